@@ -1,0 +1,22 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY Cargo.toml Cargo.lock ./
+COPY src src
+COPY ontologies ontologies
+COPY benches benches
+COPY tests tests
+RUN cargo build --release --locked
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates curl \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --no-create-home diffmem \
+    && install -d -o diffmem -g diffmem /data
+COPY --from=build /src/target/release/diffmem /usr/local/bin/diffmem
+USER diffmem
+ENV DATA_DIR=/data HOST=0.0.0.0 PORT=8000
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=30s --timeout=5s --start-period=10s CMD curl -fsS "http://127.0.0.1:${PORT}/health" || exit 1
+ENTRYPOINT ["diffmem"]

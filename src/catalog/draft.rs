@@ -1,0 +1,249 @@
+//! Changes to a view, gathered in memory. Ledgers, `index.md` and `followups.md` follow from them by themselves.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::Serialize;
+
+use super::indexed::IndexedEntity;
+use super::view::{FORMAT, STATE_FILE, State, View};
+use crate::document::edit::Changes;
+use crate::document::entity::Entity;
+use crate::document::file::EntityFile;
+use crate::document::ledger::{Source, Witness};
+use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
+use crate::document::{index, tasks, timeline};
+use crate::error::Result;
+use crate::ids::{MemoryPath, SessionId, random_id};
+use crate::ontology::GUIDE_FILE;
+use crate::store::{Commit, Files, Transaction};
+use crate::text;
+
+const STEMS_IN_SUBJECT: usize = 8;
+
+/// What a write does about staged sessions.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Staging {
+    /// They are published first if the write changes memory files, and otherwise stay.
+    AsNeeded,
+    /// This write is staged after them.
+    Stage,
+    PublishUpTo(SessionId),
+    Discard,
+}
+
+/// Reads as the view with its entity edits applied.
+pub struct Draft {
+    base: Arc<View>,
+    view: View,
+    now: DateTime<Utc>,
+    files: Files,
+    edited: BTreeSet<MemoryPath>,
+    /// The changed files' stems are added to a subject that ends in `|`.
+    pub commit: Commit,
+    pub staging: Staging,
+}
+
+impl Draft {
+    pub fn new(base: Arc<View>, now: DateTime<Utc>) -> Self {
+        let commit = Commit {
+            subject: String::new(),
+            operation: String::new(),
+            op: random_id(),
+            session: None,
+            date: now.date_naive(),
+        };
+        let (view, files, edited) = (View::clone(&base), Files::new(), BTreeSet::new());
+        Self { base, view, now, files, edited, commit, staging: Staging::AsNeeded }
+    }
+
+    pub fn base(&self) -> &Arc<View> {
+        &self.base
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.now.date_naive()
+    }
+
+    pub fn describe(&mut self, operation: &str, subject: impl Into<String>) {
+        (self.commit.operation, self.commit.subject) = (operation.to_owned(), subject.into());
+    }
+
+    pub fn belongs_to(&mut self, session: &Record) {
+        (self.commit.session, self.commit.date) = (Some(session.session_id.clone()), session.date);
+    }
+
+    pub fn entity_mut(&mut self, path: &MemoryPath) -> &mut Entity {
+        self.edited.insert(path.clone());
+        let blank = || Arc::new(IndexedEntity::new(Entity::open(path.clone(), None, "")));
+        Arc::make_mut(self.view.entities.entry(path.clone()).or_insert_with(blank)).edit()
+    }
+
+    /// The entity at the path, begun from its type's template if it has no file. The first fact makes it exist.
+    pub fn start_entity(&mut self, path: &MemoryPath, name: &str) -> &mut Entity {
+        let ontology = self.ontology.clone();
+        let (entity, kind) = (self.entity_mut(path), ontology.type_of(path));
+        if !entity.exists {
+            let heading = text::one_line(&format!("# {} {name}", kind.heading_prefix));
+            entity.file = EntityFile::parse(&format!("{heading}\n"));
+            entity.file.complete(name, &kind.index_type);
+        }
+        entity
+    }
+
+    pub fn ensure_profile(&mut self) {
+        if self.profile().is_none() {
+            let (path, name) = (self.profile_path.clone(), self.user.to_string());
+            self.start_entity(&path, &name).exists = true;
+        }
+    }
+
+    pub fn put_session(&mut self, session: &Session) {
+        self.put(session.record.transcript_path(), session.transcript.clone());
+        self.put_record(&session.record);
+    }
+
+    pub fn put_record(&mut self, record: &Record) {
+        self.put_json(record.path(), record);
+    }
+
+    /// Notes that this operation distilled the session up to a line.
+    pub fn mark_distilled(&mut self, session: &SessionId, lines: usize, changes: Changes) {
+        let mut outcome = Outcome { session_id: session.clone(), lines, operations: Vec::new(), changes };
+        if let Some(earlier) = self.outcomes.get(session) {
+            outcome.operations.clone_from(&earlier.operations);
+            outcome.changes.add(earlier.changes);
+        }
+        outcome.operations.push(self.commit.op.clone());
+        self.put_json(Outcome::path(session), &outcome);
+    }
+
+    pub fn add_to_timeline(&mut self, entry: &timeline::Entry) {
+        let path = timeline::path(entry.date);
+        let before = self.timeline.get(&path).map_or("", |month| month.text.trim_end());
+        let text = format!("{before}\n\n{}\n", entry.text);
+        self.put(path, text.trim_start_matches('\n').to_owned());
+    }
+
+    pub fn set_other_items(&mut self, items: Vec<String>) {
+        self.view.other_items = items;
+    }
+
+    /// Takes files as a person left them in the worktree, byte for byte.
+    pub(super) fn take_hand_edits(&mut self, edits: Files) {
+        self.describe("edit", "Edit by hand |");
+        let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
+        for (path, bytes) in edits {
+            if self.is_entity(&path) {
+                let file = bytes.as_deref().and_then(text::decode);
+                self.entity_mut(&path).rewrite(file.as_deref(), |_| witness.clone());
+            }
+            self.files.insert(path, bytes);
+        }
+    }
+
+    pub(super) fn write_to(mut self, transaction: &mut Transaction) -> Result<()> {
+        self.render_entities();
+        if self.base.snapshot.is_none() && !self.files.is_empty() {
+            let state = State { format: FORMAT, user_id: self.user.clone(), epoch: 0 };
+            self.put_json(MemoryPath::known(STATE_FILE), &state);
+            self.put(MemoryPath::known(GUIDE_FILE), self.ontology.guide.clone());
+        }
+        self.name_changed_files();
+        let is_archive = |path: &MemoryPath| path.is_under(TRANSCRIPT_FOLDER) || Record::is_at(path);
+        match &self.staging {
+            Staging::Stage if !self.files.is_empty() => return transaction.stage(&self.commit, &self.files),
+            Staging::Discard => return transaction.discard_staged(&self.commit),
+            _ if !self.files.keys().all(is_archive) => transaction.publish(None)?,
+            Staging::PublishUpTo(session) => transaction.publish(Some(session))?,
+            Staging::AsNeeded | Staging::Stage => {}
+        }
+        transaction.commit(&self.commit, &self.files)
+    }
+
+    fn render_entities(&mut self) {
+        let (base, ontology) = (self.base.clone(), self.ontology.clone());
+        let mut any_changed = self.other_items != base.other_items;
+        for path in self.edited.clone() {
+            let by_hand = self.files.contains_key(&path);
+            let entity = self.entity_mut(&path);
+            let state =
+                |entity: &Entity| (entity.exists.then(|| entity.file.render()), entity.ledger.text().len());
+            if !by_hand && state(entity) == base.entities.get(&path).map_or((None, 0), |old| state(old)) {
+                continue;
+            }
+            any_changed = true;
+            let ledger = entity.ledger.text().to_owned();
+            if entity.exists && !by_hand {
+                entity.file.complete(&entity.name(), &ontology.type_of(&path).index_type);
+                let file = entity.file.render();
+                self.put(path.clone(), file);
+            }
+            if !ledger.is_empty() {
+                self.put(Entity::ledger_path(&path), ledger);
+            }
+        }
+        if any_changed {
+            self.render_listings();
+        }
+    }
+
+    fn render_listings(&mut self) {
+        let today = self.today();
+        let entries =
+            self.others().map(|entity| (entity.memory_strength(today), entity.card().index_line.as_str()));
+        let mut listings = vec![(index::INDEX_FILE, index::render(&self.user, entries.collect(), today))];
+        if self.ontology.followups_enabled {
+            let text = tasks::render_followups(
+                &self.with_tasks(),
+                &self.ontology.task_statuses,
+                &self.other_items,
+                self.now,
+            );
+            listings.push((tasks::FOLLOWUPS_FILE, text));
+        }
+        for (path, text) in listings {
+            self.files.entry(MemoryPath::known(path)).or_insert(Some(text.into()));
+        }
+    }
+
+    /// The entities that have Open Items: in the ontology's folder order, and the profile last.
+    pub fn with_tasks(&self) -> Vec<&Entity> {
+        let all = self.others().chain(self.profile()).filter(|entity| entity.card().has_tasks);
+        let mut entities: Vec<&Entity> = all.map(Deref::deref).collect();
+        let types = &self.ontology.types;
+        entities.sort_by_key(|entity| {
+            types.iter().take_while(|kind| !entity.path.is_under(&kind.folder)).count()
+        });
+        entities
+    }
+
+    fn name_changed_files(&mut self) {
+        if let Some(subject) = self.commit.subject.strip_suffix(" |") {
+            let is_generated =
+                |path: &str| path.starts_with('.') || [index::INDEX_FILE, GUIDE_FILE].contains(&path);
+            let paths = self.files.keys().filter(|path| !is_generated(path.as_str()));
+            let stems: Vec<&str> = paths.take(STEMS_IN_SUBJECT).map(MemoryPath::stem).collect();
+            let stems = if stems.is_empty() { "no new facts".to_owned() } else { stems.join(", ") };
+            self.commit.subject = format!("{subject} | {stems}");
+        }
+    }
+
+    fn put(&mut self, path: MemoryPath, text: String) {
+        self.files.insert(path, Some(text.into()));
+    }
+
+    fn put_json(&mut self, path: MemoryPath, value: &impl Serialize) {
+        self.put(path, format!("{}\n", serde_json::json!(value)));
+    }
+}
+
+impl Deref for Draft {
+    type Target = View;
+
+    fn deref(&self) -> &View {
+        &self.view
+    }
+}

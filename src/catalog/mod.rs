@@ -1,0 +1,234 @@
+//! Each user's memory in parsed form, and the one way to change it.
+//!
+//! Reads get an immutable [`View`] and never wait for a write. Writes fill a [`Draft`] under the user's commit
+//! lock, which is never held across a model call. Views are a bounded cache of git and hold nothing else.
+
+mod draft;
+mod indexed;
+mod view;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, TryLockError};
+use std::time::{Duration, Instant, SystemTime};
+
+use chrono::{DateTime, NaiveDate, Utc};
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+
+pub use self::draft::{Draft, Staging};
+pub use self::indexed::{IndexedEntity, IndexedSession};
+pub use self::view::{SessionState, View};
+use crate::config::Config;
+use crate::dates::Clock;
+use crate::error::{Error, Result, blocking, lock};
+use crate::ids::UserId;
+use crate::ontology::Ontology;
+use crate::store::{Branch, Snapshot, Store};
+
+/// How long reads trust that nobody edited the worktree or moved the branch.
+const RECHECK_AFTER: Duration = Duration::from_secs(2);
+/// The ref moves under us only when a person commits at the same moment.
+const SWAP_ATTEMPTS: usize = 5;
+
+pub struct Catalog {
+    pub store: Store,
+    pub ontology: Arc<Ontology>,
+    clock: Clock,
+    views: Cache<UserId, Arc<View>>,
+    /// Never evicted: a lock must outlive the view that it guards.
+    users: Mutex<HashMap<UserId, Arc<Slot>>>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// The commit lock. It holds the time when the worktree was last searched for edits.
+    writing: Mutex<Option<SystemTime>>,
+    /// Set under the commit lock only, so that a slow reader cannot put an older state back.
+    tip: Mutex<Option<(Snapshot, Instant)>>,
+}
+
+impl Catalog {
+    pub fn open(config: &Config) -> Result<Self> {
+        // A memory larger than the whole cache is still kept, alone, rather than parsed on every read.
+        let capacity = config.cache_bytes >> 10;
+        let views = Cache::builder()
+            .max_capacity(capacity)
+            .eviction_policy(EvictionPolicy::lru())
+            .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
+            .build();
+        let store = Store::open(&config.storage, &config.worktrees)?;
+        Ok(Self {
+            store,
+            ontology: config.ontology.clone(),
+            clock: config.clock.clone(),
+            views,
+            users: Mutex::default(),
+        })
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        (self.clock)()
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.now().date_naive()
+    }
+
+    pub fn loaded_users(&self) -> u64 {
+        self.views.run_pending_tasks();
+        self.views.entry_count()
+    }
+
+    /// Runs `read` on a blocking thread, on the newest state or on the commit `at` of the user's own history.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        user: &UserId,
+        at: Option<String>,
+        read: impl FnOnce(&Arc<View>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (this, user) = (self.clone(), user.clone());
+        blocking(move || {
+            let view = this.newest(&user)?;
+            let Some((at, tip)) = at.zip(view.snapshot.as_ref()) else { return read(&view) };
+            let branch = this.store.branch(&user)?;
+            read(&Arc::new(view.advanced(&branch, branch.ancestor(tip, &at)?)?))
+        })
+        .await
+    }
+
+    pub async fn view(self: &Arc<Self>, user: &UserId) -> Result<Arc<View>> {
+        self.read(user, None, |view| Ok(view.clone())).await
+    }
+
+    /// Commits what `change` does to a draft of the newest state, and gives the state after it.
+    ///
+    /// `change` may run more than once. If it fails, nothing is stored. If the user does not exist it gets an
+    /// empty draft, and changing that creates the user.
+    pub async fn write<T: Send + 'static>(
+        self: &Arc<Self>,
+        user: &UserId,
+        change: impl Fn(&mut Draft) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Arc<View>)> {
+        let (this, user) = (self.clone(), user.clone());
+        blocking(move || {
+            let slot = this.slot(&user);
+            let mut scanned = lock(&slot.writing);
+            let branch = this.store.branch(&user)?;
+            for _ in 0..SWAP_ATTEMPTS {
+                let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;
+                let mut draft = Draft::new(view.clone(), this.now());
+                let value = change(&mut draft).inspect_err(|_| this.release_if_unused(&view))?;
+                if let Some(view) = this.commit(&branch, &slot, draft)? {
+                    return Ok((value, view));
+                }
+            }
+            Err(Error::Conflict(format!("The branch of {user} keeps being changed from outside; try again")))
+        })
+        .await
+    }
+
+    fn newest(&self, user: &UserId) -> Result<Arc<View>> {
+        let unknown = || Error::UnknownUser(user.clone());
+        let known = lock(&self.users).get(user).and_then(|slot| lock(&slot.tip).clone());
+        if let Some((tip, _)) = known.filter(|(_, checked)| checked.elapsed() < RECHECK_AFTER) {
+            return self.view_of(user, None, tip);
+        }
+        let branch = self.store.branch(user)?;
+        branch.tip()?.ok_or_else(unknown)?;
+        let slot = self.slot(user);
+        let idle = match slot.writing.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        };
+        match idle.map(|mut scanned| self.take_in_hand_edits(user, &branch, &slot, &mut scanned)) {
+            Some(Ok(view)) => return Ok(view),
+            Some(Err(error)) => tracing::warn!(%user, %error, "edits in the worktree could not be committed"),
+            None => {}
+        }
+        self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)
+    }
+
+    /// The newest state, after committing what a person changed in the worktree. Needs the commit lock.
+    fn take_in_hand_edits(
+        &self,
+        user: &UserId,
+        branch: &Branch,
+        slot: &Slot,
+        scanned: &mut Option<SystemTime>,
+    ) -> Result<Arc<View>> {
+        let Some(tip) = branch.tip()? else { return Ok(self.empty_view(user)) };
+        let view = self.view_of(user, Some(branch), tip.clone())?;
+        *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
+        let started = SystemTime::now();
+        // The worktree is only a copy, so trouble with it must not stop the memory from working.
+        let edits =
+            match branch.check_out(&tip).and_then(|()| branch.hand_edits(&tip, *scanned, &view.profile_path))
+            {
+                Ok(edits) => edits,
+                Err(error) => {
+                    tracing::warn!(%user, %error, "the worktree could not be checked for edits");
+                    return Ok(view);
+                }
+            };
+        let mut draft = Draft::new(view, self.now());
+        draft.take_hand_edits(edits);
+        match self.commit(branch, slot, draft)? {
+            Some(view) => {
+                *scanned = Some(started);
+                Ok(view)
+            }
+            None => self.take_in_hand_edits(user, branch, slot, scanned),
+        }
+    }
+
+    /// `None` if the branch moved since the draft began.
+    fn commit(&self, branch: &Branch, slot: &Slot, draft: Draft) -> Result<Option<Arc<View>>> {
+        let base = draft.base().clone();
+        let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
+        draft.write_to(&mut transaction)?;
+        let changed = |head: &&Snapshot| base.snapshot.as_ref().is_none_or(|old| !old.is_same(head));
+        let Some(tip) = transaction.head().filter(changed).cloned() else { return Ok(Some(base)) };
+        // Parsed before the swap, so that no error can be reported for a change that was made.
+        let view = Arc::new(base.advanced(branch, tip.clone())?);
+        if !transaction.finish()? {
+            return Ok(None);
+        }
+        self.views.insert(view.user.clone(), view.clone());
+        *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
+        if let Err(error) = branch.check_out(&tip) {
+            tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
+        }
+        Ok(Some(view))
+    }
+
+    fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: Snapshot) -> Result<Arc<View>> {
+        let cached = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
+        if cached.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_same(&tip)) {
+            return Ok(cached);
+        }
+        let view = Arc::new(match branch {
+            Some(branch) => cached.advanced(branch, tip)?,
+            None => cached.advanced(&self.store.branch(user)?, tip)?,
+        });
+        self.views.insert(user.clone(), view.clone());
+        Ok(view)
+    }
+
+    fn empty_view(&self, user: &UserId) -> Arc<View> {
+        Arc::new(View::empty(user.clone(), self.ontology.clone()))
+    }
+
+    fn slot(&self, user: &UserId) -> Arc<Slot> {
+        lock(&self.users).entry(user.clone()).or_default().clone()
+    }
+
+    /// Refused requests for users who do not exist must not pile up locks.
+    fn release_if_unused(&self, view: &View) {
+        let mut users = lock(&self.users);
+        let only_ours = |slot: &Arc<Slot>| Arc::strong_count(slot) <= 2;
+        if view.snapshot.is_none() && users.get(&view.user).is_some_and(only_ours) {
+            users.remove(&view.user);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! One state of a user's memory, parsed. A newer view shares every unchanged file with the one before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use crate::document::entity::Entity;
+use crate::document::ledger::Fact;
+use crate::document::names::{file_stem, name_key};
+use crate::document::session::{Outcome, Record, Session};
+use crate::document::{tasks, timeline};
+use crate::error::{Error, Result};
+use crate::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::ontology::{EntityType, Ontology};
+use crate::store::{Branch, Snapshot};
+
+pub const STATE_FILE: &str = ".diffmem/state.json";
+pub const FORMAT: u32 = 1;
+
+/// How far a session has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SessionState {
+    /// Archived and searchable, but no model has distilled all of it.
+    Pending,
+    /// Distilled. Its edits are visible and wait to be committed.
+    Staged,
+    /// Distilled and committed.
+    Distilled,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    pub format: u32,
+    pub user_id: UserId,
+    /// Counts erasures. History from a lower epoch may hold erased text.
+    pub epoch: u64,
+}
+
+#[derive(Clone)]
+pub struct View {
+    pub user: UserId,
+    pub profile_path: MemoryPath,
+    pub ontology: Arc<Ontology>,
+    /// `None` until the user's first commit.
+    pub snapshot: Option<Snapshot>,
+    /// With the profile, and with entities of which only the ledger is left.
+    pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
+    pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
+    pub outcomes: Arc<BTreeMap<SessionId, Arc<Outcome>>>,
+    pub timeline: BTreeMap<MemoryPath, Arc<IndexedTimeline>>,
+    /// The part of `followups.md` that is not generated.
+    pub other_items: Vec<String>,
+}
+
+impl View {
+    pub fn empty(user: UserId, ontology: Arc<Ontology>) -> Self {
+        Self {
+            profile_path: user.profile_path(),
+            user,
+            ontology,
+            snapshot: None,
+            entities: BTreeMap::new(),
+            sessions: Arc::default(),
+            outcomes: Arc::default(),
+            timeline: BTreeMap::new(),
+            other_items: Vec::new(),
+        }
+    }
+
+    /// The view of another snapshot, made by parsing only the files that differ.
+    pub fn advanced(&self, branch: &Branch, to: Snapshot) -> Result<Self> {
+        let mut view = self.clone();
+        let mut entities = BTreeSet::new();
+        for change in branch.changes(self.snapshot.as_ref(), &to)? {
+            let path = change.path;
+            let text = |blob: Option<_>| blob.map(|blob| branch.text(blob)).transpose();
+            if self.is_entity(&path) {
+                entities.insert(path);
+            } else if let Some(entity) = Entity::of_ledger(&path).filter(|entity| self.is_entity(entity)) {
+                entities.insert(entity);
+            } else if Record::is_at(&path) {
+                let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
+                    continue;
+                };
+                let sessions = Arc::make_mut(&mut view.sessions);
+                sessions.remove(&record.session_id);
+                if change.new.is_some() {
+                    let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
+                    let session = Session::open(record, transcript);
+                    sessions.insert(session.id().clone(), Arc::new(IndexedSession::new(session)));
+                }
+            } else if Outcome::is_at(&path) {
+                let Some(outcome) = read_json::<Outcome>(&path, text(change.new.or(change.old))?)? else {
+                    continue;
+                };
+                let outcomes = Arc::make_mut(&mut view.outcomes);
+                outcomes.remove(&outcome.session_id);
+                outcomes.extend(change.new.map(|_| (outcome.session_id.clone(), Arc::new(outcome))));
+            } else if path.is_under(timeline::FOLDER) && path.as_str().ends_with(".md") {
+                view.timeline.remove(&path);
+                if let Some(text) = text(change.new)? {
+                    let entries = timeline::parse(&path, &text);
+                    view.timeline.insert(path, Arc::new(IndexedTimeline::new(text, entries)));
+                }
+            } else if path.as_str() == tasks::FOLLOWUPS_FILE {
+                view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
+            } else if path.as_str() == STATE_FILE {
+                read_json(&path, text(change.new)?)?.map_or(Ok(()), |state| self.check(&state))?;
+            }
+        }
+        for path in entities {
+            let (file, ledger) = (branch.read(&to, &path)?, branch.read(&to, &Entity::ledger_path(&path))?);
+            view.entities.remove(&path);
+            if file.is_some() || ledger.is_some() {
+                let entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
+                view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
+            }
+        }
+        view.snapshot = Some(to);
+        Ok(view)
+    }
+
+    fn check(&self, state: &State) -> Result<()> {
+        if state.format > FORMAT {
+            return Err(Error::storage(format!(
+                "this memory is in format {}, and needs a newer diffmem",
+                state.format
+            )));
+        }
+        // On a file system that ignores case, two ids can lead to one branch.
+        if state.user_id != self.user {
+            return Err(Error::Conflict(format!(
+                "The storage for {} holds another user's memory",
+                self.user
+            )));
+        }
+        Ok(())
+    }
+
+    /// Roughly the bytes of memory that the view takes once it is indexed.
+    pub fn weight(&self) -> usize {
+        let entities = self.entities.values().map(|entity| 4096 + 5 * entity.ledger.text().len());
+        let sessions = self
+            .sessions
+            .values()
+            .map(|session| 1024 + 4 * session.transcript.len() + 200 * session.turns.len());
+        let timeline = self.timeline.values().map(|month| 3 * month.text.len());
+        entities.chain(sessions).chain(timeline).sum()
+    }
+
+    pub fn commit(&self) -> String {
+        self.snapshot.as_ref().map(Snapshot::id).unwrap_or_default()
+    }
+
+    pub fn is_entity(&self, path: &MemoryPath) -> bool {
+        *path == self.profile_path || self.ontology.type_at(path).is_some()
+    }
+
+    pub fn entity(&self, path: &MemoryPath) -> Option<&IndexedEntity> {
+        self.entities.get(path).map(Arc::as_ref).filter(|entity| entity.exists)
+    }
+
+    /// A user is onboarded once they have one.
+    pub fn profile(&self) -> Option<&IndexedEntity> {
+        self.entity(&self.profile_path)
+    }
+
+    /// The entities that have a file, without the profile.
+    pub fn others(&self) -> impl Iterator<Item = &IndexedEntity> {
+        self.entities
+            .values()
+            .map(Arc::as_ref)
+            .filter(|entity| entity.exists && entity.path != self.profile_path)
+    }
+
+    /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.
+    pub fn named(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
+        let key = name_key(name);
+        let rank = |entity: &IndexedEntity| {
+            let path = &entity.path;
+            let by_file = [path.stem(), path.link(), path.as_str()].contains(&name.trim()).then_some(2);
+            let how =
+                entity.card().keys.iter().position(|known| *known == key).map(|at| at.min(1)).or(by_file)?;
+            Some((how, kind.is_some_and(|kind| !path.is_under(&kind.folder))))
+        };
+        let ranked = self
+            .profile()
+            .into_iter()
+            .chain(self.others())
+            .filter_map(|entity| Some((rank(entity)?, entity)));
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, entity)| entity)
+    }
+
+    /// A path for a new entity that no file has, and that is not `taken`.
+    pub fn free_path(
+        &self,
+        name: &str,
+        kind: &EntityType,
+        date: NaiveDate,
+        taken: &[MemoryPath],
+    ) -> MemoryPath {
+        let mut stem = file_stem(name);
+        if kind.dated && stem.get(..10).is_none_or(|start| start.parse::<NaiveDate>().is_err()) {
+            stem = format!("{date}_{stem}");
+        }
+        let mut path = MemoryPath::known(format!("{}/{stem}.md", kind.folder));
+        let mut number = 1;
+        while self.entity(&path).is_some() || taken.contains(&path) {
+            number += 1;
+            path = MemoryPath::known(format!("{}/{stem}_{number}.md", kind.folder));
+        }
+        path
+    }
+
+    pub fn fact(&self, id: &FactId) -> Result<(&IndexedEntity, &Fact)> {
+        let found = self.entities.values().find_map(|entity| Some((entity.as_ref(), entity.ledger.get(id)?)));
+        found.ok_or_else(|| Error::not_found("Fact", id))
+    }
+
+    pub fn session(&self, id: &SessionId) -> Result<&Arc<IndexedSession>> {
+        self.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))
+    }
+
+    /// Oldest first; onboarding leads its day.
+    pub fn sessions_by_date(&self) -> Vec<&IndexedSession> {
+        let mut sessions: Vec<&IndexedSession> = self.sessions.values().map(Arc::as_ref).collect();
+        sessions.sort_by_key(|session| {
+            (session.record.date, session.record.onboarding.is_none(), session.id().as_str().len())
+        });
+        sessions
+    }
+
+    pub fn distilled_lines(&self, session: &SessionId) -> usize {
+        self.outcomes.get(session).map_or(0, |outcome| outcome.lines)
+    }
+
+    pub fn state(&self, session: &Session) -> SessionState {
+        if self.distilled_lines(session.id()) < session.line_count() {
+            SessionState::Pending
+        } else if self.snapshot.iter().flat_map(Snapshot::staged).any(|id| id == session.id()) {
+            SessionState::Staged
+        } else {
+            SessionState::Distilled
+        }
+    }
+}
+
+/// A damaged file of our own is an error: passing over it would let the next write replace it.
+fn read_json<T: DeserializeOwned>(path: &MemoryPath, text: Option<String>) -> Result<Option<T>> {
+    let parsed = text.map(|text| serde_json::from_str(&text)).transpose();
+    parsed.map_err(|cause| Error::storage(format!("{path} is damaged: {cause}")))
+}

@@ -1,0 +1,275 @@
+//! Settings, read once.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+use crate::dates::Clock;
+use crate::error::{Error, Result};
+use crate::model::{ModelSettings, Secret};
+use crate::ontology::Ontology;
+use crate::text;
+
+/// Everything that can be set, under the names that `.env.example` lists.
+#[derive(Clone)]
+pub struct Config {
+    pub(crate) storage: PathBuf,
+    pub(crate) worktrees: PathBuf,
+    pub(crate) ontology: Arc<Ontology>,
+    pub(crate) model: Option<ModelSettings>,
+    pub(crate) language: Option<String>,
+    pub(crate) cache_bytes: u64,
+    pub(crate) clock: Clock,
+    pub(crate) server: ServerSettings,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ServerSettings {
+    pub host: String,
+    pub port: u16,
+    /// Set if requests must carry it.
+    pub api_key: Option<Secret>,
+    pub allowed_origins: Vec<String>,
+    pub max_body_bytes: usize,
+}
+
+impl Config {
+    /// Reads the process's environment, over a `.env` file in the current folder if there is one.
+    pub fn from_env() -> Result<Self> {
+        let process = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Self::from_vars(dotenv(Path::new(".env"))?.into_iter().chain(process))
+    }
+
+    /// Reads the given settings alone. An empty value counts as unset, and a later one wins.
+    pub fn from_vars(vars: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
+        let vars = vars
+            .into_iter()
+            .map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().trim().to_owned()));
+        let vars = Vars(vars.filter(|(_, value)| !value.is_empty()).collect());
+        for (variable, only) in
+            [("STORAGE_BACKEND", "local"), ("EXECUTOR", "inline"), ("BACKUP_BACKEND", "none")]
+        {
+            if let Some(other) = vars.get(variable).filter(|value| !value.eq_ignore_ascii_case(only)) {
+                return Err(Error::setting(variable, format!("{other:?} is not supported; use {only:?}")));
+            }
+        }
+        Ok(Self {
+            storage: vars.folder("STORAGE_PATH", "storage")?,
+            worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
+            ontology: Arc::new(ontology(vars.get("DIFFMEM_ONTOLOGY").unwrap_or("personal"))?),
+            model: vars.model()?,
+            language: vars.get("MEMORY_LANGUAGE").map(str::to_owned),
+            cache_bytes: vars.number("CACHE_MB", 128, 0..=1 << 20)? << 20,
+            clock: Arc::new(Utc::now),
+            server: vars.server()?,
+        })
+    }
+
+    /// Takes the time from `clock` instead of the system.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> DateTime<Utc> + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("storage", &self.storage)
+            .field("ontology", &self.ontology.name)
+            .field("model", &self.model)
+            .field("server", &self.server)
+            .finish_non_exhaustive()
+    }
+}
+
+struct Vars(HashMap<String, String>);
+
+impl Vars {
+    fn get(&self, variable: &str) -> Option<&str> {
+        self.0.get(variable).map(String::as_str)
+    }
+
+    fn number(&self, variable: &'static str, default: u64, range: RangeInclusive<u64>) -> Result<u64> {
+        let Some(value) = self.get(variable) else { return Ok(default) };
+        value.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+            Error::setting(
+                variable,
+                format!("{value:?} is not a whole number from {} to {}", range.start(), range.end()),
+            )
+        })
+    }
+
+    fn flag(&self, variable: &'static str) -> Result<Option<bool>> {
+        let neither = |value| Error::setting(variable, format!("{value:?} is neither true nor false"));
+        self.get(variable).map(|value| text::boolean(value).ok_or_else(|| neither(value))).transpose()
+    }
+
+    fn secret(&self, variable: &'static str) -> Result<Option<Secret>> {
+        let unfit = || Error::setting(variable, "holds a character that an HTTP header cannot carry");
+        self.get(variable).map(|key| Secret::new(key).ok_or_else(unfit)).transpose()
+    }
+
+    fn url(&self, variable: &'static str) -> Result<Option<String>> {
+        let Some(value) = self.get(variable) else { return Ok(None) };
+        match reqwest::Url::parse(value) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => {
+                Ok(Some(value.trim_end_matches('/').trim_end_matches("/chat/completions").to_owned()))
+            }
+            _ => Err(Error::setting(variable, "is not an http:// or https:// address")),
+        }
+    }
+
+    fn folder(&self, variable: &str, inside_data: &str) -> Result<PathBuf> {
+        let data =
+            || self.get("DATA_DIR").map(expand_home).or_else(|| Some(dirs::data_dir()?.join("diffmem")));
+        let folder = self.get(variable).map(expand_home).or_else(|| Some(data()?.join(inside_data)));
+        folder
+            .ok_or_else(|| Error::setting("DATA_DIR", "must be set, since this system names no data folder"))
+    }
+
+    /// Each key goes to its own provider and nowhere else.
+    fn model(&self) -> Result<Option<ModelSettings>> {
+        let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
+        let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
+        let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
+        let name = self.get("DEFAULT_MODEL").map(str::to_owned);
+        let (base_url, key) = if let Some(url) = self.url("LLM_BASE_URL")? {
+            (url, self.secret("LLM_API_KEY")?)
+        } else if self.get("LLM_API_KEY").is_some() {
+            return Err(Error::setting("LLM_BASE_URL", "must be set to say where LLM_API_KEY belongs"));
+        } else if let Some(key) = self.secret("OPENROUTER_API_KEY")? {
+            ("https://openrouter.ai/api/v1".to_owned(), Some(key))
+        } else if name.is_some() && self.get("OPENAI_API_KEY").is_some() {
+            // Many shells carry this key for other programs, so it alone does not ask for a model.
+            let url = self.url("OPENAI_BASE_URL")?.unwrap_or_else(|| "https://api.openai.com/v1".to_owned());
+            (url, self.secret("OPENAI_API_KEY")?)
+        } else {
+            return Ok(None);
+        };
+        let name = name.ok_or_else(|| Error::setting("DEFAULT_MODEL", "must name the model to ask"))?;
+        Ok(Some(ModelSettings { base_url, key, name, timeout, retries, concurrency }))
+    }
+
+    fn server(&self) -> Result<ServerSettings> {
+        let api_key = match (self.flag("REQUIRE_AUTH")?, self.secret("API_KEY")?) {
+            (Some(true), None) => {
+                return Err(Error::setting("API_KEY", "must be set when REQUIRE_AUTH is true"));
+            }
+            (Some(false), _) => None,
+            (_, key) => key,
+        };
+        let origins = self.get("ALLOWED_ORIGINS").unwrap_or_default().split(',');
+        let origins = origins.map(|origin| origin.trim().trim_end_matches('/').to_ascii_lowercase());
+        Ok(ServerSettings {
+            host: self.get("HOST").unwrap_or("127.0.0.1").to_owned(),
+            port: self.number("PORT", 8000, 0..=65_535)? as u16,
+            api_key,
+            allowed_origins: origins.filter(|origin| !origin.is_empty()).collect(),
+            max_body_bytes: self.number("MAX_BODY_BYTES", 8 << 20, 1..=1 << 30)? as usize,
+        })
+    }
+}
+
+/// No shell expands a `~` that comes from a `.env` file.
+fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+}
+
+fn ontology(choice: &str) -> Result<Ontology> {
+    if let Some(ontology) = Ontology::built_in(&choice.to_ascii_lowercase()) {
+        return Ok(ontology);
+    }
+    let folder = expand_home(choice);
+    let loaded = if folder.is_dir() {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        Ontology::load(&name, &|path| read_text(&folder.join(path)).map_err(|why| format!("{path} {why}")))
+    } else {
+        Err("is neither personal, corporate nor a folder".to_owned())
+    };
+    loaded.map_err(|why| Error::setting("DIFFMEM_ONTOLOGY", format!("{choice}: {why}")))
+}
+
+fn dotenv(path: &Path) -> Result<Vec<(String, String)>> {
+    let file = read_text(path).map_err(|why| Error::setting(".env", why))?.unwrap_or_default();
+    dotenvy::from_read_iter(file.as_bytes()).collect::<Result<_, _>>().map_err(|cause| {
+        // The parser's own message shows the value, which may be a key.
+        let line = match &cause {
+            dotenvy::Error::LineParse(text, _) => text.lines().next().and_then(|text| file.find(text)),
+            _ => None,
+        };
+        let line =
+            line.map_or("a line".into(), |at| format!("line {}", 1 + file[..at].matches('\n').count()));
+        Error::setting(".env", format!("{line} is not NAME=value; put a value with spaces in quotes"))
+    })
+}
+
+/// A text file with Unix line ends, or `None` if there is no such file.
+fn read_text(path: &Path) -> Result<Option<String>, String> {
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(Some(text::decode(&bytes).ok_or("is not UTF-8 text")?.replace("\r\n", "\n"))),
+        Err(_) if !path.is_file() => Ok(None),
+        Err(cause) => Err(format!("cannot be read: {cause}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn provider(vars: &[(&str, &str)]) -> Option<(String, Option<String>)> {
+        let config =
+            Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d"), ("DEFAULT_MODEL", "m")]));
+        config.unwrap().model.map(|model| (model.base_url, model.key.map(|key| key.expose().to_owned())))
+    }
+
+    #[test]
+    fn a_key_goes_only_to_its_own_provider() {
+        let (local, router, openai) = (
+            ("LLM_BASE_URL", "http://localhost:1/v1/"),
+            ("OPENROUTER_API_KEY", "r"),
+            ("OPENAI_API_KEY", "o"),
+        );
+        assert_eq!(provider(&[local, router, openai]), Some(("http://localhost:1/v1".into(), None)));
+        assert_eq!(
+            provider(&[router, openai]),
+            Some(("https://openrouter.ai/api/v1".into(), Some("r".into())))
+        );
+        assert_eq!(provider(&[openai]), Some(("https://api.openai.com/v1".into(), Some("o".into()))));
+        assert_eq!(provider(&[("OPENROUTER_API_KEY", " ")]), None);
+    }
+
+    #[test]
+    fn a_wrong_value_names_its_variable() {
+        for (name, value, blamed) in [
+            ("PORT", "70000", "PORT"),
+            ("LLM_CONCURRENCY", "0", "LLM_CONCURRENCY"),
+            ("LLM_BASE_URL", "localhost:11434", "LLM_BASE_URL"),
+            ("OPENROUTER_API_KEY", "k", "DEFAULT_MODEL"),
+            ("API_KEY", "a\nb", "API_KEY"),
+            ("REQUIRE_AUTH", "TRUE", "API_KEY"),
+            ("REQUIRE_AUTH", "maybe", "REQUIRE_AUTH"),
+            ("DIFFMEM_ONTOLOGY", "nautical", "DIFFMEM_ONTOLOGY"),
+        ] {
+            let error = Config::from_vars([("DATA_DIR", "d"), (name, value)]).unwrap_err().to_string();
+            assert!(error.starts_with(blamed), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_dotenv_file_may_come_from_windows_and_its_errors_show_no_value() {
+        let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+        let utf16: Vec<u8> = "\u{feff}PORT=9\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        std::fs::write(&path, utf16).unwrap();
+        assert_eq!(dotenv(&path).unwrap(), [("PORT".to_owned(), "9".to_owned())]);
+        std::fs::write(&path, "PORT=9\nAPI_KEY=very secret\n").unwrap();
+        let error = dotenv(&path).unwrap_err().to_string();
+        assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
+    }
+}

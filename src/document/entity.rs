@@ -1,0 +1,211 @@
+//! An entity: its Markdown file and its ledger, kept in agreement. Where they differ, the Markdown wins.
+
+use std::collections::{HashMap, VecDeque};
+
+use chrono::NaiveDate;
+
+use super::body::{ALWAYS_LOAD, Kind, Place, plain_heading, section_key};
+use super::file::EntityFile;
+use super::ledger::{Fact, FactStatus, Happening, Ledger, Source, Witness, fact_key};
+use super::names::name_key;
+use super::tasks::{OPEN_ITEMS, Task};
+use crate::ids::{FactId, MemoryPath};
+use crate::text;
+
+const LEDGER_FOLDER: &str = ".diffmem/facts/";
+const CORE_FACTS: usize = 12;
+/// The section of the one fact that lives outside the body.
+pub const STATUS_SECTION: &str = "frontmatter";
+
+#[derive(Clone, Debug)]
+pub struct Entity {
+    pub path: MemoryPath,
+    pub file: EntityFile,
+    pub ledger: Ledger,
+    /// False while there is only a ledger: the file was deleted, or nothing proposed for it was supported.
+    pub exists: bool,
+}
+
+impl Entity {
+    /// Reads an entity. Lines with no record, and records with no line, count as a person's undated edits.
+    pub fn open(path: MemoryPath, file: Option<&str>, ledger: &str) -> Self {
+        let mut entity =
+            Self { path, file: EntityFile::parse(""), ledger: Ledger::parse(ledger), exists: false };
+        entity.rewrite(file, |_| Witness::new("manual", None, Source::Manual));
+        entity
+    }
+
+    /// Takes the file's text as the truth, and records the facts that came and went with it.
+    pub fn rewrite(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) {
+        (self.file, self.exists) = (EntityFile::parse(file.unwrap_or_default()), file.is_some());
+        let mut recorded: HashMap<String, VecDeque<FactId>> = HashMap::new();
+        for fact in self.current() {
+            recorded.entry(fact.key.clone()).or_default().push_back(fact.id.clone());
+        }
+        let status =
+            self.file.status().map(|status| (format!("status: {status}"), STATUS_SECTION.to_owned()));
+        let lines = self.file.body.lines().map(|line| (line.text.to_owned(), line.heading.to_owned()));
+        let mut ids = Vec::new();
+        for (text, section) in lines.chain(status).collect::<Vec<_>>() {
+            let id = recorded.get_mut(&fact_key(&text)).and_then(VecDeque::pop_front).unwrap_or_else(|| {
+                let id = FactId::derived(&format!("{} {} {text}", self.path, self.ledger.facts().len()));
+                let assert =
+                    Happening::Assert { text: text.clone(), section: section.clone(), unplaced: false };
+                self.ledger.record(&id, assert, &witness(&text));
+                id
+            });
+            self.ledger.respell(&id, &text, &section);
+            ids.push(id);
+        }
+        let mut ids = ids.into_iter();
+        for block in &mut self.file.body.blocks {
+            if let Kind::Fact { id, .. } = &mut block.kind {
+                *id = ids.next();
+            }
+        }
+        let mut gone: Vec<FactId> = recorded.into_values().flatten().collect();
+        gone.sort();
+        for id in gone {
+            self.ledger.record(&id, Happening::Retract, &witness(""));
+        }
+    }
+
+    pub fn ledger_path(entity: &MemoryPath) -> MemoryPath {
+        MemoryPath::known(format!("{LEDGER_FOLDER}{}.jsonl", entity.link()))
+    }
+
+    /// The entity whose ledger is at this path.
+    pub fn of_ledger(ledger: &MemoryPath) -> Option<MemoryPath> {
+        let link = ledger.as_str().strip_prefix(LEDGER_FOLDER)?.strip_suffix(".jsonl")?;
+        MemoryPath::new(&format!("{link}.md")).ok()
+    }
+
+    pub fn name(&self) -> String {
+        let descriptor = self.file.descriptor();
+        let name =
+            descriptor.text("title").or_else(|| descriptor.text("name")).or_else(|| self.file.body.title());
+        name.unwrap_or_else(|| self.path.stem().replace('_', " "))
+    }
+
+    /// Every name but the main one.
+    pub fn aliases(&self) -> Vec<String> {
+        let descriptor = self.file.descriptor();
+        let main = name_key(&self.name());
+        let names = descriptor.text("name").into_iter().chain(descriptor.list("aliases"));
+        names.filter(|name| name_key(name) != main).collect()
+    }
+
+    pub fn current(&self) -> impl Iterator<Item = &Fact> {
+        self.ledger.facts().iter().filter(|fact| fact.is_current())
+    }
+
+    fn current_on(&self, day: Option<NaiveDate>) -> impl Iterator<Item = &Fact> {
+        self.ledger.facts().iter().filter(move |fact| fact.status(day) == Some(FactStatus::Current))
+    }
+
+    pub fn status_fact(&self) -> Option<&Fact> {
+        self.current().find(|fact| fact.section == STATUS_SECTION)
+    }
+
+    /// The current facts in the order of the file.
+    pub fn in_order(&self) -> impl Iterator<Item = &Fact> {
+        self.status_fact()
+            .into_iter()
+            .chain(self.file.body.lines().filter_map(|line| self.ledger.get(line.id?)))
+    }
+
+    /// The facts that say most about the entity: those marked to be always loaded, or else the first ones.
+    pub fn core(&self, as_of: Option<NaiveDate>) -> Vec<&Fact> {
+        let vouched = || self.current_on(as_of).filter(|fact| !fact.witness(as_of).source.is_hearsay());
+        let marked = vouched().any(Fact::is_always_loaded);
+        vouched().filter(|fact| !marked || fact.is_always_loaded()).take(CORE_FACTS).collect()
+    }
+
+    /// Adds their mark to the facts that no person vouches for.
+    pub fn mark_doubtful(&mut self) {
+        for fact in self.ledger.facts().iter().filter(|fact| fact.is_current()) {
+            let source = fact.witness(None).source;
+            if source.mark().is_some() {
+                self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, source);
+            }
+        }
+    }
+
+    /// The Open Items, finished ones included.
+    pub fn tasks(&self) -> Vec<(Task, &Fact)> {
+        let mut heading = ("", false);
+        let lines = self.file.body.lines().filter(|line| {
+            if line.heading != heading.0 {
+                heading = (line.heading, is_open_items(line.heading));
+            }
+            heading.1 && !line.nested
+        });
+        lines.filter_map(|line| Some((Task::parse(line.text), self.ledger.get(line.id?)?))).collect()
+    }
+
+    /// Grows with the number of edits and fades over about a month.
+    pub fn memory_strength(&self, today: NaiveDate) -> f64 {
+        let (edits, last) = self.ledger.activity();
+        let recency = last.map_or(0.1, |last| (-(today - last).num_days().max(0) as f64 / 30.0).exp());
+        ((0.7 * (edits.max(1) as f64).log10() + 0.3 * recency) * 1000.0).round() / 1000.0
+    }
+
+    /// The file; or for a past day a stand-in, made from the facts that were current then.
+    pub fn render(&self, as_of: Option<NaiveDate>) -> String {
+        if as_of.is_none() {
+            return self.file.render();
+        }
+        let mut then = EntityFile::parse(&format!("# {}\n", self.name()));
+        for fact in self.current_on(as_of) {
+            let place = match fact.section.as_str() {
+                "" | STATUS_SECTION => Place::End,
+                section => Place::Section(section.to_owned()),
+            };
+            then.body.insert(&place, fact.id.clone(), &fact.text, fact.witness(as_of).source);
+        }
+        then.render()
+    }
+}
+
+pub fn is_open_items(heading: &str) -> bool {
+    section_key(heading) == text::fold(OPEN_ITEMS)
+}
+
+impl Fact {
+    pub fn is_always_loaded(&self) -> bool {
+        self.section.contains(ALWAYS_LOAD)
+    }
+
+    /// The text, with a mark if no person had vouched for it by that day.
+    pub fn marked(&self, as_of: Option<NaiveDate>) -> String {
+        self.witness(as_of).source.marked(&self.text)
+    }
+
+    pub fn section_title(&self) -> String {
+        if self.section == STATUS_SECTION { String::new() } else { plain_heading(&self.section) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_survive_links_and_moves_and_a_removed_line_is_retracted() {
+        let path = MemoryPath::known("a.md");
+        let before = Entity::open(path.clone(), Some("- Knows Jo\n- Has a cat\n"), "");
+        let after = Entity::open(path, Some("## Friends\n- Knows [[people/jo|Jo]]\n"), before.ledger.text());
+        let [knows, cat] = after.ledger.facts() else { panic!("{:?}", after.ledger) };
+        assert_eq!((&knows.id, knows.is_current()), (&before.ledger.facts()[0].id, true));
+        assert_eq!(cat.status(None), Some(FactStatus::Retracted));
+    }
+
+    #[test]
+    fn two_edits_today_score_as_the_formula_says() {
+        let today = NaiveDate::from_ymd_opt(2026, 1, 1).unwrap();
+        let mut entity = Entity::open(MemoryPath::known("a.md"), None, "");
+        entity.rewrite(Some("- a"), |_| Witness::new("1", Some(today), Source::Manual));
+        entity.rewrite(Some("- a\n- b"), |_| Witness::new("2", Some(today), Source::Manual));
+        assert_eq!(entity.memory_strength(today), 0.511);
+    }
+}

@@ -1,0 +1,215 @@
+//! An entity's Markdown file: frontmatter, body and the closing `## SEMANTIC INDEX`.
+
+use serde_json::{Map, Value};
+
+use super::body::Body;
+use super::descriptor::{CUE_KEYS, Descriptor, phrase};
+use super::frontmatter::Frontmatter;
+use super::names::name_key;
+use crate::text;
+
+pub const INDEX_TITLE: &str = "SEMANTIC INDEX";
+const MAX_CUES: usize = 12;
+const MAX_PHRASE_CHARS: usize = 120;
+
+#[derive(Clone, Debug)]
+pub struct EntityFile {
+    frontmatter: Frontmatter,
+    pub body: Body,
+    index: Map<String, Value>,
+    /// The index section as read, until the descriptor changes.
+    index_text: Option<String>,
+    /// Frontmatter over index, key by key.
+    descriptor: Descriptor,
+}
+
+impl EntityFile {
+    pub fn parse(source: &str) -> Self {
+        let (frontmatter, rest) = Frontmatter::split(source);
+        let (body, index, index_text) = split_index(rest);
+        let mut body = Body::parse(&body);
+        if source.contains("\r\n") {
+            body.newline = "\r\n";
+        }
+        let mut file = Self { frontmatter, body, index, index_text, descriptor: Descriptor::default() };
+        file.refresh();
+        file
+    }
+
+    pub fn render(&self) -> String {
+        let newline = self.body.newline;
+        let mut text = self.frontmatter.render(newline) + &self.body.render();
+        match &self.index_text {
+            Some(index) => text.push_str(index),
+            None if self.index.is_empty() => {}
+            None => {
+                while !text.ends_with(&newline.repeat(2)) {
+                    text.push_str(newline);
+                }
+                text.push_str(&format!(
+                    "## {INDEX_TITLE}{newline}{}{newline}",
+                    Value::from(self.index.clone())
+                ));
+            }
+        }
+        text
+    }
+
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    pub fn status(&self) -> Option<String> {
+        self.frontmatter.get("status").and_then(phrase)
+    }
+
+    pub fn set_status(&mut self, status: Option<&str>) {
+        match status {
+            Some(status) => self.frontmatter.set("status", status.into()),
+            None => self.frontmatter.remove("status"),
+        }
+        self.refresh();
+    }
+
+    /// Gives the file this name, and keeps any other that it gave itself as an alias.
+    pub fn set_title(&mut self, name: &str) {
+        let own = self.descriptor.text("title");
+        self.separate_frontmatter();
+        self.frontmatter.set("title", name.into());
+        self.refresh();
+        self.describe(&Descriptor(Map::from_iter([("aliases".to_owned(), own.into())])), &[]);
+    }
+
+    /// Brings a file of any generation, or one with broken frontmatter, to the present format.
+    pub fn complete(&mut self, name: &str, index_type: &str) {
+        self.separate_frontmatter();
+        self.frontmatter.repair();
+        let kind = self.descriptor.text("type").unwrap_or_else(|| index_type.to_owned());
+        for (key, value) in [("type", kind.as_str()), ("title", name)] {
+            if self.frontmatter.get(key).is_none() {
+                self.frontmatter.set(key, value.into());
+            }
+        }
+        for (key, value) in [("name", name), ("type", &kind)] {
+            if !self.index.contains_key(key) {
+                self.set_in_index(key, value.into());
+            }
+        }
+        self.refresh();
+    }
+
+    /// Takes in a model's descriptor: aliases are united, cues replaced, and of other keys only `fields` kept.
+    pub fn describe(&mut self, new: &Descriptor, fields: &[String]) {
+        let mut aliases = self.descriptor.list("aliases");
+        let title = self.descriptor.text("title").unwrap_or_default();
+        let known = aliases.len();
+        for alias in phrases(new.list("aliases")) {
+            if !aliases.iter().chain([&title]).any(|name| name_key(name) == name_key(&alias)) {
+                aliases.push(alias);
+            }
+        }
+        if aliases.len() > known {
+            self.frontmatter.set("aliases", aliases.clone().into());
+            self.set_in_index("aliases", aliases.into());
+        }
+        for key in ["role", "strength"] {
+            if let Some(value) = new.text(key) {
+                self.set_in_index(key, text::clip(&value, MAX_PHRASE_CHARS).into());
+            }
+        }
+        for key in CUE_KEYS.into_iter().filter(|key| !new.list(key).is_empty()) {
+            self.set_in_index(key, phrases(new.list(key)).into());
+        }
+        for key in fields {
+            match phrases(new.list(key)).as_slice() {
+                [] => {}
+                [one] => self.frontmatter.set(key, one.as_str().into()),
+                many => self.frontmatter.set(key, many.into()),
+            }
+        }
+        self.refresh();
+    }
+
+    /// Leaves a blank line for a frontmatter block that is about to be added.
+    fn separate_frontmatter(&mut self) {
+        if self.frontmatter.is_empty() && !self.body.render().starts_with(['\r', '\n']) {
+            self.body.blocks.splice(0..0, Body::parse(self.body.newline).blocks);
+        }
+    }
+
+    fn set_in_index(&mut self, key: &str, value: Value) {
+        // Frontmatter wins on reading, so a copy there has to follow.
+        if self.frontmatter.get(key).is_some() && !["name", "type"].contains(&key) {
+            self.frontmatter.set(key, value.clone());
+        }
+        if self.index.get(key) != Some(&value) {
+            self.index.insert(key.to_owned(), value);
+            self.index_text = None;
+        }
+    }
+
+    fn refresh(&mut self) {
+        self.descriptor = Descriptor(self.index.clone());
+        self.descriptor
+            .0
+            .extend(self.frontmatter.values().map(|(key, value)| (key.to_owned(), value.clone())));
+    }
+}
+
+fn phrases(list: Vec<String>) -> Vec<String> {
+    let mut kept = Vec::new();
+    for phrase in list.iter().map(|phrase| text::clip(phrase, MAX_PHRASE_CHARS)) {
+        if kept.len() < MAX_CUES && !kept.contains(&phrase) {
+            kept.push(phrase);
+        }
+    }
+    kept
+}
+
+/// The body, the descriptor and the index section's text. What a person typed below the descriptor is body.
+fn split_index(text: &str) -> (String, Map<String, Value>, Option<String>) {
+    let heading = format!("## {INDEX_TITLE}");
+    let starts_line = |at: &usize| *at == 0 || text[..*at].ends_with('\n');
+    let found = text.rmatch_indices(&heading).map(|(at, _)| at).find(starts_line).and_then(|at| {
+        let section = text[at + heading.len()..].trim_start();
+        let json = section.strip_prefix("```").map_or(section, |rest| rest.trim_start_matches("json"));
+        let mut values = serde_json::Deserializer::from_str(json).into_iter::<Map<String, Value>>();
+        let index = values.next()?.ok()?;
+        let below = json[values.byte_offset()..].trim_start();
+        Some((at, index, below.strip_prefix("```").unwrap_or(below).trim_start()))
+    });
+    match found {
+        Some((at, index, "")) => (text[..at].to_owned(), index, Some(text[at..].to_owned())),
+        Some((at, index, below)) => (format!("{}{below}", &text[..at]), index, None),
+        None => (text.to_owned(), Map::new(), None),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn both_generations_are_read_and_frontmatter_wins() {
+        let source = "\u{feff}---\r\nrole: new\r\n---\r\n# T\r\n\r\n## SEMANTIC INDEX\r\n```json\r\n{\"role\":\"old\",\r\n\"name\":\"N\"}\r\n```";
+        let file = EntityFile::parse(source);
+        assert_eq!(json!(file.descriptor().0), json!({"role": "new", "name": "N"}));
+        assert_eq!(file.render(), source);
+    }
+
+    #[test]
+    fn describing_unites_aliases() {
+        let mut file =
+            EntityFile::parse("# Jo\n- a\n\n## SEMANTIC INDEX\n{\"aliases\":[\"J\"]}\n- typed below\n");
+        file.complete("Jo", "human");
+        let new = json!({"aliases": ["j", "Jo", "Joey"], "type": "x", "junk": 1});
+        file.describe(&Descriptor(new.as_object().unwrap().clone()), &[]);
+        assert_eq!(
+            file.render(),
+            "---\ntype: human\ntitle: Jo\naliases:\n- J\n- Joey\n---\n\n# Jo\n- a\n\n- typed below\n\n\
+             ## SEMANTIC INDEX\n{\"aliases\":[\"J\",\"Joey\"],\"name\":\"Jo\",\"type\":\"human\"}\n"
+        );
+    }
+}

@@ -1,0 +1,192 @@
+//! YAML frontmatter, kept as text so that setting one key leaves the others as they were typed.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use crate::text;
+
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"^(?:"([^"]+)"|'([^']+)'|([^\s#:*>-][^:]*?))\s*:(?:\s|$)"#));
+
+#[derive(Clone, Debug, Default)]
+pub struct Frontmatter {
+    /// The text as read, until something is set.
+    original: Option<String>,
+    entries: Vec<Entry>,
+}
+
+/// A top-level key with the lines that belong to it, or comments with no key.
+#[derive(Clone, Debug)]
+struct Entry {
+    key: String,
+    value: Value,
+    lines: String,
+    /// Not valid YAML as it was written; read as plain text.
+    broken: bool,
+}
+
+impl Frontmatter {
+    /// Splits off the leading block, and any second one stacked beneath it. The upper block's keys win.
+    pub fn split(file: &str) -> (Self, &str) {
+        let mut frontmatter = Self::default();
+        let mut rest = file;
+        while let Some((yaml, after)) = leading_block(rest) {
+            let entries = entries(yaml);
+            let stacked = rest.len() < file.len();
+            // Two rules around prose look like a block; a stacked one always names the entity's type.
+            if stacked && !entries.iter().any(|entry| entry.key == "type") {
+                break;
+            }
+            for entry in entries {
+                if !stacked || frontmatter.get(&entry.key).is_none() {
+                    frontmatter.entries.push(entry);
+                }
+            }
+            rest = after;
+        }
+        frontmatter.original = Some(file[..file.len() - rest.len()].to_owned());
+        (frontmatter, rest)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.values().find(|(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let set = self.entries.iter().filter(|entry| !entry.key.is_empty() && !entry.value.is_null());
+        set.map(|entry| (entry.key.as_str(), &entry.value))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn set(&mut self, key: &str, value: Value) {
+        if self.get(key) == Some(&value) {
+            return;
+        }
+        self.original = None;
+        let entry = Entry { key: key.to_owned(), lines: yaml(key, &value), value, broken: false };
+        match self.entries.iter_mut().find(|old| old.key == key) {
+            Some(old) => *old = entry,
+            None => self.entries.push(entry),
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.original = None;
+        self.entries.retain(|entry| entry.key != key);
+    }
+
+    /// Makes one valid block of what was read, quoting the values that were not YAML.
+    pub fn repair(&mut self) {
+        let stacked = self.original.as_ref().is_some_and(|text| text.lines().filter(is_fence).count() > 2);
+        for entry in self.entries.iter_mut().filter(|entry| entry.broken) {
+            (entry.lines, entry.broken) = (yaml(&entry.key, &entry.value), false);
+            self.original = None;
+        }
+        if stacked {
+            self.original = None;
+        }
+    }
+
+    pub fn render(&self, newline: &str) -> String {
+        self.original.clone().unwrap_or_else(|| {
+            let lines = self.entries.iter().flat_map(|entry| entry.lines.lines());
+            ["---"].into_iter().chain(lines).chain(["---"]).flat_map(|line| [line, newline]).collect()
+        })
+    }
+}
+
+fn is_fence(line: &&str) -> bool {
+    line.trim_start_matches('\u{feff}').trim_end() == "---"
+}
+
+/// The YAML between the first two fences, and the text after them.
+fn leading_block(text: &str) -> Option<(&str, &str)> {
+    let start = text.trim_start_matches(['\u{feff}', '\r', '\n', ' ']);
+    let mut lines = start.split_inclusive('\n');
+    let inside = &start[lines.next().filter(is_fence)?.len()..];
+    let mut length = 0;
+    for line in lines {
+        if is_fence(&line) {
+            let yaml = &inside[..length];
+            let first = yaml.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+            let is_yaml = first.is_none_or(|line| KEY.is_match(line) || line.trim() == "{}");
+            return is_yaml.then_some((yaml, &inside[length + line.len()..]));
+        }
+        length += line.len();
+    }
+    None
+}
+
+fn entries(yaml: &str) -> Vec<Entry> {
+    let mut groups: Vec<(String, String)> = Vec::new();
+    for line in yaml.split_inclusive('\n').filter(|line| line.trim() != "{}") {
+        let key = KEY.captures(line).and_then(|found| found.iter().skip(1).flatten().next());
+        match (key, groups.last_mut()) {
+            (None, Some((key, lines))) if key.is_empty() || !line.starts_with('#') => lines.push_str(line),
+            _ => groups.push((key.map_or("", |key| key.as_str()).to_owned(), line.to_owned())),
+        }
+    }
+    let whole: Map<String, Value> = serde_yaml::from_str(yaml).unwrap_or_default();
+    groups.into_iter().map(|(key, lines)| entry(key, lines, &whole)).collect()
+}
+
+fn entry(key: String, lines: String, whole: &Map<String, Value>) -> Entry {
+    let written = text::one_line(KEY.find(&lines).map_or("", |found| &lines[found.end()..]));
+    let alone = || serde_yaml::from_str::<Map<String, Value>>(&lines).ok()?.into_values().next();
+    // YAML would read an unquoted wikilink as a nested list.
+    let parsed = if written.starts_with("[[") { None } else { whole.get(&key).cloned().or_else(alone) };
+    let broken = parsed.is_none() && !key.is_empty();
+    let value = parsed.unwrap_or_else(|| {
+        if written.starts_with("[[") && written.contains("]],") {
+            written.split_inclusive("]],").map(|link| link.trim().trim_end_matches(',')).collect()
+        } else {
+            written.into()
+        }
+    });
+    Entry { key, value, lines, broken }
+}
+
+fn yaml(key: &str, value: &Value) -> String {
+    let pair = Map::from_iter([(key.to_owned(), value.clone())]);
+    serde_yaml::to_string(&pair).unwrap_or_else(|_| format!("{key}: {value}\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn repaired(file: &str) -> String {
+        let (mut frontmatter, body) = Frontmatter::split(file);
+        assert_eq!(frontmatter.render("\n") + body, file);
+        frontmatter.repair();
+        frontmatter.render("\n") + body
+    }
+
+    #[test]
+    fn broken_values_are_quoted_and_the_rest_is_untouched() {
+        assert_eq!(
+            repaired("---\n# mine\nsummary: plan: move in May\ncolour:   red # why\n---\nBody\n"),
+            "---\n# mine\nsummary: 'plan: move in May'\ncolour:   red # why\n---\nBody\n"
+        );
+    }
+
+    #[test]
+    fn stacked_blocks_become_one_with_quoted_links() {
+        assert_eq!(
+            repaired("---\ntype: a\n---\n\n---\ntype: b\nby: [[x]], [[y]]\nfor: [[z]]\n---\nBody"),
+            "---\ntype: a\nby:\n- '[[x]]'\n- '[[y]]'\nfor: '[[z]]'\n---\nBody"
+        );
+    }
+
+    #[test]
+    fn rules_around_prose_are_not_frontmatter() {
+        for file in ["---\nJust words\n---\nMore", "---\ntype: never closed\n"] {
+            assert_eq!(Frontmatter::split(file).1, file);
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! The fact ledger: an entity's append-only events, one JSON line each, and the facts that they add up to.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{FactId, SessionId};
+use crate::text;
+
+/// Who a fact comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Source {
+    /// A person said it, or the caller stated it.
+    User,
+    /// Only an assistant, system or tool turn said it.
+    Assistant,
+    /// It stood only in mail quoted from earlier.
+    Quoted,
+    /// A model wrote it, and nothing in the transcript was found for it.
+    Unverified,
+    /// A person typed it into the file.
+    Manual,
+    /// It came from another memory system.
+    Imported,
+}
+
+impl Source {
+    pub(crate) const MARKED: [Self; 3] = [Self::Assistant, Self::Quoted, Self::Unverified];
+
+    /// The warning that follows such a fact wherever it is shown.
+    pub(crate) fn mark(self) -> Option<&'static str> {
+        match self {
+            Self::Assistant => Some("said by the assistant"),
+            Self::Quoted => Some("quoted from earlier mail"),
+            Self::Unverified => Some("unverified"),
+            Self::User | Self::Manual | Self::Imported => None,
+        }
+    }
+
+    pub(crate) fn marked(self, text: &str) -> String {
+        self.mark().map_or_else(|| text.to_owned(), |mark| format!("{text} _({mark})_"))
+    }
+
+    /// Whether it is known that no person in the conversation said it.
+    pub(crate) fn is_hearsay(self) -> bool {
+        matches!(self, Self::Assistant | Self::Quoted)
+    }
+
+    pub(crate) fn confidence(self) -> f64 {
+        match self {
+            Self::Manual => 1.0,
+            Self::User => 0.95,
+            Self::Imported => 0.8,
+            Self::Quoted => 0.6,
+            Self::Assistant | Self::Unverified => 0.5,
+        }
+    }
+}
+
+/// Where a fact stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FactStatus {
+    /// It is in the Markdown.
+    Current,
+    /// Another fact took its place.
+    Superseded,
+    /// A model proposed it with a quote that is not in the transcript. It never entered the Markdown.
+    Unsupported,
+    /// It was taken back.
+    Retracted,
+}
+
+/// Words that a fact rests on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Quote {
+    /// The words, as the transcript has them.
+    pub text: String,
+    /// Who said them.
+    pub speaker: String,
+    /// Their first and last line in the transcript file, from 1. Absent if no transcript holds them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<[usize; 2]>,
+}
+
+/// Who vouches for an event, when, and on what grounds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Witness {
+    /// The operation that recorded the event, as in its commit's trailer.
+    pub op: String,
+    /// The session's date; unknown for a line that was found in the file with no record.
+    pub date: Option<NaiveDate>,
+    /// Onboarding with no date of its own: a starting point that a session of any date may change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub baseline: bool,
+    pub source: Source,
+    pub confidence: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    /// The quote that decides the source comes last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quotes: Vec<Quote>,
+}
+
+impl Witness {
+    /// Whether its date holds against sessions from before it.
+    pub fn is_firm(&self) -> bool {
+        !self.baseline && !self.source.is_hearsay()
+    }
+
+    pub fn new(op: &str, date: Option<NaiveDate>, source: Source) -> Self {
+        let confidence = source.confidence();
+        Self {
+            op: op.to_owned(),
+            date,
+            baseline: false,
+            source,
+            confidence,
+            session: None,
+            quotes: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Happening {
+    Assert {
+        text: String,
+        /// The heading above it, so that an undo can put it back.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        section: String,
+        /// It was meant to change a line that could not be found.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unplaced: bool,
+    },
+    Confirm,
+    Replace {
+        by: FactId,
+    },
+    Retract,
+    Reject {
+        text: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Event {
+    fact: FactId,
+    #[serde(flatten)]
+    happening: Happening,
+    #[serde(flatten)]
+    witness: Witness,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fact {
+    pub id: FactId,
+    pub text: String,
+    /// See [`fact_key`].
+    pub key: String,
+    pub section: String,
+    pub rejected: bool,
+    first: Witness,
+    confirmations: Vec<Witness>,
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Debug)]
+pub struct End {
+    pub date: Option<NaiveDate>,
+    pub by: Option<FactId>,
+}
+
+impl Fact {
+    pub fn witnesses(&self) -> impl Iterator<Item = &Witness> {
+        std::iter::once(&self.first).chain(&self.confirmations)
+    }
+
+    /// The day on which it was first said.
+    pub fn since(&self) -> Option<NaiveDate> {
+        self.witnesses().map(|witness| witness.date).min().flatten()
+    }
+
+    /// The last day on which a person stood by it.
+    pub fn settled(&self) -> Option<NaiveDate> {
+        self.witnesses().filter(|witness| witness.is_firm()).filter_map(|witness| witness.date).max()
+    }
+
+    /// The best evidence there was on that day: a person's before any other, quoted before unquoted.
+    pub fn witness(&self, as_of: Option<NaiveDate>) -> &Witness {
+        let known = self.witnesses().filter(|witness| is_by(witness.date, as_of));
+        let rank =
+            |witness: &&Witness| (witness.source.mark().is_some(), witness.quotes.is_empty(), witness.date);
+        known.min_by_key(rank).unwrap_or(&self.first)
+    }
+
+    /// `None` if it had not been said by that day.
+    pub fn status(&self, as_of: Option<NaiveDate>) -> Option<FactStatus> {
+        is_by(self.since(), as_of).then(|| match self.end.as_ref().filter(|end| is_by(end.date, as_of)) {
+            _ if self.rejected => FactStatus::Unsupported,
+            Some(End { by: Some(_), .. }) => FactStatus::Superseded,
+            Some(_) => FactStatus::Retracted,
+            None => FactStatus::Current,
+        })
+    }
+
+    pub fn is_current(&self) -> bool {
+        !self.rejected && self.end.is_none()
+    }
+}
+
+fn is_by(date: Option<NaiveDate>, as_of: Option<NaiveDate>) -> bool {
+    as_of.is_none() || date <= as_of
+}
+
+/// Equal for facts that differ only in case, spacing, emphasis, links or a closing full stop.
+pub fn fact_key(fact: &str) -> String {
+    let plain = text::unlink(fact).to_lowercase().replace("**", "");
+    text::one_line(plain.trim_end_matches(['.', '。', ' ']))
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    /// Lines that cannot be read stay here, so that nothing is lost on the next write.
+    text: String,
+    facts: Vec<Fact>,
+    positions: HashMap<FactId, usize>,
+    operations: HashSet<String>,
+    last_date: Option<NaiveDate>,
+}
+
+impl Ledger {
+    pub fn parse(source: &str) -> Self {
+        let mut ledger = Self::default();
+        for line in source.lines() {
+            ledger.push_line(line);
+            if let Ok(event) = serde_json::from_str(line) {
+                ledger.fold(event);
+            }
+        }
+        ledger
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Every fact there has been, in the order of recording.
+    pub fn facts(&self) -> &[Fact] {
+        &self.facts
+    }
+
+    pub fn position(&self, id: &FactId) -> Option<usize> {
+        self.positions.get(id).copied()
+    }
+
+    pub fn get(&self, id: &FactId) -> Option<&Fact> {
+        self.position(id).map(|at| &self.facts[at])
+    }
+
+    /// The fact itself, or the last of those that took its place by that day.
+    pub fn latest<'a>(&'a self, fact: &'a Fact, as_of: Option<NaiveDate>) -> &'a Fact {
+        let next = |fact: &&'a Fact| match fact.status(as_of) {
+            Some(FactStatus::Superseded) => self.get(fact.end.as_ref()?.by.as_ref()?),
+            _ => None,
+        };
+        std::iter::successors(Some(fact), next).take(self.facts.len()).last().unwrap_or(fact)
+    }
+
+    /// How many operations have touched the entity, and the date of the latest.
+    pub fn activity(&self) -> (usize, Option<NaiveDate>) {
+        (self.operations.len(), self.last_date)
+    }
+
+    pub fn record(&mut self, fact: &FactId, happening: Happening, witness: &Witness) {
+        let event = Event { fact: fact.clone(), happening, witness: witness.clone() };
+        self.push_line(&serde_json::json!(event).to_string());
+        self.fold(event);
+    }
+
+    /// Shows a fact as the Markdown now has it, which may be with new links or under another heading.
+    pub fn respell(&mut self, id: &FactId, text: &str, section: &str) {
+        if let Some(at) = self.position(id) {
+            (self.facts[at].text, self.facts[at].section) = (text.to_owned(), section.to_owned());
+        }
+    }
+
+    fn push_line(&mut self, line: &str) {
+        self.text.push_str(line);
+        self.text.push('\n');
+    }
+
+    fn fold(&mut self, Event { fact: id, happening, witness }: Event) {
+        if !matches!(happening, Happening::Reject { .. }) {
+            self.operations.insert(witness.op.clone());
+            self.last_date = self.last_date.max(witness.date);
+        }
+        let known = self.position(&id).map(|at| &mut self.facts[at]);
+        match (happening, known) {
+            (Happening::Assert { text, section, .. }, None) => self.begin(id, text, section, false, witness),
+            (Happening::Reject { text }, None) => self.begin(id, text, String::new(), true, witness),
+            (Happening::Confirm, Some(fact)) => fact.confirmations.push(witness),
+            (Happening::Replace { by }, Some(fact)) => end(fact, End { date: witness.date, by: Some(by) }),
+            (Happening::Retract, Some(fact)) => end(fact, End { date: witness.date, by: None }),
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, id: FactId, text: String, section: String, rejected: bool, first: Witness) {
+        self.positions.insert(id.clone(), self.facts.len());
+        let key = fact_key(&text);
+        self.facts.push(Fact {
+            id,
+            text,
+            key,
+            section,
+            rejected,
+            first,
+            confirmations: Vec::new(),
+            end: None,
+        });
+    }
+}
+
+/// Sessions arrive in any order, and a fact ends at the earliest date that any of them gives.
+fn end(fact: &mut Fact, end: End) {
+    if fact.end.as_ref().is_none_or(|known| end.date < known.date) {
+        fact.end = Some(end);
+    }
+}

@@ -1,0 +1,18 @@
+//! The formats of a user's files: parsing, editing and rendering, with no I/O.
+//!
+//! Parsers accept whatever a person or a model wrote, and text that an edit does not touch stays byte for byte.
+
+pub mod body;
+pub mod descriptor;
+pub mod edit;
+pub mod entity;
+pub mod file;
+mod frontmatter;
+pub mod index;
+pub mod ledger;
+pub mod names;
+mod plain_text;
+pub mod session;
+pub mod tasks;
+pub mod timeline;
+pub mod turn;

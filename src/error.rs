@@ -1,0 +1,110 @@
+//! The one error type of the library.
+
+use crate::ids::UserId;
+
+/// The result of a library operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed. Whatever the cause, none of its edits were applied.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument is not acceptable.
+    #[error("{field}: {reason}")]
+    Invalid {
+        /// The argument's name.
+        field: &'static str,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A setting is not acceptable.
+    #[error("{variable}: {reason}")]
+    Setting {
+        /// The environment variable's name.
+        variable: &'static str,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// No such user has been onboarded.
+    #[error("User {0} not found or memory setup invalid. Use /onboard endpoint to create user.")]
+    UnknownUser(UserId),
+    /// The user already has a profile.
+    #[error("User {0} is already onboarded")]
+    AlreadyOnboarded(UserId),
+    /// The user has no such session, fact, commit or job.
+    #[error("{kind} {id} not found")]
+    NotFound {
+        /// What was looked for.
+        kind: &'static str,
+        /// The id that was given.
+        id: String,
+    },
+    /// The request does not fit the present state of the memory.
+    #[error("{0}")]
+    Conflict(String),
+    /// The model gave no usable answer, even after retries.
+    #[error("{0}")]
+    Model(String),
+    /// The repository, a worktree or the job database could not be read or written.
+    #[error("storage: {0}")]
+    Storage(#[source] Box<dyn std::error::Error + Send + Sync>),
+    /// A fault in this program.
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    /// A short, stable name for the kind of error.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Invalid { .. } => "invalid_request",
+            Self::Setting { .. } => "invalid_setting",
+            Self::UnknownUser(_) => "user_not_found",
+            Self::AlreadyOnboarded(_) => "already_onboarded",
+            Self::NotFound { .. } => "not_found",
+            Self::Conflict(_) => "conflict",
+            Self::Model(_) => "model_failed",
+            Self::Storage(_) => "storage_failed",
+            Self::Internal(_) => "internal",
+        }
+    }
+
+    pub(crate) fn invalid(field: &'static str, reason: impl Into<String>) -> Self {
+        Self::Invalid { field, reason: reason.into() }
+    }
+
+    pub(crate) fn setting(variable: &'static str, reason: impl Into<String>) -> Self {
+        Self::Setting { variable, reason: reason.into() }
+    }
+
+    pub(crate) fn not_found(kind: &'static str, id: impl ToString) -> Self {
+        Self::NotFound { kind, id: id.to_string() }
+    }
+
+    pub(crate) fn storage(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Storage(cause.into())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::storage(cause)
+    }
+}
+
+/// Runs git, SQLite or heavy computation off the async threads. A panic fails that operation alone.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    joined(tokio::task::spawn_blocking(work)).await
+}
+
+/// The result of a spawned task, with a panic turned into an error.
+pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
+    task.await.map_err(|cause| Error::Internal(cause.to_string()))?
+}
+
+/// Locks a mutex even after a panic: each of ours guards data that is valid between any two statements.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

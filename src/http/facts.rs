@@ -1,0 +1,211 @@
+//! Listing, stating and retracting facts.
+
+use axum::extract::State;
+use chrono::NaiveDate;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::input::{Body, Input, Params, Place, Reading, User, UserPath, choice, input};
+use super::reply::{Paging, Reply, Success, success};
+use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, SessionId, Source, StoredFacts};
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct FactQuery {
+        /// An entity's name, alias or file stem.
+        entity: Option<String>,
+        /// `current` (the default), `superseded`, `unsupported`, `retracted` or `all`.
+        #[param(value_type = Option<String>)]
+        status: Option<Statuses>,
+        /// A commit of this user's history.
+        at: Option<String>,
+        /// Lists the facts as they stood on this day.
+        as_of: Option<NaiveDate>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct FactPath {
+        /// The fact's id.
+        fact_id: FactId,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"content": "Is allergic to walnuts"}))]
+    pub struct FactRequest {
+        /// The fact.
+        content: String,
+        /// The entity that it is about, which is created if need be. The default is the profile.
+        entity: Option<String>,
+        /// The entity type of a new entity. The default is the ontology's first.
+        r#type: Option<String>,
+        /// The heading to put it under.
+        section: Option<String>,
+        /// The fact that it takes the place of.
+        replaces: Option<FactId>,
+        /// The default is `user`.
+        source: Option<Source>,
+        /// From 0 to 1.
+        confidence: Option<f64>,
+        /// When it was said. The default is its session's date, or today.
+        date: Option<NaiveDate>,
+        /// The words that it rests on, or a list of them. With a session, they must be in its transcript.
+        #[schema(value_type = Option<Value>)]
+        quote: Option<Quotes>,
+        /// The stored session in which it was said.
+        session_id: Option<SessionId>,
+        /// A pending session that counts as distilled once this is stored.
+        completes: Option<SessionId>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    pub struct FactsRequest {
+        /// Stored in one commit, or not at all.
+        facts: Vec<FactRequest>,
+        /// A pending session that these facts were drawn from. It then counts as distilled.
+        completes: Option<SessionId>,
+    }
+}
+
+#[derive(ToSchema)]
+#[serde(untagged)]
+pub enum AddRequest {
+    One(Box<FactRequest>),
+    Many(FactsRequest),
+}
+
+#[derive(Clone, Copy)]
+struct Statuses(Option<FactStatus>);
+
+struct Quotes(Vec<String>);
+
+impl Input for Statuses {
+    fn read(value: &Value) -> Reading<Self> {
+        use FactStatus::{Current, Retracted, Superseded, Unsupported};
+        let choices = [
+            ("current", Some(Current)),
+            ("superseded", Some(Superseded)),
+            ("unsupported", Some(Unsupported)),
+            ("retracted", Some(Retracted)),
+            ("all", None),
+        ];
+        choice(value, &choices).map(Self)
+    }
+}
+
+impl Input for Source {
+    fn read(value: &Value) -> Reading<Self> {
+        choice(
+            value,
+            &[
+                ("user", Self::User),
+                ("assistant", Self::Assistant),
+                ("llm", Self::Assistant),
+                ("model", Self::Assistant),
+                ("quoted", Self::Quoted),
+                ("unverified", Self::Unverified),
+                ("manual", Self::Manual),
+                ("imported", Self::Imported),
+            ],
+        )
+    }
+}
+
+impl Input for Quotes {
+    fn read(value: &Value) -> Reading<Self> {
+        let quotes = if value.is_array() { Vec::read(value)? } else { vec![String::read(value)?] };
+        Ok(Self(quotes.into_iter().filter(|quote| !quote.trim().is_empty()).collect()))
+    }
+}
+
+impl Input for AddRequest {
+    fn read(value: &Value) -> Reading<Self> {
+        if value["facts"].is_null() {
+            FactRequest::read(value).map(Box::new).map(Self::One)
+        } else {
+            FactsRequest::read(value).map(Self::Many)
+        }
+    }
+}
+
+impl From<FactRequest> for NewFact {
+    fn from(request: FactRequest) -> Self {
+        Self {
+            content: request.content,
+            entity: request.entity,
+            entity_type: request.r#type,
+            section: request.section,
+            replaces: request.replaces,
+            source: request.source.unwrap_or(Source::User),
+            confidence: request.confidence,
+            date: request.date,
+            quotes: request.quote.map(|quotes| quotes.0).unwrap_or_default(),
+            session_id: request.session_id,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FactList {
+    facts: Vec<FactRecord>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Stored {
+    /// Present when the request was about one fact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fact: Option<FactRecord>,
+    #[serde(flatten)]
+    all: StoredFacts,
+}
+
+/// Lists facts with their evidence
+#[utoipa::path(get, path = "/memory/{user_id}/facts", operation_id = "list_facts", tag = "facts", params(UserPath, FactQuery, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<FactList>))))]
+pub async fn list(
+    State(app): State<App>,
+    User(user): User,
+    Params(query): Params<FactQuery>,
+    Params(paging): Params<Paging>,
+) -> Reply<FactList> {
+    let FactQuery { entity, status, at, as_of } = query;
+    let filter =
+        FactFilter { entity, status: status.map_or(Some(FactStatus::Current), |wanted| wanted.0), at, as_of };
+    let (facts, next_cursor) =
+        paging.page(app.memory.facts(&user, filter).await?, |fact| fact.id.as_str())?;
+    success(FactList { facts, next_cursor })
+}
+
+/// Stores facts as they are, with no model. Creates the user if need be
+#[utoipa::path(post, path = "/memory/{user_id}/facts", operation_id = "add_facts", tag = "facts", params(UserPath), request_body = AddRequest,
+    responses((status = OK, description = "The facts as stored", body = inline(Success<Stored>))))]
+pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<AddRequest>) -> Reply<Stored> {
+    let (single, completes, facts) = match request {
+        AddRequest::One(fact) => (true, fact.completes.clone(), vec![*fact]),
+        AddRequest::Many(FactsRequest { facts, completes }) => (false, completes, facts),
+    };
+    let all = app.memory.add_facts(&user, facts.into_iter().map(NewFact::from).collect(), completes).await?;
+    success(Stored { fact: all.facts.first().filter(|_| single).cloned(), all })
+}
+
+/// Retracts a fact. History keeps it
+#[utoipa::path(delete, path = "/memory/{user_id}/facts/{fact_id}", operation_id = "retract_fact", tag = "facts", params(UserPath, FactPath),
+    responses((status = OK, description = "The fact as it now stands", body = inline(Success<Stored>))))]
+pub async fn retract(
+    State(app): State<App>,
+    User(user): User,
+    Place(path): Place<FactPath>,
+) -> Reply<Stored> {
+    let all = app.memory.retract_fact(&user, &path.fact_id).await?;
+    success(Stored { fact: all.facts.first().cloned(), all })
+}

@@ -1,0 +1,272 @@
+//! Reads requests: forgiving about types and `Content-Type`, and naming every fault at once.
+
+use std::collections::HashMap;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use chrono::NaiveDate;
+use serde_json::{Map, Value};
+
+use super::App;
+use super::error::{ApiError, Fault};
+use crate::error::Error;
+use crate::ids::{FactId, SessionId, UserId};
+use crate::{dates, text};
+
+pub type Reading<T> = Result<T, Vec<Fault>>;
+
+/// A type that can be read from a piece of a request.
+pub trait Input: Sized {
+    fn read(value: &Value) -> Reading<Self>;
+
+    /// The value of a field that is not there, if it may be left out.
+    fn absent() -> Option<Self> {
+        None
+    }
+}
+
+pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -> Reading<T> {
+    Err(vec![Fault::new(kind, message, input)])
+}
+
+/// Reads one field, adding what is wrong with it to `faults`.
+pub fn field<T: Input>(object: &Value, name: &'static str, faults: &mut Vec<Fault>) -> Option<T> {
+    let name = name.trim_start_matches("r#");
+    let missing = || T::absent().map_or_else(|| fault("missing", "Field required", object), Ok);
+    let read = object.get(name).map_or_else(missing, T::read);
+    read.map_err(|found| faults.extend(found.into_iter().map(|fault| fault.within(name)))).ok()
+}
+
+/// Declares a struct, and reads it field by field. Unknown fields are ignored.
+macro_rules! input {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$($about:tt)*])* $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        pub struct $name { $($(#[$($about)*])* $field: $type,)* }
+
+        impl $crate::http::input::Input for $name {
+            fn read(value: &serde_json::Value) -> $crate::http::input::Reading<Self> {
+                if !value.is_object() {
+                    return $crate::http::input::fault("dict_type", "Input should be a JSON object", value);
+                }
+                let mut faults = Vec::new();
+                $(let $field = $crate::http::input::field(value, stringify!($field), &mut faults);)*
+                (|| Some(Self { $($field: $field?,)* }))().ok_or(faults)
+            }
+        }
+    };
+}
+pub(super) use input;
+
+impl<T: Input> Input for Option<T> {
+    fn read(value: &Value) -> Reading<Self> {
+        if value.is_null() { Ok(None) } else { T::read(value).map(Some) }
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl<T: Input> Input for Vec<T> {
+    fn read(value: &Value) -> Reading<Self> {
+        let Some(items) = value.as_array() else {
+            return fault("list_type", "Input should be a valid list", value);
+        };
+        let (mut read, mut faults) = (Vec::new(), Vec::new());
+        for (index, item) in items.iter().enumerate() {
+            match T::read(item) {
+                Ok(item) => read.push(item),
+                Err(_) if faults.len() >= 100 => break,
+                Err(found) => faults.extend(found.into_iter().map(|fault| fault.within(index))),
+            }
+        }
+        if faults.is_empty() { Ok(read) } else { Err(faults) }
+    }
+}
+
+impl Input for Value {
+    fn read(value: &Value) -> Reading<Self> {
+        Ok(value.clone())
+    }
+}
+
+impl Input for String {
+    fn read(value: &Value) -> Reading<Self> {
+        value.as_str().map_or_else(
+            || fault("string_type", "Input should be a valid string", value),
+            |text| Ok(text.to_owned()),
+        )
+    }
+}
+
+/// A string or a number, as text.
+pub fn scalar(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
+}
+
+impl Input for f64 {
+    fn read(value: &Value) -> Reading<Self> {
+        let number =
+            scalar(value).and_then(|text| text.trim().parse().ok()).filter(|number: &f64| number.is_finite());
+        number.map_or_else(|| fault("float_parsing", "Input should be a valid number", value), Ok)
+    }
+}
+
+impl Input for usize {
+    fn read(value: &Value) -> Reading<Self> {
+        match f64::read(value) {
+            Ok(number) if number < 0.0 => {
+                fault("greater_than_equal", "Input should be greater than or equal to 0", value)
+            }
+            Ok(number) if number.fract() == 0.0 => Ok(number as usize),
+            _ => fault("int_parsing", "Input should be a valid integer", value),
+        }
+    }
+}
+
+impl Input for bool {
+    fn read(value: &Value) -> Reading<Self> {
+        let flag = value.as_bool().or_else(|| text::boolean(&scalar(value)?));
+        flag.map_or_else(|| fault("bool_parsing", "Input should be a valid boolean", value), Ok)
+    }
+}
+
+impl Input for NaiveDate {
+    fn read(value: &Value) -> Reading<Self> {
+        dates::parse_date(&scalar(value).unwrap_or_else(|| value.to_string()))
+            .or_else(|why| fault("date_parsing", why, value))
+    }
+}
+
+fn id<T: TryFrom<String, Error = Error>>(value: &Value) -> Reading<T> {
+    T::try_from(scalar(value).map_or_else(|| String::read(value), Ok)?)
+        .or_else(|error| fault("value_error", error.to_string(), value))
+}
+
+impl Input for UserId {
+    fn read(value: &Value) -> Reading<Self> {
+        id(value)
+    }
+}
+
+impl Input for SessionId {
+    fn read(value: &Value) -> Reading<Self> {
+        id(value)
+    }
+}
+
+impl Input for FactId {
+    fn read(value: &Value) -> Reading<Self> {
+        id(value)
+    }
+}
+
+/// Reads one of a fixed set of words, in any case.
+pub fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Reading<T> {
+    let given = String::read(value)?;
+    choices
+        .iter()
+        .find(|(word, _)| given.trim().eq_ignore_ascii_case(word))
+        .map(|(_, choice)| Ok(*choice))
+        .unwrap_or_else(|| {
+            let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+            fault("enum", format!("Input should be one of: {}", words.join(", ")), value)
+        })
+}
+
+fn read_from<T: Input>(place: &str, value: &Value) -> Result<T, ApiError> {
+    T::read(value).map_err(|faults| ApiError::invalid(faults.into_iter().map(|fault| fault.within(place))))
+}
+
+fn refused(place: &str, kind: &'static str, message: impl Into<String>) -> ApiError {
+    ApiError::invalid([Fault::new(kind, message, &Value::Null).within(place)])
+}
+
+/// A JSON body. No body at all reads as `null`, so an `Option` makes it optional.
+pub struct Body<T>(pub T);
+
+impl<T: Input> FromRequest<App> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let bytes =
+            Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    let detail = format!(
+                        "The body is too large: the limit is {} bytes (MAX_BODY_BYTES)",
+                        app.settings.max_body_bytes
+                    );
+                    ApiError::new(rejection.status(), "body_too_large", detail)
+                }
+                status => ApiError::new(status, "invalid_request", rejection.body_text()),
+            })?;
+        let json = text::decode(&bytes)
+            .ok_or_else(|| refused("body", "json_invalid", "The body is not UTF-8 text"))?;
+        if json.trim().is_empty() {
+            return T::absent()
+                .map(Self)
+                .ok_or_else(|| refused("body", "missing", "Field required: the body is empty"));
+        }
+        let value = serde_json::from_str(&json)
+            .map_err(|cause| refused("body", "json_invalid", format!("JSON decode error: {cause}")))?;
+        read_from("body", &value).map(Self)
+    }
+}
+
+/// The query string. An empty value counts as absent.
+pub struct Params<T>(pub T);
+
+impl<T: Input> FromRequestParts<App> for Params<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, ApiError> {
+        let Query(pairs) = Query::try_from_uri(&parts.uri)
+            .map_err(|cause| refused("query", "value_error", cause.body_text()))?;
+        read_from("query", &object(pairs)).map(Self)
+    }
+}
+
+/// The named parts of the path.
+pub struct Place<T>(pub T);
+
+impl<T: Input> FromRequestParts<App> for Place<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let Path(pairs) = Path::from_request_parts(parts, app)
+            .await
+            .map_err(|cause| refused("path", "value_error", cause.body_text()))?;
+        read_from("path", &object(pairs)).map(Self)
+    }
+}
+
+fn object(pairs: HashMap<String, String>) -> Value {
+    pairs
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| (name, value.into()))
+        .collect::<Map<_, _>>()
+        .into()
+}
+
+input! {
+    #[derive(utoipa::IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct UserPath {
+        /// The end user whose memory this is.
+        user_id: UserId,
+    }
+}
+
+/// The user that the path names.
+pub struct User(pub UserId);
+
+impl FromRequestParts<App> for User {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        Place::<UserPath>::from_request_parts(parts, app).await.map(|Place(path)| Self(path.user_id))
+    }
+}

@@ -1,0 +1,303 @@
+//! Onboarding, sessions and their jobs.
+
+use axum::extract::State;
+use axum::response::Response;
+use chrono::NaiveDate;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::error::{ApiError, Fault};
+use super::input::{Body, Input, Params, Place, Reading, User, UserPath, fault, input};
+use super::messages::{WireMessage, messages};
+use super::reply::{JobReply, Paging, Reply, Success, Waiting, success};
+use crate::document::{index, timeline};
+use crate::{
+    Committed, Conversation, Error, JobRecord, NewSession, NewUser, Report, Reprocessed, SessionDetails,
+    SessionId, SessionRecord, SessionState,
+};
+
+const PENDING: &str = "Archived and searchable, but pending until a model distils it";
+
+input! {
+    #[derive(ToSchema)]
+    pub struct OnboardRequest {
+        /// What is known about the user, in prose.
+        #[schema(example = "Ada is a cartographer. She lives in Bath.")]
+        user_info: Option<String>,
+        /// A profile in Markdown, kept as it is. It takes the place of `user_info`.
+        #[schema(example = json!(null))]
+        template: Option<String>,
+        /// The default is `onboard-YYYYMMDD-HHMMSS`.
+        session_id: Option<SessionId>,
+        /// When it was true. With none, a session of any date may change it.
+        session_date: Option<NaiveDate>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"session_id": "chat-1", "memory_input": "User: My kayak is orange."}))]
+    pub struct SessionRequest {
+        /// The session's key. Sending it again adds only the turns that are new.
+        session_id: SessionId,
+        /// Plain text: notes, `Speaker: …` lines, mail, or WebVTT or SRT cues.
+        memory_input: Option<String>,
+        /// In place of `memory_input`.
+        messages: Option<Vec<WireMessage>>,
+        /// A date or a timestamp. The default is today.
+        session_date: Option<NaiveDate>,
+        #[schema(ignore)]
+        callback_url: Option<NoCallback>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    pub struct CommitRequest {
+        /// Staged sessions are committed up to and including this one.
+        session_id: SessionId,
+        #[schema(ignore)]
+        callback_url: Option<NoCallback>,
+    }
+}
+
+input! {
+    pub struct JobRequest {
+        callback_url: Option<NoCallback>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct SessionPath {
+        /// The session's key.
+        session_id: SessionId,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct JobPath {
+        /// From the reply that accepted the job.
+        job_id: String,
+    }
+}
+
+/// Refused, since a caller who waits for a callback that never comes is worse off.
+#[derive(ToSchema)]
+enum NoCallback {}
+
+impl Input for NoCallback {
+    fn read(value: &Value) -> Reading<Self> {
+        fault("value_error", "Callbacks are not supported; poll the job instead", value)
+    }
+}
+
+impl SessionRequest {
+    fn session(self) -> Result<NewSession, ApiError> {
+        let Self { session_id: id, memory_input, messages: listed, session_date: date, callback_url: None } =
+            self;
+        let refuse = |kind, message| {
+            ApiError::invalid([Fault::new(kind, message, &Value::Null).within("memory_input").within("body")])
+        };
+        let conversation = match (memory_input, listed) {
+            (Some(text), Some(listed)) if !text.trim().is_empty() && !listed.is_empty() => {
+                return Err(refuse("value_error", "Give memory_input or messages, not both"));
+            }
+            (Some(text), listed) if listed.as_ref().is_none_or(Vec::is_empty) => Conversation::Text(text),
+            (_, Some(listed)) => Conversation::Messages(messages(listed)),
+            (_, None) => return Err(refuse("missing", "Field required: memory_input or messages")),
+        };
+        Ok(NewSession { id, conversation, date })
+    }
+}
+
+fn outcome(report: &Report) -> &'static str {
+    match report.state {
+        SessionState::Pending => PENDING,
+        SessionState::Staged => "Session processed and staged for commit",
+        SessionState::Distilled => "Session processed and committed",
+    }
+}
+
+/// Creates a user from a description
+#[utoipa::path(post, path = "/memory/{user_id}/onboard", tag = "users", params(UserPath), request_body = OnboardRequest,
+    responses((status = OK, description = "`{message, result, state, commit, changes, usage}`", body = Value)))]
+pub async fn onboard(
+    State(app): State<App>,
+    User(user): User,
+    Body(request): Body<OnboardRequest>,
+) -> Reply<Value> {
+    let OnboardRequest { user_info, template, session_id, session_date: date } = request;
+    let template_used = template.as_ref().is_some_and(|template| !template.trim().is_empty());
+    let new = NewUser { user_info: user_info.unwrap_or_default(), template, session_id, date };
+    let report =
+        app.memory.onboard(&user, new).await.map_err(|error| ApiError::during("Onboarding", error))?;
+    let Report { session_id, state, commit, changes, usage, created } = report;
+    let month = timeline::path(date.unwrap_or(app.memory.now().date_naive()));
+    let user_file = app.memory.worktree(&user).join(user.profile_path().as_str());
+    let files = json!({"user_file": user_file.to_string_lossy(), "entities": created, "timeline": month.file_name(), "master_index": index::INDEX_FILE});
+    success(json!({
+        "message": format!("User {user} successfully onboarded"),
+        "result": {
+            "success": true,
+            "user_id": user,
+            "session_id": session_id,
+            "template_used": template_used,
+            "entities_created": created.len(),
+            "files_created": files,
+            "timestamp": app.timestamp(),
+        },
+        "state": state,
+        "commit": commit,
+        "changes": changes,
+        "usage": usage,
+        "metadata": {"timestamp": app.timestamp()},
+    }))
+}
+
+/// Says whether the user has a profile
+#[utoipa::path(get, path = "/memory/{user_id}/onboard-status", tag = "users", params(UserPath),
+    responses((status = OK, description = "`{user_id, onboarded, message, timestamp}`", body = Value)))]
+pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<Value> {
+    let found = app.memory.is_onboarded(&user).await;
+    let onboarded = matches!(found, Ok(true));
+    let message = format!("User {user} is {}onboarded", if onboarded { "" } else { "not " });
+    let mut reply =
+        json!({"user_id": user, "onboarded": onboarded, "message": message, "timestamp": app.timestamp()});
+    if let Err(error) = found {
+        reply["error"] = Error::to_string(&error).into();
+    }
+    success(reply)
+}
+
+/// Archives a conversation, distils it and commits the result
+#[utoipa::path(post, path = "/memory/{user_id}/process-and-commit", tag = "sessions", params(UserPath, Waiting), request_body = SessionRequest,
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))))]
+pub async fn process_and_commit(
+    State(app): State<App>,
+    User(user): User,
+    Params(waiting): Params<Waiting>,
+    Body(request): Body<SessionRequest>,
+) -> Result<Response, ApiError> {
+    let ticket = app.memory.process_and_commit(&user, request.session()?).await?;
+    waiting.reply(&app, &user, ticket, outcome).await
+}
+
+/// Archives a conversation, distils it and stages the result
+#[utoipa::path(post, path = "/memory/{user_id}/process-session", tag = "sessions", params(UserPath, Waiting), request_body = SessionRequest,
+    responses((status = OK, description = "What was staged", body = inline(Success<JobReply<Report>>))))]
+pub async fn process_session(
+    State(app): State<App>,
+    User(user): User,
+    Params(waiting): Params<Waiting>,
+    Body(request): Body<SessionRequest>,
+) -> Result<Response, ApiError> {
+    let ticket = app.memory.process_session(&user, request.session()?).await?;
+    waiting.reply(&app, &user, ticket, outcome).await
+}
+
+/// Commits staged sessions, up to this one
+#[utoipa::path(post, path = "/memory/{user_id}/commit-session", tag = "sessions", params(UserPath, Waiting), request_body = CommitRequest,
+    responses((status = OK, description = "Also when nothing was staged", body = inline(Success<JobReply<Committed>>))))]
+pub async fn commit_session(
+    State(app): State<App>,
+    User(user): User,
+    Params(waiting): Params<Waiting>,
+    Body(CommitRequest { session_id, callback_url: None }): Body<CommitRequest>,
+) -> Result<Response, ApiError> {
+    let ticket = app.memory.commit_session(&user, &session_id).await?;
+    let message = |done: &Committed| {
+        if done.state == Some(SessionState::Pending) { PENDING } else { "Session committed" }
+    };
+    waiting.reply(&app, &user, ticket, message).await
+}
+
+/// Distils one pending session
+#[utoipa::path(post, path = "/memory/{user_id}/sessions/{session_id}/retry", tag = "sessions", params(UserPath, SessionPath, Waiting),
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))))]
+pub async fn retry(
+    State(app): State<App>,
+    User(user): User,
+    Place(path): Place<SessionPath>,
+    Params(waiting): Params<Waiting>,
+    Body(None | Some(JobRequest { callback_url: None })): Body<Option<JobRequest>>,
+) -> Result<Response, ApiError> {
+    let ticket = app.memory.retry_session(&user, &path.session_id).await?;
+    waiting.reply(&app, &user, ticket, outcome).await
+}
+
+/// Distils every pending session, oldest first
+#[utoipa::path(post, path = "/memory/{user_id}/reprocess", tag = "sessions", params(UserPath, Waiting),
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Reprocessed>>))))]
+pub async fn reprocess(
+    State(app): State<App>,
+    User(user): User,
+    Params(waiting): Params<Waiting>,
+    Body(None | Some(JobRequest { callback_url: None })): Body<Option<JobRequest>>,
+) -> Result<Response, ApiError> {
+    let ticket = app.memory.reprocess(&user).await?;
+    let message =
+        |done: &Reprocessed| if done.state == SessionState::Pending { PENDING } else { "Job completed" };
+    waiting.reply(&app, &user, ticket, message).await
+}
+
+/// Drops the staged edits. Their transcripts stay, pending
+#[utoipa::path(delete, path = "/memory/{user_id}/staged", tag = "sessions", params(UserPath),
+    responses((status = OK, description = "`{discarded: [session_id], commit}`", body = Value)))]
+pub async fn discard_staged(State(app): State<App>, User(user): User) -> Reply<Value> {
+    let (discarded, commit) = app.memory.discard_staged(&user).await?;
+    success(json!({"discarded": discarded, "commit": commit}))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SessionList {
+    sessions: Vec<SessionRecord>,
+    next_cursor: Option<String>,
+}
+
+/// Lists sessions, oldest first
+#[utoipa::path(get, path = "/memory/{user_id}/sessions", operation_id = "list_sessions", tag = "sessions", params(UserPath, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<SessionList>))))]
+pub async fn list(
+    State(app): State<App>,
+    User(user): User,
+    Params(paging): Params<Paging>,
+) -> Reply<SessionList> {
+    let (sessions, next_cursor) =
+        paging.page(app.memory.sessions(&user).await?, |session| session.session_id.as_str())?;
+    success(SessionList { sessions, next_cursor })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct OneSession {
+    session: SessionDetails,
+}
+
+/// Shows one session with its transcript
+#[utoipa::path(get, path = "/memory/{user_id}/sessions/{session_id}", operation_id = "get_session", tag = "sessions", params(UserPath, SessionPath),
+    responses((status = OK, description = "The session", body = inline(Success<OneSession>))))]
+pub async fn show(
+    State(app): State<App>,
+    User(user): User,
+    Place(path): Place<SessionPath>,
+) -> Reply<OneSession> {
+    success(OneSession { session: app.memory.session(&user, &path.session_id).await? })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct OneJob {
+    job: JobRecord,
+    metadata: Value,
+}
+
+/// Shows one of the user's jobs
+#[utoipa::path(get, path = "/memory/{user_id}/jobs/{job_id}", operation_id = "get_job", tag = "sessions", params(UserPath, JobPath),
+    responses((status = OK, description = "The job", body = inline(Success<OneJob>))))]
+pub async fn job(State(app): State<App>, User(user): User, Place(path): Place<JobPath>) -> Reply<OneJob> {
+    success(OneJob { job: app.memory.job(&user, &path.job_id).await?, metadata: app.metadata(&user) })
+}

@@ -1,0 +1,61 @@
+//! Git-backed memory for AI agents, in which every fact shows its evidence.
+//!
+//! Each user's memory is Markdown on a branch of their own. [`Memory`] has one method per operation, and
+//! [`Server`] offers the same over HTTP.
+//!
+//! ```
+//! use diffmem::{Config, Memory, NewSession, NewUser, Question, SessionId, UserId};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> diffmem::Result<()> {
+//! # let folder = tempfile::tempdir()?;
+//! # let folder = folder.path().to_string_lossy();
+//! let memory = Memory::open(&Config::from_vars([("DATA_DIR", &folder)])?).await?;
+//! let user = UserId::new("ada")?;
+//! memory.onboard(&user, NewUser::new("Ada is a cartographer.")).await?;
+//!
+//! let session = NewSession::new(SessionId::new("chat-1")?, "User: My kayak is orange.");
+//! memory.process_and_commit(&user, session).await?.wait().await?;
+//!
+//! let recall = memory.retrieve(&user, Question::new("What colour is my kayak?")).await?;
+//! assert!(recall.text.contains("My kayak is orange."));
+//! # Ok(())
+//! # }
+//! ```
+
+mod catalog;
+mod config;
+mod dates;
+mod document;
+mod error;
+mod http;
+mod ids;
+mod jobs;
+mod memory;
+mod model;
+mod ontology;
+mod retrieval;
+mod search;
+mod store;
+mod text;
+mod writer;
+
+pub use crate::catalog::SessionState;
+pub use crate::config::Config;
+pub use crate::document::edit::Changes;
+pub use crate::document::ledger::{FactStatus, Quote, Source};
+pub use crate::document::session::Conversation;
+pub use crate::document::turn::{Message, Role};
+pub use crate::error::{Error, Result};
+pub use crate::http::Server;
+pub use crate::ids::{FactId, SessionId, UserId};
+pub use crate::jobs::{JobRecord, Ticket};
+pub use crate::memory::{
+    Committed, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Reprocessed, SessionDetails,
+    SessionRecord, StoredFacts,
+};
+pub use crate::model::Usage;
+pub use crate::retrieval::context::{Context, Excerpt};
+pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};
+pub use crate::writer::Report;
+pub use crate::writer::explicit::NewFact;

@@ -1,0 +1,189 @@
+//! Listing, stating and retracting facts. None of it asks a model or waits for one.
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use super::Memory;
+use crate::catalog::{IndexedEntity, View};
+use crate::document::edit::Changes;
+use crate::document::ledger::{Fact, FactStatus, Quote, Source};
+use crate::error::{Error, Result};
+use crate::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::writer::explicit::{self, NewFact};
+
+/// Which facts to list. The default is every current fact.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FactFilter {
+    /// An entity's name, alias, file stem or path.
+    pub entity: Option<String>,
+    /// `None` lists facts of every status.
+    pub status: Option<FactStatus>,
+    /// Reads this commit of the user's history instead of the newest.
+    pub at: Option<String>,
+    /// Lists the facts as they stood on this day.
+    pub as_of: Option<NaiveDate>,
+}
+
+impl Default for FactFilter {
+    fn default() -> Self {
+        Self { entity: None, status: Some(FactStatus::Current), at: None, as_of: None }
+    }
+}
+
+/// A fact, with its evidence.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct FactRecord {
+    /// Its id.
+    pub id: FactId,
+    /// Its text.
+    pub content: String,
+    /// The name of its entity.
+    pub entity: String,
+    /// The file that holds it, or did.
+    pub path: String,
+    /// Where it stands.
+    pub status: FactStatus,
+    /// Who it comes from.
+    pub source: Source,
+    /// From 0 to 1.
+    pub confidence: f64,
+    /// The day on which it was first said, if that is known.
+    pub timestamp: Option<NaiveDate>,
+    /// How many times a person has said it again.
+    pub confirmations: usize,
+    /// The day on which it was replaced or retracted.
+    pub until: Option<NaiveDate>,
+    /// The fact that took its place.
+    pub replaced_by: Option<FactId>,
+    /// The words that it rests on.
+    pub evidence: Option<Evidence>,
+    /// For an unsupported fact, the words that the model cited and the transcript does not hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_quote: Option<String>,
+}
+
+/// The words that a fact rests on. They show that this was said, not that it implies the fact.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The session in which they were said.
+    pub session_id: Option<SessionId>,
+    /// Who said the deciding ones.
+    pub speaker: String,
+    /// All the quotes, joined by ellipses.
+    pub quote: String,
+    /// The first and last line that they span in the transcript.
+    pub lines: Option<[usize; 2]>,
+    /// Each quote by itself.
+    pub quotes: Vec<Quote>,
+}
+
+/// The result of stating or retracting facts.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct StoredFacts {
+    /// The facts as they now stand, in the order given. One that was there already keeps its id.
+    pub facts: Vec<FactRecord>,
+    /// The user's newest commit.
+    pub commit: String,
+    /// What changed.
+    pub changes: Changes,
+}
+
+impl Memory {
+    /// The user's facts: the profile's first, and each file's in the order of recording.
+    pub async fn facts(&self, user: &UserId, filter: FactFilter) -> Result<Vec<FactRecord>> {
+        let FactFilter { entity, status, at, as_of } = filter;
+        let read = self.catalog.read(user, at, move |view| {
+            let mut entities: Vec<&IndexedEntity> = match &entity {
+                Some(name) => {
+                    let fileless = || {
+                        view.entities
+                            .values()
+                            .map(AsRef::as_ref)
+                            .find(|entity| entity.path.stem() == crate::document::names::file_stem(name))
+                    };
+                    view.named(name, None).or_else(fileless).into_iter().collect()
+                }
+                None => view.entities.values().map(AsRef::as_ref).collect(),
+            };
+            entities.sort_by_key(|entity| entity.path != view.profile_path);
+            let facts = entities.into_iter().flat_map(|entity| {
+                let wanted = entity
+                    .ledger
+                    .facts()
+                    .iter()
+                    .filter(|fact| status.is_none() || fact.status(as_of) == status);
+                wanted.filter_map(move |fact| record(entity, fact, as_of))
+            });
+            Ok(facts.collect())
+        });
+        read.await
+    }
+
+    /// Stores facts as they are, in one commit, and creates the user if need be.
+    ///
+    /// `completes` names a pending session that these facts were drawn from. It then counts as distilled.
+    pub async fn add_facts(
+        &self,
+        user: &UserId,
+        facts: Vec<NewFact>,
+        completes: Option<SessionId>,
+    ) -> Result<StoredFacts> {
+        let add = move |draft: &mut _| explicit::add_facts(draft, &facts, completes.as_ref());
+        let ((stored, changes), view) = self.catalog.write(user, add).await?;
+        Ok(stored_facts(&view, &stored, changes))
+    }
+
+    /// Takes a fact out of the Markdown. History and the ledger keep it.
+    pub async fn retract_fact(&self, user: &UserId, id: &FactId) -> Result<StoredFacts> {
+        let fact = id.clone();
+        let written = self.catalog.write(user, move |draft| match draft.snapshot {
+            Some(_) => explicit::retract_fact(draft, &fact),
+            None => Err(Error::UnknownUser(draft.user.clone())),
+        });
+        let ((path, changes), view) = written.await?;
+        Ok(stored_facts(&view, &[(path, id.clone())], changes))
+    }
+}
+
+fn stored_facts(view: &View, stored: &[(MemoryPath, FactId)], changes: Changes) -> StoredFacts {
+    let facts = stored.iter().filter_map(|(path, id)| {
+        let entity = view.entities.get(path)?;
+        record(entity, entity.ledger.get(id)?, None)
+    });
+    StoredFacts { facts: facts.collect(), commit: view.commit(), changes }
+}
+
+fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
+    let (status, witness) = (fact.status(as_of)?, fact.witness(as_of));
+    let end = fact.end.as_ref().filter(|_| status != FactStatus::Current);
+    let quote = witness.quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" … ");
+    let lines =
+        witness.quotes.iter().filter_map(|quote| quote.lines).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+    let evidence = witness.quotes.last().filter(|_| !fact.rejected).map(|deciding| Evidence {
+        session_id: witness.session.clone(),
+        speaker: deciding.speaker.clone(),
+        quote: quote.clone(),
+        lines,
+        quotes: witness.quotes.clone(),
+    });
+    Some(FactRecord {
+        id: fact.id.clone(),
+        content: fact.text.clone(),
+        entity: entity.card().name.clone(),
+        path: entity.path.to_string(),
+        status,
+        source: witness.source,
+        confidence: witness.confidence,
+        timestamp: fact.since(),
+        confirmations: fact.witnesses().filter(|witness| as_of.is_none() || witness.date <= as_of).count()
+            - 1,
+        until: end.and_then(|end| end.date),
+        replaced_by: end.and_then(|end| end.by.clone()),
+        evidence,
+        claimed_quote: fact.rejected.then_some(quote),
+    })
+}

@@ -1,0 +1,295 @@
+//! Onboarding and sessions. A transcript is committed before its job is accepted, and before any model is asked.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Memory;
+use crate::catalog::{Draft, SessionState, Staging, View};
+use crate::document::edit::Changes;
+use crate::document::session::{Conversation, Onboarding, Record, Session};
+use crate::error::{Error, Result, joined};
+use crate::ids::{SessionId, UserId};
+use crate::jobs::{Job, Ticket};
+use crate::model::Usage;
+use crate::writer::{self, Report, Writer};
+
+/// A conversation to remember.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewSession {
+    /// Its key. Sending the same id again adds only the turns that are new.
+    pub id: SessionId,
+    /// What was said.
+    pub conversation: Conversation,
+    /// When it was said. The default is today, and a session's first date stands.
+    pub date: Option<NaiveDate>,
+}
+
+impl NewSession {
+    /// A conversation that took place today.
+    pub fn new(id: SessionId, conversation: impl Into<Conversation>) -> Self {
+        Self { id, conversation: conversation.into(), date: None }
+    }
+}
+
+/// What a user's memory starts from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewUser {
+    /// What is known about them, in prose.
+    pub user_info: String,
+    /// A profile in Markdown, kept as it is. It takes the place of `user_info`.
+    pub template: Option<String>,
+    /// The id of the onboarding session. The default is `onboard-YYYYMMDD-HHMMSS`.
+    pub session_id: Option<SessionId>,
+    /// When it was true. With no date it is a starting point, which a session of any date may change.
+    pub date: Option<NaiveDate>,
+}
+
+impl NewUser {
+    /// Starts from a description of the user.
+    pub fn new(user_info: impl Into<String>) -> Self {
+        Self { user_info: user_info.into(), template: None, session_id: None, date: None }
+    }
+}
+
+/// A stored session.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct SessionRecord {
+    /// Its key.
+    pub session_id: SessionId,
+    /// When it was said.
+    pub date: NaiveDate,
+    /// How far it has come.
+    pub state: SessionState,
+    /// Why the last attempt to distil it failed, while it is pending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// A stored session with its text.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct SessionDetails {
+    /// Its key, date and state.
+    #[serde(flatten)]
+    pub record: SessionRecord,
+    /// The transcript's file.
+    pub path: String,
+    /// The transcript, whose lines the facts' evidence counts.
+    pub transcript: String,
+    /// What distilling it has changed so far.
+    pub changes: Changes,
+}
+
+/// The result of committing a session.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Committed {
+    /// The session.
+    pub session_id: SessionId,
+    /// Its state now; `None` if there is no such session.
+    pub state: Option<SessionState>,
+    /// The user's newest commit.
+    pub commit: String,
+    /// What the session has changed.
+    pub changes: Changes,
+    /// Always zero, since committing asks no model.
+    pub usage: Usage,
+}
+
+/// The result of distilling all pending sessions.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Reprocessed {
+    /// One report for each session that was pending, oldest first.
+    pub sessions: Vec<Report>,
+    /// `pending` if any of them still is, and else `distilled`.
+    pub state: SessionState,
+    /// The user's newest commit.
+    pub commit: String,
+    /// The sum of their changes.
+    pub changes: Changes,
+    /// The sum of their usage.
+    pub usage: Usage,
+}
+
+impl Memory {
+    /// Creates a user. If the model fails, the introduction is kept and onboarding can be asked for again.
+    pub async fn onboard(&self, user: &UserId, new: NewUser) -> Result<Report> {
+        let template = new.template.filter(|template| !template.trim().is_empty());
+        let introduction = Conversation::Text(template.clone().unwrap_or(new.user_info));
+        if introduction.is_blank() {
+            return Err(Error::invalid("user_info", "must not be empty unless there is a template"));
+        }
+        let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
+        let accepted = self.accept(user, move |draft| {
+            not_onboarded(draft)?;
+            let begun = draft.sessions.values().find(|session| session.record.onboarding.is_some());
+            let session =
+                new.session_id.as_ref().or(begun.map(|session| session.id())).unwrap_or(&fresh_id).clone();
+            let mut record = Record::new(session.clone(), new.date.unwrap_or(draft.today()));
+            record.onboarding = Some(Onboarding { baseline: new.date.is_none(), template: template.clone() });
+            writer::archive(draft, record, &introduction);
+            Ok(Job::Onboard { session })
+        });
+        accepted.await?.wait().await
+    }
+
+    /// Archives a conversation, and queues a job that distils it and commits what was learned.
+    pub async fn process_and_commit(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
+        let job = Job::ProcessAndCommit { session: session.id.clone() };
+        self.take_in(user, session, job).await
+    }
+
+    /// Archives a conversation, and queues a job that distils it and stages what was learned.
+    ///
+    /// Staged edits are durable and visible to reads. Any other change to the memory's files commits them first.
+    pub async fn process_session(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
+        let job = Job::Process { session: session.id.clone() };
+        self.take_in(user, session, job).await
+    }
+
+    /// Queues a job that commits the staged sessions up to this one, if it is staged.
+    pub async fn commit_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Committed>> {
+        self.catalog.view(user).await?;
+        self.jobs.submit(user, Job::Commit { session: session.clone() }).await
+    }
+
+    /// Queues a job that distils a pending session. It changes nothing if the session is distilled.
+    pub async fn retry_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Report>> {
+        self.catalog.view(user).await?.session(session)?;
+        self.jobs.submit(user, Job::ProcessAndCommit { session: session.clone() }).await
+    }
+
+    /// Queues a job that distils every pending session, oldest first.
+    pub async fn reprocess(&self, user: &UserId) -> Result<Ticket<Reprocessed>> {
+        self.catalog.view(user).await?;
+        self.jobs.submit(user, Job::Reprocess).await
+    }
+
+    /// Drops all staged edits. Gives the sessions that are pending again, and the newest commit.
+    pub async fn discard_staged(&self, user: &UserId) -> Result<(Vec<SessionId>, String)> {
+        let written = self.catalog.write(user, |draft| {
+            let snapshot = draft.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
+            let mut sessions: Vec<SessionId> = snapshot.staged().cloned().collect();
+            sessions.dedup();
+            draft.describe("discard", "Discard staged edits");
+            draft.staging = Staging::Discard;
+            Ok(sessions)
+        });
+        written.await.map(|(sessions, view)| (sessions, view.commit()))
+    }
+
+    /// The user's sessions, oldest first.
+    pub async fn sessions(&self, user: &UserId) -> Result<Vec<SessionRecord>> {
+        let list = |view: &Arc<View>| {
+            Ok(view.sessions_by_date().into_iter().map(|session| record(view, session)).collect())
+        };
+        self.catalog.read(user, None, list).await
+    }
+
+    /// One session, with its transcript.
+    pub async fn session(&self, user: &UserId, id: &SessionId) -> Result<SessionDetails> {
+        let view = self.catalog.view(user).await?;
+        let session = view.session(id)?;
+        let (path, transcript) = (session.record.transcript_path().to_string(), session.transcript.clone());
+        Ok(SessionDetails { record: record(&view, session), path, transcript, changes: changes(&view, id) })
+    }
+
+    async fn take_in(&self, user: &UserId, session: NewSession, job: Job) -> Result<Ticket<Report>> {
+        if session.conversation.is_blank() {
+            let field = if matches!(session.conversation, Conversation::Text(_)) {
+                "memory_input"
+            } else {
+                "messages"
+            };
+            return Err(Error::invalid(field, "holds no text"));
+        }
+        let accepted = self.accept(user, move |draft| {
+            draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
+            let record = Record::new(session.id.clone(), session.date.unwrap_or(draft.today()));
+            writer::archive(draft, record, &session.conversation);
+            Ok(job.clone())
+        });
+        accepted.await
+    }
+
+    /// Commits a transcript and then submits its job, in a task that goes on if the caller goes away.
+    async fn accept(
+        &self,
+        user: &UserId,
+        archive: impl Fn(&mut Draft) -> Result<Job> + Send + 'static,
+    ) -> Result<Ticket<Report>> {
+        let (this, user) = (self.clone(), user.clone());
+        joined(tokio::spawn(async move {
+            let (job, _) = this.catalog.write(&user, archive).await?;
+            this.jobs.submit(&user, job).await
+        }))
+        .await
+    }
+}
+
+/// Does the work of a job.
+pub(super) async fn run(writer: Arc<Writer>, user: UserId, job: Job) -> Result<Value> {
+    Ok(match job {
+        Job::Onboard { session } => {
+            not_onboarded(&*writer.catalog.view(&user).await?)?;
+            json!(writer.distil(&user, &session, Staging::AsNeeded).await?)
+        }
+        Job::Process { session } => json!(writer.distil(&user, &session, Staging::Stage).await?),
+        Job::ProcessAndCommit { session } => {
+            json!(writer.distil(&user, &session, Staging::PublishUpTo(session.clone())).await?)
+        }
+        Job::Commit { session: session_id } => {
+            let staging = Staging::PublishUpTo(session_id.clone());
+            let publish = move |draft: &mut Draft| {
+                draft.staging = staging.clone();
+                Ok(())
+            };
+            let ((), view) = writer.catalog.write(&user, publish).await?;
+            let state = view.sessions.get(&session_id).map(|session| view.state(session));
+            let changes = changes(&view, &session_id);
+            json!(Committed { session_id, state, commit: view.commit(), changes, usage: Usage::default() })
+        }
+        Job::Reprocess => {
+            let sessions = writer.reprocess(&user).await?;
+            let (mut changes, mut usage) = (Changes::default(), Usage::default());
+            for report in &sessions {
+                changes.add(report.changes);
+                usage.add(report.usage);
+            }
+            let pending = sessions.iter().any(|report| report.state == SessionState::Pending);
+            let state = if pending { SessionState::Pending } else { SessionState::Distilled };
+            json!(Reprocessed {
+                sessions,
+                state,
+                commit: writer.catalog.view(&user).await?.commit(),
+                changes,
+                usage
+            })
+        }
+    })
+}
+
+fn not_onboarded(view: &View) -> Result<()> {
+    view.profile().map_or(Ok(()), |_| Err(Error::AlreadyOnboarded(view.user.clone())))
+}
+
+fn changes(view: &View, session: &SessionId) -> Changes {
+    view.outcomes.get(session).map(|outcome| outcome.changes).unwrap_or_default()
+}
+
+fn record(view: &View, session: &Session) -> SessionRecord {
+    let failure = session
+        .record
+        .failure
+        .as_ref()
+        .filter(|failure| failure.after_line == view.distilled_lines(session.id()));
+    let (state, error) = (view.state(session), failure.map(|failure| failure.error.clone()));
+    SessionRecord { session_id: session.id().clone(), date: session.record.date, state, error }
+}

@@ -1,0 +1,66 @@
+//! Providers refuse different options. A refused request is sent again with fewer, and what worked is remembered.
+
+use serde_json::{Value, json};
+
+use super::transport::Failure;
+use super::{Format, Request};
+
+const TEMPERATURE: f64 = 0.15;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dialect {
+    no_schema: bool,
+    no_json_mode: bool,
+    no_temperature: bool,
+}
+
+impl Dialect {
+    /// No length limit is sent: the timeout bounds a call, and a limit could cut a reasoning model short.
+    pub fn body(self, model: &str, request: &Request) -> Value {
+        let mut body = json!({"model": model, "messages": request.messages});
+        if !self.no_temperature {
+            body["temperature"] = TEMPERATURE.into();
+        }
+        match &request.format {
+            Format::Schema(schema) if !self.no_schema => {
+                let schema = json!({"name": request.step, "strict": true, "schema": schema});
+                body["response_format"] = json!({"type": "json_schema", "json_schema": schema});
+            }
+            Format::Schema(_) | Format::Json if !self.no_json_mode => {
+                body["response_format"] = json!({"type": "json_object"});
+            }
+            _ => {}
+        }
+        body
+    }
+
+    /// A dialect with one option fewer, if the failure may have been about an option.
+    pub fn after(self, failure: &Failure, format: &Format) -> Option<Self> {
+        let Failure::Refused { status, message, .. } = failure else { return None };
+        let message = message.to_lowercase();
+        let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
+        let cooler = (!self.no_temperature).then_some(Self { no_temperature: true, ..self });
+        let plainer = match format {
+            Format::Schema(_) if !self.no_schema => Some(Self { no_schema: true, ..self }),
+            Format::Schema(_) | Format::Json if !self.no_json_mode => {
+                Some(Self { no_json_mode: true, ..self })
+            }
+            _ => None,
+        };
+        match status {
+            401 | 403 | 429 => None,
+            _ if names(&["temperature"]) && cooler.is_some() => cooler,
+            _ if names(&["response_format", "json_schema", "json_object", "grammar"]) => plainer,
+            400 | 422 if !names(&["context length", "context size", "context window", "too long"]) => {
+                plainer.or(cooler)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn learn(&mut self, worked: Self) {
+        self.no_schema |= worked.no_schema;
+        self.no_json_mode |= worked.no_json_mode;
+        self.no_temperature |= worked.no_temperature;
+    }
+}

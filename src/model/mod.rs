@@ -1,0 +1,217 @@
+//! The client for any OpenAI-compatible chat endpoint. Only this module knows async-openai.
+//!
+//! One loop holds all retries, for the network and for unusable replies alike, so that they never multiply.
+
+mod dialect;
+pub mod lenient;
+mod transport;
+
+use std::fmt;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use self::dialect::Dialect;
+use self::transport::{Failure, Transport};
+use crate::error::{Error, Result, lock};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(400);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
+/// A provider that asks for a longer wait gets a failed job instead, so that the user's queue moves on.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug)]
+pub struct ModelSettings {
+    pub base_url: String,
+    pub key: Option<Secret>,
+    pub name: String,
+    /// For one attempt.
+    pub timeout: Duration,
+    pub retries: u32,
+    pub concurrency: usize,
+}
+
+/// A key that fits an HTTP header and is never printed.
+#[derive(Clone)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(key: &str) -> Option<Self> {
+        key.bytes().all(|byte| (b' '..=b'~').contains(&byte)).then(|| Self(key.to_owned()))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+/// What a write asked of the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Requests sent, retries included.
+    pub calls: u64,
+    /// Tokens read, as the provider counts them.
+    pub prompt_tokens: u64,
+    /// Tokens written, as the provider counts them.
+    pub completion_tokens: u64,
+}
+
+impl Usage {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
+    }
+}
+
+/// Counts one job's usage across its parallel calls.
+pub type Meter = Mutex<Usage>;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Sent as `X-Diffmem-Step`.
+    pub step: &'static str,
+    pub messages: Vec<Value>,
+    pub format: Format,
+}
+
+#[derive(Clone, Debug)]
+pub enum Format {
+    Text,
+    Json,
+    Schema(Value),
+}
+
+impl Request {
+    pub fn new(step: &'static str, system: Option<&str>, prompt: String, format: Format) -> Self {
+        let system = system.map(|system| json!({"role": "system", "content": system}));
+        let messages = system.into_iter().chain([json!({"role": "user", "content": prompt})]).collect();
+        Self { step, messages, format }
+    }
+
+    /// The conversation so far, the model's answer, and what is wrong with it.
+    pub fn corrected(&self, answer: &str, correction: &str) -> Self {
+        let mut request = self.clone();
+        request.messages.push(json!({"role": "assistant", "content": answer}));
+        request.messages.push(json!({"role": "user", "content": correction}));
+        request
+    }
+}
+
+pub struct Model {
+    settings: ModelSettings,
+    transport: Transport,
+    permits: Semaphore,
+    /// The options that the provider is known to accept.
+    dialect: Mutex<Dialect>,
+}
+
+impl Model {
+    pub fn new(settings: ModelSettings) -> Result<Self> {
+        let (transport, permits) = (Transport::new(&settings)?, Semaphore::new(settings.concurrency));
+        Ok(Self { settings, transport, permits, dialect: Mutex::default() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.settings.name
+    }
+
+    /// Asks until `read` accepts the answer, or fails with the last reason.
+    pub async fn ask<T>(
+        &self,
+        request: &Request,
+        meter: &Meter,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<T> {
+        let mut dialect = *lock(&self.dialect);
+        let mut asked = request.clone();
+        let mut attempts = 0;
+        loop {
+            let failure = match self.attempt(&asked, dialect, meter).await {
+                Ok(answer) => {
+                    lock(&self.dialect).learn(dialect);
+                    match read(&answer) {
+                        Ok(value) => return Ok(value),
+                        Err(why) => {
+                            let correction =
+                                format!("That cannot be used: {why}. Answer again, in the form asked for.");
+                            asked = request.corrected(&crate::text::clip(&answer, 500), &correction);
+                            Failure::Unusable(why)
+                        }
+                    }
+                }
+                Err(failure) => failure,
+            };
+            if let Some(plainer) = dialect.after(&failure, &request.format) {
+                dialect = plainer;
+                continue;
+            }
+            attempts += 1;
+            tracing::warn!(step = request.step, attempts, cause = failure.kind(), "a model call failed");
+            match wait_after(&failure, attempts).filter(|_| attempts <= self.settings.retries) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => {
+                    let tries = if attempts > 1 { format!(" {attempts} times") } else { String::new() };
+                    return Err(Error::Model(format!(
+                        "the model's {} call failed{tries}: {failure}",
+                        request.step
+                    )));
+                }
+            }
+        }
+    }
+
+    async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<String, Failure> {
+        let _permit = self.permits.acquire().await;
+        lock(meter).calls += 1;
+        let sent = self.transport.send(request.step, dialect.body(&self.settings.name, request));
+        let timeout = self.settings.timeout;
+        let reply = tokio::time::timeout(timeout, sent).await.map_err(|_| Failure::TimedOut(timeout))??;
+        let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
+        lock(meter).add(Usage {
+            calls: 0,
+            prompt_tokens: tokens("prompt_tokens"),
+            completion_tokens: tokens("completion_tokens"),
+        });
+        content(&reply).map_err(|why| Failure::Unusable(why.to_owned()))
+    }
+}
+
+/// How long to wait before the next attempt; `None` if another would be pointless.
+fn wait_after(failure: &Failure, attempts: u32) -> Option<Duration> {
+    let backoff = FIRST_BACKOFF.saturating_mul(1 << (attempts - 1).min(16)).min(LONGEST_BACKOFF);
+    let backoff = backoff.mul_f64(1.0 + fastrand::f64() / 2.0);
+    match failure {
+        Failure::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
+            Some(retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
+        }
+        Failure::Refused { .. } => None,
+        Failure::Network(_) => Some(backoff),
+        Failure::TimedOut(_) | Failure::Unusable(_) => Some(Duration::ZERO),
+    }
+}
+
+fn content(reply: &Value) -> Result<String, &'static str> {
+    let choice = reply["choices"].get(0).ok_or("the reply has no choices")?;
+    let text = match &choice["message"]["content"] {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    };
+    match choice["finish_reason"].as_str() {
+        Some("length") => Err("the reply was cut off at the model's length limit"),
+        Some("content_filter") => Err("the provider's content filter stopped the reply"),
+        Some("error") => Err("the provider reported an error in the middle of the reply"),
+        _ if text.trim().is_empty() => Err("the reply has no content"),
+        _ => Ok(text),
+    }
+}

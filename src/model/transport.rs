@@ -1,0 +1,134 @@
+//! One HTTP exchange with the provider, and the ways in which it fails.
+
+use std::time::Duration;
+
+use async_openai::Client;
+use async_openai::config::OpenAIConfig;
+use async_openai::error::OpenAIError;
+use async_openai::middleware::HttpRequestFactory;
+use async_openai::traits::RequestOptionsBuilder;
+use chrono::{DateTime, Utc};
+use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+
+use super::{ModelSettings, Secret};
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("HTTP {status}: {message}{}", retry_after.map(|wait| format!(" (retry after {wait:.0?})")).unwrap_or_default())]
+    Refused { status: u16, message: String, retry_after: Option<Duration> },
+    #[error("the connection failed: {0}")]
+    Network(String),
+    #[error("it timed out after {0:?}")]
+    TimedOut(Duration),
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl Failure {
+    /// For the log, which must not hold a provider's message, since that may repeat the prompt.
+    pub fn kind(&self) -> String {
+        match self {
+            Self::Refused { status, .. } => format!("HTTP {status}"),
+            Self::Network(_) => "connection".into(),
+            Self::TimedOut(_) => "timeout".into(),
+            Self::Unusable(_) => "unusable reply".into(),
+        }
+    }
+}
+
+pub struct Transport {
+    client: Client<OpenAIConfig>,
+    key: Option<Secret>,
+}
+
+impl Transport {
+    pub fn new(settings: &ModelSettings) -> Result<Self> {
+        let http =
+            reqwest::Client::builder().user_agent(concat!("diffmem/", env!("CARGO_PKG_VERSION"))).build();
+        let http = http.map_err(|cause| Error::Model(format!("cannot set up HTTP: {}", causes(&cause))))?;
+        // Every field is set, because the defaults come from the environment and would go to any provider.
+        let config = OpenAIConfig::new()
+            .with_api_base(&settings.base_url)
+            .with_api_key(settings.key.as_ref().map_or("", Secret::expose))
+            .with_org_id("")
+            .with_project_id("");
+        let (sender, keyless) = (http.clone(), settings.key.is_none());
+        // Replaces the library's own retries, which lose the status of an error that is not in OpenAI's shape.
+        let service = tower::service_fn(move |factory: HttpRequestFactory| {
+            let sender = sender.clone();
+            async move {
+                let mut request = factory.build().await?;
+                if keyless {
+                    request.headers_mut().remove(AUTHORIZATION);
+                }
+                let response = sender.execute(request).await?;
+                if response.status().is_success() {
+                    return Ok(response);
+                }
+                let (status, retry_after) = (response.status().as_u16(), retry_after(response.headers()));
+                let message = response.text().await.unwrap_or_default();
+                Err(OpenAIError::Boxed(Box::new(Failure::Refused { status, message, retry_after })))
+            }
+        });
+        Ok(Self { client: Client::build(http, config).with_http_service(service), key: settings.key.clone() })
+    }
+
+    pub async fn send(&self, step: &str, body: Value) -> Result<Value, Failure> {
+        let sent = async {
+            self.client.chat().header("x-diffmem-step", step)?.create_byot::<Value, Value>(body).await
+        };
+        let failure = match sent.await {
+            Ok(reply) if reply["error"].is_null() => return Ok(reply),
+            // Some gateways pass an upstream error on inside a 200.
+            Ok(reply) => {
+                let status =
+                    reply["error"]["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(502);
+                Failure::Refused { status: status as u16, message: reply.to_string(), retry_after: None }
+            }
+            Err(OpenAIError::Boxed(cause)) => {
+                cause.downcast().map_or_else(|e| Failure::Network(e.to_string()), |f| *f)
+            }
+            Err(OpenAIError::JSONDeserialize(..)) => {
+                Failure::Unusable("the endpoint's reply is not JSON".into())
+            }
+            Err(OpenAIError::Reqwest(cause)) => Failure::Network(causes(&cause.without_url())),
+            Err(other) => Failure::Network(other.to_string()),
+        };
+        Err(match failure {
+            Failure::Refused { status, message, retry_after } => {
+                Failure::Refused { status, message: self.explanation(&message), retry_after }
+            }
+            other => other,
+        })
+    }
+
+    /// The readable part of an error body, short and without our key.
+    fn explanation(&self, body: &str) -> String {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = &json["error"];
+        let parts = [&error["message"], error, &json["message"], &error["param"], &error["metadata"]["raw"]];
+        let parts: Vec<&str> = parts.into_iter().filter_map(Value::as_str).collect();
+        let mut message = if parts.is_empty() { body.to_owned() } else { parts.join("; ") };
+        // A very short key is a placeholder for a local server, and would blot out ordinary words.
+        if let Some(key) = self.key.as_ref().filter(|key| key.expose().len() >= 8) {
+            message = message.replace(key.expose(), "[key]");
+        }
+        text::clip(&text::one_line(&message), 400)
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    match value.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok(),
+    }
+}
+
+fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,158 @@
+//! The same recall in the shape of the `context` route, beside the whole profile and the recent timeline.
+
+use chrono::{Days, NaiveDate};
+use serde::Serialize;
+
+use super::{BlockKind, Recall};
+use crate::catalog::View;
+use crate::document::body::Body;
+use crate::document::timeline;
+
+const RECENT_DAYS: u64 = 30;
+const RECENT_FILES: usize = 5;
+const RECENT_CHARS: usize = 1000;
+/// Always-loaded sections get at least this many tokens, even when the search has spent the budget.
+const ALWAYS_LOAD_TOKENS: usize = 1000;
+
+/// Everything that a prompt may need.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Context {
+    /// The whole profile. It is outside the budget.
+    pub user_entity: Excerpt,
+    /// The last 30 days, newest month first. It is outside the budget.
+    pub recent_timeline: Vec<Excerpt>,
+    /// What was recalled for the conversation, by file.
+    pub agent_context: Vec<Excerpt>,
+    /// The `[ALWAYS_LOAD]` sections of the entities that came up.
+    pub always_load_blocks: Vec<Excerpt>,
+    /// The file stems of those entities.
+    #[serde(skip)]
+    pub entities: Vec<String>,
+    /// How the recall was made; `None` if only the profile and timeline were asked for.
+    #[serde(skip)]
+    pub mode: Option<super::Method>,
+}
+
+/// Text from one file.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// The file.
+    pub source: String,
+    /// `user_entity`, `timeline`, `file_section` or `always_load`.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// The text.
+    pub content: String,
+    /// Its characters divided by four, and at least 1.
+    pub tokens: usize,
+    /// For a timeline file, midnight of the day that its name gives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    /// Why it was recalled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// For an always-loaded section, its heading.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<String>,
+}
+
+impl Excerpt {
+    fn new(source: impl ToString, kind: &'static str, content: String) -> Self {
+        let tokens = (content.chars().count() / 4).max(1);
+        Self { source: source.to_string(), kind, content, tokens, date: None, reason: None, header: None }
+    }
+}
+
+impl Context {
+    /// The profile and the recent timeline alone.
+    pub(crate) fn baseline(view: &View, as_of: Option<NaiveDate>, today: NaiveDate) -> Self {
+        let profile = view.profile().map(|profile| profile.render(as_of)).unwrap_or_default();
+        Self {
+            user_entity: Excerpt::new(&view.profile_path, "user_entity", profile),
+            recent_timeline: recent_timeline(view, as_of.unwrap_or(today), as_of.is_some()),
+            agent_context: Vec::new(),
+            always_load_blocks: Vec::new(),
+            entities: Vec::new(),
+            mode: None,
+        }
+    }
+
+    pub(crate) fn with(
+        mut self,
+        recall: &Recall,
+        view: &View,
+        max_tokens: usize,
+        as_of: Option<NaiveDate>,
+    ) -> Self {
+        let mut left = max_tokens;
+        for blocks in recall.blocks.chunk_by(|a, b| (a.kind, &a.source) == (b.kind, &b.source)) {
+            let (reason, prefix) = match blocks[0].kind {
+                BlockKind::Fact => ("current facts that match the conversation", "- "),
+                BlockKind::Superseded => ("earlier values of those facts", "- No longer true: "),
+                BlockKind::Timeline => ("unchecked summaries that match the conversation", "- "),
+                BlockKind::Transcript => ("words from an earlier conversation", ""),
+            };
+            let lines =
+                blocks.iter().map(|block| match block.date.filter(|_| block.kind != BlockKind::Transcript) {
+                    Some(date) => format!("{prefix}{} ({date})", block.content),
+                    None => format!("{prefix}{}", block.content),
+                });
+            let excerpt =
+                Excerpt::new(&blocks[0].source, "file_section", lines.collect::<Vec<_>>().join("\n"));
+            if let Some(rest) = left.checked_sub(excerpt.tokens) {
+                left = rest;
+                self.agent_context.push(Excerpt { reason: Some(reason.to_owned()), ..excerpt });
+            }
+        }
+        left = left.max(ALWAYS_LOAD_TOKENS);
+        let mut sources: Vec<&str> =
+            recall.blocks.iter().filter(|b| b.kind == BlockKind::Fact).map(|b| b.source.as_str()).collect();
+        sources.dedup();
+        for entity in sources
+            .into_iter()
+            .filter_map(|source| view.others().find(|entity| entity.path.as_str() == source))
+        {
+            self.entities.push(entity.path.stem().to_owned());
+            let body = as_of.map_or_else(|| entity.file.body.clone(), |_| Body::parse(&entity.render(as_of)));
+            for (header, content) in body.always_loaded() {
+                let excerpt = Excerpt {
+                    header: Some(header.to_owned()),
+                    ..Excerpt::new(&entity.path, "always_load", content)
+                };
+                if let Some(rest) = left.checked_sub(excerpt.tokens) {
+                    left = rest;
+                    self.always_load_blocks.push(excerpt);
+                }
+            }
+        }
+        Self { mode: Some(recall.mode), ..self }
+    }
+}
+
+/// Of each month, the newest entries that fit.
+fn recent_timeline(view: &View, day: NaiveDate, nothing_later: bool) -> Vec<Excerpt> {
+    let first = day.checked_sub_days(Days::new(RECENT_DAYS)).unwrap_or(day);
+    let months = view.timeline.iter().rev().filter_map(|(path, month)| {
+        let is_recent =
+            |entry: &&timeline::Entry| entry.date >= first && (!nothing_later || entry.date <= day);
+        let mut entries: Vec<_> = month.entries.iter().filter(is_recent).collect();
+        entries.sort_by_key(|entry| entry.date);
+        let newest = entries.pop()?;
+        let mut content: String = newest.text.chars().take(RECENT_CHARS).collect();
+        let mut whole = content.len() == newest.text.len();
+        for entry in entries.iter().rev() {
+            let longer = format!("{}\n\n{content}", entry.text);
+            whole &= longer.chars().count() <= RECENT_CHARS;
+            if !whole {
+                break;
+            }
+            content = longer;
+        }
+        content.push_str(if whole { "" } else { "\n... [truncated]" });
+        let date = timeline::date_of(path).unwrap_or(newest.date);
+        Some(Excerpt { date: Some(format!("{date}T00:00:00")), ..Excerpt::new(path, "timeline", content) })
+    });
+    months.take(RECENT_FILES).collect()
+}

@@ -1,0 +1,128 @@
+//! From text to search terms, in any script.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::text;
+
+const LANGUAGES: [(&str, Algorithm); 15] = [
+    ("en", Algorithm::English),
+    ("es", Algorithm::Spanish),
+    ("fr", Algorithm::French),
+    ("de", Algorithm::German),
+    ("it", Algorithm::Italian),
+    ("pt", Algorithm::Portuguese),
+    ("nl", Algorithm::Dutch),
+    ("sv", Algorithm::Swedish),
+    ("no", Algorithm::Norwegian),
+    ("da", Algorithm::Danish),
+    ("fi", Algorithm::Finnish),
+    ("ro", Algorithm::Romanian),
+    ("hu", Algorithm::Hungarian),
+    ("ru", Algorithm::Russian),
+    ("el", Algorithm::Greek),
+];
+/// Anything longer is an id or a blob, which stemming would only spend time on.
+const MAX_STEMMED_BYTES: usize = 64;
+
+/// Each stop word, with one bit for each language that has it.
+static STOP_WORDS: LazyLock<HashMap<&str, u16>> = LazyLock::new(|| {
+    let mut words = HashMap::new();
+    for (bit, (code, _)) in LANGUAGES.iter().enumerate() {
+        for word in stop_words::lookup(code).unwrap_or_default() {
+            *words.entry(*word).or_default() |= 1 << bit;
+        }
+    }
+    words
+});
+
+/// A hash of a stem and its language.
+pub type Term = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Language(u8);
+
+impl Language {
+    pub const ENGLISH: Self = Self(0);
+
+    pub fn is_stop_word(self, word: &str) -> bool {
+        STOP_WORDS.get(word).is_some_and(|languages| languages >> self.0 & 1 == 1)
+    }
+}
+
+/// Whether the lower-case word is a stop word in any language.
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.contains_key(word)
+}
+
+/// The language with the most stop words here. It must lead `usual` by two, as one is often a name.
+pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language) -> Language {
+    let mut votes = [0_usize; LANGUAGES.len()];
+    for languages in words.into_iter().filter_map(|word| STOP_WORDS.get(word.as_str())) {
+        votes.iter_mut().enumerate().for_each(|(bit, votes)| *votes += usize::from(languages >> bit & 1));
+    }
+    let leader = (0..LANGUAGES.len()).rev().max_by_key(|&index| votes[index]).unwrap_or_default();
+    if votes[leader] >= votes[usize::from(usual.0)] + 2 { Language(leader as u8) } else { usual }
+}
+
+/// Lower-case words. A script without spaces gives each character, and each pair of neighbours.
+pub fn words(text: &str) -> Vec<String> {
+    let text = if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        text.nfkc().collect::<String>().to_lowercase()
+    };
+    let mut words = Vec::new();
+    for run in text.split(|c| !text::is_word_char(c)).filter(|run| !run.is_empty()) {
+        if !run.contains(text::is_unspaced) {
+            words.push(run.to_owned());
+            continue;
+        }
+        let chars: Vec<char> = run.chars().collect();
+        for piece in chars.chunk_by(|a, b| text::is_unspaced(*a) == text::is_unspaced(*b)) {
+            if text::is_unspaced(piece[0]) {
+                words.extend(piece.windows(1).chain(piece.windows(2)).map(String::from_iter));
+            } else {
+                words.push(String::from_iter(piece));
+            }
+        }
+    }
+    words
+}
+
+/// The words of the text that are not stop words of its language.
+pub fn content_words(text: &str) -> Vec<String> {
+    let mut words = words(text);
+    let language = detect(&words, Language::ENGLISH);
+    words.retain(|word| !language.is_stop_word(word));
+    words
+}
+
+/// The word's stem, and the stem of its spelling without accents if that is another.
+pub fn terms(word: &str, language: Language) -> Vec<Term> {
+    let term = |stem: &str, code: &str| {
+        let mut hasher = DefaultHasher::new();
+        (stem, code).hash(&mut hasher);
+        hasher.finish()
+    };
+    if word.len() > MAX_STEMMED_BYTES || word.starts_with(text::is_unspaced) {
+        return vec![term(word, "")];
+    }
+    let (code, algorithm) = match word.chars().next() {
+        Some('\u{400}'..='\u{4ff}') => ("ru", Algorithm::Russian),
+        Some('\u{370}'..='\u{3ff}') => ("el", Algorithm::Greek),
+        _ => LANGUAGES[usize::from(language.0)],
+    };
+    let stemmer = Stemmer::create(algorithm);
+    let stem = |word: &str| term(&text::fold(&stemmer.stem(word)), code);
+    let mut terms = vec![stem(word)];
+    if !word.is_ascii() {
+        terms.push(stem(&text::fold(word)));
+        terms.dedup();
+    }
+    terms
+}

@@ -1,0 +1,153 @@
+//! One bare git repository with an orphan branch and a linked worktree per user.
+//!
+//! Only this module knows git2, and every call here blocks. A [`Branch`] reaches objects by path from its own
+//! commits alone: no caller's text is ever handed to git as a revision.
+
+mod snapshot;
+mod staging;
+mod transaction;
+mod worktree;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::SystemTime;
+
+use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
+
+pub use self::snapshot::Snapshot;
+pub use self::transaction::{Commit, Files, Transaction};
+use crate::error::{Error, Result};
+use crate::ids::UserId;
+
+pub struct Store {
+    storage: PathBuf,
+    worktrees: PathBuf,
+    opened: SystemTime,
+    /// Held for as long as the store is open; the system releases it if the process dies.
+    _owner: File,
+}
+
+/// One user's part of the store. It holds a repository handle, so each blocking task opens its own.
+pub struct Branch<'a> {
+    store: &'a Store,
+    repo: Repository,
+    name: String,
+}
+
+impl Store {
+    pub fn open(storage: &Path, worktrees: &Path) -> Result<Self> {
+        configure_libgit2();
+        let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
+        let shown = storage.display();
+        if storage.join(".git").exists() {
+            return Err(Error::storage(format!(
+                "{shown} holds a repository that is not bare; it was left untouched"
+            )));
+        }
+        let owner = File::create(storage.join("diffmem.lock"))?;
+        match owner.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::storage(format!("{shown} is in use by another diffmem process")));
+            }
+            Err(TryLockError::Error(cause)) => return Err(cause.into()),
+        }
+        if !storage.join("HEAD").exists() {
+            let mut options = RepositoryInitOptions::new();
+            Repository::init_opts(
+                &storage,
+                options.bare(true).external_template(false).initial_head("main"),
+            )?;
+        }
+        Ok(Self { storage, worktrees, opened: SystemTime::now(), _owner: owner })
+    }
+
+    pub fn branch(&self, user: &UserId) -> Result<Branch<'_>> {
+        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
+        let repo = Repository::open_ext(&self.storage, flags, [""; 0])?;
+        Ok(Branch { store: self, repo, name: user.storage_name() })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.storage
+    }
+
+    pub fn worktree(&self, user: &UserId) -> PathBuf {
+        self.worktrees.join(user.storage_name())
+    }
+}
+
+impl Branch<'_> {
+    /// The newest state, or `None` if the user does not exist.
+    pub fn tip(&self) -> Result<Option<Snapshot>> {
+        found(self.repo.refname_to_id(&self.reference()))?.map(|commit| self.snapshot(commit)).transpose()
+    }
+
+    /// The commit of this history whose id is, or starts with, these hex digits.
+    pub fn ancestor(&self, tip: &Snapshot, id: &str) -> Result<Snapshot> {
+        let wanted = id.to_ascii_lowercase();
+        if wanted.len() >= 7 {
+            let mut walk = self.repo.revwalk()?;
+            walk.push(tip.commit)?;
+            for commit in walk {
+                let commit = commit?;
+                if commit.to_string().starts_with(&wanted) {
+                    return self.snapshot(commit);
+                }
+            }
+        }
+        Err(Error::not_found("Commit", id))
+    }
+
+    fn reference(&self) -> String {
+        format!("refs/heads/user/{}", self.name)
+    }
+
+    /// Removes a lock file from before the store was opened, which only a crash can have left.
+    fn clear_stale_lock(&self, lock: &Path) -> Result<()> {
+        if fs::metadata(lock).and_then(|file| file.modified()).is_ok_and(|time| time < self.store.opened) {
+            fs::remove_file(lock)?;
+        }
+        Ok(())
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(cause: git2::Error) -> Self {
+        Self::storage(cause.message().to_owned())
+    }
+}
+
+fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
+        Err(cause) => Err(cause.into()),
+    }
+}
+
+/// Creates the folder, readable by its owner only, and gives its absolute path.
+fn private_folder(path: &Path) -> Result<PathBuf> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let made = builder.recursive(true).create(path).and_then(|()| path.canonicalize());
+    made.map_err(|cause| Error::storage(format!("cannot use the folder {}: {cause}", path.display())))
+}
+
+#[allow(unsafe_code, reason = "libgit2's global options have no safe interface")]
+fn configure_libgit2() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // SAFETY: these set plain globals, and `Once` holds back every store until they are set.
+        unsafe {
+            // Without it, each lookup by path would parse a large folder's listing again.
+            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 16 << 20);
+            // A mounted volume often belongs to another account, and we run no hooks from it.
+            let _ = git2::opts::set_verify_owner_validation(false);
+            // libgit2 syncs neither objects nor refs unless it is told to, and ignores `core.fsync`.
+            libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as _, 1);
+        }
+    });
+}

@@ -1,0 +1,129 @@
+//! Reading: the files of one commit, with any staged files laid over them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use git2::{FileMode, ObjectType, Oid};
+
+use super::staging::Layer;
+use super::{Branch, found};
+use crate::error::Result;
+use crate::ids::{MemoryPath, SessionId};
+use crate::text;
+
+/// One state of a user's memory. It never changes.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(super) commit: Oid,
+    pub(super) tree: Oid,
+    /// Oldest first.
+    pub(super) layers: Arc<[Layer]>,
+}
+
+/// The content of a file in some snapshot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Blob(pub(super) Oid);
+
+/// A file that differs between two snapshots.
+pub struct Change {
+    pub path: MemoryPath,
+    pub old: Option<Blob>,
+    pub new: Option<Blob>,
+}
+
+impl Snapshot {
+    pub fn id(&self) -> String {
+        self.commit.to_string()
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.commit == other.commit
+    }
+
+    /// The sessions whose edits are staged, oldest first.
+    pub fn staged(&self) -> impl Iterator<Item = &SessionId> {
+        self.layers.iter().filter_map(|layer| layer.commit.session.as_ref())
+    }
+}
+
+impl Branch<'_> {
+    pub(super) fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
+        let tree = self.repo.find_commit(commit)?.tree_id();
+        Ok(Snapshot { commit, tree, layers: self.layers(tree)?.into() })
+    }
+
+    pub fn read(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<String>> {
+        self.blob(snapshot, path)?.map(|blob| self.text(blob)).transpose()
+    }
+
+    pub fn text(&self, blob: Blob) -> Result<String> {
+        let blob = self.repo.find_blob(blob.0)?;
+        let bytes = blob.content();
+        let text = str::from_utf8(bytes).ok().map(Into::into).or_else(|| text::decode(bytes));
+        Ok(text.unwrap_or_else(|| String::from_utf8_lossy(bytes)).into_owned())
+    }
+
+    /// The files that differ, in path order; with no `old`, every file. The cost follows the change.
+    pub fn changes(&self, old: Option<&Snapshot>, new: &Snapshot) -> Result<Vec<Change>> {
+        let committed = self.diff(old.map(|old| old.tree), Some(new.tree))?;
+        let mut changes: BTreeMap<_, _> =
+            committed.into_iter().map(|change| (change.path.clone(), change)).collect();
+        let layers = old.into_iter().chain([new]).flat_map(|snapshot| snapshot.layers.iter());
+        for path in layers.flat_map(|layer| layer.files.keys()).collect::<BTreeSet<_>>() {
+            let old = old.map(|old| self.blob(old, path)).transpose()?.flatten();
+            changes.insert(path.clone(), Change { path: path.clone(), old, new: self.blob(new, path)? });
+        }
+        Ok(changes.into_values().filter(|change| change.old != change.new).collect())
+    }
+
+    pub(super) fn blob(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<Blob>> {
+        if let Some(staged) = snapshot.layers.iter().rev().find_map(|layer| layer.files.get(path)) {
+            return Ok(Some(*staged));
+        }
+        let entry = found(self.repo.find_tree(snapshot.tree)?.get_path(path.as_str().as_ref()))?;
+        Ok(entry.filter(is_file).map(|entry| Blob(entry.id())))
+    }
+
+    /// Compares two trees as committed. Unlike libgit2's diff, it does not enter folders that are equal.
+    pub(super) fn diff(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        let mut folders = vec![(String::new(), [old, new])];
+        while let Some((prefix, trees)) = folders.pop() {
+            let [old, new] = trees.map(|tree| tree.map(|id| self.repo.find_tree(id)).transpose());
+            let (old, new) = (old?, new?);
+            let kept = old.iter().flatten().map(|entry| {
+                let twin = new.as_ref().and_then(|tree| tree.get_name_bytes(entry.name_bytes()));
+                [Some(entry), twin]
+            });
+            let is_new = |entry: &git2::TreeEntry| {
+                old.as_ref().is_none_or(|tree| tree.get_name_bytes(entry.name_bytes()).is_none())
+            };
+            for pair in kept.chain(new.iter().flatten().filter(is_new).map(|entry| [None, Some(entry)])) {
+                let ids = |wanted: fn(&git2::TreeEntry) -> bool| {
+                    pair.each_ref()
+                        .map(|entry| entry.as_ref().filter(|entry| wanted(entry)).map(|entry| entry.id()))
+                };
+                let (trees, [old, new]) = (ids(|entry| entry.kind() == Some(ObjectType::Tree)), ids(is_file));
+                if trees[0] == trees[1] && old == new {
+                    continue;
+                }
+                let name = pair.iter().flatten().find_map(|entry| str::from_utf8(entry.name_bytes()).ok());
+                let Some(Ok(path)) = name.map(|name| MemoryPath::new(&format!("{prefix}{name}"))) else {
+                    continue;
+                };
+                if trees[0] != trees[1] {
+                    folders.push((format!("{path}/"), trees));
+                }
+                if old != new {
+                    changes.push(Change { path, old: old.map(Blob), new: new.map(Blob) });
+                }
+            }
+        }
+        Ok(changes)
+    }
+}
+
+/// Links and submodules are no part of a memory.
+pub(super) fn is_file(entry: &git2::TreeEntry) -> bool {
+    entry.kind() == Some(ObjectType::Blob) && entry.filemode() != i32::from(FileMode::Link)
+}

@@ -1,0 +1,83 @@
+//! Staged commits, kept inside the tree so that they are durable and travel with the branch.
+//!
+//! Each is a folder `.diffmem/staged/{number}/` holding `commit.json` and, under `files/`, the files it changes.
+
+use std::collections::BTreeMap;
+
+use git2::Oid;
+
+use super::snapshot::Blob;
+use super::transaction::{Blobs, Commit, Files, Transaction};
+use super::{Branch, found};
+use crate::error::{Error, Result};
+use crate::ids::{MemoryPath, SessionId};
+
+const FOLDER: &str = ".diffmem/staged";
+
+#[derive(Debug)]
+pub struct Layer {
+    number: u64,
+    pub commit: Commit,
+    pub files: BTreeMap<MemoryPath, Blob>,
+}
+
+impl Layer {
+    fn removal(&self) -> (MemoryPath, Option<Blob>) {
+        (MemoryPath::known(format!("{FOLDER}/{}", self.number)), None)
+    }
+}
+
+impl Branch<'_> {
+    pub(super) fn layers(&self, tree: Oid) -> Result<Vec<Layer>> {
+        let Some(folder) = found(self.repo.find_tree(tree)?.get_path(FOLDER.as_ref()))? else {
+            return Ok(Vec::new());
+        };
+        let mut commits = BTreeMap::new();
+        let mut files: BTreeMap<u64, BTreeMap<MemoryPath, Blob>> = BTreeMap::new();
+        for file in self.diff(None, Some(folder.id()))? {
+            let Some(((number, inner), blob)) = file.path.as_str().split_once('/').zip(file.new) else {
+                continue;
+            };
+            let Ok(number) = number.parse() else { continue };
+            if let Some(path) = inner.strip_prefix("files/") {
+                files.entry(number).or_default().insert(MemoryPath::new(path)?, blob);
+            } else if inner == "commit.json" {
+                let damaged = |cause| Error::storage(format!("{FOLDER}/{} is damaged: {cause}", file.path));
+                commits.insert(number, serde_json::from_str(&self.text(blob)?).map_err(damaged)?);
+            }
+        }
+        let layer =
+            |(number, commit)| Layer { number, commit, files: files.remove(&number).unwrap_or_default() };
+        Ok(commits.into_iter().map(layer).collect())
+    }
+}
+
+impl Transaction<'_> {
+    /// Stores a commit for later. Until then its files show over the others.
+    pub fn stage(&mut self, commit: &Commit, files: &Files) -> Result<()> {
+        let number = self.head().and_then(|head| head.layers.last()).map_or(1, |layer| layer.number + 1);
+        let place = |path: &str| MemoryPath::known(format!("{FOLDER}/{number}/{path}"));
+        let mut layer: Files =
+            files.iter().map(|(path, file)| (place(&format!("files/{path}")), file.clone())).collect();
+        layer.insert(place("commit.json"), Some(serde_json::json!(commit).to_string().into()));
+        let subject = format!("Stage: {}", commit.subject);
+        self.commit(&Commit { subject, operation: "stage".into(), ..commit.clone() }, &layer)
+    }
+
+    /// Makes the staged commits real, oldest first: all of them, or up to the last one of a session.
+    pub fn publish(&mut self, up_to: Option<&SessionId>) -> Result<()> {
+        let Some(layers) = self.head().map(|head| head.layers.clone()) else { return Ok(()) };
+        let last = layers.iter().rposition(|layer| up_to.is_none() || layer.commit.session.as_ref() == up_to);
+        for layer in last.map_or(&[][..], |last| &layers[..=last]) {
+            let moved = layer.files.iter().map(|(path, blob)| (path.clone(), Some(*blob)));
+            self.commit_blobs(&layer.commit, &moved.chain([layer.removal()]).collect())?;
+        }
+        Ok(())
+    }
+
+    pub fn discard_staged(&mut self, commit: &Commit) -> Result<()> {
+        let removals: Blobs =
+            self.head().iter().flat_map(|head| head.layers.iter()).map(Layer::removal).collect();
+        self.commit_blobs(commit, &removals)
+    }
+}

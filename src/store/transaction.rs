@@ -1,0 +1,139 @@
+//! Writing: commits are built from trees and stay invisible until one swap of the ref shows them all.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use git2::{ErrorCode, FileMode, Oid, Signature, Time};
+use serde::{Deserialize, Serialize};
+
+use super::Branch;
+use super::snapshot::{Blob, Snapshot};
+use crate::error::Result;
+use crate::ids::{MemoryPath, SessionId};
+use crate::text;
+
+/// The new content of each file, or `None` to remove it.
+pub type Files = BTreeMap<MemoryPath, Option<Vec<u8>>>;
+pub(super) type Blobs = BTreeMap<MemoryPath, Option<Blob>>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commit {
+    pub subject: String,
+    pub operation: String,
+    /// Names the operation in the ledgers. Unlike a commit id, it survives a rewrite of history.
+    pub op: String,
+    pub session: Option<SessionId>,
+    /// The author date: when it was said, not when it was stored.
+    pub date: NaiveDate,
+}
+
+/// Dropping it discards its commits.
+pub struct Transaction<'a> {
+    branch: &'a Branch<'a>,
+    base: Option<Oid>,
+    head: Option<Snapshot>,
+    now: DateTime<Utc>,
+}
+
+impl<'a> Branch<'a> {
+    /// With no `base`, the first commit starts the user's history.
+    pub fn transaction(&'a self, base: Option<Snapshot>, now: DateTime<Utc>) -> Transaction<'a> {
+        Transaction { branch: self, base: base.as_ref().map(|base| base.commit), head: base, now }
+    }
+}
+
+impl Transaction<'_> {
+    pub fn head(&self) -> Option<&Snapshot> {
+        self.head.as_ref()
+    }
+
+    /// Adds a commit, unless it would change nothing.
+    pub fn commit(&mut self, commit: &Commit, files: &Files) -> Result<()> {
+        let mut blobs = Blobs::new();
+        for (path, file) in files {
+            blobs.insert(
+                path.clone(),
+                file.as_ref().map(|bytes| self.branch.repo.blob(bytes)).transpose()?.map(Blob),
+            );
+        }
+        self.commit_blobs(commit, &blobs)
+    }
+
+    pub(super) fn commit_blobs(&mut self, commit: &Commit, blobs: &Blobs) -> Result<()> {
+        let repo = &self.branch.repo;
+        let old = self.head.as_ref().map(|head| head.tree);
+        let edits: Vec<_> = blobs.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
+        let Some(tree) = self.write_tree(old, &edits)?.filter(|tree| Some(*tree) != old) else {
+            return Ok(());
+        };
+        let parent = self.head.as_ref().map(|head| repo.find_commit(head.commit)).transpose()?;
+        let said = commit.date.and_time(self.now.time()).and_utc();
+        let parents: Vec<_> = parent.iter().collect();
+        let (author, committer) = (signature(said)?, signature(self.now)?);
+        let id =
+            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, &parents)?;
+        self.head = Some(self.branch.snapshot(id)?);
+        Ok(())
+    }
+
+    /// Moves the ref, synced to disk. `false` if something else moved it first, and nothing was changed.
+    pub fn finish(&self) -> Result<bool> {
+        let Some(head) = self.head.as_ref().filter(|head| Some(head.commit) != self.base) else {
+            return Ok(true);
+        };
+        let (branch, name) = (self.branch, self.branch.reference());
+        branch.clear_stale_lock(&branch.store.storage.join(format!("{name}.lock")))?;
+        let swapped = match self.base {
+            Some(base) => branch.repo.reference_matching(&name, head.commit, true, base, ""),
+            None => branch.repo.reference(&name, head.commit, false, ""),
+        };
+        match swapped {
+            Ok(_) => Ok(true),
+            Err(cause) if matches!(cause.code(), ErrorCode::Modified | ErrorCode::Exists) => Ok(false),
+            Err(cause) => Err(cause.into()),
+        }
+    }
+
+    /// Applies edits, in path order, to a tree. `None` if that leaves it empty.
+    fn write_tree(&self, tree: Option<Oid>, edits: &[(&str, Option<Blob>)]) -> Result<Option<Oid>> {
+        if edits.is_empty() {
+            return Ok(tree);
+        }
+        let repo = &self.branch.repo;
+        let mut builder = repo.treebuilder(tree.map(|id| repo.find_tree(id)).transpose()?.as_ref())?;
+        let folder = |path: &'_ str| path.find('/').map(|at| path[..at].to_owned());
+        for group in edits.chunk_by(|a, b| folder(a.0).is_some() && folder(a.0) == folder(b.0)) {
+            let (name, id, mode) = match folder(group[0].0) {
+                None => (group[0].0.to_owned(), group[0].1.map(|blob| blob.0), FileMode::Blob),
+                Some(name) => {
+                    let old =
+                        builder.get(&name)?.filter(|entry| entry.filemode() == i32::from(FileMode::Tree));
+                    let inner: Vec<_> =
+                        group.iter().map(|(path, blob)| (&path[name.len() + 1..], *blob)).collect();
+                    let id = self.write_tree(old.map(|entry| entry.id()), &inner)?;
+                    (name, id, FileMode::Tree)
+                }
+            };
+            match id {
+                Some(id) => drop(builder.insert(&name, id, mode.into())?),
+                None if builder.get(&name)?.is_some() => builder.remove(&name)?,
+                None => {}
+            }
+        }
+        Ok((!builder.is_empty()).then(|| builder.write()).transpose()?)
+    }
+}
+
+impl Commit {
+    fn message(&self) -> String {
+        let session = self.session.as_ref().map(|id| format!("Session: {id}\n")).unwrap_or_default();
+        let subject = text::one_line(&self.subject);
+        format!("{subject}\n\nOperation: {}\nOperation-Id: {}\n{session}", self.operation, self.op)
+    }
+}
+
+fn signature(time: DateTime<Utc>) -> Result<Signature<'static>> {
+    // libgit2 writes times as 32 unsigned bits. The ledger keeps the true date.
+    let seconds = time.timestamp().clamp(1, u32::MAX.into());
+    Ok(Signature::new("DiffMem", "diffmem@localhost", &Time::new(seconds, 0))?)
+}

@@ -1,0 +1,238 @@
+//! A user's worktree: a copy of the branch for people to read and edit.
+//!
+//! It is not synced to disk and can be rebuilt at any time. A marker names the commit that it was last brought to,
+//! which tells a file that a crash left behind from one that a person changed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid};
+
+use super::snapshot::{Blob, Snapshot};
+use super::{Branch, Files};
+use crate::error::Result;
+use crate::ids::MemoryPath;
+use crate::text;
+
+const MARKER: &str = "diffmem-checkout";
+const MAX_EDITED_BYTES: u64 = 8 << 20;
+/// Some file systems keep times to two seconds only.
+const CLOCK_SLACK: Duration = Duration::from_secs(2);
+
+impl Branch<'_> {
+    /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
+    pub fn check_out(&self, tip: &Snapshot) -> Result<()> {
+        let admin = self.admin();
+        let marker =
+            fs::read_to_string(admin.join(MARKER)).ok().filter(|_| self.root().join(".git").exists());
+        let shown = marker.and_then(|id| self.snapshot(Oid::from_str(&id).ok()?).ok());
+        self.link()?;
+        if shown.as_ref().is_some_and(|shown| shown.is_same(tip)) {
+            return Ok(());
+        }
+        for change in self.changes(shown.as_ref(), tip)? {
+            let ours = change.path.is_under(".diffmem");
+            if ours || self.on_disk(&change.path)?.is_none_or(|found| Some(found) == change.old) {
+                self.put(&change.path, change.new)?;
+            }
+        }
+        self.update_index(shown.as_ref(), tip)?;
+        Ok(fs::write(admin.join(MARKER), tip.id())?)
+    }
+
+    /// The Markdown files that a person changed, added or deleted. Only those touched after `since` are read.
+    ///
+    /// A worktree with no `profile` is taken to be damaged, not edited, and its missing files are put back.
+    pub fn hand_edits(
+        &self,
+        tip: &Snapshot,
+        since: Option<SystemTime>,
+        profile: &MemoryPath,
+    ) -> Result<Files> {
+        let root = self.root();
+        let mut expected = self.markdown_files(tip)?;
+        let mut edits = Files::new();
+        let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter();
+        for entry in entries
+            .filter_entry(|entry| is_open_to_edits(entry.depth(), &entry.file_name().to_string_lossy()))
+        {
+            let entry = entry.map_err(std::io::Error::from)?;
+            let Some(path) = relative(&root, entry.path()).filter(is_markdown) else { continue };
+            let known = expected.remove(&path);
+            let file = fs::symlink_metadata(entry.path())?;
+            let untouched = since.is_some_and(|since| changed_at(&file) + CLOCK_SLACK < since);
+            if !file.is_file() || file.len() > MAX_EDITED_BYTES || (untouched && known.is_some()) {
+                continue;
+            }
+            let bytes = fs::read(entry.path())?;
+            if bytes.is_empty() && known.is_some() && changed_at(&file) < self.store.opened {
+                // What a power cut leaves of a file that was not synced.
+                self.put(&path, known)?;
+            } else if Some(hash(&bytes)?) != known
+                && text::decode(&bytes).is_some_and(|text| !text.contains('\0'))
+            {
+                edits.insert(path, Some(bytes));
+            }
+        }
+        expected.retain(|path, _| fs::symlink_metadata(root.join(path.as_str())).is_err());
+        if expected.contains_key(profile) {
+            for file in self.changes(None, tip)? {
+                if self.on_disk(&file.path)?.is_none() {
+                    self.put(&file.path, file.new)?;
+                }
+            }
+        } else {
+            edits.extend(expected.into_keys().map(|path| (path, None)));
+        }
+        Ok(edits)
+    }
+
+    fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
+        let mut files = BTreeMap::new();
+        self.repo.find_tree(tip.tree)?.walk(git2::TreeWalkMode::PreOrder, |folder, entry| {
+            let name = String::from_utf8_lossy(entry.name_bytes());
+            if !is_open_to_edits(1 + folder.matches('/').count(), &name) {
+                return git2::TreeWalkResult::Skip;
+            }
+            let path = MemoryPath::new(&format!("{folder}{name}")).ok().filter(is_markdown);
+            files.extend(
+                path.filter(|_| super::snapshot::is_file(entry)).map(|path| (path, Blob(entry.id()))),
+            );
+            git2::TreeWalkResult::Ok
+        })?;
+        let staged = tip.layers.iter().flat_map(|layer| &layer.files).filter(|(path, _)| is_markdown(path));
+        files.extend(staged.map(|(path, blob)| (path.clone(), *blob)));
+        Ok(files)
+    }
+
+    fn root(&self) -> PathBuf {
+        self.store.worktrees.join(&self.name)
+    }
+
+    fn admin(&self) -> PathBuf {
+        self.store.storage.join("worktrees").join(&self.name)
+    }
+
+    /// Writes the four files that link a worktree. libgit2's own call opens every other worktree first.
+    fn link(&self) -> Result<()> {
+        let (root, admin) = (self.root(), self.admin());
+        for (path, content) in [
+            (admin.join("HEAD"), format!("ref: {}\n", self.reference())),
+            (admin.join("commondir"), "../..\n".to_owned()),
+            (admin.join("gitdir"), format!("{}\n", root.join(".git").display())),
+            (root.join(".git"), format!("gitdir: {}\n", admin.display())),
+        ] {
+            if fs::read_to_string(&path).ok().as_ref() != Some(&content) {
+                // Until the new worktree is full, its missing files must not pass for deletions.
+                if !path.exists() {
+                    remove_if_there(&admin.join(MARKER))?;
+                }
+                fs::create_dir_all(path.parent().unwrap_or(&root))?;
+                fs::write(path, content)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_disk(&self, path: &MemoryPath) -> Result<Option<Blob>> {
+        let path = self.root().join(path.as_str());
+        match fs::symlink_metadata(&path) {
+            Ok(file) if file.is_file() => hash(&fs::read(path)?).map(Some),
+            Ok(_) => Ok(Some(Blob(Oid::ZERO_SHA1))),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn put(&self, path: &MemoryPath, blob: Option<Blob>) -> Result<()> {
+        let root = self.root();
+        let target = root.join(path.as_str());
+        let Some(blob) = blob else {
+            remove_if_there(&target)?;
+            let folders = target.ancestors().skip(1).take_while(|folder| *folder != root);
+            let _ = folders.into_iter().try_for_each(fs::remove_dir);
+            return Ok(());
+        };
+        // Renamed into place, so that a crash never leaves half a file to be taken for an edit.
+        let partial = root.join(".diffmem-partial");
+        fs::write(&partial, self.repo.find_blob(blob.0)?.content())?;
+        fs::create_dir_all(target.parent().unwrap_or(&root))?;
+        Ok(fs::rename(partial, target)?)
+    }
+
+    /// The index holds the commit without what is staged, so `git status` shows that as uncommitted.
+    fn update_index(&self, shown: Option<&Snapshot>, tip: &Snapshot) -> Result<()> {
+        let path = self.admin().join("index");
+        self.clear_stale_lock(&path.with_extension("lock"))?;
+        let kept =
+            shown.filter(|_| path.exists()).and_then(|shown| Some((Index::open(&path).ok()?, shown.tree)));
+        let (mut index, old) = match kept {
+            Some((index, tree)) => (index, Some(tree)),
+            None => {
+                remove_if_there(&path)?;
+                (Index::open(&path)?, None)
+            }
+        };
+        for change in self.diff(old, Some(tip.tree))? {
+            match change.new {
+                Some(blob) => index.add(&index_entry(&change.path, blob))?,
+                None => index.remove_path(change.path.as_str().as_ref())?,
+            }
+        }
+        Ok(index.write()?)
+    }
+}
+
+/// With no size or times, git compares the file's content the first time that it looks.
+fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
+    IndexEntry {
+        ctime: IndexTime::new(0, 0),
+        mtime: IndexTime::new(0, 0),
+        dev: 0,
+        ino: 0,
+        mode: FileMode::Blob.into(),
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id: blob.0,
+        flags: 0,
+        flags_extended: 0,
+        path: path.as_str().into(),
+    }
+}
+
+/// Transcripts are evidence, and hidden folders belong to git, to us or to an editor.
+fn is_open_to_edits(depth: usize, name: &str) -> bool {
+    !name.starts_with('.') && (depth, name) != (1, crate::document::session::TRANSCRIPT_FOLDER)
+}
+
+fn is_markdown(path: &MemoryPath) -> bool {
+    path.as_str().ends_with(".md")
+}
+
+fn relative(root: &Path, path: &Path) -> Option<MemoryPath> {
+    MemoryPath::new(&path.strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")).ok()
+}
+
+fn hash(bytes: &[u8]) -> Result<Blob> {
+    Ok(Blob(Oid::hash_object(ObjectType::Blob, bytes)?))
+}
+
+fn remove_if_there(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
+/// On Unix this is the inode's change time, which copying a file with its old date still moves.
+fn changed_at(file: &Metadata) -> SystemTime {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32)
+    }
+    #[cfg(not(unix))]
+    file.modified().unwrap_or_else(|_| SystemTime::now())
+}

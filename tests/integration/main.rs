@@ -1,0 +1,23 @@
+//! The real binary, over real HTTP, on real git repositories. Only the model is scripted.
+
+mod access;
+mod bad_input;
+mod durability;
+mod edits;
+mod facts;
+mod library;
+mod model_faults;
+mod ontologies;
+mod recall;
+mod sessions;
+mod support;
+mod worktree;
+mod writer;
+
+#[test]
+fn no_test_file_is_left_out() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration")).unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
+        assert!(name == "main" || include_str!("main.rs").contains(&format!("mod {name};")), "{name}");
+    }
+}
