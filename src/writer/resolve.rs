@@ -203,9 +203,12 @@ impl<'a> Resolver<'a> {
 
     fn search(&self, wanted: &str) -> Option<(&Fact, Option<String>)> {
         let key = fact_key(wanted);
-        let ended_later =
-            |fact: &&Fact| fact.end.as_ref().is_some_and(|end| end.date > self.grounds.witness.date);
-        let facts = || self.entity.in_order().chain(self.entity.ledger.facts().iter().filter(ended_later));
+        // An older session may point at a value that later ones have since moved on from.
+        let (ledger, date) = (&self.entity.ledger, self.grounds.witness.date);
+        let ended_later = |fact: &&Fact| {
+            fact.end.as_ref().is_some_and(|end| end.date > date || ledger.latest(fact, None).settled() > date)
+        };
+        let facts = || self.entity.in_order().chain(ledger.facts().iter().filter(ended_later));
         let whole = facts().find(|fact| fact.key == key).map(|fact| (fact, None));
         let part = || facts().find(|fact| text::find_phrase(&fact.text, wanted).is_some());
         let loosely = || facts().find(|fact| text::find_phrase(&fact.key, &key).is_some());
