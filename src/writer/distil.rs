@@ -194,12 +194,12 @@ impl Distiller<'_> {
             quotes_required: prompt.asks_for_quotes(),
         };
         let takes_markdown = step == "create" && !grounds.quotes_required;
+        let shown = shortlist::facts(entity, &reading.query);
         let format = match prompt.overridden {
-            false => Format::Schema(Updates::schema(kind)),
+            false => Format::Schema(Updates::schema(kind, !shown.is_empty(), reading.spoken.len())),
             true if takes_markdown => Format::Text,
             true => Format::Json,
         };
-        let shown = shortlist::facts(entity, &reading.query);
         let request = reading.briefing.request(step, prompt, format, |name| match name {
             "file_path" => target.path.to_string(),
             "file_path_name" => target.path.file_name().to_owned(),

@@ -8,6 +8,9 @@ use crate::ontology::{EntityType, Ontology};
 use crate::text;
 
 const MAX_NAME_CHARS: usize = 200;
+const MAX_PHRASES: usize = 6;
+/// Even a bare list of items takes more of a transcript for each fact.
+const BYTES_PER_UPDATE: usize = 10;
 
 #[derive(Debug)]
 pub struct Identified {
@@ -64,7 +67,7 @@ impl Identified {
         let reply =
             lenient::object(reply, &["entities_to_create", "entities_to_update", "profile", "summary"])?;
         let mut entities = Vec::new();
-        for key in ["entities_to_update", "entities_to_create"] {
+        for key in ["entities_to_create", "entities_to_update"] {
             for item in items(&reply, key)? {
                 let name = phrase(item.get("name").unwrap_or(item))
                     .ok_or(format!("an item of {key} has no name"))?;
@@ -79,27 +82,39 @@ impl Identified {
 }
 
 impl Updates {
-    pub fn schema(kind: &EntityType) -> Value {
+    /// Small models misuse any field that they are offered and repeat themselves without end, so an empty file
+    /// can only be appended to, and lists are bounded. There are few variants, since providers cache each schema.
+    pub fn schema(kind: &EntityType, has_facts: bool, transcript_bytes: usize) -> Value {
         let (string, optional) = (json!({"type": "string"}), json!({"type": ["string", "null"]}));
+        let phrases = json!({"type": "array", "items": string, "maxItems": MAX_PHRASES});
         let mut index = json!({
-            "aliases": list(string.clone()),
+            "aliases": phrases,
             "role": string,
-            "hard_cues": list(string.clone()),
-            "soft_cues": list(string.clone()),
-            "related_entities": list(string.clone()),
+            "hard_cues": phrases,
+            "soft_cues": phrases,
+            "related_entities": phrases,
         });
         for key in &kind.fields {
             index[key] = optional.clone();
         }
         // The quote comes first, so that the model finds its evidence before it writes the fact.
-        let update = json!({
-            "quote": list(string),
-            "operation": {"type": "string", "enum": ["append", "replace", "delete"]},
-            "fact": optional,
-            "section": optional,
-            "replacement_text": optional,
-        });
-        object(json!({"updates": list(object(update)), "index": object(index)}))
+        let update = if has_facts {
+            json!({
+                "quote": phrases,
+                "operation": {"type": "string", "enum": ["append", "replace", "delete"]},
+                "fact": optional,
+                "section": optional,
+                "replacement_text": optional,
+            })
+        } else {
+            let append = json!({"type": "string", "enum": ["append"]});
+            json!({"quote": phrases, "operation": append, "section": string, "replacement_text": string})
+        };
+        let mut updates = list(object(update));
+        if let Some(most) = [16, 64].into_iter().find(|most| transcript_bytes <= most * BYTES_PER_UPDATE) {
+            updates["maxItems"] = most.into();
+        }
+        object(json!({"updates": updates, "index": object(index)}))
     }
 
     pub fn read(reply: &str) -> Result<Self, String> {
