@@ -20,6 +20,11 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!malformed).then_some(text)
 }
 
+/// For a file that must be read whatever an editor saved it as. A UTF-8 byte order mark is kept.
+pub fn decode_leniently(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0, Cow::from)
+}
+
 /// Reads `true`, `1`, `yes` or `on`, and their opposites, in any case.
 pub fn boolean(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {

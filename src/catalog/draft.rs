@@ -41,6 +41,8 @@ pub struct Draft {
     now: DateTime<Utc>,
     files: Files,
     edited: BTreeSet<MemoryPath>,
+    /// Edited entities whose file is not ours to render.
+    by_hand: BTreeSet<MemoryPath>,
     /// The changed files' stems are added to a subject that ends in `|`.
     pub commit: Commit,
     pub staging: Staging,
@@ -56,7 +58,7 @@ impl Draft {
             date: now.date_naive(),
         };
         let (view, files, edited) = (View::clone(&base), Files::new(), BTreeSet::new());
-        Self { base, view, now, files, edited, commit, staging: Staging::AsNeeded }
+        Self { base, view, now, files, edited, by_hand: BTreeSet::new(), commit, staging: Staging::AsNeeded }
     }
 
     pub fn base(&self) -> &Arc<View> {
@@ -131,14 +133,20 @@ impl Draft {
         self.view.other_items = items;
     }
 
-    /// Takes files as a person left them in the worktree, byte for byte.
+    /// Takes files as a person left them in the worktree, byte for byte, and dates what they committed themselves.
     pub(super) fn take_hand_edits(&mut self, edits: Files) {
         self.describe("edit", "Edit by hand |");
         let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
+        let base = self.base.clone();
+        for entity in base.entities.values().filter(|entity| entity.has_unsaved_events()) {
+            self.entity_mut(&entity.path).redo_unsaved_events(&witness);
+            self.by_hand.insert(entity.path.clone());
+        }
         for (path, bytes) in edits {
             if self.is_entity(&path) {
-                let file = bytes.as_deref().and_then(text::decode);
+                let file = bytes.as_deref().map(text::decode_leniently);
                 self.entity_mut(&path).rewrite(file.as_deref(), |_| witness.clone());
+                self.by_hand.insert(path.clone());
             }
             self.files.insert(path, bytes);
         }
@@ -167,7 +175,7 @@ impl Draft {
         let (base, ontology) = (self.base.clone(), self.ontology.clone());
         let mut any_changed = self.other_items != base.other_items;
         for path in self.edited.clone() {
-            let by_hand = self.files.contains_key(&path);
+            let by_hand = self.by_hand.contains(&path);
             let entity = self.entity_mut(&path);
             let state =
                 |entity: &Entity| (entity.exists.then(|| entity.file.render()), entity.ledger.text().len());
@@ -226,7 +234,7 @@ impl Draft {
                 |path: &str| path.starts_with('.') || [index::INDEX_FILE, GUIDE_FILE].contains(&path);
             let paths = self.files.keys().filter(|path| !is_generated(path.as_str()));
             let stems: Vec<&str> = paths.take(STEMS_IN_SUBJECT).map(MemoryPath::stem).collect();
-            let stems = if stems.is_empty() { "no new facts".to_owned() } else { stems.join(", ") };
+            let stems = if stems.is_empty() { "no file changed".to_owned() } else { stems.join(", ") };
             self.commit.subject = format!("{subject} | {stems}");
         }
     }

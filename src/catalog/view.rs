@@ -227,11 +227,11 @@ impl View {
         self.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))
     }
 
-    /// Oldest first; onboarding leads its day.
+    /// Oldest first, and in the order of arrival within a day. Onboarding with no date comes before all.
     pub fn sessions_by_date(&self) -> Vec<&IndexedSession> {
         let mut sessions: Vec<&IndexedSession> = self.sessions.values().map(Arc::as_ref).collect();
         sessions.sort_by_key(|session| {
-            (session.record.date, session.record.onboarding.is_none(), session.id().as_str().len())
+            (!session.record.is_baseline(), session.record.date, session.record.arrival)
         });
         sessions
     }

@@ -107,6 +107,11 @@ impl Entity {
             Action::Add { text, place } => self.add(edit, text, place),
             Action::Replace { target, text } => self.replace(edit, &current(target)?, text),
             Action::Delete { target } => self.delete(edit, &current(target)?),
+            Action::Reject { text }
+                if self.ledger.facts().iter().any(|fact| is_same_rejection(edit, text, fact)) =>
+            {
+                Outcome::Refused
+            }
             Action::Reject { text } => {
                 self.ledger.record(&edit.id, Happening::Reject { text: text.clone() }, &edit.witness);
                 Outcome::Unsupported
@@ -181,12 +186,13 @@ impl Entity {
     }
 
     fn same_task(&self, edit: &Edit, text: &str) -> Option<&Fact> {
-        let title = |text: &str| Task::is_task(text).then(|| fact_key(&Task::parse(text).title));
-        let wanted = title(text)?;
-        let open =
-            self.tasks().into_iter().find(|(task, _)| fact_key(&task.title) == wanted).map(|(_, fact)| fact);
-        let mut dropped = self.ledger.facts().iter().rev().filter(|fact| ended_later(edit, fact));
-        open.or_else(|| dropped.find(|fact| title(&fact.text).as_ref() == Some(&wanted)))
+        // One operation that lists a title twice with one status means two tasks.
+        let is_sibling = |fact: &&Fact| {
+            fact.witness(None).op == edit.witness.op
+                && Task::parse(&fact.text).status == Task::parse(text).status
+        };
+        let lines = || self.lines_of_task(text).filter(|fact| !is_sibling(fact));
+        lines().find(|fact| fact.is_current()).or_else(|| lines().find(|fact| ended_later(edit, fact)))
     }
 
     fn confirm(&mut self, edit: &Edit, fact: &Fact) -> Outcome {
@@ -269,6 +275,10 @@ pub fn status_of(text: &str) -> Option<&str> {
 /// Hearsay never displaces what a person said.
 fn is_overruled(edit: &Edit, fact: &Fact) -> bool {
     edit.witness.source.is_hearsay() && !Source::is_hearsay(fact.witness(None).source)
+}
+
+fn is_same_rejection(edit: &Edit, text: &str, fact: &Fact) -> bool {
+    fact.rejected && fact.text == text && fact.witness(None).op == edit.witness.op
 }
 
 fn is_late(edit: &Edit, fact: &Fact) -> bool {

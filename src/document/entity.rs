@@ -24,15 +24,29 @@ pub struct Entity {
     pub ledger: Ledger,
     /// False while there is only a ledger: the file was deleted, or nothing proposed for it was supported.
     pub exists: bool,
+    /// The length of the ledger as it was read.
+    saved: usize,
 }
 
 impl Entity {
     /// Reads an entity. Lines with no record, and records with no line, count as a person's undated edits.
     pub fn open(path: MemoryPath, file: Option<&str>, ledger: &str) -> Self {
+        let ledger = Ledger::parse(ledger);
         let mut entity =
-            Self { path, file: EntityFile::parse(""), ledger: Ledger::parse(ledger), exists: false };
+            Self { path, file: EntityFile::parse(""), saved: ledger.text().len(), ledger, exists: false };
         entity.rewrite(file, |_| Witness::new("manual", None, Source::Manual));
         entity
+    }
+
+    /// For an entity that was just read: whether a commit changed its file and not its ledger.
+    pub fn has_unsaved_events(&self) -> bool {
+        self.ledger.text().len() > self.saved
+    }
+
+    /// Records the same differences again, on this witness's word.
+    pub fn redo_unsaved_events(&mut self, witness: &Witness) {
+        self.ledger = Ledger::parse(&self.ledger.text()[..self.saved]);
+        self.rewrite(self.exists.then(|| self.file.render()).as_deref(), |_| witness.clone());
     }
 
     /// Takes the file's text as the truth, and records the facts that came and went with it.
@@ -141,6 +155,18 @@ impl Entity {
             heading.1 && !line.nested
         });
         lines.filter_map(|line| Some((Task::parse(line.text), self.ledger.get(line.id?)?))).collect()
+    }
+
+    /// Every line, past or present, that is about the same task as this text. The newest comes first.
+    pub fn lines_of_task(&self, text: &str) -> impl Iterator<Item = &Fact> {
+        let task = Task::is_task(text).then(|| Task::parse(text));
+        let title = task.as_ref().map(|task| fact_key(&task.title));
+        let facts = self.ledger.facts().iter().rev().take(if task.is_some() { usize::MAX } else { 0 });
+        let likely = facts.filter(move |fact| title.as_ref().is_some_and(|title| fact.key.contains(title)));
+        likely.filter(move |fact| {
+            is_open_items(&fact.section)
+                && task.as_ref().is_some_and(|task| task.is_same_as(&Task::parse(&fact.text)))
+        })
     }
 
     /// Grows with the number of edits and fades over about a month.

@@ -36,7 +36,10 @@ pub fn turns(source: &str, first: usize) -> Vec<Turn> {
     let mut turns = Turns { found: Vec::new(), first };
     if lines.iter().take(30).any(|line| CUE_TIMES.is_match(line)) {
         cues(&lines, &mut turns);
-    } else if (0..lines.len().min(30)).any(|at| sender(&lines, at).is_some()) {
+    } else if (0..lines.len().min(30))
+        .take_while(|at| !is_chat_label(lines[*at]))
+        .any(|at| sender(&lines, at).is_some())
+    {
         mail(&lines, &mut turns);
     } else {
         dialogue(&lines, &mut turns);
@@ -97,14 +100,24 @@ impl Label {
     }
 }
 
+/// Whether the line starts with `User:` or `Assistant:`, unlike `System:` or `Model:`, which notes also use.
+fn is_chat_label(line: &str) -> bool {
+    let is_role = |(label, _): (Label, &str)| {
+        label.name.is_none() && matches!(label.role, Role::User | Role::Assistant)
+    };
+    Label::split(line).is_some_and(is_role) && !text::fold(line).starts_with("model")
+}
+
 /// Assistants write `Label: text` lines all the time, and one taken for a speaker would pass for a person's
 /// words. So where people are labelled `User`, a name ends an assistant's turn only if it also speaks elsewhere.
 fn dialogue(lines: &[&str], turns: &mut Turns) {
     let last_close = lines.iter().rposition(|line| line.contains(RECALL_CLOSE)).unwrap_or_default();
+    let is_chat = lines.iter().any(|line| is_chat_label(line));
     let mut recalled = false;
     let mut labels: Vec<Option<(Label, &str)>> = Vec::new();
     for (at, line) in lines.iter().enumerate() {
-        labels.push(if recalled { None } else { Label::split(line) });
+        let is_speaker = |(label, _): &(Label, &str)| is_chat || label.name.is_some();
+        labels.push(if recalled { None } else { Label::split(line).filter(is_speaker) });
         recalled =
             at < last_close && (recalled || line.contains(RECALL_OPEN)) && !line.contains(RECALL_CLOSE);
     }
@@ -210,6 +223,15 @@ mod tests {
                 "7 Person User: ok",
             ],
         );
+    }
+
+    #[test]
+    fn a_ticket_is_no_mail_and_a_note_has_no_system_turn() {
+        check(
+            "Assistant: booked\nFrom: London\nTo: Paris\nUser: ok",
+            &["1 Machine Assistant: booked From: London To: Paris", "4 Person User: ok"],
+        );
+        check("Laptop\nSystem: Linux\nModel: X1", &["1 Person User: Laptop System: Linux Model: X1"]);
     }
 
     #[test]

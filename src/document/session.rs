@@ -15,6 +15,7 @@ pub const TRANSCRIPT_FOLDER: &str = "sessions";
 const RECORD_FOLDER: &str = ".diffmem/sessions";
 const RECORD_ENDING: &str = ".turns.json";
 const OUTCOME_ENDING: &str = ".outcome.json";
+const SHORT_LINE_BYTES: usize = 8;
 
 /// What was said, in either of the two forms that callers have it.
 #[derive(Clone, Debug)]
@@ -59,6 +60,8 @@ impl Conversation {
 pub struct Record {
     pub session_id: SessionId,
     pub date: NaiveDate,
+    /// How many sessions came in before it, which orders those of one day.
+    pub arrival: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub onboarding: Option<Onboarding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,7 +117,11 @@ pub struct Session {
 
 impl Record {
     pub fn new(session_id: SessionId, date: NaiveDate) -> Self {
-        Self { session_id, date, onboarding: None, failure: None, pieces: Vec::new() }
+        Self { session_id, date, arrival: 0, onboarding: None, failure: None, pieces: Vec::new() }
+    }
+
+    pub fn is_baseline(&self) -> bool {
+        self.onboarding.as_ref().is_some_and(|onboarding| onboarding.baseline)
     }
 
     pub fn transcript_path(&self) -> MemoryPath {
@@ -180,22 +187,36 @@ impl Session {
         let sent =
             Self::open(Record::new(self.id().clone(), self.record.date), String::new()).with(conversation);
         let (stored, lines) = (self.spoken_lines(), sent.spoken_lines());
-        let rest = match (conversation, lines.get(overlap(&stored, &lines))) {
-            (_, None) if !self.transcript.is_empty() => return None,
-            (Conversation::Messages(messages), Some(first)) => {
+        let mut known = overlap(&stored, &lines);
+        // A lone "yes" that equals the session's first words is a new answer, not the start of a copy.
+        let opening = stored.iter().zip(&lines).take_while(|(a, b)| a == b).count();
+        if opening > 1 || lines.first().is_some_and(|line| line.said.2.len() > SHORT_LINE_BYTES) {
+            known = known.max(opening);
+        }
+        if known == lines.len() && !self.transcript.is_empty() {
+            return None;
+        }
+        let last_known = known.checked_sub(1).map(|at| &lines[at]);
+        let is_new_turn =
+            |turn: &Turn| turn.role != Role::System || self.turns.iter().all(|old| old.text != turn.text);
+        let rest = match (conversation, last_known) {
+            (Conversation::Messages(messages), _) => {
+                let first = last_known
+                    .map_or(0, |line| (line.turn + 1).min(lines.get(known).map_or(0, |next| next.turn)));
                 let spoken = messages.iter().filter(|message| !clean(&message.content).trim().is_empty());
-                Conversation::Messages(spoken.skip(first.turn).cloned().collect())
+                let new = spoken.zip(&sent.turns).skip(first).filter(|(_, turn)| is_new_turn(turn));
+                Conversation::Messages(new.map(|(message, _)| message.clone()).collect())
             }
-            (Conversation::Text(_), Some(first)) if first.number > lines[0].number => {
-                let rest = sent.turns[first.turn..].iter().map(|turn| {
+            (Conversation::Text(_), Some(last)) => {
+                let rest = sent.turns[last.turn..].iter().filter(|turn| is_new_turn(turn)).map(|turn| {
                     let new =
-                        turn.text.split('\n').zip(&turn.lines).filter(|(_, number)| **number >= first.number);
+                        turn.text.split('\n').zip(&turn.lines).filter(|(_, number)| **number > last.number);
                     let content = new.map(|(line, _)| line).collect::<Vec<_>>().join("\n");
                     Message { name: turn.name.clone(), ..Message::new(turn.role, content) }
                 });
                 Conversation::Messages(rest.collect())
             }
-            _ => conversation.clone(),
+            (Conversation::Text(_), None) => conversation.clone(),
         };
         Some(self.with(&rest))
     }
@@ -229,20 +250,23 @@ impl Session {
         Self::open(record, transcript)
     }
 
+    /// System prompts and recalled memory are left out, since they change from one send to the next.
     fn spoken_lines(&self) -> Vec<SpokenLine<'_>> {
         let mut found = Vec::new();
-        for (index, turn) in self.turns.iter().enumerate() {
+        for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
             let piece =
                 self.record.pieces.partition_point(|piece| Some(&piece.lines[1]) < turn.lines.first());
             let id = self.record.pieces.get(piece).and_then(|piece| piece.id.as_deref());
-            let lines =
-                turn.text.split('\n').map(str::trim).zip(&turn.lines).filter(|(line, _)| !line.is_empty());
-            found.extend(lines.map(|(words, &number)| SpokenLine {
-                said: (turn.role, turn.name.as_deref(), words),
-                id,
-                turn: index,
-                number,
-            }));
+            for own in turn.without_recalled() {
+                let lines =
+                    own.text.split('\n').map(str::trim).zip(own.lines).filter(|(line, _)| !line.is_empty());
+                found.extend(lines.map(|(words, number)| SpokenLine {
+                    said: (turn.role, turn.name.as_deref(), words.to_owned()),
+                    id,
+                    turn: index,
+                    number,
+                }));
+            }
         }
         found
     }
@@ -250,7 +274,7 @@ impl Session {
 
 /// Sessions are compared by line, not by turn, since plain text often grows at the end of its last turn.
 struct SpokenLine<'a> {
-    said: (Role, Option<&'a str>, &'a str),
+    said: (Role, Option<&'a str>, String),
     id: Option<&'a str>,
     turn: usize,
     number: usize,
@@ -262,7 +286,7 @@ impl PartialEq for SpokenLine<'_> {
     }
 }
 
-/// How many leading items of `sent` are stored: as the same start, as the stored end, or as a whole stretch.
+/// How many leading items of `sent` are stored: as the end of `stored`, or all of them anywhere in it.
 fn overlap<T: PartialEq>(stored: &[T], sent: &[T]) -> usize {
     // Knuth–Morris–Pratt, to stay linear on long, repetitive transcripts.
     let step = |fallback: &[usize], mut matched: usize, item: &T| {
@@ -282,7 +306,7 @@ fn overlap<T: PartialEq>(stored: &[T], sent: &[T]) -> usize {
         }
         matched = step(&fallback, matched, item);
     }
-    matched.max(stored.iter().zip(sent).take_while(|(a, b)| a == b).count())
+    matched
 }
 
 /// Unix line ends, and nothing that would make git take the file for binary.
@@ -309,6 +333,25 @@ mod tests {
         ] {
             assert_eq!(transcript(&sends.map(Conversation::from)).transcript, expected);
         }
+    }
+
+    #[test]
+    fn a_changing_system_prompt_or_recall_does_not_hide_an_overlap() {
+        let send = |system: &str, said: &[&str]| {
+            let said = said.iter().map(|words| Message::new(Role::User, *words));
+            Conversation::Messages([Message::new(Role::System, system)].into_iter().chain(said).collect())
+        };
+        let recalled = "<recalled_memory>\nx\n</recalled_memory>\n3";
+        let session = transcript(&[
+            send("a", &["1", "2"]),
+            send("b", &["1", "2", recalled]),
+            send("c", &["3", "4"]),
+            send("a", &["1", "5"]),
+        ]);
+        assert_eq!(
+            session.turns.iter().map(|turn| &turn.text).collect::<Vec<_>>(),
+            ["a", "1", "2", recalled, "4", "1", "5"]
+        );
     }
 
     #[test]

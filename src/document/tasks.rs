@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use regex::Regex;
 
 use super::entity::Entity;
+use super::ledger::fact_key;
 use crate::text;
 
 pub const OPEN_ITEMS: &str = "Open Items";
@@ -41,6 +42,8 @@ pub struct Task {
     pub title: String,
     pub owner: Option<String>,
     pub due: Option<String>,
+    /// Whatever else follows the title, folded.
+    remark: String,
 }
 
 impl Task {
@@ -58,7 +61,19 @@ impl Task {
             title: title.trim().to_owned(),
             owner: detail(&OWNER),
             due: detail(&DUE),
+            remark: text::fold(&DUE.replace(&OWNER.replace(details, ""), "")),
         }
+    }
+
+    /// Whether both lines are about one task. A detail that only one of them gives does not set them apart.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let owner = |task: &Self| {
+            task.owner.as_deref().map(|owner| text::fold(&text::unlink(owner))).unwrap_or_default()
+        };
+        let agree = |a: &str, b: &str| a.is_empty() || b.is_empty() || a == b;
+        fact_key(&self.title) == fact_key(&other.title)
+            && agree(&owner(self), &owner(other))
+            && agree(&self.remark, &other.remark)
     }
 
     /// The line with its status in the canonical spelling. A task with none is open.

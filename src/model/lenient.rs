@@ -56,19 +56,23 @@ fn unfenced(text: &str) -> &str {
 }
 
 fn objects(text: &str) -> impl Iterator<Item = Map<String, Value>> {
-    let mut rest = text;
+    let (mut at, mut after_broken) = (0, false);
     std::iter::from_fn(move || {
         loop {
-            rest = &rest[rest.find('{')?..];
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+            at += text[at..].find('{')?;
+            let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter();
+            // What follows the start of a broken object is probably a part of it, unless it starts a line.
+            let may_be_nested = after_broken && !text[..at].ends_with('\n');
             match values.next()? {
-                Ok(object) => {
-                    rest = &rest[values.byte_offset()..];
+                Ok(object) if !may_be_nested => {
+                    at += values.byte_offset();
                     return Some(object);
                 }
-                // Everything further on is inside an object that was cut off.
                 Err(cause) if cause.is_eof() => return None,
-                Err(_) => rest = &rest[1..],
+                _ => {
+                    at += 1;
+                    after_broken |= text[at..].trim_start().starts_with(['"', '\'']);
+                }
             }
         }
     })
@@ -87,6 +91,8 @@ mod tests {
             r#"perhaps {"a": 0}</think> {"a": 1}"#,
             r#"{"b": "</think>", "a": 1}"#,
             r#"{"b": [",]",], "a": 1,}"#,
+            r#"{"a": 1, "b": [{"a": 0},]}"#,
+            "As in {\"a\": ...}:\n{\"a\": 1}",
         ] {
             assert_eq!(object(reply, &["a"]).unwrap()["a"], 1, "{reply}");
         }
@@ -100,6 +106,7 @@ mod tests {
             r#"<think>{"a": 1}"#,
             r#"{"a": 1}</think>"#,
             r#"{"b": 1}"#,
+            r#"{"a": "so "x" said", "b": [{"a": 1}]}"#,
         ] {
             assert!(object(reply, &["a"]).is_err(), "{reply}");
         }

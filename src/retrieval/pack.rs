@@ -248,7 +248,7 @@ impl<'a> Packer<'a> {
             Some(date),
             Some(id.clone()),
         );
-        let heading = (BlockKind::Transcript, Some(date), id.as_str().len(), id.as_str());
+        let heading = (BlockKind::Transcript, Some(date), session.record.arrival, id.as_str());
         Piece { heading, title: format!("## Said on {date}"), order: at, line: content, block }
     }
 }

@@ -54,11 +54,6 @@ impl Language {
     }
 }
 
-/// Whether the lower-case word is a stop word in any language.
-pub fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.contains_key(word)
-}
-
 /// The language with the most stop words here. It must lead `usual` by two, as one is often a name.
 pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language) -> Language {
     let mut votes = [0_usize; LANGUAGES.len()];

@@ -6,8 +6,8 @@ mod analysis;
 
 use std::collections::HashMap;
 
+pub use self::analysis::content_words;
 use self::analysis::{Language, Term, detect, terms, words};
-pub use self::analysis::{content_words, is_stop_word};
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;

@@ -58,9 +58,7 @@ impl Branch<'_> {
 
     pub fn text(&self, blob: Blob) -> Result<String> {
         let blob = self.repo.find_blob(blob.0)?;
-        let bytes = blob.content();
-        let text = str::from_utf8(bytes).ok().map(Into::into).or_else(|| text::decode(bytes));
-        Ok(text.unwrap_or_else(|| String::from_utf8_lossy(bytes)).into_owned())
+        Ok(text::decode_leniently(blob.content()).into_owned())
     }
 
     /// The files that differ, in path order; with no `old`, every file. The cost follows the change.

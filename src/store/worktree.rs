@@ -16,7 +16,9 @@ use crate::error::Result;
 use crate::ids::MemoryPath;
 use crate::text;
 
-const MARKER: &str = "diffmem-checkout";
+const FILES_MARKER: &str = "diffmem-checkout";
+/// The index has its own, since it falls behind while a person's git holds its lock.
+const INDEX_MARKER: &str = "diffmem-index";
 const MAX_EDITED_BYTES: u64 = 8 << 20;
 /// Some file systems keep times to two seconds only.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
@@ -24,22 +26,24 @@ const CLOCK_SLACK: Duration = Duration::from_secs(2);
 impl Branch<'_> {
     /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
     pub fn check_out(&self, tip: &Snapshot) -> Result<()> {
-        let admin = self.admin();
-        let marker =
-            fs::read_to_string(admin.join(MARKER)).ok().filter(|_| self.root().join(".git").exists());
-        let shown = marker.and_then(|id| self.snapshot(Oid::from_str(&id).ok()?).ok());
         self.link()?;
-        if shown.as_ref().is_some_and(|shown| shown.is_same(tip)) {
-            return Ok(());
-        }
-        for change in self.changes(shown.as_ref(), tip)? {
-            let ours = change.path.is_under(".diffmem");
-            if ours || self.on_disk(&change.path)?.is_none_or(|found| Some(found) == change.old) {
-                self.put(&change.path, change.new)?;
+        let shown = self.marked(FILES_MARKER);
+        if shown.as_ref().is_none_or(|shown| !shown.is_same(tip)) {
+            let objects = self.repo.odb()?;
+            for change in self.changes(shown.as_ref(), tip)? {
+                // Content that git already holds is ours, even if a refresh that failed halfway left it.
+                let is_ours = |found: Blob| objects.exists(found.0);
+                if change.path.is_under(".diffmem") || self.on_disk(&change.path)?.is_none_or(is_ours) {
+                    self.put(&change.path, change.new)?;
+                }
             }
+            fs::write(self.admin().join(FILES_MARKER), tip.id())?;
         }
-        self.update_index(shown.as_ref(), tip)?;
-        Ok(fs::write(admin.join(MARKER), tip.id())?)
+        self.update_index(tip)
+    }
+
+    fn marked(&self, marker: &str) -> Option<Snapshot> {
+        self.snapshot(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
     }
 
     /// The Markdown files that a person changed, added or deleted. Only those touched after `since` are read.
@@ -70,9 +74,7 @@ impl Branch<'_> {
             if bytes.is_empty() && known.is_some() && changed_at(&file) < self.store.opened {
                 // What a power cut leaves of a file that was not synced.
                 self.put(&path, known)?;
-            } else if Some(hash(&bytes)?) != known
-                && text::decode(&bytes).is_some_and(|text| !text.contains('\0'))
-            {
+            } else if Some(hash(&bytes)?) != known && !text::decode_leniently(&bytes).contains('\0') {
                 edits.insert(path, Some(bytes));
             }
         }
@@ -127,7 +129,7 @@ impl Branch<'_> {
             if fs::read_to_string(&path).ok().as_ref() != Some(&content) {
                 // Until the new worktree is full, its missing files must not pass for deletions.
                 if !path.exists() {
-                    remove_if_there(&admin.join(MARKER))?;
+                    remove_if_there(&admin.join(FILES_MARKER))?;
                 }
                 fs::create_dir_all(path.parent().unwrap_or(&root))?;
                 fs::write(path, content)?;
@@ -162,9 +164,13 @@ impl Branch<'_> {
     }
 
     /// The index holds the commit without what is staged, so `git status` shows that as uncommitted.
-    fn update_index(&self, shown: Option<&Snapshot>, tip: &Snapshot) -> Result<()> {
-        let path = self.admin().join("index");
-        self.clear_stale_lock(&path.with_extension("lock"))?;
+    fn update_index(&self, tip: &Snapshot) -> Result<()> {
+        let (path, shown) = (self.admin().join("index"), self.marked(INDEX_MARKER));
+        let lock = path.with_extension("lock");
+        self.clear_stale_lock(&lock)?;
+        if lock.exists() || (path.exists() && shown.as_ref().is_some_and(|shown| shown.is_same(tip))) {
+            return Ok(());
+        }
         let kept =
             shown.filter(|_| path.exists()).and_then(|shown| Some((Index::open(&path).ok()?, shown.tree)));
         let (mut index, old) = match kept {
@@ -180,7 +186,8 @@ impl Branch<'_> {
                 None => index.remove_path(change.path.as_str().as_ref())?,
             }
         }
-        Ok(index.write()?)
+        index.write()?;
+        Ok(fs::write(self.admin().join(INDEX_MARKER), tip.id())?)
     }
 }
 

@@ -87,7 +87,7 @@ impl Briefing {
         }
         if !kind.statuses.is_empty() {
             rules.push(format!(
-                "Its status is a fact, written \"status: value\", with one of: {}.",
+                "Where the conversation shows its status, that is a fact, written \"status: value\" with one of: {}.",
                 kind.statuses.join(", ")
             ));
         }
@@ -100,7 +100,7 @@ impl Briefing {
         let keeps_tasks = |kind: &EntityType| kind.sections.iter().any(|section| is_open_items(section));
         if keeps_tasks(kind) || (self.ontology.followups_enabled && kind.sections.is_empty()) {
             rules.push(format!(
-                "A task is a fact in the section Open Items, written \"**[status]** Title — assignee [[file_stem]], \
+                "A task is a fact in the section Open Items, written \"**[status]** Title — assignee [[link]], \
                  due YYYY-MM-DD\", where assignee and date are optional and status is one of: {}. Replace it, \
                  keeping the title, when it moves on. A task goes in its project's file, or in the profile if it has \
                  no project.",
@@ -129,7 +129,7 @@ pub fn other_files(targets: &[Target], own: &Target) -> String {
 }
 
 /// The file as a list of facts labelled `f1`, `f2` and so on, and its descriptor.
-pub fn labelled(entity: &IndexedEntity, facts: &[&Fact]) -> String {
+pub fn labelled(entity: &IndexedEntity, kind: &EntityType, facts: &[&Fact]) -> String {
     let mut lines = vec![if facts.is_empty() { "It has no facts yet." } else { "Its facts:" }.to_owned()];
     let mut section = String::new();
     for (number, fact) in (1..).zip(facts) {
@@ -144,6 +144,7 @@ pub fn labelled(entity: &IndexedEntity, facts: &[&Fact]) -> String {
     let mut index = entity.file.descriptor().0.clone();
     index.retain(|key, _| {
         ["aliases", "role", "hard_cues", "soft_cues", "related_entities"].contains(&key.as_str())
+            || kind.fields.contains(key)
     });
     lines.extend((!index.is_empty()).then(|| format!("Its index: {}", serde_json::Value::from(index))));
     lines.join("\n")

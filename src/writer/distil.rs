@@ -205,7 +205,7 @@ impl Distiller<'_> {
             "file_path_name" => target.path.file_name().to_owned(),
             "file_content" => briefing::excerpt(entity, &shown),
             "file_rules" => reading.briefing.file_rules(kind, is_profile),
-            "facts" => briefing::labelled(entity, &shown),
+            "facts" => briefing::labelled(entity, kind, &shown),
             "other_files" => briefing::other_files(targets, target),
             "entity_name" => target.name.clone(),
             "entity_summary" => target.summary.clone(),
@@ -282,7 +282,9 @@ impl Answer {
             |line: &&str| line.starts_with('#') || line.starts_with("/START") || line.trim_end() == "---";
         let chatter: usize =
             markdown.split_inclusive('\n').take_while(|line| !starts_file(line)).map(str::len).sum();
-        match &markdown[chatter..] {
+        let file = &markdown[chatter..];
+        let is_farewell = |last: &str| last.starts_with(char::is_alphabetic) && last.ends_with(['!', '?']);
+        match file.rsplit_once("\n\n").filter(|(_, last)| is_farewell(last)).map_or(file, |(file, _)| file) {
             "" => Err("the reply is not a Markdown file with a heading".into()),
             file => Ok(Self::WholeFile(format!("{file}\n"))),
         }

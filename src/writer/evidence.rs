@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::document::ledger::{Quote, Source};
 use crate::document::turn::{Turn, Voice};
-use crate::search::{content_words, is_stop_word};
+use crate::search::content_words;
 use crate::text;
 
 /// Words that answer a question without saying what about.
@@ -219,9 +219,9 @@ fn letters(source: &str) -> (String, Vec<u32>) {
 /// Whether the words could stand in almost any turn, as "yes" or "I do" could.
 fn says_nothing(quote: &str) -> bool {
     let folded = text::fold(quote);
-    let is_filler = |word: &str| ANSWERS.split(' ').any(|answer| answer == word) || is_stop_word(word);
-    folded.split(' ').count() <= SHORT_ANSWER_WORDS
-        && (folded.chars().count() < 2 || folded.split(' ').all(is_filler))
+    let is_answer = |word: &str| ANSWERS.split(' ').any(|answer| answer == word);
+    let is_filler = is_answer(&folded) || content_words(&folded).iter().all(|word| is_answer(word));
+    folded.split(' ').count() <= SHORT_ANSWER_WORDS && (folded.chars().count() < 2 || is_filler)
 }
 
 /// Cut to a few letters, which is stemming enough to compare two sentences in any language.
@@ -266,6 +266,7 @@ mod tests {
             (&["love fencing"], "Assistant: love fencing [3, 3]"),
             (&["I moved", "love fencing"], "User: love fencing [3, 3] + I moved [1, 1]"),
             (&["yes"], "User: Are you vegan? [5, 5] + Yes [6, 6]"),
+            (&["a dog"], "Assistant: a dog [3, 3]"),
             (&["I moved", "to Paris"], "no"),
             (&["art"], "no"),
             (&["for the"], "no"),

@@ -59,7 +59,8 @@ pub struct Writer {
 }
 
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
-pub fn archive(draft: &mut Draft, record: Record, conversation: &Conversation) {
+pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation) {
+    record.arrival = draft.sessions.len();
     let stored = draft.sessions.get(&record.session_id).cloned();
     let mut session =
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
@@ -153,7 +154,7 @@ impl Writer {
         let scratch = Draft::new(view.clone(), self.catalog.now());
         let mut witness = Witness::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
         witness.session = Some(session.id().clone());
-        witness.baseline = session.record.onboarding.as_ref().is_some_and(|onboarding| onboarding.baseline);
+        witness.baseline = session.record.is_baseline();
         let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
             Some(asked) => match &asked.template {
                 Some(template) => Some(onboarding::from_template(view, session, template, &witness)),

@@ -119,7 +119,10 @@ impl Updates {
 
     pub fn read(reply: &str) -> Result<Self, String> {
         let reply = lenient::object(reply, &["updates", "index"])?;
-        let updates = items(&reply, "updates")?.iter().map(Update::read).collect::<Result<_, _>>()?;
+        // Small models repeat themselves.
+        let mut seen = std::collections::HashSet::new();
+        let distinct = items(&reply, "updates")?.iter().filter(|update| seen.insert(*update));
+        let updates = distinct.map(Update::read).collect::<Result<_, _>>()?;
         let index = reply.get("index").and_then(Value::as_object).cloned().unwrap_or_default();
         Ok(Self { updates, index: Descriptor(index) })
     }

@@ -7,6 +7,7 @@ use crate::document::body::{Body, Kind, Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Quote, Source, Witness, fact_key};
+use crate::document::tasks::Task;
 use crate::ids::FactId;
 use crate::text;
 
@@ -170,6 +171,12 @@ impl<'a> Resolver<'a> {
                 return Reading { actions: appended, lost };
             }
             (Ok(targets), Operation::Delete) => {
+                if let Some((fact, _)) =
+                    targets.iter().find(|(fact, part)| is_one_of_several(fact, part.as_deref()))
+                {
+                    let why = format!("it would delete all of {:?}; replace that fact instead", fact.text);
+                    return Reading { actions: Vec::new(), lost: Some(why) };
+                }
                 let current = targets.iter().filter(|(fact, _)| fact.is_current());
                 current.map(|(fact, _)| Action::Delete { target: fact.id.clone() }).collect()
             }
@@ -249,4 +256,10 @@ impl<'a> Resolver<'a> {
             old.filter(|fact| fact.is_current()).map(|fact| Action::Delete { target: fact.id.clone() });
         additions.into_iter().chain(actions).chain(deletions).collect()
     }
+}
+
+/// Whether the searched text is a small part of a fact that lists several things.
+fn is_one_of_several(fact: &Fact, part: Option<&str>) -> bool {
+    let is_list = fact.text.contains([',', ';', '、', '，']) || fact.text.contains(" and ");
+    is_list && !Task::is_task(&fact.text) && part.is_some_and(|part| 2 * part.len() < fact.text.len())
 }

@@ -63,10 +63,10 @@ impl<'a> Wording<'a> {
     /// Whether an addition needs no target: it is there already, or it is the status, or news of a known task.
     pub fn has_one_place(&self, entity: &Entity, action: &Action) -> bool {
         let Action::Add { text, place } = action else { return true };
-        let (key, title) = (fact_key(text), fact_key(&Task::parse(text).title));
+        let key = fact_key(text);
         *place == Place::Section(STATUS_SECTION.to_owned())
             || entity.current().any(|fact| fact.key == key)
-            || entity.tasks().iter().any(|(task, _)| fact_key(&task.title) == title)
+            || entity.lines_of_task(text).any(Fact::is_current)
     }
 
     fn status(&self, text: &str) -> Option<String> {

@@ -303,3 +303,34 @@ async fn a_new_fact_does_not_retire_a_related_one() {
         ["Keeps bees", "Is a nurse at the harbour clinic", "Runs the clinic's book club"]
     );
 }
+
+#[tokio::test]
+async fn tasks_that_share_a_title_stay_apart() {
+    let case = Case::new().await;
+    let tasks =
+        ["Send invoice - Acme", "Send invoice - Globex", "Sign — assignee [[al]]", "Sign — assignee [[bo]]"];
+    for (day, task) in (1..).zip(tasks) {
+        case.propose(
+            &format!("2024-01-0{day}"),
+            "More work.",
+            json!([append(&format!("**[open]** {task}"), "More work")]),
+        )
+        .await;
+    }
+    assert_eq!(case.user().facts("").await.len(), 1 + tasks.len());
+}
+
+#[tokio::test]
+async fn deleting_one_item_of_a_list_does_not_retract_the_others() {
+    let case = Case::new().await;
+    case.user()
+        .post(
+            "facts",
+            json!({"content": "Allergic to peanuts, penicillin and shellfish", "date": "2023-01-01"}),
+        )
+        .await;
+    let delete = json!({"operation": "delete", "search_text": "and shellfish", "quote": "eat shellfish"});
+    let changes = case.propose("2024-01-01", "I can eat shellfish.", json!([delete])).await;
+    assert_holds(&case.model.calls()[2].prompt(), "replace that fact instead");
+    assert_eq!((&changes["removed"], &changes["unplaced"]), (&json!(0), &json!(1)));
+}

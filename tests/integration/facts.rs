@@ -97,7 +97,7 @@ async fn any_id_is_a_user_and_a_session_of_its_own() {
     }
     for id in ids {
         assert_eq!(app.user(id).facts("").await, [format!("Called {id}")]);
-        assert_eq!(app.user(id).get("sessions").await["sessions"][0]["session_id"], id);
+        assert_eq!(app.user(id).get("sessions").await["sessions"][1]["session_id"], id);
     }
     assert_eq!(app.git(&["branch"]).lines().count(), ids.len());
     ["a@example.org", "auth0|1", "index"].iter().for_each(|id| app.user(id).assert_sound());

@@ -141,7 +141,7 @@ async fn older_style_prompts_get_their_placeholders_and_may_answer_in_their_shap
                 // Like a provider that offers JSON mode only to prompts that ask for JSON.
                 _ if !call.body["response_format"].is_null() => Answer::Status(400, "'messages' must contain the word 'json'"),
                 ["ONBOARD", _] => json!({"entities_to_create": [{"name": "Petrel", "type": "vessels", "summary": "A ketch"}]}).into(),
-                ["PROFILE", _] => "# Fleet\n\n* Sails from Oban\n".into(),
+                ["PROFILE", _] => "# Fleet\n\n* Sails from Oban\n\nAnything else?".into(),
                 ["CREATE", _] => "Here it is:\n```markdown\n# Petrel\n/START\n### Core [ALWAYS_LOAD]\n* Moored at Oban\n* Painted purple\n/END Core\n```".into(),
                 ["IDENTIFY", _] => json!({"entities_to_create": [], "entities_to_update": [{"name": "Pet", "type": "vessels"}]}).into(),
                 ["UPDATE", "petrel.md"] => updates(json!([edit])),
@@ -183,6 +183,7 @@ async fn older_style_prompts_get_their_placeholders_and_may_answer_in_their_shap
         "# Petrel\n/START\n### Core [ALWAYS_LOAD]\n* Moored at Tiree\n* Painted purple _(unverified)_\n/END Core\n",
     );
     assert_eq!(user.fact("Moored at Tiree").await["evidence"]["quote"], "She is moored at Tiree now.");
+    assert_eq!(user.facts("entity=fleet").await, ["Sails from Oban"]);
     let purple = user.fact("Painted purple").await;
     assert_eq!(json!([purple["source"], purple["evidence"]]), json!(["unverified", null]));
     assert_eq!(user.facts("status=superseded").await.len(), 5);

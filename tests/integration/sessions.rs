@@ -21,11 +21,15 @@ async fn stage(user: &User<'_>, word: &str) -> Value {
 async fn with_no_model_sessions_are_searchable_and_wait_for_one() {
     let mut app = App::start(&[]);
     let ada = app.user("ada");
-    let reply = ada.post("onboard", json!({"user_info": "Ada draws maps. She sees Dr. Wu.\nHobby: chess", "session_date": "2023-01-01"})).await;
+    let reply =
+        ada.post("onboard", json!({"user_info": "Ada draws maps. She sees Dr. Wu.\nHobby: chess"})).await;
     assert_eq!(reply["state"], "pending");
     assert_eq!(ada.facts("").await, ["Ada draws maps.", "She sees Dr. Wu.", "Hobby: chess"]);
-    for (id, date, text) in [("late", "2024-05-01", "I like plums"), ("early", "2024-01-01", "I like pears")]
-    {
+    for (id, date, text) in [
+        ("late", "2024-05-01", "I like plums"),
+        ("early", "2024-01-01", "I like pears"),
+        ("eve", "2024-05-01", "I like limes"),
+    ] {
         let reply = ada.session(id, date, text).await;
         assert_eq!(reply["state"], "pending");
         assert_holds(reply["message"].as_str().unwrap(), "pending");
@@ -39,8 +43,8 @@ async fn with_no_model_sessions_are_searchable_and_wait_for_one() {
     app.restart(&model.settings());
     let ada = app.user("ada");
     let reply = ada.post("reprocess", json!({})).await;
-    assert_eq!(column(&reply["sessions"], "session_id")[1..], ["early", "late"]);
-    assert_eq!(states(&ada).await, ["distilled"; 3]);
+    assert_eq!(column(&reply["sessions"], "session_id")[1..], ["early", "late", "eve"]);
+    assert_eq!(states(&ada).await, ["distilled"; 4]);
 }
 
 #[tokio::test]

@@ -56,6 +56,7 @@ async fn a_persons_own_commit_is_built_on() {
     user.git(&["commit", "-qam", "Mine"]);
     user.post("facts", json!({"content": "Sings"})).await;
     assert_eq!(user.facts("").await, ["Keeps bees", "Rows", "Sings"]);
+    assert_eq!(user.facts("as_of=2021-01-01").await, ["Keeps bees"]);
     user.assert_sound();
 }
 
@@ -102,4 +103,28 @@ async fn a_moved_data_folder_works() {
     app.user("u").post("facts", json!({"content": "Sings"})).await;
     assert_eq!(app.user("u").facts("").await, ["Keeps bees", "Sings"]);
     app.user("u").assert_sound();
+}
+
+#[tokio::test]
+async fn writes_while_a_persons_git_holds_the_index_are_kept() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let lock = app.data().join("storage/worktrees/u/index.lock");
+    fs::write(&lock, "").unwrap();
+    for content in ["One", "Two", "Three"] {
+        user.post("facts", json!({"content": content})).await;
+    }
+    fs::remove_file(lock).unwrap();
+    user.post("facts", json!({"content": "Four"})).await;
+    assert_eq!(user.facts("").await, ["Keeps bees", "One", "Two", "Three", "Four"]);
+    user.assert_sound();
+}
+
+#[tokio::test]
+async fn a_file_saved_in_an_older_encoding_is_read() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    fs::write(user.worktree().join("u.md"), b"# u\n\n- Runs a caf\xe9\n").unwrap();
+    user.post("facts", json!({"content": "Sings"})).await;
+    assert_holds(&user.profile(), "- Runs a café\n- Sings\n");
 }
