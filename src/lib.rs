@@ -35,6 +35,7 @@ mod memory;
 mod model;
 mod ontology;
 mod retrieval;
+mod sandbox;
 mod search;
 mod store;
 mod text;
@@ -56,6 +57,8 @@ pub use crate::memory::{
 };
 pub use crate::model::Usage;
 pub use crate::retrieval::context::{Context, Excerpt};
+pub use crate::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};
+pub use crate::sandbox::CommandOutput;
 pub use crate::writer::Report;
 pub use crate::writer::explicit::NewFact;

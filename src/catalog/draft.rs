@@ -199,10 +199,7 @@ impl Draft {
     }
 
     fn render_listings(&mut self) {
-        let today = self.today();
-        let entries =
-            self.others().map(|entity| (entity.memory_strength(today), entity.card().index_line.as_str()));
-        let mut listings = vec![(index::INDEX_FILE, index::render(&self.user, entries.collect(), today))];
+        let mut listings = vec![(index::INDEX_FILE, self.index(self.today()))];
         if self.ontology.followups_enabled {
             let text = tasks::render_followups(
                 &self.with_tasks(),

@@ -23,7 +23,7 @@ use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
-use crate::store::{Branch, Snapshot, Store};
+use crate::store::{Branch, History, Snapshot, Store};
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
@@ -98,6 +98,12 @@ impl Catalog {
 
     pub async fn view(self: &Arc<Self>, user: &UserId) -> Result<Arc<View>> {
         self.read(user, None, |view| Ok(view.clone())).await
+    }
+
+    /// The commits that lead up to the view. It blocks.
+    pub fn history(&self, view: &View) -> Result<History<'_>> {
+        let tip = view.snapshot.clone().ok_or_else(|| Error::UnknownUser(view.user.clone()))?;
+        Ok(self.store.branch(&view.user)?.history(tip))
     }
 
     /// Commits what `change` does to a draft of the newest state, and gives the state after it.

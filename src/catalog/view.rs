@@ -12,7 +12,7 @@ use crate::document::entity::Entity;
 use crate::document::ledger::Fact;
 use crate::document::names::{file_stem, name_key};
 use crate::document::session::{Outcome, Record, Session};
-use crate::document::{tasks, timeline};
+use crate::document::{index, tasks, timeline};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::ontology::{EntityType, Ontology};
@@ -177,6 +177,13 @@ impl View {
             .values()
             .map(Arc::as_ref)
             .filter(|entity| entity.exists && entity.path != self.profile_path)
+    }
+
+    /// The text of `index.md` on that day.
+    pub fn index(&self, today: NaiveDate) -> String {
+        let entries =
+            self.others().map(|entity| (entity.memory_strength(today), entity.card().index_line.as_str()));
+        index::render(&self.user, entries.collect(), today)
     }
 
     /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.

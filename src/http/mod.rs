@@ -105,6 +105,7 @@ fn router(app: App) -> Router {
         .routes(routes!(sessions::job))
         .routes(routes!(recall::retrieve))
         .routes(routes!(recall::context))
+        .routes(routes!(recall::run_command))
         .routes(routes!(facts::list, facts::add))
         .routes(routes!(facts::retract))
         .route_layer(middleware::from_fn_with_state(app.clone(), access::require_key));

@@ -1,7 +1,8 @@
-//! `retrieve` and `context`.
+//! `retrieve`, `context` and `run-command`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use axum::Json;
 use axum::extract::State;
 use chrono::NaiveDate;
 use serde::Serialize;
@@ -9,10 +10,11 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::App;
+use super::error::ApiError;
 use super::input::{Body, Input, Reading, User, UserPath, choice, input};
 use super::messages::{WireMessage, messages};
 use super::reply::{Reply, Success, success};
-use crate::{Context, Error, Excerpt, Message, Method, Question, Recall, Role};
+use crate::{AgentLimits, CommandOutput, Context, Error, Excerpt, Message, Question, Recall, Role};
 
 const CONTEXT_TOKENS: usize = 20_000;
 
@@ -28,6 +30,10 @@ input! {
         max_tokens: Option<usize>,
         /// The default is `fast`.
         mode: Option<Mode>,
+        /// How many turns the agent may explore for. The default is 6.
+        max_turns: Option<usize>,
+        /// When to give up on the agent and answer with the fast result. The default is 30.
+        timeout_seconds: Option<f64>,
         /// A commit of this user's history.
         at: Option<String>,
         /// Recalls what was known on this day.
@@ -45,8 +51,12 @@ input! {
         max_tokens: Option<usize>,
         /// Gives only the profile and the recent timeline.
         baseline_only: Option<bool>,
-        /// The default is `fast`.
+        /// The default is `agent` if there is a model and no `as_of`, and else `fast`.
         mode: Option<Mode>,
+        /// How many turns the agent may explore for. The default is 6.
+        max_turns: Option<usize>,
+        /// When to give up on the agent and answer with the fast result. The default is 30.
+        timeout_seconds: Option<f64>,
         /// A commit of this user's history.
         at: Option<String>,
         /// Recalls what was known on this day.
@@ -67,12 +77,14 @@ impl Input for Mode {
     }
 }
 
-fn method(mode: Option<Mode>, as_of: Option<NaiveDate>) -> Result<Method, Error> {
-    match (mode, as_of) {
-        (Some(Mode::Agent), Some(_)) => Err(Error::invalid("as_of", "cannot be used with mode agent")),
-        (Some(Mode::Agent), None) => Ok(Method::Fallback),
-        _ => Ok(Method::Fast),
-    }
+fn limits(max_turns: Option<usize>, timeout_seconds: Option<f64>) -> Result<AgentLimits, Error> {
+    let defaults = AgentLimits::default();
+    let timeout = timeout_seconds.map(Duration::try_from_secs_f64).transpose();
+    let timeout = timeout.map_err(|_| Error::invalid("timeout_seconds", "is negative or too large"))?;
+    Ok(AgentLimits {
+        max_turns: max_turns.unwrap_or(defaults.max_turns),
+        timeout: timeout.unwrap_or(defaults.timeout),
+    })
 }
 
 /// Recalls what a question needs, as text for a prompt
@@ -83,16 +95,19 @@ pub async fn retrieve(
     User(user): User,
     Body(request): Body<RetrieveRequest>,
 ) -> Reply<Recall> {
-    let RetrieveRequest { query, conversation, max_tokens, mode, at, as_of } = request;
-    let (mode, query) = (method(mode, as_of)?, query.filter(|query| !query.trim().is_empty()));
+    let RetrieveRequest { query, conversation, max_tokens, mode, max_turns, timeout_seconds, at, as_of } =
+        request;
+    let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| mode == Some(Mode::Agent));
+    let query = query.filter(|query| !query.trim().is_empty());
     if query.is_none() && conversation.as_ref().is_none_or(Vec::is_empty) {
         return Err(Error::invalid("query", "or conversation is required, and must not be empty").into());
     }
     let mut conversation = messages(conversation.unwrap_or_default());
     conversation.extend(query.map(|query| Message::new(Role::User, query)));
     let defaults = Question::from_conversation(conversation);
-    let question = Question { max_tokens: max_tokens.unwrap_or(defaults.max_tokens), at, as_of, ..defaults };
-    success(Recall { mode, ..app.memory.retrieve(&user, question).await? })
+    let question =
+        Question { max_tokens: max_tokens.unwrap_or(defaults.max_tokens), at, as_of, agent, ..defaults };
+    success(app.memory.retrieve(&user, question).await?)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -119,27 +134,42 @@ pub async fn context(
     User(user): User,
     Body(request): Body<ContextRequest>,
 ) -> Reply<ContextReply> {
-    let ContextRequest { conversation, max_tokens, baseline_only, mode, at, as_of } = request;
-    let (mode, started) = (method(mode, as_of)?, Instant::now());
+    let ContextRequest {
+        conversation,
+        max_tokens,
+        baseline_only,
+        mode,
+        max_turns,
+        timeout_seconds,
+        at,
+        as_of,
+    } = request;
+    let explores = match as_of {
+        // Passed on so that it is refused.
+        Some(_) => mode == Some(Mode::Agent),
+        None => mode != Some(Mode::Fast) && app.memory.has_agent(),
+    };
+    let (agent, started) = (Some(limits(max_turns, timeout_seconds)?).filter(|_| explores), Instant::now());
     let max_tokens = if baseline_only == Some(true) { 0 } else { max_tokens.unwrap_or(CONTEXT_TOKENS) };
     let context = app
         .memory
-        .context(&user, Question { conversation: messages(conversation), max_tokens, at, as_of })
+        .context(&user, Question { conversation: messages(conversation), max_tokens, at, as_of, agent })
         .await?;
     let elapsed = context.mode.map_or(0, |_| started.elapsed().as_millis() as u64);
     let tokens = |excerpts: &[Excerpt]| excerpts.iter().map(|excerpt| excerpt.tokens).sum::<usize>();
     let baseline = context.user_entity.tokens + tokens(&context.recent_timeline);
     let (recalled, always) = (tokens(&context.agent_context), tokens(&context.always_load_blocks));
+    let plan = context.plan.clone().unwrap_or_default();
     let retrieval_plan = json!({
-        "synthesis": "",
+        "synthesis": plan.synthesis,
         "entities_identified": context.entities,
-        "pointers": [],
-        "agent_turns": 0,
+        "pointers": plan.pointers,
+        "agent_turns": plan.agent_turns,
         "agent_elapsed_ms": elapsed,
     });
     let session_metadata = json!({
         "user_id": user,
-        "retrieval_version": context.mode.map_or(json!("baseline_only"), |_| json!(mode)),
+        "retrieval_version": context.mode.map_or(json!("baseline_only"), |mode| json!(mode)),
         "max_tokens": max_tokens,
         "baseline_tokens": baseline,
         "agent_tokens": recalled,
@@ -152,4 +182,26 @@ pub async fn context(
         context: WireContext { context, retrieval_plan, session_metadata },
         metadata: app.metadata(&user),
     })
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"command": "git log --oneline | head -5"}))]
+    pub struct CommandRequest {
+        /// A command line of `awk cat cut find git grep head ls sed sort tail uniq wc`.
+        command: String,
+        /// A commit of this user's history, to be `HEAD`.
+        at: Option<String>,
+    }
+}
+
+/// Runs a read-only command over the user's files and history
+#[utoipa::path(post, path = "/memory/{user_id}/run-command", tag = "recall", params(UserPath), request_body = CommandRequest,
+    responses((status = OK, description = "Also when the command fails or is refused", body = CommandOutput)))]
+pub async fn run_command(
+    State(app): State<App>,
+    User(user): User,
+    Body(request): Body<CommandRequest>,
+) -> Result<Json<CommandOutput>, ApiError> {
+    Ok(Json(app.memory.run_command(&user, &request.command, request.at.as_deref()).await?))
 }

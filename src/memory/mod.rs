@@ -5,31 +5,36 @@ mod sessions;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, View};
 use crate::config::Config;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{JobRecord, Jobs, Runner};
 use crate::model::Model;
+use crate::retrieval::agent::Agent;
 use crate::retrieval::context::Context;
 use crate::retrieval::{self, Question, Recall};
+use crate::sandbox::{self, CommandOutput, Sandbox};
 use crate::writer::Writer;
 
 const JOBS_FILE: &str = "diffmem-jobs.sqlite";
 
 /// The memories of all users in one data folder. Clones are cheap and share everything.
 ///
-/// Its methods need a Tokio runtime. Reads never wait for a write or a model.
+/// Its methods need a Tokio runtime. Reads never wait for a write, and ask no model unless the agent is asked for.
 #[derive(Clone)]
 pub struct Memory {
     catalog: Arc<Catalog>,
     writer: Arc<Writer>,
     jobs: Arc<Jobs>,
+    /// The Retrieval Agent's client has slots of its own, so that it never queues behind the Writer's calls.
+    explorer: Option<Arc<Model>>,
 }
 
 impl Memory {
@@ -39,12 +44,13 @@ impl Memory {
         blocking(move || {
             let catalog = Arc::new(Catalog::open(&config)?);
             let model = config.model.map(Model::new).transpose()?;
+            let explorer = config.retrieval_model.map(Model::new).transpose()?.map(Arc::new);
             let writer = Arc::new(Writer { catalog: catalog.clone(), model, language: config.language });
             let worker = writer.clone();
             let runner: Runner =
                 Box::new(move |user, job| Box::pin(sessions::run(worker.clone(), user, job)));
             let jobs = Jobs::open(&catalog.store.folder().join(JOBS_FILE), runner, config.clock)?;
-            Ok(Self { catalog, writer, jobs })
+            Ok(Self { catalog, writer, jobs, explorer })
         })
         .await
     }
@@ -59,22 +65,46 @@ impl Memory {
 
     /// Recalls what the question needs, within its budget.
     pub async fn retrieve(&self, user: &UserId, question: Question) -> Result<Recall> {
-        self.catalog.read(user, question.at.clone(), move |view| Ok(retrieval::fast(view, &question))).await
+        Ok(self.recall(user, question).await?.0)
     }
 
     /// The profile and the recent timeline, and what the question needs. A budget of 0 gives the first two alone.
     pub async fn context(&self, user: &UserId, question: Question) -> Result<Context> {
-        let today = self.catalog.today();
-        let read = self.catalog.read(user, question.at.clone(), move |view| {
-            let Question { max_tokens, as_of, .. } = question;
-            let baseline = Context::baseline(view, as_of, today);
-            Ok(if max_tokens == 0 {
-                baseline
-            } else {
-                baseline.with(&retrieval::fast(view, &question), view, max_tokens, as_of)
-            })
-        });
-        read.await
+        let (max_tokens, as_of, today) = (question.max_tokens, question.as_of, self.catalog.today());
+        if max_tokens == 0 {
+            return self
+                .catalog
+                .read(user, question.at, move |view| Ok(Context::baseline(view, as_of, today)))
+                .await;
+        }
+        let (recall, view) = self.recall(user, question).await?;
+        blocking(move || Ok(Context::baseline(&view, as_of, today).with(&recall, &view, max_tokens, as_of)))
+            .await
+    }
+
+    /// Runs a read-only command line over the user's files and history, as of the commit `at` if one is given.
+    ///
+    /// No shell or program is started. A command that fails or is refused is an output, not an error.
+    pub async fn run_command(&self, user: &UserId, command: &str, at: Option<&str>) -> Result<CommandOutput> {
+        let (catalog, command, deadline) =
+            (self.catalog.clone(), command.to_owned(), Instant::now() + sandbox::TIME_LIMIT);
+        let run = move |view: &Arc<View>| {
+            Ok(Sandbox::new(catalog.history(view)?, catalog.now(), deadline)?.run(&command))
+        };
+        self.catalog.read(user, at.map(str::to_owned), run).await
+    }
+
+    async fn recall(&self, user: &UserId, question: Question) -> Result<(Recall, Arc<View>)> {
+        if question.agent.is_some() && question.as_of.is_some() {
+            return Err(Error::invalid("as_of", "cannot be used with mode agent"));
+        }
+        let (started, question) = (Instant::now(), Arc::new(question));
+        let asked = question.clone();
+        let search = move |view: &Arc<View>| Ok((retrieval::fast(view, &asked), view.clone()));
+        let (fast, view) = self.catalog.read(user, question.at.clone(), search).await?;
+        let Some(limits) = question.agent else { return Ok((fast, view)) };
+        let agent = Agent { catalog: self.catalog.clone(), view: view.clone(), question, limits, started };
+        Ok((agent.improve(self.explorer.as_deref(), fast).await, view))
     }
 
     /// One of the user's jobs. Finished jobs are kept for seven days.
@@ -95,6 +125,10 @@ impl Memory {
     /// The model that distils sessions. With none, they are archived and searchable, and stay pending.
     pub fn model_name(&self) -> Option<&str> {
         self.writer.model.as_ref().map(Model::name)
+    }
+
+    pub(crate) fn has_agent(&self) -> bool {
+        self.explorer.is_some()
     }
 
     pub(crate) fn ontology_name(&self) -> &str {

@@ -32,6 +32,8 @@ pub struct ModelSettings {
     pub timeout: Duration,
     pub retries: u32,
     pub concurrency: usize,
+    pub temperature: f64,
+    pub max_tokens: Option<u64>,
 }
 
 /// A key that fits an HTTP header and is never printed.
@@ -90,6 +92,26 @@ pub enum Format {
     Text,
     Json,
     Schema(Value),
+    /// Text, or calls of these tools unless they are `withheld`.
+    Tools {
+        tools: Value,
+        withheld: bool,
+    },
+}
+
+/// The model's message.
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// What to send back as this turn of the conversation.
+    pub message: Value,
+}
+
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Null if they are not JSON.
+    pub arguments: Value,
 }
 
 impl Request {
@@ -126,12 +148,22 @@ impl Model {
         &self.settings.name
     }
 
-    /// Asks until `read` accepts the answer, or fails with the last reason.
+    /// Asks until `read` accepts the answer's text, or fails with the last reason.
     pub async fn ask<T>(
         &self,
         request: &Request,
         meter: &Meter,
         read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<T> {
+        self.converse(request, meter, |reply| read(&reply.text)).await
+    }
+
+    /// The same, for an answer that may call tools.
+    pub async fn converse<T>(
+        &self,
+        request: &Request,
+        meter: &Meter,
+        read: impl Fn(&Reply) -> Result<T, String>,
     ) -> Result<T> {
         let mut dialect = *lock(&self.dialect);
         let mut asked = request.clone();
@@ -145,14 +177,14 @@ impl Model {
                         Err(why) => {
                             let correction =
                                 format!("That cannot be used: {why}. Answer again, in the form asked for.");
-                            asked = request.corrected(&crate::text::clip(&answer, 500), &correction);
+                            asked = request.corrected(&crate::text::clip(&answer.text, 500), &correction);
                             Failure::Unusable(why)
                         }
                     }
                 }
                 Err(failure) => failure,
             };
-            if let Some(plainer) = dialect.after(&failure, &request.format) {
+            if let Some(plainer) = dialect.after(&failure, &self.settings, &request.format) {
                 dialect = plainer;
                 continue;
             }
@@ -171,10 +203,10 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<String, Failure> {
+    async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<Reply, Failure> {
         let _permit = self.permits.acquire().await;
         lock(meter).calls += 1;
-        let sent = self.transport.send(request.step, dialect.body(&self.settings.name, request));
+        let sent = self.transport.send(request.step, dialect.body(&self.settings, request));
         let timeout = self.settings.timeout;
         let reply = tokio::time::timeout(timeout, sent).await.map_err(|_| Failure::TimedOut(timeout))??;
         let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
@@ -201,17 +233,45 @@ fn wait_after(failure: &Failure, attempts: u32) -> Option<Duration> {
     }
 }
 
-fn content(reply: &Value) -> Result<String, &'static str> {
+fn content(reply: &Value) -> Result<Reply, &'static str> {
     let choice = reply["choices"].get(0).ok_or("the reply has no choices")?;
-    let text = match &choice["message"]["content"] {
+    let given = &choice["message"];
+    let text: String = match &given["content"] {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         other => other.as_str().unwrap_or_default().to_owned(),
     };
+    let mut message = json!({"role": "assistant", "content": text, "tool_calls": given["tool_calls"]});
+    // Some providers refuse the next turn unless the model's reasoning comes back with its calls.
+    for key in ["reasoning_details", "reasoning_content"].into_iter().filter(|key| !given[key].is_null()) {
+        message[key] = given[key].clone();
+    }
+    let listed = message["tool_calls"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter(|call| call["function"].is_object());
+    let calls: Vec<ToolCall> = listed.map(ToolCall::normalise).collect();
     match choice["finish_reason"].as_str() {
         Some("length") => Err("the reply was cut off at the model's length limit"),
         Some("content_filter") => Err("the provider's content filter stopped the reply"),
         Some("error") => Err("the provider reported an error in the middle of the reply"),
-        _ if text.trim().is_empty() => Err("the reply has no content"),
-        _ => Ok(text),
+        _ if text.trim().is_empty() && calls.is_empty() => Err("the reply has no content"),
+        _ => Ok(Reply { text, calls, message }),
+    }
+}
+
+impl ToolCall {
+    /// Reads a call, and puts it in the form in which providers take it back: with an id, and arguments as text.
+    fn normalise(call: &mut Value) -> Self {
+        let id =
+            call["id"].as_str().filter(|id| !id.is_empty()).map_or_else(crate::ids::random_id, str::to_owned);
+        let arguments = match &call["function"]["arguments"] {
+            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            other => other.clone(),
+        };
+        (call["id"], call["type"]) = (id.as_str().into(), "function".into());
+        call["function"]["arguments"] =
+            if arguments.is_object() { arguments.to_string() } else { "{}".to_owned() }.into();
+        Self { id, name: call["function"]["name"].as_str().unwrap_or_default().to_owned(), arguments }
     }
 }

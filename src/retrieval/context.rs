@@ -1,5 +1,7 @@
 //! The same recall in the shape of the `context` route, beside the whole profile and the recent timeline.
 
+use std::collections::HashSet;
+
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
@@ -7,6 +9,7 @@ use super::{BlockKind, Recall};
 use crate::catalog::View;
 use crate::document::body::Body;
 use crate::document::timeline;
+use crate::ids::MemoryPath;
 
 const RECENT_DAYS: u64 = 30;
 const RECENT_FILES: usize = 5;
@@ -32,6 +35,9 @@ pub struct Context {
     /// How the recall was made; `None` if only the profile and timeline were asked for.
     #[serde(skip)]
     pub mode: Option<super::Method>,
+    /// What the agent decided, or why it failed.
+    #[serde(skip)]
+    pub plan: Option<super::Plan>,
 }
 
 /// Text from one file.
@@ -40,7 +46,7 @@ pub struct Context {
 pub struct Excerpt {
     /// The file.
     pub source: String,
-    /// `user_entity`, `timeline`, `file_section` or `always_load`.
+    /// `user_entity`, `timeline`, `always_load`, or for what was recalled `file`, `file_section` or a `git_` kind.
     #[serde(rename = "type")]
     pub kind: &'static str,
     /// The text.
@@ -76,6 +82,7 @@ impl Context {
             always_load_blocks: Vec::new(),
             entities: Vec::new(),
             mode: None,
+            plan: None,
         }
     }
 
@@ -88,32 +95,44 @@ impl Context {
     ) -> Self {
         let mut left = max_tokens;
         for blocks in recall.blocks.chunk_by(|a, b| (a.kind, &a.source) == (b.kind, &b.source)) {
-            let (reason, prefix) = match blocks[0].kind {
-                BlockKind::Fact => ("current facts that match the conversation", "- "),
-                BlockKind::Superseded => ("earlier values of those facts", "- No longer true: "),
-                BlockKind::Timeline => ("unchecked summaries that match the conversation", "- "),
-                BlockKind::Transcript => ("words from an earlier conversation", ""),
+            let (kind, reason, prefix) = match blocks[0].kind {
+                BlockKind::Fact => ("file_section", "current facts that match the conversation", "- "),
+                BlockKind::Superseded => {
+                    ("file_section", "earlier values of those facts", "- No longer true: ")
+                }
+                BlockKind::Timeline => {
+                    ("file_section", "unchecked summaries that match the conversation", "- ")
+                }
+                BlockKind::Transcript => ("file_section", "words from an earlier conversation", ""),
+                BlockKind::File => ("file", "", ""),
+                BlockKind::FileSection => ("file_section", "", ""),
+                BlockKind::GitDiff => ("git_diff", "", ""),
+                BlockKind::GitShow => ("git_show", "", ""),
+                BlockKind::GitLog => ("git_log", "", ""),
             };
+            let reason = blocks[0].reason.as_deref().unwrap_or(reason);
             let lines =
                 blocks.iter().map(|block| match block.date.filter(|_| block.kind != BlockKind::Transcript) {
                     Some(date) => format!("{prefix}{} ({date})", block.content),
                     None => format!("{prefix}{}", block.content),
                 });
-            let excerpt =
-                Excerpt::new(&blocks[0].source, "file_section", lines.collect::<Vec<_>>().join("\n"));
+            let excerpt = Excerpt::new(&blocks[0].source, kind, lines.collect::<Vec<_>>().join("\n"));
             if let Some(rest) = left.checked_sub(excerpt.tokens) {
                 left = rest;
                 self.agent_context.push(Excerpt { reason: Some(reason.to_owned()), ..excerpt });
             }
         }
         left = left.max(ALWAYS_LOAD_TOKENS);
-        let mut sources: Vec<&str> =
-            recall.blocks.iter().filter(|b| b.kind == BlockKind::Fact).map(|b| b.source.as_str()).collect();
-        sources.dedup();
-        for entity in sources
-            .into_iter()
-            .filter_map(|source| view.others().find(|entity| entity.path.as_str() == source))
-        {
+        let named = recall
+            .plan
+            .iter()
+            .flat_map(|plan| &plan.entities_identified)
+            .filter_map(|name| view.named(name, None));
+        let sources = recall.blocks.iter().filter(|block| block.kind == BlockKind::Fact);
+        let found = sources.filter_map(|block| view.entity(&MemoryPath::new(&block.source).ok()?));
+        // The profile is there already, whole.
+        let mut seen = HashSet::from([&view.profile_path]);
+        for entity in named.chain(found).filter(|entity| seen.insert(&entity.path)) {
             self.entities.push(entity.path.stem().to_owned());
             let body = as_of.map_or_else(|| entity.file.body.clone(), |_| Body::parse(&entity.render(as_of)));
             for (header, content) in body.always_loaded() {
@@ -127,7 +146,7 @@ impl Context {
                 }
             }
         }
-        Self { mode: Some(recall.mode), ..self }
+        Self { mode: Some(recall.mode), plan: recall.plan.clone(), ..self }
     }
 }
 

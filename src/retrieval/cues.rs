@@ -36,7 +36,7 @@ impl Cues {
     }
 }
 
-fn own_words(message: &Message) -> String {
+pub fn own_words(message: &Message) -> String {
     let mut turn = Turn::new(message.role, None);
     message.content.lines().for_each(|line| turn.push(0, line));
     let words = turn.without_recalled().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");

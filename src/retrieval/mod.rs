@@ -2,18 +2,25 @@
 //!
 //! The fast path asks no model, and the same question at the same commit gives the same bytes.
 
+pub mod agent;
 pub mod context;
 mod cues;
 mod pack;
+pub mod plan;
 mod rank;
 
 use chrono::NaiveDate;
 use serde::Serialize;
 
 use self::cues::Cues;
+use self::plan::{AgentLimits, Plan};
 use crate::catalog::View;
-use crate::document::turn::{Message, Role};
+use crate::document::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role};
 use crate::ids::{FactId, SessionId};
+use crate::text;
+
+/// Below this budget, the frame would take room that the answer needs.
+const FRAMED_FROM: usize = 50;
 
 /// What to recall, and how much.
 #[derive(Clone, Debug)]
@@ -27,6 +34,8 @@ pub struct Question {
     pub at: Option<String>,
     /// Leaves out later-dated sessions, and shows as current what was current on this day.
     pub as_of: Option<NaiveDate>,
+    /// Lets the Retrieval Agent explore the files and their history. It does not go with `as_of`.
+    pub agent: Option<AgentLimits>,
 }
 
 impl Question {
@@ -37,7 +46,14 @@ impl Question {
 
     /// Whatever the conversation's last user message needs, with a budget of 2,000 tokens.
     pub fn from_conversation(conversation: Vec<Message>) -> Self {
-        Self { conversation, max_tokens: 2000, at: None, as_of: None }
+        Self { conversation, max_tokens: 2000, at: None, as_of: None, agent: None }
+    }
+
+    /// The budget inside the frame, in quarters of a token.
+    fn room(&self) -> usize {
+        let frame =
+            if self.max_tokens >= FRAMED_FROM { RECALL_OPEN.len() + RECALL_CLOSE.len() + 1 } else { 0 };
+        self.max_tokens.saturating_mul(4) - frame
     }
 }
 
@@ -48,7 +64,9 @@ impl Question {
 pub enum Method {
     /// By search alone.
     Fast,
-    /// By search alone, although the agent was asked for.
+    /// By the agent, and by search with what was left of the budget.
+    Agent,
+    /// By search alone, because the agent failed or there is no model.
     Fallback,
 }
 
@@ -66,6 +84,9 @@ pub struct Recall {
     pub mode: Method,
     /// The text's pieces, in its order.
     pub blocks: Vec<Block>,
+    /// What the agent decided, or why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
 }
 
 /// One piece of recalled text.
@@ -75,7 +96,7 @@ pub struct Block {
     /// What it is.
     #[serde(rename = "type")]
     pub kind: BlockKind,
-    /// The file that it comes from.
+    /// The file that it comes from, or the command that printed it.
     pub source: String,
     /// The text, with any mark that it is outdated or not a person's word.
     pub content: String,
@@ -87,6 +108,9 @@ pub struct Block {
     /// The fact that it shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fact_id: Option<FactId>,
+    /// Why the agent chose it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// The kinds of recalled text, in the order in which they appear.
@@ -102,16 +126,52 @@ pub enum BlockKind {
     Timeline,
     /// Words from a conversation.
     Transcript,
+    /// A whole file that the agent chose. This and the following kinds come before all others in the text.
+    File,
+    /// Lines of a file.
+    FileSection,
+    /// The output of `git diff`.
+    GitDiff,
+    /// The output of `git show`, or of another command.
+    GitShow,
+    /// The output of `git log`.
+    GitLog,
+}
+
+impl Block {
+    fn new(kind: BlockKind, source: impl ToString, content: String) -> Self {
+        Self {
+            kind,
+            source: source.to_string(),
+            content,
+            date: None,
+            session_id: None,
+            fact_id: None,
+            reason: None,
+        }
+    }
 }
 
 pub fn fast(view: &View, question: &Question) -> Recall {
+    after_chosen(view, question, Vec::new())
+}
+
+/// The blocks that the agent chose, which fit the budget, and then what search finds for the rest of it.
+fn after_chosen(view: &View, question: &Question, mut blocks: Vec<Block>) -> Recall {
+    let mut lines: Vec<String> = blocks.iter().map(plan::printed).collect();
+    let left = question.room().saturating_sub(lines.iter().map(|line| text::cost(line) + 1).sum());
     let ranking = rank::rank(view, &Cues::of(&question.conversation), question.as_of);
-    let (text, blocks) = pack::pack(view, &ranking, question.max_tokens.saturating_mul(4), question.as_of);
+    pack::pack(view, &ranking, left, question.as_of, &mut lines, &mut blocks);
+    let mut text = lines.join("\n").replace(RECALL_CLOSE, "</recalled memory>");
+    if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
+        text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");
+    }
     Recall {
-        tokens: crate::text::cost(&text).div_ceil(4),
+        tokens: text::cost(&text).div_ceil(4),
         text,
         commit: view.commit(),
         mode: Method::Fast,
         blocks,
+        plan: None,
     }
 }

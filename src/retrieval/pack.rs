@@ -8,14 +8,11 @@ use super::rank::Item;
 use super::{Block, BlockKind};
 use crate::catalog::{IndexedEntity, IndexedSession, View};
 use crate::document::ledger::{Fact, FactStatus};
-use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
 use crate::ids::{FactId, SessionId};
 use crate::text;
 
 /// The profile's core gets up to this part of the budget, whatever the question.
 const CORE_SHARE: usize = 8;
-/// Below this budget, the frame would take room that the answer needs.
-const FRAMED_FROM: usize = 200;
 const SHORTEST_EXCERPT: usize = 24;
 
 /// Items are printed under headings, which sort by kind, then by these.
@@ -44,15 +41,15 @@ struct Packer<'a> {
     outdated: HashMap<&'a SessionId, Vec<Outdated<'a>>>,
 }
 
-/// The text and its blocks. `budget` is in quarters of a token.
+/// Adds to the lines of the text and to its blocks. `room` is in quarters of a token.
 pub fn pack<'a>(
     view: &'a View,
     ranking: &[(f32, Item<'a>)],
-    budget: usize,
+    room: usize,
     as_of: Option<NaiveDate>,
-) -> (String, Vec<Block>) {
-    let framed = budget >= FRAMED_FROM;
-    let room = budget - if framed { RECALL_OPEN.len() + RECALL_CLOSE.len() + 1 } else { 0 };
+    lines: &mut Vec<String>,
+    blocks: &mut Vec<Block>,
+) {
     let mut packer = Packer {
         view,
         as_of,
@@ -72,7 +69,6 @@ pub fn pack<'a>(
     if ranking.is_empty() {
         packer.add_core(room);
     }
-    let (mut lines, mut blocks) = (Vec::new(), Vec::new());
     for mut pieces in packer.sections.into_values() {
         pieces.sort_by_key(|piece| piece.order);
         lines.push(pieces[0].title.clone());
@@ -81,8 +77,6 @@ pub fn pack<'a>(
             blocks.push(piece.block);
         }
     }
-    let text = lines.join("\n").replace(RECALL_CLOSE, "</recalled memory>");
-    (if framed && !text.is_empty() { format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}") } else { text }, blocks)
 }
 
 impl<'a> Packer<'a> {
@@ -260,7 +254,7 @@ fn block(
     date: Option<NaiveDate>,
     session_id: Option<SessionId>,
 ) -> Block {
-    Block { kind, source, content, date, session_id, fact_id: None }
+    Block { date, session_id, ..Block::new(kind, source, content) }
 }
 
 fn aside(parts: [Option<String>; 2], separator: &str) -> String {

@@ -3,6 +3,7 @@
 //! Only this module knows git2, and every call here blocks. A [`Branch`] reaches objects by path from its own
 //! commits alone: no caller's text is ever handed to git as a revision.
 
+mod history;
 mod snapshot;
 mod staging;
 mod transaction;
@@ -15,7 +16,8 @@ use std::time::SystemTime;
 
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
-pub use self::snapshot::Snapshot;
+pub use self::history::{History, Hunk, Person, Revision, Version, hunks};
+pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 use crate::error::{Error, Result};
 use crate::ids::UserId;
@@ -144,6 +146,7 @@ fn configure_libgit2() {
         unsafe {
             // Without it, each lookup by path would parse a large folder's listing again.
             let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 16 << 20);
+            let _ = git2::opts::set_cache_max_size(32 << 20);
             // A mounted volume often belongs to another account, and we run no hooks from it.
             let _ = git2::opts::set_verify_owner_validation(false);
             // libgit2 syncs neither objects nor refs unless it is told to, and ignores `core.fsync`.

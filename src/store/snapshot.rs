@@ -84,6 +84,15 @@ impl Branch<'_> {
 
     /// Compares two trees as committed. Unlike libgit2's diff, it does not enter folders that are equal.
     pub(super) fn diff(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<Change>> {
+        self.diff_within(old, new, &|_| true)
+    }
+
+    pub(super) fn diff_within(
+        &self,
+        old: Option<Oid>,
+        new: Option<Oid>,
+        enter: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         let mut folders = vec![(String::new(), [old, new])];
         while let Some((prefix, trees)) = folders.pop() {
@@ -109,7 +118,7 @@ impl Branch<'_> {
                 let Some(Ok(path)) = name.map(|name| MemoryPath::new(&format!("{prefix}{name}"))) else {
                     continue;
                 };
-                if trees[0] != trees[1] {
+                if trees[0] != trees[1] && enter(path.as_str()) {
                     folders.push((format!("{path}/"), trees));
                 }
                 if old != new {

@@ -1,6 +1,7 @@
 //! The real binary, over real HTTP, on real git repositories. Only the model is scripted.
 
 mod access;
+mod agent;
 mod bad_input;
 mod durability;
 mod edits;
@@ -9,6 +10,7 @@ mod library;
 mod model_faults;
 mod ontologies;
 mod recall;
+mod sandbox;
 mod sessions;
 mod support;
 mod worktree;

@@ -171,6 +171,15 @@ impl User<'_> {
         self.post("retrieve", json!({"query": query})).await["text"].as_str().unwrap().to_owned()
     }
 
+    /// A command's output without its last line, and its exit code.
+    pub async fn run(&self, command: &str) -> (String, i64) {
+        let reply = self.post("run-command", json!({"command": command})).await;
+        (
+            reply["output"].as_str().unwrap().rsplit_once("\n[exit:").unwrap().0.to_owned(),
+            reply["exit_code"].as_i64().unwrap(),
+        )
+    }
+
     /// The contents of the facts that a query string selects.
     pub async fn facts(&self, query: &str) -> Vec<String> {
         column(&self.get(&format!("facts?{query}")).await["facts"], "content")

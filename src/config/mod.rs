@@ -1,11 +1,12 @@
 //! Settings, read once.
 
+mod models;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
@@ -22,6 +23,7 @@ pub struct Config {
     pub(crate) worktrees: PathBuf,
     pub(crate) ontology: Arc<Ontology>,
     pub(crate) model: Option<ModelSettings>,
+    pub(crate) retrieval_model: Option<ModelSettings>,
     pub(crate) language: Option<String>,
     pub(crate) cache_bytes: u64,
     pub(crate) clock: Clock,
@@ -64,6 +66,7 @@ impl Config {
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
             ontology: Arc::new(ontology(vars.get("DIFFMEM_ONTOLOGY").unwrap_or("personal"))?),
             model: vars.model()?,
+            retrieval_model: vars.retrieval_model()?,
             language: vars.get("MEMORY_LANGUAGE").map(str::to_owned),
             cache_bytes: vars.number("CACHE_MB", 128, 0..=1 << 20)? << 20,
             clock: Arc::new(Utc::now),
@@ -134,29 +137,6 @@ impl Vars {
             .ok_or_else(|| Error::setting("DATA_DIR", "must be set, since this system names no data folder"))
     }
 
-    /// Each key goes to its own provider and nowhere else.
-    fn model(&self) -> Result<Option<ModelSettings>> {
-        let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
-        let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
-        let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
-        let name = self.get("DEFAULT_MODEL").map(str::to_owned);
-        let (base_url, key) = if let Some(url) = self.url("LLM_BASE_URL")? {
-            (url, self.secret("LLM_API_KEY")?)
-        } else if self.get("LLM_API_KEY").is_some() {
-            return Err(Error::setting("LLM_BASE_URL", "must be set to say where LLM_API_KEY belongs"));
-        } else if let Some(key) = self.secret("OPENROUTER_API_KEY")? {
-            ("https://openrouter.ai/api/v1".to_owned(), Some(key))
-        } else if name.is_some() && self.get("OPENAI_API_KEY").is_some() {
-            // Many shells carry this key for other programs, so it alone does not ask for a model.
-            let url = self.url("OPENAI_BASE_URL")?.unwrap_or_else(|| "https://api.openai.com/v1".to_owned());
-            (url, self.secret("OPENAI_API_KEY")?)
-        } else {
-            return Ok(None);
-        };
-        let name = name.ok_or_else(|| Error::setting("DEFAULT_MODEL", "must name the model to ask"))?;
-        Ok(Some(ModelSettings { base_url, key, name, timeout, retries, concurrency }))
-    }
-
     fn server(&self) -> Result<ServerSettings> {
         let api_key = match (self.flag("REQUIRE_AUTH")?, self.secret("API_KEY")?) {
             (Some(true), None) => {
@@ -222,28 +202,6 @@ fn read_text(path: &Path) -> Result<Option<String>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn provider(vars: &[(&str, &str)]) -> Option<(String, Option<String>)> {
-        let config =
-            Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d"), ("DEFAULT_MODEL", "m")]));
-        config.unwrap().model.map(|model| (model.base_url, model.key.map(|key| key.expose().to_owned())))
-    }
-
-    #[test]
-    fn a_key_goes_only_to_its_own_provider() {
-        let (local, router, openai) = (
-            ("LLM_BASE_URL", "http://localhost:1/v1/"),
-            ("OPENROUTER_API_KEY", "r"),
-            ("OPENAI_API_KEY", "o"),
-        );
-        assert_eq!(provider(&[local, router, openai]), Some(("http://localhost:1/v1".into(), None)));
-        assert_eq!(
-            provider(&[router, openai]),
-            Some(("https://openrouter.ai/api/v1".into(), Some("r".into())))
-        );
-        assert_eq!(provider(&[openai]), Some(("https://api.openai.com/v1".into(), Some("o".into()))));
-        assert_eq!(provider(&[("OPENROUTER_API_KEY", " ")]), None);
-    }
 
     #[test]
     fn a_wrong_value_names_its_variable() {

@@ -1,0 +1,136 @@
+//! Which provider and model to ask. Each key goes to its own provider and nowhere else.
+
+use std::time::Duration;
+
+use super::Vars;
+use crate::error::{Error, Result};
+use crate::model::{ModelSettings, Secret};
+
+const WRITER_TEMPERATURE: f64 = 0.15;
+const AGENT_TEMPERATURE: f64 = 0.1;
+
+/// A base address and its key.
+type Provider = (String, Option<Secret>);
+
+impl Vars {
+    /// The Writer's. It has no length limit: the timeout bounds a call, and a limit could cut a long answer short.
+    pub(super) fn model(&self) -> Result<Option<ModelSettings>> {
+        self.settings(self.provider()?, self.get("DEFAULT_MODEL"))
+    }
+
+    /// The Retrieval Agent's, which is the Writer's unless it is set apart.
+    pub(super) fn retrieval_model(&self) -> Result<Option<ModelSettings>> {
+        let own_key = self.secret("RETRIEVAL_AGENT_API_KEY")?;
+        let named = match self.get("RETRIEVAL_AGENT_PROVIDER").map(str::to_ascii_lowercase).as_deref() {
+            None | Some("openrouter") => self.provider()?,
+            Some("cerebras") => {
+                Some(("https://api.cerebras.ai/v1".to_owned(), self.secret("CEREBRAS_API_KEY")?))
+            }
+            Some(other) => {
+                return Err(Error::setting(
+                    "RETRIEVAL_AGENT_PROVIDER",
+                    format!("{other:?} is neither openrouter nor cerebras"),
+                ));
+            }
+        };
+        let provider = match self.url("RETRIEVAL_AGENT_BASE_URL")? {
+            Some(url) if named.as_ref().is_none_or(|(usual, _)| *usual != url) => Some((url, own_key)),
+            _ => named.map(|(url, key)| (url, own_key.or(key))),
+        };
+        let temperature = self
+            .get("RETRIEVAL_AGENT_TEMPERATURE")
+            .map_or(Some(AGENT_TEMPERATURE), |value| value.parse().ok());
+        let temperature = temperature.filter(|value| (0.0..=2.0).contains(value));
+        let temperature = temperature
+            .ok_or_else(|| Error::setting("RETRIEVAL_AGENT_TEMPERATURE", "is not a number from 0 to 2"))?;
+        let max_tokens = Some(self.number("RETRIEVAL_AGENT_MAX_TOKENS", 1000, 1..=1 << 20)?);
+        let name = ["RETRIEVAL_MODEL", "RETRIEVAL_AGENT_MODEL", "DEFAULT_MODEL"]
+            .iter()
+            .find_map(|variable| self.get(variable));
+        // A caller is waiting, and the fast result is there to fall back on.
+        let impatient = |model: ModelSettings| ModelSettings {
+            temperature,
+            max_tokens,
+            retries: model.retries.min(1),
+            ..model
+        };
+        Ok(self.settings(provider, name)?.map(impatient))
+    }
+
+    fn provider(&self) -> Result<Option<Provider>> {
+        Ok(if let Some(url) = self.url("LLM_BASE_URL")? {
+            Some((url, self.secret("LLM_API_KEY")?))
+        } else if self.get("LLM_API_KEY").is_some() {
+            return Err(Error::setting("LLM_BASE_URL", "must be set to say where LLM_API_KEY belongs"));
+        } else if let Some(key) = self.secret("OPENROUTER_API_KEY")? {
+            Some(("https://openrouter.ai/api/v1".to_owned(), Some(key)))
+        } else if self.get("DEFAULT_MODEL").is_some() && self.get("OPENAI_API_KEY").is_some() {
+            // Many shells carry this key for other programs, so it alone does not ask for a model.
+            let url = self.url("OPENAI_BASE_URL")?.unwrap_or_else(|| "https://api.openai.com/v1".to_owned());
+            Some((url, self.secret("OPENAI_API_KEY")?))
+        } else {
+            None
+        })
+    }
+
+    fn settings(&self, provider: Option<Provider>, name: Option<&str>) -> Result<Option<ModelSettings>> {
+        let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
+        let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
+        let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
+        let Some((base_url, key)) = provider else { return Ok(None) };
+        let name =
+            name.ok_or_else(|| Error::setting("DEFAULT_MODEL", "must name the model to ask"))?.to_owned();
+        Ok(Some(ModelSettings {
+            base_url,
+            key,
+            name,
+            timeout,
+            retries,
+            concurrency,
+            temperature: WRITER_TEMPERATURE,
+            max_tokens: None,
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Config;
+
+    fn provider(vars: &[(&str, &str)]) -> Option<(String, Option<String>)> {
+        let config =
+            Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d"), ("DEFAULT_MODEL", "m")]));
+        config.unwrap().model.map(|model| (model.base_url, model.key.map(|key| key.expose().to_owned())))
+    }
+
+    #[test]
+    fn a_key_goes_only_to_its_own_provider() {
+        let (local, router, openai) = (
+            ("LLM_BASE_URL", "http://localhost:1/v1/"),
+            ("OPENROUTER_API_KEY", "r"),
+            ("OPENAI_API_KEY", "o"),
+        );
+        assert_eq!(provider(&[local, router, openai]), Some(("http://localhost:1/v1".into(), None)));
+        assert_eq!(
+            provider(&[router, openai]),
+            Some(("https://openrouter.ai/api/v1".into(), Some("r".into())))
+        );
+        assert_eq!(provider(&[openai]), Some(("https://api.openai.com/v1".into(), Some("o".into()))));
+        assert_eq!(provider(&[("OPENROUTER_API_KEY", " ")]), None);
+    }
+
+    #[test]
+    fn the_agents_own_endpoint_never_gets_the_writers_key() {
+        let vars = [
+            ("DATA_DIR", "d"),
+            ("DEFAULT_MODEL", "m"),
+            ("OPENROUTER_API_KEY", "r"),
+            ("RETRIEVAL_AGENT_BASE_URL", "http://localhost:1"),
+        ];
+        let agent = Config::from_vars(vars).unwrap().retrieval_model.unwrap();
+        assert_eq!(
+            (agent.base_url.as_str(), agent.key.is_none(), agent.name.as_str()),
+            ("http://localhost:1", true, "m")
+        );
+    }
+}

@@ -1,0 +1,171 @@
+//! Read-only access to one user's commits. They are named by position, so no id can lead outside them.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use chrono::{DateTime, FixedOffset};
+use git2::{DiffOptions, Oid, Patch, Signature, Sort};
+
+use super::Branch;
+use super::snapshot::{Blob, Change, Snapshot};
+use crate::error::Result;
+use crate::ids::MemoryPath;
+
+pub struct History<'a> {
+    branch: Branch<'a>,
+    tip: Snapshot,
+    commits: OnceCell<Vec<Revision>>,
+}
+
+/// A set of files.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Version {
+    Empty,
+    /// By position among [`History::commits`].
+    Commit(usize),
+    /// The newest commit with the staged files over it, as a worktree shows it.
+    Working,
+}
+
+pub struct Revision {
+    pub id: String,
+    /// By position.
+    pub parents: Vec<usize>,
+    pub author: Person,
+    pub committer: Person,
+    pub message: String,
+    tree: Oid,
+}
+
+pub struct Person {
+    pub name: String,
+    pub email: String,
+    pub time: DateTime<FixedOffset>,
+}
+
+/// A stretch in which two texts differ. Lines count from 0.
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+    /// As in a unified diff, with its header.
+    pub text: String,
+}
+
+impl<'a> Branch<'a> {
+    /// The history that ends at this snapshot.
+    pub fn history(self, tip: Snapshot) -> History<'a> {
+        History { branch: self, tip, commits: OnceCell::new() }
+    }
+}
+
+impl History<'_> {
+    pub fn branch_name(&self) -> String {
+        format!("user/{}", self.branch.name)
+    }
+
+    /// Newest first, and each before its parents.
+    pub fn commits(&self) -> Result<&[Revision]> {
+        if let Some(commits) = self.commits.get() {
+            return Ok(commits);
+        }
+        let mut walk = self.branch.repo.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
+        walk.push(self.tip.commit)?;
+        let ids = walk.collect::<Result<Vec<Oid>, _>>()?;
+        let positions: HashMap<Oid, usize> = ids.iter().copied().zip(0..).collect();
+        let mut commits = Vec::new();
+        for id in ids {
+            let commit = self.branch.repo.find_commit(id)?;
+            commits.push(Revision {
+                id: id.to_string(),
+                parents: commit.parent_ids().filter_map(|parent| positions.get(&parent).copied()).collect(),
+                author: person(&commit.author()),
+                committer: person(&commit.committer()),
+                message: String::from_utf8_lossy(commit.message_bytes()).into_owned(),
+                tree: commit.tree_id(),
+            });
+        }
+        Ok(self.commits.get_or_init(|| commits))
+    }
+
+    /// The files that differ, in path order. Folders for which `enter` is false may be left out.
+    pub fn changes(&self, old: Version, new: Version, enter: &dyn Fn(&str) -> bool) -> Result<Vec<Change>> {
+        let mut changes = match (self.snapshot(old)?, self.snapshot(new)?) {
+            (old, Some(new)) if !new.layers.is_empty() => self.branch.changes(old.as_ref(), &new)?,
+            (old, new) => self.branch.diff_within(old.map(|old| old.tree), new.map(|new| new.tree), enter)?,
+        };
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+
+    pub fn file(&self, version: Version, path: &MemoryPath) -> Result<Option<Blob>> {
+        self.snapshot(version)?.map_or(Ok(None), |snapshot| self.branch.blob(&snapshot, path))
+    }
+
+    pub fn text(&self, blob: Blob) -> Result<String> {
+        self.branch.text(blob)
+    }
+
+    fn snapshot(&self, version: Version) -> Result<Option<Snapshot>> {
+        let tree = match version {
+            Version::Empty => return Ok(None),
+            Version::Working => return Ok(Some(self.tip.clone())),
+            Version::Commit(at) => self.commits()?[at].tree,
+        };
+        Ok(Some(Snapshot { tree, layers: [].into(), ..self.tip }))
+    }
+}
+
+impl Revision {
+    pub fn tree_id(&self) -> String {
+        self.tree.to_string()
+    }
+
+    /// What the commit is compared with.
+    pub fn before(&self) -> Version {
+        self.parents.first().map_or(Version::Empty, |parent| Version::Commit(*parent))
+    }
+}
+
+impl Blob {
+    pub fn id(self) -> String {
+        self.0.to_string()
+    }
+}
+
+/// Compares two texts as git does, with this many lines of context.
+pub fn hunks(old: &str, new: &str, context: u32) -> Result<Vec<Hunk>> {
+    let mut options = DiffOptions::new();
+    options.context_lines(context).indent_heuristic(true).force_text(true);
+    let patch = Patch::from_buffers(old.as_bytes(), None, new.as_bytes(), None, Some(&mut options))?;
+    // A diff numbers an empty side by the line before it.
+    let lines = |start: u32, count: u32| {
+        let start = (start - u32::from(count > 0)) as usize;
+        start..start + count as usize
+    };
+    let mut hunks = Vec::new();
+    for index in 0..patch.num_hunks() {
+        let (hunk, count) = patch.hunk(index)?;
+        let mut text = String::from_utf8_lossy(hunk.header()).into_owned();
+        for line in 0..count {
+            let line = patch.line_in_hunk(index, line)?;
+            text.extend(Some(line.origin()).filter(|origin| " +-".contains(*origin)));
+            text.push_str(&String::from_utf8_lossy(line.content()));
+        }
+        hunks.push(Hunk {
+            old: lines(hunk.old_start(), hunk.old_lines()),
+            new: lines(hunk.new_start(), hunk.new_lines()),
+            text,
+        });
+    }
+    Ok(hunks)
+}
+
+fn person(signature: &Signature) -> Person {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let utc = DateTime::from_timestamp(signature.when().seconds(), 0).unwrap_or_default();
+    let zone = FixedOffset::east_opt(signature.when().offset_minutes() * 60);
+    let time = zone.map_or(utc.fixed_offset(), |zone| utc.with_timezone(&zone));
+    Person { name: text(signature.name_bytes()), email: text(signature.email_bytes()), time }
+}
