@@ -121,7 +121,12 @@ pub fn unlink(text: &str) -> Cow<'_, str> {
     })
 }
 
-fn link_stem(target: &str) -> &str {
+/// The file stems that the text's wikilinks point at.
+pub fn links(text: &str) -> impl Iterator<Item = &str> {
+    WIKILINK.captures_iter(text).filter_map(|link| Some(link_stem(link.get(1)?.as_str())))
+}
+
+pub fn link_stem(target: &str) -> &str {
     let path = target.split('#').next().unwrap_or_default().trim();
     path.rsplit('/').next().unwrap_or_default().trim_end_matches(".md")
 }

@@ -1,5 +1,6 @@
 //! Parsed files with what is derived from them. Each derivation is made on first use and lives as long as the file.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
@@ -11,7 +12,7 @@ use crate::document::names::name_key;
 use crate::document::session::Session;
 use crate::document::timeline::Entry;
 use crate::document::turn::{RECALL_OPEN, Role, Turn};
-use crate::search::Segment;
+use crate::search::{Manner, Segment};
 use crate::text;
 
 /// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
@@ -64,7 +65,8 @@ impl IndexedEntity {
             let descriptor = self.file.descriptor();
             let cues =
                 ["role"].into_iter().chain(CUE_KEYS.into_iter().take(3)).flat_map(|key| descriptor.list(key));
-            let about = [self.name()].into_iter().chain(self.aliases()).chain(cues).collect();
+            let about =
+                [self.name()].into_iter().chain(self.aliases()).chain(cues).collect::<Vec<_>>().join(", ");
             let facts = self.ledger.facts().iter().map(|fact| {
                 // Quotes let a question in the speaker's own words, or language, find the fact.
                 let quotes = fact.witness(None).quotes.iter().map(|quote| quote.text.clone());
@@ -72,7 +74,7 @@ impl IndexedEntity {
                     [text::unlink(&fact.text).into_owned(), fact.section_title()].into_iter().chain(quotes);
                 texts.filter(|_| !fact.rejected).collect()
             });
-            Segment::build([about].into_iter().chain(facts))
+            Segment::build([vec![about]].into_iter().chain(facts))
         })
     }
 
@@ -100,20 +102,25 @@ pub struct IndexedSession {
     session: Session,
     passages: OnceLock<Vec<Passage>>,
     segment: OnceLock<Segment>,
+    /// The folded names of the named people who speak.
+    pub people: Vec<String>,
 }
 
 /// A searchable turn, or a piece of one.
 pub struct Passage {
     pub turn: usize,
     piece: Option<Box<Turn>>,
-    pub speaker: String,
     /// See [`text::cost`].
     pub cost: usize,
+    /// Its speaker's place among [`IndexedSession::people`].
+    pub person: Option<usize>,
+    pub manner: Manner,
 }
 
 impl IndexedSession {
     pub fn new(session: Session) -> Self {
-        Self { session, passages: OnceLock::new(), segment: OnceLock::new() }
+        let people: BTreeSet<String> = session.turns.iter().filter_map(person).collect();
+        Self { session, passages: OnceLock::new(), segment: OnceLock::new(), people: Vec::from_iter(people) }
     }
 
     /// System turns, and memory that was recalled into the conversation, are left out.
@@ -121,9 +128,11 @@ impl IndexedSession {
         self.passages.get_or_init(|| {
             let mut passages = Vec::new();
             for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
+                let person = person(turn).and_then(|name| self.people.binary_search(&name).ok());
                 let passage = |piece: Option<Turn>| {
-                    let cost = text::cost(piece.as_ref().unwrap_or(turn).text.trim());
-                    Passage { turn: index, piece: piece.map(Box::new), speaker: turn.speaker(), cost }
+                    let words = piece.as_ref().unwrap_or(turn).text.trim();
+                    let (cost, manner) = (text::cost(words), Manner::of(words));
+                    Passage { turn: index, piece: piece.map(Box::new), cost, person, manner }
                 };
                 if turn.text.len() <= LONG_TURN_BYTES && !turn.text.contains(RECALL_OPEN) {
                     passages.push(passage(None));
@@ -145,9 +154,13 @@ impl IndexedSession {
     pub fn segment(&self) -> &Segment {
         self.segment.get_or_init(|| {
             let turns = self.passages().iter().map(|passage| self.words(passage));
-            Segment::build(turns.map(|turn| vec![turn.name.as_deref().unwrap_or_default(), &turn.text]))
+            Segment::build(turns.map(|turn| vec![&turn.text]))
         })
     }
+}
+
+fn person(turn: &Turn) -> Option<String> {
+    turn.name.as_deref().filter(|_| turn.role == Role::User).map(text::fold)
 }
 
 impl Deref for IndexedSession {

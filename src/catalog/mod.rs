@@ -17,7 +17,7 @@ use moka::sync::Cache;
 
 pub use self::draft::{Draft, Staging};
 pub use self::indexed::{IndexedEntity, IndexedSession};
-pub use self::view::{SessionState, View};
+pub use self::view::{SessionState, Talk, View};
 use crate::config::Config;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};

@@ -1,7 +1,7 @@
 //! One state of a user's memory, parsed. A newer view shares every unchanged file with the one before it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use chrono::NaiveDate;
 use serde::de::DeserializeOwned;
@@ -16,6 +16,7 @@ use crate::document::{index, tasks, timeline};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::ontology::{EntityType, Ontology};
+use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, Snapshot};
 
 pub const STATE_FILE: &str = ".diffmem/state.json";
@@ -42,6 +43,9 @@ pub struct State {
     pub epoch: u64,
 }
 
+/// A session, and how each of its passages stands among those of all sessions.
+pub type Talk = (Arc<IndexedSession>, Vec<Distinctiveness>);
+
 #[derive(Clone)]
 pub struct View {
     pub user: UserId,
@@ -52,6 +56,8 @@ pub struct View {
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
+    /// Made on first use, and shared until a session changes.
+    talk: Arc<OnceLock<Vec<Talk>>>,
     pub outcomes: Arc<BTreeMap<SessionId, Arc<Outcome>>>,
     pub timeline: BTreeMap<MemoryPath, Arc<IndexedTimeline>>,
     /// The part of `followups.md` that is not generated.
@@ -67,6 +73,7 @@ impl View {
             snapshot: None,
             entities: BTreeMap::new(),
             sessions: Arc::default(),
+            talk: Arc::default(),
             outcomes: Arc::default(),
             timeline: BTreeMap::new(),
             other_items: Vec::new(),
@@ -88,6 +95,7 @@ impl View {
                 let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
                     continue;
                 };
+                view.talk = Arc::default();
                 let sessions = Arc::make_mut(&mut view.sessions);
                 sessions.remove(&record.session_id);
                 if change.new.is_some() {
@@ -149,7 +157,7 @@ impl View {
         let sessions = self
             .sessions
             .values()
-            .map(|session| 1024 + 4 * session.transcript.len() + 200 * session.turns.len());
+            .map(|session| 1024 + 6 * session.transcript.len() + 200 * session.turns.len());
         let timeline = self.timeline.values().map(|month| 3 * month.text.len());
         entities.chain(sessions).chain(timeline).sum()
     }
@@ -235,12 +243,22 @@ impl View {
     }
 
     /// Oldest first, and in the order of arrival within a day. Onboarding with no date comes before all.
-    pub fn sessions_by_date(&self) -> Vec<&IndexedSession> {
-        let mut sessions: Vec<&IndexedSession> = self.sessions.values().map(Arc::as_ref).collect();
+    pub fn sessions_by_date(&self) -> Vec<&Arc<IndexedSession>> {
+        let mut sessions: Vec<_> = self.sessions.values().collect();
         sessions.sort_by_key(|session| {
             (!session.record.is_baseline(), session.record.date, session.record.arrival)
         });
         sessions
+    }
+
+    /// The sessions in that order, ready for ranking.
+    pub fn talk(&self) -> &[Talk] {
+        self.talk.get_or_init(|| {
+            let sessions = self.sessions_by_date();
+            let standing =
+                distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
+            sessions.into_iter().cloned().zip(standing).collect()
+        })
     }
 
     pub fn distilled_lines(&self, session: &SessionId) -> usize {

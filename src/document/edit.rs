@@ -108,7 +108,7 @@ impl Entity {
             Action::Replace { target, text } => self.replace(edit, &current(target)?, text),
             Action::Delete { target } => self.delete(edit, &current(target)?),
             Action::Reject { text }
-                if self.ledger.facts().iter().any(|fact| is_same_rejection(edit, text, fact)) =>
+                if self.ledger.facts().iter().any(|fact| makes_rejection_moot(edit, text, fact)) =>
             {
                 Outcome::Refused
             }
@@ -277,8 +277,9 @@ fn is_overruled(edit: &Edit, fact: &Fact) -> bool {
     edit.witness.source.is_hearsay() && !Source::is_hearsay(fact.witness(None).source)
 }
 
-fn is_same_rejection(edit: &Edit, text: &str, fact: &Fact) -> bool {
-    fact.rejected && fact.text == text && fact.witness(None).op == edit.witness.op
+/// Whether the fact is this proposal, and is current or was already rejected by this operation.
+fn makes_rejection_moot(edit: &Edit, text: &str, fact: &Fact) -> bool {
+    fact.text == text && (fact.is_current() || (fact.rejected && fact.witness(None).op == edit.witness.op))
 }
 
 fn is_late(edit: &Edit, fact: &Fact) -> bool {

@@ -210,6 +210,11 @@ impl Fact {
         })
     }
 
+    /// Whether it was true or had been replaced by that day. What was retracted or never supported is not offered.
+    pub fn is_recallable(&self, as_of: Option<NaiveDate>) -> bool {
+        matches!(self.status(as_of), Some(FactStatus::Current | FactStatus::Superseded))
+    }
+
     pub fn is_current(&self) -> bool {
         !self.rejected && self.end.is_none()
     }

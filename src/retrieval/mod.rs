@@ -6,13 +6,16 @@ pub mod agent;
 pub mod context;
 mod cues;
 mod pack;
+mod period;
 pub mod plan;
-mod rank;
+mod rank_facts;
+mod rank_talk;
 
 use chrono::NaiveDate;
 use serde::Serialize;
 
 use self::cues::Cues;
+use self::pack::Packer;
 use self::plan::{AgentLimits, Plan};
 use crate::catalog::View;
 use crate::document::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role};
@@ -21,6 +24,12 @@ use crate::text;
 
 /// Below this budget, the frame would take room that the answer needs.
 const FRAMED_FROM: usize = 50;
+/// The budget is divided by these for the profile's core, well-matching facts and summaries. Talk takes the rest.
+const CORE_SHARE: usize = 8;
+const FACT_SHARE: usize = 2;
+const SUMMARY_SHARE: usize = 12;
+/// In quarters of a token. It bounds how many passages are worth sorting.
+const SHORTEST_LINE: usize = 40;
 
 /// What to recall, and how much.
 #[derive(Clone, Debug)]
@@ -160,8 +169,18 @@ pub fn fast(view: &View, question: &Question) -> Recall {
 fn after_chosen(view: &View, question: &Question, mut blocks: Vec<Block>) -> Recall {
     let mut lines: Vec<String> = blocks.iter().map(plan::printed).collect();
     let left = question.room().saturating_sub(lines.iter().map(|line| text::cost(line) + 1).sum());
-    let ranking = rank::rank(view, &Cues::of(&question.conversation), question.as_of);
-    pack::pack(view, &ranking, left, question.as_of, &mut lines, &mut blocks);
+    let (cues, mut packer) =
+        (Cues::of(&question.conversation, view), Packer::new(view, left, question.as_of));
+    let facts = rank_facts::rank(view, &cues, question.as_of);
+    let passages = rank_talk::rank(view, &cues, question.as_of, left / SHORTEST_LINE + 100);
+    packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()));
+    packer.add_within(left / CORE_SHARE, &facts.core);
+    packer.add_within(left / FACT_SHARE, &facts.strong);
+    packer.add_within(left / SUMMARY_SHARE, &facts.summaries);
+    for items in [&passages, &facts.strong, &facts.weak, &facts.core] {
+        packer.add_within(left, items);
+    }
+    packer.print(&mut lines, &mut blocks);
     let mut text = lines.join("\n").replace(RECALL_CLOSE, "</recalled memory>");
     if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
         text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");

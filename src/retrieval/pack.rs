@@ -4,16 +4,23 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::NaiveDate;
 
-use super::rank::Item;
 use super::{Block, BlockKind};
 use crate::catalog::{IndexedEntity, IndexedSession, View};
 use crate::document::ledger::{Fact, FactStatus};
-use crate::ids::{FactId, SessionId};
+use crate::document::timeline::Entry;
+use crate::ids::{FactId, MemoryPath, SessionId};
 use crate::text;
 
-/// The profile's core gets up to this part of the budget, whatever the question.
-const CORE_SHARE: usize = 8;
 const SHORTEST_EXCERPT: usize = 24;
+const SHORTEST_PIECE: usize = 12;
+
+#[derive(Clone, Copy)]
+pub enum Item<'a> {
+    Fact(&'a IndexedEntity, &'a Fact),
+    Summary(&'a MemoryPath, &'a Entry),
+    /// By position among the session's passages.
+    Passage(&'a IndexedSession, usize),
+}
 
 /// Items are printed under headings, which sort by kind, then by these.
 type Heading<'a> = (BlockKind, Option<NaiveDate>, usize, &'a str);
@@ -29,7 +36,7 @@ struct Piece<'a> {
     block: Block,
 }
 
-struct Packer<'a> {
+pub struct Packer<'a> {
     view: &'a View,
     as_of: Option<NaiveDate>,
     /// In quarters of a token.
@@ -41,53 +48,39 @@ struct Packer<'a> {
     outdated: HashMap<&'a SessionId, Vec<Outdated<'a>>>,
 }
 
-/// Adds to the lines of the text and to its blocks. `room` is in quarters of a token.
-pub fn pack<'a>(
-    view: &'a View,
-    ranking: &[(f32, Item<'a>)],
-    room: usize,
-    as_of: Option<NaiveDate>,
-    lines: &mut Vec<String>,
-    blocks: &mut Vec<Block>,
-) {
-    let mut packer = Packer {
-        view,
-        as_of,
-        left: room,
-        sections: BTreeMap::new(),
-        shown: HashSet::new(),
-        entities: Vec::new(),
-        outdated: outdated(view, as_of),
-    };
-    if let Some((_, best)) = ranking.first() {
-        packer.add(*best, true);
-    }
-    packer.add_core(room / CORE_SHARE);
-    for (_, item) in ranking.iter().skip(1) {
-        packer.add(*item, false);
-    }
-    if ranking.is_empty() {
-        packer.add_core(room);
-    }
-    for mut pieces in packer.sections.into_values() {
-        pieces.sort_by_key(|piece| piece.order);
-        lines.push(pieces[0].title.clone());
-        for piece in pieces {
-            lines.push(piece.line);
-            blocks.push(piece.block);
-        }
-    }
-}
-
 impl<'a> Packer<'a> {
-    fn add_core(&mut self, share: usize) {
-        let Some(profile) = self.view.profile() else { return };
+    /// `room` is in quarters of a token.
+    pub fn new(view: &'a View, room: usize, as_of: Option<NaiveDate>) -> Self {
+        let (sections, shown, entities) = Default::default();
+        Self { view, as_of, left: room, sections, shown, entities, outdated: outdated(view, as_of) }
+    }
+
+    /// Adds the best item, shortened if it does not fit.
+    pub fn add_or_cut(&mut self, best: Option<&Item<'a>>) {
+        best.into_iter().for_each(|item| self.add(*item, true));
+    }
+
+    /// Adds the items in order, passing over those that do not fit, and spends at most `share` on them.
+    pub fn add_within(&mut self, share: usize, items: &[Item<'a>]) {
         let kept = self.left.saturating_sub(share);
         self.left -= kept;
-        for fact in profile.core(self.as_of) {
-            self.add(Item::Fact(profile, fact), false);
+        for item in items {
+            if self.left >= SHORTEST_PIECE {
+                self.add(*item, false);
+            }
         }
         self.left += kept;
+    }
+
+    pub fn print(self, lines: &mut Vec<String>, blocks: &mut Vec<Block>) {
+        for mut pieces in self.sections.into_values() {
+            pieces.sort_by_key(|piece| piece.order);
+            lines.push(pieces[0].title.clone());
+            for piece in pieces {
+                lines.push(piece.line);
+                blocks.push(piece.block);
+            }
+        }
     }
 
     /// Adds the item with whatever must accompany it, or nothing. If it `may_cut`, too long a text is shortened.
@@ -98,7 +91,11 @@ impl<'a> Packer<'a> {
                 facts.extend([(entity, entity.ledger.latest(fact, self.as_of)), (entity, fact)]);
                 None
             }
-            Item::Passage(session, at) if may_cut || session.passages()[at].cost < self.left => {
+            Item::Passage(session, at)
+                if may_cut
+                    || (session.passages()[at].cost + SHORTEST_PIECE <= self.left
+                        && !self.has(session, at)) =>
+            {
                 Some(self.passage(session, at, &mut facts))
             }
             Item::Passage(..) => return,
@@ -119,11 +116,11 @@ impl<'a> Packer<'a> {
                 Some(Piece { heading: (BlockKind::Timeline, None, 0, ""), title, order, line, block })
             }
         };
-        let is_wanted = |fact: &Fact| {
-            matches!(fact.status(self.as_of), Some(FactStatus::Current | FactStatus::Superseded))
-        };
+
         let mut seen = HashSet::new();
-        facts.retain(|(_, fact)| is_wanted(fact) && !self.shown.contains(&fact.id) && seen.insert(&fact.id));
+        facts.retain(|(_, fact)| {
+            fact.is_recallable(self.as_of) && !self.shown.contains(&fact.id) && seen.insert(&fact.id)
+        });
         let mut pieces: Vec<Piece> =
             facts.iter().map(|(entity, fact)| self.fact(entity, fact)).chain(own).collect();
         if may_cut {
@@ -134,6 +131,12 @@ impl<'a> Packer<'a> {
             self.shown.extend(facts.iter().take(pieces.len()).map(|(_, fact)| &fact.id));
             pieces.into_iter().for_each(|piece| self.sections.entry(piece.heading).or_default().push(piece));
         }
+    }
+
+    fn has(&self, session: &'a IndexedSession, passage: usize) -> bool {
+        self.sections
+            .get(&talk_heading(session))
+            .is_some_and(|pieces| pieces.iter().any(|piece| piece.order == passage))
     }
 
     /// Keeps the first piece alone, which is the current value if there is one, and shortens it if need be.
@@ -214,7 +217,7 @@ impl<'a> Packer<'a> {
     ) -> Piece<'a> {
         let passage = &session.passages()[at];
         let words = session.words(passage);
-        let mut content = format!("{}: {}", passage.speaker, words.text.trim().replace('\n', "\n "));
+        let mut content = format!("{}: {}", words.speaker(), words.text.trim().replace('\n', "\n "));
         let overlaps = |lines: &[usize; 2]| {
             words.lines.first() <= Some(&lines[1]) && words.lines.last() >= Some(&lines[0])
         };
@@ -242,8 +245,7 @@ impl<'a> Packer<'a> {
             Some(date),
             Some(id.clone()),
         );
-        let heading = (BlockKind::Transcript, Some(date), session.record.arrival, id.as_str());
-        Piece { heading, title: format!("## Said on {date}"), order: at, line: content, block }
+        Piece { heading: talk_heading(session), title: format!("## {date}"), order: at, line: content, block }
     }
 }
 
@@ -255,6 +257,10 @@ fn block(
     session_id: Option<SessionId>,
 ) -> Block {
     Block { date, session_id, ..Block::new(kind, source, content) }
+}
+
+fn talk_heading(session: &IndexedSession) -> Heading<'_> {
+    (BlockKind::Transcript, Some(session.record.date), session.record.arrival, session.id().as_str())
 }
 
 fn aside(parts: [Option<String>; 2], separator: &str) -> String {

@@ -29,6 +29,24 @@ const LANGUAGES: [(&str, Algorithm); 15] = [
 /// Anything longer is an id or a blob, which stemming would only spend time on.
 const MAX_STEMMED_BYTES: usize = 64;
 
+const START_LETTERS: usize = 4;
+/// In a short text, one stop word of another language is often just a name.
+pub const SHORT_TEXT_MARGIN: usize = 2;
+
+/// English forms that no stemmer can trace, each after its base.
+static IRREGULAR: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    let families = "become became, begin began begun, break broke broken, bring brought, build built, buy bought, \
+        catch caught, child children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, \
+        eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, foot feet, forget forgot forgotten, \
+        get got gotten, give gave given, go went gone, grow grew grown, hear heard, hold held, keep kept, \
+        know knew known, lead led, leave left, lend lent, lose lost, make made, man men, meet met, pay paid, \
+        person people, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, sing sang sung, \
+        sleep slept, speak spoke spoken, spend spent, steal stole stolen, swim swam, take took taken, teach taught, \
+        tell told, think thought, throw threw thrown, tooth teeth, wear wore worn, woman women, write wrote written";
+    let families = families.split(", ").filter_map(|family| family.split_once(' '));
+    families.flat_map(|(base, forms)| forms.split(' ').map(move |form| (form, base))).collect()
+});
+
 /// Each stop word, with one bit for each language that has it.
 static STOP_WORDS: LazyLock<HashMap<&str, u16>> = LazyLock::new(|| {
     let mut words = HashMap::new();
@@ -54,14 +72,14 @@ impl Language {
     }
 }
 
-/// The language with the most stop words here. It must lead `usual` by two, as one is often a name.
-pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language) -> Language {
+/// The language with the most stop words here, if it leads `usual` by the margin.
+pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language, margin: usize) -> Language {
     let mut votes = [0_usize; LANGUAGES.len()];
     for languages in words.into_iter().filter_map(|word| STOP_WORDS.get(word.as_str())) {
         votes.iter_mut().enumerate().for_each(|(bit, votes)| *votes += usize::from(languages >> bit & 1));
     }
     let leader = (0..LANGUAGES.len()).rev().max_by_key(|&index| votes[index]).unwrap_or_default();
-    if votes[leader] >= votes[usize::from(usual.0)] + 2 { Language(leader as u8) } else { usual }
+    if votes[leader] >= votes[usize::from(usual.0)] + margin { Language(leader as u8) } else { usual }
 }
 
 /// Lower-case words. A script without spaces gives each character, and each pair of neighbours.
@@ -92,32 +110,41 @@ pub fn words(text: &str) -> Vec<String> {
 /// The words of the text that are not stop words of its language.
 pub fn content_words(text: &str) -> Vec<String> {
     let mut words = words(text);
-    let language = detect(&words, Language::ENGLISH);
+    let language = detect(&words, Language::ENGLISH, SHORT_TEXT_MARGIN);
     words.retain(|word| !language.is_stop_word(word));
     words
 }
 
-/// The word's stem, and the stem of its spelling without accents if that is another.
-pub fn terms(word: &str, language: Language) -> Vec<Term> {
-    let term = |stem: &str, code: &str| {
+/// The terms that a word is found by.
+pub struct Terms {
+    /// Its stem, and the stem of its spelling without accents if that is another.
+    pub stems: Vec<Term>,
+    /// The first letters of its stem, which join what stemming leaves apart: a derivation, a typo, a cognate.
+    pub start: Option<Term>,
+}
+
+pub fn terms(word: &str, language: Language) -> Terms {
+    let term = |stem: &str, kind: &str| {
         let mut hasher = DefaultHasher::new();
-        (stem, code).hash(&mut hasher);
+        (stem, kind).hash(&mut hasher);
         hasher.finish()
     };
     if word.len() > MAX_STEMMED_BYTES || word.starts_with(text::is_unspaced) {
-        return vec![term(word, "")];
+        return Terms { stems: vec![term(word, "")], start: None };
     }
     let (code, algorithm) = match word.chars().next() {
         Some('\u{400}'..='\u{4ff}') => ("ru", Algorithm::Russian),
         Some('\u{370}'..='\u{3ff}') => ("el", Algorithm::Greek),
         _ => LANGUAGES[usize::from(language.0)],
     };
+    let word = IRREGULAR.get(word).filter(|_| code == "en").unwrap_or(&word);
     let stemmer = Stemmer::create(algorithm);
-    let stem = |word: &str| term(&text::fold(&stemmer.stem(word)), code);
-    let mut terms = vec![stem(word)];
+    let stem = text::fold(&stemmer.stem(word));
+    let mut stems = vec![term(&stem, code)];
     if !word.is_ascii() {
-        terms.push(stem(&text::fold(word)));
-        terms.dedup();
+        stems.push(term(&text::fold(&stemmer.stem(&text::fold(word))), code));
+        stems.dedup();
     }
-    terms
+    let letters = if stem.contains(|c: char| c.is_numeric()) { usize::MAX } else { START_LETTERS };
+    Terms { stems, start: Some(term(&String::from_iter(stem.chars().take(letters)), "start")) }
 }

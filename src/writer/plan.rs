@@ -113,7 +113,10 @@ impl FilePlan {
         aliases.extend(index.text("name"));
         aliases.retain(|alias| {
             let key = name_key(alias);
-            !draft.others().any(|other| other.path != self.target.path && other.card().keys[0] == key)
+            !draft
+                .others()
+                .chain(draft.profile())
+                .any(|other| other.path != self.target.path && other.card().keys[0] == key)
         });
         index.0.insert("aliases".into(), aliases.into());
         index

@@ -145,8 +145,7 @@ async fn an_invented_quote_gets_one_retry_and_then_stays_out() {
 async fn an_unsupported_edit_neither_changes_a_fact_nor_creates_a_file() {
     let case = Case::new().await;
     let user = case.user();
-    let edits =
-        json!([replace("Keeps bees", "Keeps goats", "made up"), {"operation": "delete", "fact": "f1"}]);
+    let edits = json!([replace("Keeps bees", "Keeps goats", "made up"), append("Keeps bees", "made up"), {"operation": "delete", "fact": "f1"}]);
     case.model.writes(&[("u", "", edits), ("Ghost", "people", json!([append("Exists", "made up")]))]);
     assert_eq!(user.session("s", "2024-01-01", "Hello there.").await["changes"]["unsupported"], 3);
     assert_eq!(user.facts("").await, ["Keeps bees"]);
@@ -271,7 +270,7 @@ async fn creating_a_name_or_alias_that_exists_is_an_update() {
     user.session("a", "2024-01-01", "He bakes.").await;
     case.model.script(|call| match call.step.as_str() {
         "identify" => identified(&[("doc", "contexts"), ("SØREN INDEX", "people")], false).into(),
-        _ => json!({"updates": [append("Skis", "He skis")], "index": {"aliases": ["Sø"]}}).into(),
+        _ => json!({"updates": [append("Skis", "He skis")], "index": {"aliases": ["Sø", "u"]}}).into(),
     });
     user.session("b", "2024-01-02", "He skis.").await;
     assert_eq!(

@@ -25,7 +25,7 @@ async fn an_outdated_fact_is_marked_and_brings_its_successor() {
         reply["text"],
         "<recalled_memory>\n## u (the user)\n- Lives in Cusco (2024-06-01)\n- Keeps bees (2020-01-01)\n\
          ## No longer true\n- u: Lives in Lima (from 2024-01-01 until 2024-06-01)\n\
-         ## Said on 2024-01-01\nUser: I live in Lima. _(no longer true: Lives in Lima)_\n</recalled_memory>"
+         ## 2024-01-01\nUser: I live in Lima. _(no longer true: Lives in Lima)_\n</recalled_memory>"
     );
     assert_eq!(column(&reply["blocks"], "type"), ["fact", "fact", "superseded", "transcript"]);
     assert_eq!(reply["mode"], "fast");
@@ -145,4 +145,92 @@ async fn context_has_the_shape_that_existing_clients_read() {
         json!([baseline["agent_context"], baseline["session_metadata"]["retrieval_version"]]),
         json!([[], "baseline_only"])
     );
+}
+
+async fn first_block(user: &User<'_>, body: Value) -> String {
+    user.post("retrieve", body).await["blocks"][0]["content"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn a_spanish_question_over_spanish_talk_finds_the_current_english_fact_first() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.session("a", "2024-01-01", "Usuario: Trabajo en una panadería del centro.").await;
+    user.session("b", "2024-06-01", "Usuario: Ahora soy cartera.").await;
+    let old = user
+        .post(
+            "facts",
+            json!({"content": "Works at a bakery", "session_id": "a", "quote": "Trabajo en una panadería"}),
+        )
+        .await;
+    user.post("facts", json!({"content": "Delivers the post", "session_id": "b", "quote": "soy cartera", "replaces": old["fact"]["id"]})).await;
+    for query in ["¿Dónde trabaja?", "¿en que panaderia trabajaba?", "Where do I work?"] {
+        assert_eq!(first_block(&user, json!({"query": query})).await, "Delivers the post", "{query}");
+        assert_holds(
+            &user.recall(query).await,
+            "## No longer true\n- u: Works at a bakery (from 2024-01-01 until 2024-06-01)",
+        );
+        assert_eq!(
+            first_block(&user, json!({"query": query, "as_of": "2024-05-31"})).await,
+            "Works at a bakery",
+            "{query}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_follow_up_is_read_with_the_turns_before_it() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.post("facts", json!({"facts": [{"entity": "Ines", "content": "Has a job as a vet"}, {"entity": "Noor", "content": "Has a job as a pilot"}]})).await;
+    let turn = |role, content| json!({"role": role, "content": content});
+    for (about, then, expected) in [
+        ("How is Ines?", "and her job?", "vet"),
+        ("How is Noor?", "and her job?", "pilot"),
+        ("How is Ines?", "and Noor's job?", "pilot"),
+    ] {
+        let conversation = [turn("user", about), turn("assistant", "She is well."), turn("user", then)];
+        assert_holds(&first_block(&user, json!({"conversation": conversation})).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_link_leads_one_hop_further() {
+    let app = App::start(&[]);
+    let user = app.user("u");
+    let facts = json!([
+        {"content": "Has a brother, [[memories/people/rolf|Rolf]]"},
+        {"entity": "Rolf", "content": "Bakes for [[mill]]"},
+        {"entity": "Mill", "content": "Opens at dawn"},
+    ]);
+    user.post("facts", json!({"facts": facts})).await;
+    let recalled = user.recall("What does my brother do?").await;
+    assert_holds(&recalled, "## Rolf\n- Bakes for mill");
+    assert_lacks(&recalled, "dawn");
+}
+
+#[tokio::test]
+async fn a_named_speaker_or_date_decides_between_like_passages() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.session("a", "2024-03-05", "Ines: I bought a red bicycle.\nNoor: I bought a blue bicycle.").await;
+    user.session("b", "2024-08-05", "Ines: I bought a tan bicycle.").await;
+    for (query, expected) in [
+        ("What did Noor buy?", "blue"),
+        ("What did Ines buy in March?", "red"),
+        ("¿Qué compró Ines en agosto?", "tan"),
+    ] {
+        assert_holds(&first_block(&user, json!({"query": query, "max_tokens": 14})).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_is_recalled_with_its_question() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.session("a", "2024-03-05", "Assistant: Which instrument do you play?\nUser: The oboe.").await;
+    user.session("b", "2024-03-06", "User: Lovely weather.").await;
+    let recalled = user.recall("instrument").await;
+    assert_holds(&recalled, "Assistant: Which instrument do you play?\nUser: The oboe.");
+    assert_lacks(&recalled, "weather");
 }

@@ -85,7 +85,7 @@ async fn the_sandbox_agrees_with_gnu_tools_and_git() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[]);
     let user = lived_in(&app, &model).await;
-    let commands: Vec<&str> = include_str!("commands.txt").lines().collect();
+    let commands: Vec<&str> = include_str!("support/commands.txt").lines().collect();
     let mut differences = Vec::new();
     for command in &commands {
         let real = shell(&user).arg(command).output().unwrap();
@@ -236,7 +236,7 @@ async fn no_jumble_of_words_causes_a_panic() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[]);
     let user = lived_in(&app, &model).await;
-    let commands: Vec<&str> = include_str!("commands.txt").lines().collect();
+    let commands: Vec<&str> = include_str!("support/commands.txt").lines().collect();
     let mut random = fastrand::Rng::with_seed(1);
     let noise: Vec<char> = "0199-+,.:/\\'\"$^*[]{}()%~=陶é ".chars().collect();
     for _ in 0..1500 {

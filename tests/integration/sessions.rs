@@ -34,7 +34,7 @@ async fn with_no_model_sessions_are_searchable_and_wait_for_one() {
         assert_eq!(reply["state"], "pending");
         assert_holds(reply["message"].as_str().unwrap(), "pending");
     }
-    assert_holds(&ada.recall("pear").await, "## Said on 2024-01-01\nUser: I like pears");
+    assert_holds(&ada.recall("pear").await, "## 2024-01-01\nUser: I like pears");
     assert_eq!(ada.post("reprocess", Value::Null).await["state"], "pending");
     ada.assert_sound();
 
