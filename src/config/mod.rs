@@ -193,7 +193,9 @@ fn dotenv(path: &Path) -> Result<Vec<(String, String)>> {
 /// A text file with Unix line ends, or `None` if there is no such file.
 fn read_text(path: &Path) -> Result<Option<String>, String> {
     match std::fs::read(path) {
-        Ok(bytes) => Ok(Some(text::decode(&bytes).ok_or("is not UTF-8 text")?.replace("\r\n", "\n"))),
+        Ok(bytes) => Ok(Some(
+            text::decode(&bytes).ok_or("is not UTF-8 text")?.replace("\r\n", "\n").replace('\r', "\n"),
+        )),
         Err(_) if !path.is_file() => Ok(None),
         Err(cause) => Err(format!("cannot be read: {cause}")),
     }

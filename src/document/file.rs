@@ -25,6 +25,9 @@ pub struct EntityFile {
 
 impl EntityFile {
     pub fn parse(source: &str) -> Self {
+        if source.contains('\r') && !source.contains('\n') {
+            return Self::parse(&source.replace('\r', "\n"));
+        }
         let (frontmatter, rest) = Frontmatter::split(source);
         let (body, index, index_text) = split_index(rest);
         let mut body = Body::parse(&body);
@@ -197,6 +200,12 @@ mod tests {
         let file = EntityFile::parse(source);
         assert_eq!(json!(file.descriptor().0), json!({"role": "new", "name": "N"}));
         assert_eq!(file.render(), source);
+    }
+
+    #[test]
+    fn bare_carriage_returns_end_lines() {
+        let file = EntityFile::parse("---\rrole: vet\r---\r- a\r- b\r");
+        assert_eq!((file.descriptor().text("role").as_deref(), file.body.lines().count()), (Some("vet"), 2));
     }
 
     #[test]

@@ -91,7 +91,9 @@ impl Memory {
         let run = move |view: &Arc<View>| {
             Ok(Sandbox::new(catalog.history(view)?, catalog.now(), deadline)?.run(&command))
         };
-        self.catalog.read(user, at.map(str::to_owned), run).await
+        let output =
+            tokio::time::timeout_at(deadline.into(), self.catalog.read(user, at.map(str::to_owned), run));
+        output.await.unwrap_or_else(|_| Ok(CommandOutput::timed_out(sandbox::TIME_LIMIT)))
     }
 
     async fn recall(&self, user: &UserId, question: Question) -> Result<(Recall, Arc<View>)> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::plan::{AgentLimits, Plan};
-use super::{Method, Question, Recall, after_chosen, cues};
+use super::{Method, Question, Recall, cues, with_chosen};
 use crate::catalog::{Catalog, View};
 use crate::document::turn::Role;
 use crate::error::{Error, Result, blocking};
@@ -18,6 +18,10 @@ const INSTRUCTIONS: &str = include_str!("agent.txt");
 const MAX_TURNS: usize = 50;
 const MAX_TIMEOUT: Duration = Duration::from_secs(900);
 const COMMANDS_PER_TURN: usize = 8;
+/// Once a turn's commands have printed this much, the others are not run.
+const BYTES_PER_TURN: usize = 40_000;
+/// The budget is divided by this, so that the agent's picks from the past never crowd out what is true now.
+const KEPT_FOR_SEARCH: usize = 8;
 const INDEX_LINES: usize = 36;
 const CONVERSATION_TURNS: usize = 8;
 /// However large the caller's budget, the model sees this many tokens of the fast result.
@@ -83,12 +87,16 @@ impl Agent {
     /// One message of results for each call.
     async fn run(&self, commands: Vec<(String, Option<String>)>) -> Result<Vec<Value>> {
         self.in_sandbox(move |_, sandbox| {
+            let mut printed = 0;
             let results = commands.into_iter().enumerate().map(|(at, (id, command))| {
                 let content = match command {
-                    Some(command) if at < COMMANDS_PER_TURN => sandbox.run(&command).output,
-                    Some(_) => format!("[error] at most {COMMANDS_PER_TURN} commands run in one turn"),
+                    Some(command) if at < COMMANDS_PER_TURN && printed < BYTES_PER_TURN => {
+                        sandbox.run(&command).output
+                    }
+                    Some(_) => "[error] too much for one turn".to_owned(),
                     None => "[error] the only tool is run, and it takes {\"command\": \"…\"}".to_owned(),
                 };
+                printed += content.len();
                 json!({"role": "tool", "tool_call_id": id, "content": content})
             });
             results.collect()
@@ -98,11 +106,11 @@ impl Agent {
 
     async fn carry_out(&self, plan: Plan) -> Result<Recall> {
         self.in_sandbox(move |this, sandbox| {
-            let chosen = plan.resolve(sandbox, this.question.room());
+            let chosen = plan.resolve(sandbox, this.question.room() - this.question.room() / KEPT_FOR_SEARCH);
             Recall {
                 mode: Method::Agent,
                 plan: Some(plan),
-                ..after_chosen(&this.view, &this.question, chosen)
+                ..with_chosen(&this.view, &this.question, chosen)
             }
         })
         .await

@@ -94,7 +94,11 @@ impl Context {
         as_of: Option<NaiveDate>,
     ) -> Self {
         let mut left = max_tokens;
-        for blocks in recall.blocks.chunk_by(|a, b| (a.kind, &a.source) == (b.kind, &b.source)) {
+        let mut groups: Vec<_> =
+            recall.blocks.chunk_by(|a, b| (a.kind, &a.source) == (b.kind, &b.source)).collect();
+        // Existing clients expect the agent's picks first.
+        groups.sort_by_key(|blocks| blocks[0].reason.is_none());
+        for blocks in groups {
             let (kind, reason, prefix) = match blocks[0].kind {
                 BlockKind::Fact => ("file_section", "current facts that match the conversation", "- "),
                 BlockKind::Superseded => {
@@ -113,7 +117,7 @@ impl Context {
             let reason = blocks[0].reason.as_deref().unwrap_or(reason);
             let lines =
                 blocks.iter().map(|block| match block.date.filter(|_| block.kind != BlockKind::Transcript) {
-                    Some(date) => format!("{prefix}{} ({date})", block.content),
+                    Some(date) => format!("{prefix}{} (said {date})", block.content),
                     None => format!("{prefix}{}", block.content),
                 });
             let excerpt = Excerpt::new(&blocks[0].source, kind, lines.collect::<Vec<_>>().join("\n"));

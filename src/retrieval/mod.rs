@@ -122,7 +122,7 @@ pub struct Block {
     pub reason: Option<String>,
 }
 
-/// The kinds of recalled text, in the order in which they appear.
+/// The kinds of recalled text: facts first, then what the agent chose, then summaries and talk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -131,11 +131,7 @@ pub enum BlockKind {
     Fact,
     /// A fact that another has replaced.
     Superseded,
-    /// A session's summary, which is unchecked model text.
-    Timeline,
-    /// Words from a conversation.
-    Transcript,
-    /// A whole file that the agent chose. This and the following kinds come before all others in the text.
+    /// A whole file that the agent chose.
     File,
     /// Lines of a file.
     FileSection,
@@ -145,6 +141,10 @@ pub enum BlockKind {
     GitShow,
     /// The output of `git log`.
     GitLog,
+    /// A session's summary, which is unchecked model text.
+    Timeline,
+    /// Words from a conversation.
+    Transcript,
 }
 
 impl Block {
@@ -162,25 +162,24 @@ impl Block {
 }
 
 pub fn fast(view: &View, question: &Question) -> Recall {
-    after_chosen(view, question, Vec::new())
+    with_chosen(view, question, Vec::new())
 }
 
-/// The blocks that the agent chose, which fit the budget, and then what search finds for the rest of it.
-fn after_chosen(view: &View, question: &Question, mut blocks: Vec<Block>) -> Recall {
-    let mut lines: Vec<String> = blocks.iter().map(plan::printed).collect();
-    let left = question.room().saturating_sub(lines.iter().map(|line| text::cost(line) + 1).sum());
+/// The blocks that the agent chose, which fit the budget, and what search finds for the rest of it.
+fn with_chosen(view: &View, question: &Question, chosen: Vec<Block>) -> Recall {
     let (cues, mut packer) =
-        (Cues::of(&question.conversation, view), Packer::new(view, left, question.as_of));
+        (Cues::of(&question.conversation, view), Packer::new(view, question.room(), question.as_of));
+    let left = packer.add_chosen(chosen);
     let facts = rank_facts::rank(view, &cues, question.as_of);
     let passages = rank_talk::rank(view, &cues, question.as_of, left / SHORTEST_LINE + 100);
-    packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()));
+    packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
     packer.add_within(left / CORE_SHARE, &facts.core);
     packer.add_within(left / FACT_SHARE, &facts.strong);
     packer.add_within(left / SUMMARY_SHARE, &facts.summaries);
     for items in [&passages, &facts.strong, &facts.weak, &facts.core] {
         packer.add_within(left, items);
     }
-    packer.print(&mut lines, &mut blocks);
+    let (lines, blocks) = packer.print();
     let mut text = lines.join("\n").replace(RECALL_CLOSE, "</recalled memory>");
     if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
         text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");

@@ -4,15 +4,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::NaiveDate;
 
-use super::{Block, BlockKind};
+use super::{Block, BlockKind, plan};
 use crate::catalog::{IndexedEntity, IndexedSession, View};
 use crate::document::ledger::{Fact, FactStatus};
 use crate::document::timeline::Entry;
 use crate::ids::{FactId, MemoryPath, SessionId};
+use crate::search::{Query, Segment, search};
 use crate::text;
 
 const SHORTEST_EXCERPT: usize = 24;
 const SHORTEST_PIECE: usize = 12;
+/// Once this many items have not fitted, the budget is as good as full.
+const MAX_MISSES: usize = 60;
 
 #[derive(Clone, Copy)]
 pub enum Item<'a> {
@@ -55,24 +58,45 @@ impl<'a> Packer<'a> {
         Self { view, as_of, left: room, sections, shown, entities, outdated: outdated(view, as_of) }
     }
 
-    /// Adds the best item, shortened if it does not fit.
-    pub fn add_or_cut(&mut self, best: Option<&Item<'a>>) {
-        best.into_iter().for_each(|item| self.add(*item, true));
+    /// Adds blocks that are known to fit, and gives the room that is left.
+    pub fn add_chosen(&mut self, chosen: Vec<Block>) -> usize {
+        for (at, block) in chosen.into_iter().enumerate() {
+            let (title, line) = (plan::title(&block), block.content.trim_end().to_owned());
+            self.place(vec![Piece {
+                heading: (BlockKind::File, None, at, ""),
+                title,
+                order: 0,
+                line,
+                block,
+            }]);
+        }
+        self.left
+    }
+
+    /// Adds the best item. If it does not fit, the part of it that matches the query best is kept.
+    pub fn add_or_cut(&mut self, best: Option<&Item<'a>>, query: &Query) {
+        if let Some(item) = best {
+            self.add(*item, Some(query));
+        }
     }
 
     /// Adds the items in order, passing over those that do not fit, and spends at most `share` on them.
     pub fn add_within(&mut self, share: usize, items: &[Item<'a>]) {
         let kept = self.left.saturating_sub(share);
         self.left -= kept;
+        let mut misses = 0;
         for item in items {
-            if self.left >= SHORTEST_PIECE {
-                self.add(*item, false);
+            misses += usize::from(!self.add(*item, None));
+            if misses > MAX_MISSES || self.left < SHORTEST_PIECE {
+                break;
             }
         }
         self.left += kept;
     }
 
-    pub fn print(self, lines: &mut Vec<String>, blocks: &mut Vec<Block>) {
+    /// The lines of the text, and its blocks.
+    pub fn print(self) -> (Vec<String>, Vec<Block>) {
+        let (mut lines, mut blocks) = (Vec::new(), Vec::new());
         for mut pieces in self.sections.into_values() {
             pieces.sort_by_key(|piece| piece.order);
             lines.push(pieces[0].title.clone());
@@ -81,24 +105,22 @@ impl<'a> Packer<'a> {
                 blocks.push(piece.block);
             }
         }
+        (lines, blocks)
     }
 
-    /// Adds the item with whatever must accompany it, or nothing. If it `may_cut`, too long a text is shortened.
-    fn add(&mut self, item: Item<'a>, may_cut: bool) {
+    /// Adds the item with whatever must accompany it; `false` if that does not fit and it may not be cut.
+    fn add(&mut self, item: Item<'a>, cut_around: Option<&Query>) -> bool {
         let mut facts = Vec::new();
         let own = match item {
             Item::Fact(entity, fact) => {
                 facts.extend([(entity, entity.ledger.latest(fact, self.as_of)), (entity, fact)]);
                 None
             }
-            Item::Passage(session, at)
-                if may_cut
-                    || (session.passages()[at].cost + SHORTEST_PIECE <= self.left
-                        && !self.has(session, at)) =>
-            {
-                Some(self.passage(session, at, &mut facts))
+            Item::Passage(session, at) if self.has(session, at) => return true,
+            Item::Passage(session, at) if cut_around.is_none() && session.passages()[at].cost > self.left => {
+                return false;
             }
-            Item::Passage(..) => return,
+            Item::Passage(session, at) => Some(self.passage(session, at, &mut facts)),
             Item::Summary(path, entry) => {
                 let content = entry.story();
                 let line = format!("- {}: {content}", entry.date);
@@ -123,14 +145,19 @@ impl<'a> Packer<'a> {
         });
         let mut pieces: Vec<Piece> =
             facts.iter().map(|(entity, fact)| self.fact(entity, fact)).chain(own).collect();
-        if may_cut {
-            self.cut_to_fit(&mut pieces);
+        if let Some(query) = cut_around {
+            self.cut_to_fit(&mut pieces, query);
         }
-        if let Some(left) = self.left.checked_sub(self.cost(&pieces)) {
-            self.left = left;
-            self.shown.extend(facts.iter().take(pieces.len()).map(|(_, fact)| &fact.id));
-            pieces.into_iter().for_each(|piece| self.sections.entry(piece.heading).or_default().push(piece));
-        }
+        let (kept, placed) = (pieces.len(), self.place(pieces));
+        self.shown.extend(facts.iter().take(if placed { kept } else { 0 }).map(|(_, fact)| &fact.id));
+        placed
+    }
+
+    fn place(&mut self, pieces: Vec<Piece<'a>>) -> bool {
+        let Some(left) = self.left.checked_sub(self.cost(&pieces)) else { return false };
+        self.left = left;
+        pieces.into_iter().for_each(|piece| self.sections.entry(piece.heading).or_default().push(piece));
+        true
     }
 
     fn has(&self, session: &'a IndexedSession, passage: usize) -> bool {
@@ -140,7 +167,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Keeps the first piece alone, which is the current value if there is one, and shortens it if need be.
-    fn cut_to_fit(&self, pieces: &mut Vec<Piece>) {
+    fn cut_to_fit(&self, pieces: &mut Vec<Piece>, query: &Query) {
         if self.cost(pieces) > self.left {
             pieces.truncate(1);
         }
@@ -150,8 +177,11 @@ impl<'a> Packer<'a> {
         // A mark at the end of the text must survive the cut.
         let (words, mark) = content
             .split_at(content.find(" _(").filter(|_| content.ends_with(")_")).unwrap_or(content.len()));
-        if let Some(room) = text::cost(words).checked_sub(over + 1).filter(|room| *room >= SHORTEST_EXCERPT) {
-            let short = format!("{}…{mark}", text::within_cost(words, room));
+        let speaker =
+            words.find(": ").filter(|_| piece.block.kind == BlockKind::Transcript).map_or(0, |at| at + 2);
+        let (speaker, words) = words.split_at(speaker);
+        if let Some(room) = text::cost(words).checked_sub(over + 2).filter(|room| *room >= SHORTEST_EXCERPT) {
+            let short = format!("{speaker}{}{mark}", excerpt(words, room, query));
             piece.line = piece.line.replacen(content, &short, 1);
             piece.block.content = short;
         }
@@ -257,6 +287,25 @@ fn block(
     session_id: Option<SessionId>,
 ) -> Block {
     Block { date, session_id, ..Block::new(kind, source, content) }
+}
+
+/// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.
+fn excerpt(words: &str, room: usize, query: &Query) -> String {
+    let starts: Vec<usize> = text::chunks(words, room / 2)
+        .iter()
+        .scan(0, |at, chunk| Some(std::mem::replace(at, *at + chunk.len())))
+        .collect();
+    let stretch = |start: usize| text::within_cost(&words[start..], room);
+    let hits = search(query, &[&Segment::build(starts.iter().map(|start| vec![stretch(*start)]))]);
+    let start =
+        hits.iter().rev().max_by(|a, b| a.score.total_cmp(&b.score)).map_or(0, |hit| starts[hit.passage]);
+    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        ellipsis(start > 0),
+        stretch(start),
+        ellipsis(start + stretch(start).len() < words.len())
+    )
 }
 
 fn talk_heading(session: &IndexedSession) -> Heading<'_> {

@@ -1,4 +1,4 @@
-//! The agent's plan: pointers to text, which code resolves within the budget. The model writes none of that text.
+//! The agent's plan: pointers to text, which code resolves within the budget.
 
 use std::time::Duration;
 
@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use super::{Block, BlockKind};
 use crate::document::descriptor::{Descriptor, phrase};
+use crate::document::session::TRANSCRIPT_FOLDER;
+use crate::document::timeline;
 use crate::model::lenient;
 use crate::sandbox::Sandbox;
 use crate::text;
@@ -95,7 +97,7 @@ impl Plan {
                 !block.content.trim().is_empty() && blocks.iter().all(|known| known.source != block.source)
             };
             let Some(mut block) = pointer.follow(sandbox).filter(is_new) else { continue };
-            let cost = |block: &Block| text::cost(&printed(block)) + 1;
+            let cost = |block: &Block| text::cost(&title(block)) + text::cost(block.content.trim_end()) + 2;
             if cost(&block) > room {
                 let content = std::mem::replace(&mut block.content, CUT.to_owned());
                 let worthwhile = room > WORTH_CUTTING || pointer.priority == MUST_INCLUDE;
@@ -153,7 +155,16 @@ impl Pointer {
     }
 }
 
-/// A chosen block as it stands in the text.
-pub fn printed(block: &Block) -> String {
-    format!("## {}\n{}", text::one_line(&block.source), block.content.trim_end())
+/// The line above a chosen block. Conversations and history carry no marks of their own, so it warns of them.
+pub fn title(block: &Block) -> String {
+    let is_file = matches!(block.kind, BlockKind::File | BlockKind::FileSection);
+    let is_past = !is_file
+        || [TRANSCRIPT_FOLDER, timeline::FOLDER, ".diffmem"]
+            .iter()
+            .any(|folder| block.source.contains(folder));
+    format!(
+        "## {}{}",
+        if is_past { "From the past, and perhaps no longer true: " } else { "" },
+        text::one_line(&block.source)
+    )
 }

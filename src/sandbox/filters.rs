@@ -25,7 +25,11 @@ pub fn head(process: &mut Process, arguments: &[String]) -> Run<i32> {
 }
 
 pub fn tail(process: &mut Process, arguments: &[String]) -> Run<i32> {
-    ends(process, arguments, |count, sign, length| {
+    // `tail +3` is an old spelling of `tail -n +3`.
+    let is_old = arguments.first().is_some_and(|first| first.starts_with('+'));
+    let arguments: Vec<String> =
+        is_old.then(|| "-n".to_owned()).into_iter().chain(arguments.iter().cloned()).collect();
+    ends(process, &arguments, |count, sign, length| {
         (if sign == "+" { count.saturating_sub(1).min(length) } else { length.saturating_sub(count) })..length
     })
 }

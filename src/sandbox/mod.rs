@@ -29,6 +29,7 @@ use crate::store::History;
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// For what one command hands to the next.
 const MAX_STREAM_BYTES: usize = 32 << 20;
+const OUT_OF_TIME: &str = "out of time; name fewer files or commits";
 const SHOWN_LINES: usize = 150;
 const SHOWN_BYTES: usize = 30_000;
 
@@ -108,6 +109,25 @@ struct Process<'a> {
     wanted_lines: Option<usize>,
 }
 
+impl CommandOutput {
+    /// For a line that is still inside one long step when its time is up.
+    pub(crate) fn timed_out(elapsed: Duration) -> Self {
+        Self::new(
+            Printed { stderr: format!("[error] {OUT_OF_TIME}"), status: 1, ..Printed::default() },
+            elapsed,
+        )
+    }
+
+    fn new(Printed { stdout, stderr, status }: Printed, elapsed: Duration) -> Self {
+        let mut output = shortened(&stdout);
+        if status != 0 && !stderr.is_empty() {
+            output.push_str(&format!("\n[stderr] {}", crate::text::clip(stderr.trim_end(), 2000)));
+        }
+        let elapsed_ms = elapsed.as_millis() as u64;
+        Self { output: format!("{output}\n[exit:{status} | {elapsed_ms}ms]"), exit_code: status, elapsed_ms }
+    }
+}
+
 impl<'a> Sandbox<'a> {
     /// Everything that it runs must end by `deadline`.
     pub fn new(history: History<'a>, now: DateTime<Utc>, deadline: Instant) -> crate::Result<Self> {
@@ -122,17 +142,7 @@ impl<'a> Sandbox<'a> {
     /// Runs a line, and gives its output in the form for a model or a person.
     pub fn run(&self, line: &str) -> CommandOutput {
         let started = Instant::now();
-        let Printed { stdout, stderr, status } = self.execute(line);
-        let mut output = shortened(&stdout);
-        if status != 0 && !stderr.is_empty() {
-            output.push_str(&format!("\n[stderr] {}", crate::text::clip(stderr.trim_end(), 2000)));
-        }
-        let elapsed_ms = started.elapsed().as_millis() as u64;
-        CommandOutput {
-            output: format!("{output}\n[exit:{status} | {elapsed_ms}ms]"),
-            exit_code: status,
-            elapsed_ms,
-        }
+        CommandOutput::new(self.execute(line), started.elapsed())
     }
 
     pub fn execute(&self, line: &str) -> Printed {
@@ -237,11 +247,7 @@ fn shortened(output: &str) -> String {
 impl Process<'_> {
     /// Every loop whose length a caller decides must come through here.
     fn tick(&self) -> Run<()> {
-        if Instant::now() > self.sandbox.deadline {
-            refuse("out of time; name fewer files or commits")
-        } else {
-            Ok(())
-        }
+        if Instant::now() > self.sandbox.deadline { refuse(OUT_OF_TIME) } else { Ok(()) }
     }
 
     fn write(&mut self, text: &str) -> Run<()> {

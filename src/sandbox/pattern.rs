@@ -6,10 +6,13 @@ use std::str::Chars;
 
 use regex::{Regex, RegexBuilder};
 use regex_automata::{Anchored, Input, MatchKind, meta};
+use regex_syntax::hir::{Hir, HirKind};
 
 use super::{Run, Stop, refuse};
 
 const MAX_COMPILED_BYTES: usize = 4 << 20;
+/// One match cannot be interrupted, and its time grows with this.
+const MAX_UNROLLED: u64 = 1100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
@@ -73,7 +76,23 @@ impl Pattern {
     }
 }
 
+/// How many characters the pattern spells out once its counted repetitions are unrolled.
+fn unrolled_length(pattern: &Hir) -> u64 {
+    let own = match pattern.kind() {
+        HirKind::Repetition(repeat) => {
+            return unrolled_length(&repeat.sub)
+                .saturating_mul(repeat.max.unwrap_or(repeat.min).max(1).into());
+        }
+        HirKind::Literal(_) | HirKind::Class(_) => 1,
+        _ => 0,
+    };
+    pattern.kind().subs().iter().map(unrolled_length).fold(own, u64::saturating_add)
+}
+
 fn compile(source: &str) -> Run<Regex> {
+    if regex_syntax::parse(source).is_ok_and(|pattern| unrolled_length(&pattern) > MAX_UNROLLED) {
+        return refuse(format!("the pattern repeats too much: at most {MAX_UNROLLED} characters in all"));
+    }
     RegexBuilder::new(source).size_limit(MAX_COMPILED_BYTES).build().map_err(|cause| {
         let cause = cause.to_string();
         Stop::Refused(format!("the pattern cannot be used: {}", cause.lines().last().unwrap_or_default()))

@@ -54,7 +54,7 @@ impl Command {
         let mut arguments = vec![self.name()];
         let mut pending: Vec<Word> = self.words[1..].iter().rev().cloned().collect();
         while let Some(word) = pending.pop() {
-            if let Some(alternatives) = alternatives(&word) {
+            if let Some(alternatives) = alternatives(&word)? {
                 pending.extend(alternatives.into_iter().rev());
             } else if word.iter().any(|(c, quoted)| !quoted && "*?[".contains(*c)) {
                 let escaped = word.iter().filter(|c| **c != QUOTES).flat_map(|(c, quoted)| {
@@ -194,26 +194,39 @@ fn literal(word: &Word) -> String {
     word.iter().map(|(c, _)| *c).filter(|c| *c != QUOTES.0).collect()
 }
 
-/// The words that the first `{a,b}` stands for.
-fn alternatives(word: &Word) -> Option<Vec<Word>> {
+/// The words that the first `{a,b}` or `{1..3}` stands for.
+fn alternatives(word: &Word) -> Run<Option<Vec<Word>>> {
     let mut open: Vec<Vec<usize>> = Vec::new();
     for (at, _) in word.iter().enumerate().filter(|(_, (_, quoted))| !quoted) {
         match word[at].0 {
             '{' => open.push(vec![at]),
             ',' => open.last_mut().into_iter().for_each(|marks| marks.push(at)),
             '}' => {
-                let Some(mut marks) = open.pop().filter(|marks| marks.len() > 1) else { continue };
+                let Some(mut marks) = open.pop() else { continue };
                 marks.push(at);
+                let mut middles: Vec<Word> =
+                    marks.windows(2).map(|pair| word[pair[0] + 1..pair[1]].to_vec()).collect();
+                if let [only] = middles.as_slice() {
+                    let Some(numbers) = literal(only).split_once("..").map(sequence).transpose()? else {
+                        continue;
+                    };
+                    middles = numbers;
+                }
                 let (before, after) = (&word[..marks[0]], &word[at + 1..]);
-                return Some(
-                    marks
-                        .windows(2)
-                        .map(|pair| [before, &word[pair[0] + 1..pair[1]], after].concat())
-                        .collect(),
-                );
+                return Ok(Some(middles.iter().map(|middle| [before, middle, after].concat()).collect()));
             }
             _ => {}
         }
     }
-    None
+    Ok(None)
+}
+
+fn sequence((from, to): (&str, &str)) -> Run<Vec<Word>> {
+    let width = if from.len() > 1 && from.starts_with('0') { from.len().max(to.len()) } else { 0 };
+    match (from.parse::<u16>(), to.parse::<u16>()) {
+        (Ok(from), Ok(to)) if from <= to && to - from < 1000 => Ok((from..=to)
+            .map(|number| format!("{number:0width$}").chars().map(|c| (c, true)).collect())
+            .collect()),
+        _ => refuse("a sequence in braces must count upwards, through at most 1,000 numbers"),
+    }
 }

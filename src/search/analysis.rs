@@ -1,5 +1,6 @@
 //! From text to search terms, in any script.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
@@ -82,20 +83,38 @@ pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language, 
     if votes[leader] >= votes[usize::from(usual.0)] + margin { Language(leader as u8) } else { usual }
 }
 
-/// Lower-case words. A script without spaces gives each character, and each pair of neighbours.
+/// The text's words in lower case, and other spellings that they should be found by.
+///
+/// A script without spaces gives each character, and each pair of neighbours.
 pub fn words(text: &str) -> Vec<String> {
-    let text = if text.is_ascii() {
-        text.to_ascii_lowercase()
-    } else {
-        text.nfkc().collect::<String>().to_lowercase()
-    };
-    let mut words = Vec::new();
-    for run in text.split(|c| !text::is_word_char(c)).filter(|run| !run.is_empty()) {
-        if !run.contains(text::is_unspaced) {
-            words.push(run.to_owned());
-            continue;
+    let is_vowel_point =
+        |c: &char| matches!(c, '\u{591}'..='\u{5bd}' | '\u{5bf}'..='\u{5c7}' | '\u{64b}'..='\u{652}');
+    let text: Cow<str> =
+        if text.is_ascii() { text.into() } else { text.nfkc().filter(|c| !is_vowel_point(c)).collect() };
+    let (mut words, mut starts_sentence) = (Vec::new(), true);
+    let mut pieces = text.split_inclusive(|c| !text::is_word_char(c)).peekable();
+    while let Some(piece) = pieces.next() {
+        let (written, after) = piece.split_at(piece.find(|c| !text::is_word_char(c)).unwrap_or(piece.len()));
+        let word = written.to_lowercase();
+        if word.len() == 1 && (after == "#" || (after == "+" && pieces.peek() == Some(&"+"))) {
+            words.push(format!("{word}{}", if after == "#" { "sharp" } else { "plusplus" }));
         }
-        let chars: Vec<char> = run.chars().collect();
+        // Within a sentence, a capital makes "Will" or "Who" a name. Kept so, it passes the stop list.
+        if !starts_sentence && word.len() > 2 && word != written && Language::ENGLISH.is_stop_word(&word) {
+            words.push(written.to_owned());
+        }
+        starts_sentence = after.contains(['.', '!', '?', ':', '\n']) || (starts_sentence && word.is_empty());
+        spellings(word, &mut words);
+        words.extend(
+            after.starts_with(|c| ('\u{1f300}'..='\u{1faff}').contains(&c)).then(|| after.to_owned()),
+        );
+    }
+    words
+}
+
+fn spellings(word: String, words: &mut Vec<String>) {
+    if word.contains(text::is_unspaced) {
+        let chars: Vec<char> = word.chars().collect();
         for piece in chars.chunk_by(|a, b| text::is_unspaced(*a) == text::is_unspaced(*b)) {
             if text::is_unspaced(piece[0]) {
                 words.extend(piece.windows(1).chain(piece.windows(2)).map(String::from_iter));
@@ -103,8 +122,14 @@ pub fn words(text: &str) -> Vec<String> {
                 words.push(String::from_iter(piece));
             }
         }
+    } else if !word.is_empty() {
+        // Hebrew joins "in", "the", "and" and the like to the word, as a model number is joined to a product.
+        let bare = word
+            .strip_prefix(['ב', 'ה', 'ו', 'כ', 'ל', 'מ', 'ש'])
+            .unwrap_or(word.trim_end_matches(char::is_numeric));
+        words.extend((bare.len() < word.len() && bare.chars().count() > 2).then(|| bare.to_owned()));
+        words.push(word);
     }
-    words
 }
 
 /// The words of the text that are not stop words of its language.
@@ -129,12 +154,14 @@ pub fn terms(word: &str, language: Language) -> Terms {
         (stem, kind).hash(&mut hasher);
         hasher.finish()
     };
-    if word.len() > MAX_STEMMED_BYTES || word.starts_with(text::is_unspaced) {
+    if word.len() > MAX_STEMMED_BYTES || word.starts_with(|c| text::is_unspaced(c) || !text::is_word_char(c))
+    {
         return Terms { stems: vec![term(word, "")], start: None };
     }
     let (code, algorithm) = match word.chars().next() {
         Some('\u{400}'..='\u{4ff}') => ("ru", Algorithm::Russian),
         Some('\u{370}'..='\u{3ff}') => ("el", Algorithm::Greek),
+        Some('\u{600}'..='\u{6ff}') => ("ar", Algorithm::Arabic),
         _ => LANGUAGES[usize::from(language.0)],
     };
     let word = IRREGULAR.get(word).filter(|_| code == "en").unwrap_or(&word);

@@ -93,6 +93,10 @@ mod tests {
             "来週は京都で陶器を買います",
             "Я работаю в большой больнице",
             "Wir haben die Häuser in der Stadt gekauft",
+            "I code in C++ on my iPhone15",
+            "I teach C# to my brother Will 🍕",
+            "اشتريت السيارة من مَدْرَسَة",
+            "אני גר בירושלים",
         ];
         let segment = Segment::build(passages.map(|text| vec![text]));
         for (query, expected) in [
@@ -104,6 +108,14 @@ mod tests {
             ("больница", 4),
             ("Haus", 5),
             ("painter", 0),
+            ("Do I know C++?", 6),
+            ("Which iPhone?", 6),
+            ("c#", 7),
+            ("Who is Will?", 7),
+            ("🍕", 7),
+            ("سيارة", 8),
+            ("مدرسة", 8),
+            ("ירושלים", 9),
         ] {
             let hits = search(&Query::of(query), &[&segment]);
             let best = hits.iter().max_by(|a, b| a.score.total_cmp(&b.score));

@@ -116,6 +116,23 @@ async fn pointers_keep_to_the_budget_and_to_this_user() {
 }
 
 #[tokio::test]
+async fn what_it_picks_from_the_past_is_marked_and_follows_the_current_value() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    model.script(|_| {
+        json!({"pointers": [{"type": "git_show", "git_cmd": "git show HEAD~:memories/people/jo.md"}]}).into()
+    });
+    let reply = mover(&app).await.post("retrieve", ask(json!({}))).await;
+    let (before, past) = reply["text"]
+        .as_str()
+        .unwrap()
+        .split_once("## From the past, and perhaps no longer true: git show")
+        .unwrap();
+    assert_holds(before, "## Jo\n- Lives in Cusco");
+    assert_holds(past, "- Lives in Lima");
+}
+
+#[tokio::test]
 async fn when_turns_run_out_it_is_asked_for_its_plan() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[]);
@@ -127,10 +144,8 @@ async fn when_turns_run_out_it_is_asked_for_its_plan() {
         }
     });
     let reply = mover(&app).await.post("retrieve", ask(json!({"max_turns": 2}))).await;
-    assert_eq!(
-        json!([reply["mode"], reply["blocks"][0]["type"], model.calls().len()]),
-        json!(["agent", "file", 3])
-    );
+    assert_eq!(json!([reply["mode"], model.calls().len()]), json!(["agent", 3]));
+    assert_holds(reply["text"].as_str().unwrap(), "## u.md\n---\n");
 }
 
 #[tokio::test]

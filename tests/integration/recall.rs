@@ -234,3 +234,23 @@ async fn an_answer_is_recalled_with_its_question() {
     assert_holds(&recalled, "Assistant: Which instrument do you play?\nUser: The oboe.");
     assert_lacks(&recalled, "weather");
 }
+
+#[tokio::test]
+async fn a_turn_that_does_not_fit_is_cut_around_the_match() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.session(
+        "a",
+        "2024-03-05",
+        &format!("User: {}By the way, my locker code is 4417.", "The day was long and grey. ".repeat(12)),
+    )
+    .await;
+    for max_tokens in [30, 50, 80] {
+        let reply = user
+            .post("retrieve", json!({"query": "What is my locker code?", "max_tokens": max_tokens}))
+            .await;
+        ["User: …", "locker code is 4417."]
+            .iter()
+            .for_each(|part| assert_holds(reply["text"].as_str().unwrap(), part));
+    }
+}

@@ -99,6 +99,9 @@ pub fn run(process: &mut Process, arguments: &[String]) -> Run<i32> {
         (process.sandbox, Options::parse("git blame", &["L= s l e|show-email date="], arguments)?);
     let (version, from, path) = match options.operands.as_slice() {
         [path] => (Version::Working, 0, path),
+        [path, revision] if sandbox.files.blob(path).is_some() => {
+            revisions::commit(sandbox, revision).map(|at| (Version::Commit(at), at, path))?
+        }
         [revision, path] => revisions::commit(sandbox, revision).map(|at| (Version::Commit(at), at, path))?,
         _ => return refuse("git blame: give a file, after a revision if you like"),
     };

@@ -33,6 +33,7 @@ const COMMANDS: [(&str, Tool); 7] = [
 
 pub fn run(process: &mut Process, arguments: &[String]) -> Run<i32> {
     let arguments = arguments.strip_prefix(&["--no-pager".to_owned()]).unwrap_or(arguments);
+    let arguments = arguments.strip_prefix(&["-C", "."].map(String::from)).unwrap_or(arguments);
     let name = arguments.first().map_or("", String::as_str);
     match COMMANDS.iter().find(|(known, _)| *known == name) {
         Some((_, command)) => command(process, &arguments[1..]),

@@ -8,6 +8,9 @@ use crate::sandbox::{Run, Sandbox, Stop, refuse};
 
 const SUPPORTED: &str = "Supported: HEAD, a commit id, ~N, ^, A..B, ^A and REV:PATH";
 
+/// The start of an id that git knows in every repository.
+const EMPTY_TREE: &str = "4b825dc";
+
 /// A command's operands, told apart.
 pub struct Selection {
     pub revisions: Vec<String>,
@@ -47,7 +50,7 @@ impl Selection {
                 || [":!", ":^", ":("].iter().any(|magic| path.starts_with(magic))
         };
         if let Some(neither) = operands[count..].iter().find(|path| separator.is_none() && !is_path(path)) {
-            commit(sandbox, neither)?;
+            range(sandbox, neither)?.map_or_else(|| commit(sandbox, neither).map(drop), |_| Ok(()))?;
             return Err(unknown(neither));
         }
         Ok(Self { revisions: operands[..count].to_vec(), paths: Pathspec::new(&operands[count..])? })
@@ -60,7 +63,12 @@ fn unknown(name: &str) -> Stop {
 
 /// The position of the commit that a name such as `HEAD~2` or `1a2b3c4^` means.
 pub fn commit(sandbox: &Sandbox, name: &str) -> Run<usize> {
-    if name.contains(['{', ':']) || name.ends_with("^!") || name.ends_with("^@") {
+    if name.contains(['{', ':'])
+        || name.contains("..")
+        || name.starts_with(EMPTY_TREE)
+        || name.ends_with("^!")
+        || name.ends_with("^@")
+    {
         return refuse(format!("git: the revision {name} is not supported here. {SUPPORTED}"));
     }
     let commits = sandbox.history.commits()?;
