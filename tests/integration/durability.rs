@@ -111,3 +111,37 @@ async fn a_memory_in_a_newer_format_is_refused_and_left_alone() {
     assert_eq!(status, 500);
     assert_holds(reply["detail"].as_str().unwrap(), "format 99");
 }
+
+/// The stream is `git fast-export` of a memory in format 1. It must never be regenerated.
+#[tokio::test]
+async fn a_memory_in_format_1_opens_whole() {
+    let app = App::start(&[]);
+    let stream = std::fs::File::open(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/integration/support/format-1.fast-export"
+    ));
+    let mut import = std::process::Command::new("git");
+    import.args(["fast-import", "--quiet"]).current_dir(app.data().join("storage")).stdin(stream.unwrap());
+    assert!(import.status().unwrap().success());
+
+    let ada = app.user("ada");
+    let facts = ada.get("facts?status=all").await["facts"].take();
+    let summary =
+        |fact: &Value| json!([fact["content"], fact["status"], fact["source"], fact["evidence"]["quote"]]);
+    assert_eq!(
+        Value::from_iter(facts.as_array().unwrap().iter().map(summary)),
+        json!([
+            ["Lives in Bath", "superseded", "user", "live in Bath"],
+            ["Drinks coffee", "retracted", "user", "drink coffee"],
+            ["Lives in York", "current", "user", "moved to York"],
+            ["Loves trains", "current", "assistant", "You love trains"],
+            ["Owns a yacht", "unsupported", "unverified", null],
+            ["Bakes", "superseded", "user", "Rolf bakes"],
+            ["Brews", "current", "user", "Rolf brews"],
+        ])
+    );
+    assert_eq!(column(&ada.get("sessions").await["sessions"], "state"), ["distilled", "distilled", "staged"]);
+    assert_holds(&ada.recall("trains").await, "Assistant: You love trains.");
+    ada.post("commit-session", json!({"session_id": "s2"})).await;
+    ada.assert_sound();
+}
