@@ -170,8 +170,11 @@ pub struct Stored {
 }
 
 /// Lists facts with their evidence
-#[utoipa::path(get, path = "/memory/{user_id}/facts", operation_id = "list_facts", tag = "facts", params(UserPath, FactQuery, Paging),
-    responses((status = OK, description = "One page", body = inline(Success<FactList>))))]
+#[utoipa::path(
+    get, path = "/memory/{user_id}/facts", operation_id = "list_facts", tag = "facts",
+    params(UserPath, FactQuery, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<FactList>))),
+)]
 pub async fn list(
     State(app): State<App>,
     User(user): User,
@@ -187,8 +190,11 @@ pub async fn list(
 }
 
 /// Stores facts as they are, with no model. Creates the user if need be
-#[utoipa::path(post, path = "/memory/{user_id}/facts", operation_id = "add_facts", tag = "facts", params(UserPath), request_body = AddRequest,
-    responses((status = OK, description = "The facts as stored", body = inline(Success<Stored>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/facts", operation_id = "add_facts", tag = "facts", params(UserPath),
+    request_body = AddRequest,
+    responses((status = OK, description = "The facts as stored", body = inline(Success<Stored>))),
+)]
 pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<AddRequest>) -> Reply<Stored> {
     let (single, completes, facts) = match request {
         AddRequest::One(fact) => (true, fact.completes.clone(), vec![*fact]),
@@ -199,8 +205,11 @@ pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<A
 }
 
 /// Retracts a fact. History keeps it
-#[utoipa::path(delete, path = "/memory/{user_id}/facts/{fact_id}", operation_id = "retract_fact", tag = "facts", params(UserPath, FactPath),
-    responses((status = OK, description = "The fact as it now stands", body = inline(Success<Stored>))))]
+#[utoipa::path(
+    delete, path = "/memory/{user_id}/facts/{fact_id}", operation_id = "retract_fact", tag = "facts",
+    params(UserPath, FactPath),
+    responses((status = OK, description = "The fact as it now stands", body = inline(Success<Stored>))),
+)]
 pub async fn retract(
     State(app): State<App>,
     User(user): User,

@@ -88,8 +88,11 @@ fn limits(max_turns: Option<usize>, timeout_seconds: Option<f64>) -> Result<Agen
 }
 
 /// Recalls what a question needs, as text for a prompt
-#[utoipa::path(post, path = "/memory/{user_id}/retrieve", tag = "recall", params(UserPath), request_body = RetrieveRequest,
-    responses((status = OK, description = "What was recalled", body = inline(Success<Recall>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/retrieve", tag = "recall", params(UserPath),
+    request_body = RetrieveRequest,
+    responses((status = OK, description = "What was recalled", body = inline(Success<Recall>))),
+)]
 pub async fn retrieve(
     State(app): State<App>,
     User(user): User,
@@ -127,8 +130,11 @@ struct WireContext {
 }
 
 /// Gives the profile, the recent timeline and what the conversation needs
-#[utoipa::path(post, path = "/memory/{user_id}/context", tag = "recall", params(UserPath), request_body = ContextRequest,
-    responses((status = OK, description = "The context", body = inline(Success<ContextReply>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/context", tag = "recall", params(UserPath),
+    request_body = ContextRequest,
+    responses((status = OK, description = "The context", body = inline(Success<ContextReply>))),
+)]
 pub async fn context(
     State(app): State<App>,
     User(user): User,
@@ -196,8 +202,11 @@ input! {
 }
 
 /// Runs a read-only command over the user's files and history
-#[utoipa::path(post, path = "/memory/{user_id}/run-command", tag = "recall", params(UserPath), request_body = CommandRequest,
-    responses((status = OK, description = "Also when the command fails or is refused", body = CommandOutput)))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/run-command", tag = "recall", params(UserPath),
+    request_body = CommandRequest,
+    responses((status = OK, description = "Also when the command fails or is refused", body = CommandOutput)),
+)]
 pub async fn run_command(
     State(app): State<App>,
     User(user): User,

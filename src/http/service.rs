@@ -9,7 +9,10 @@ use super::App;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Says what this server is
-#[utoipa::path(get, path = "/", tag = "service", security(()), responses((status = OK, description = "Its name and version", body = Value)))]
+#[utoipa::path(
+    get, path = "/", tag = "service", security(()),
+    responses((status = OK, description = "Its name and version", body = Value)),
+)]
 pub async fn root() -> Json<Value> {
     let description = env!("CARGO_PKG_DESCRIPTION");
     Json(
@@ -18,7 +21,10 @@ pub async fn root() -> Json<Value> {
 }
 
 /// Answers whenever the server runs, whatever the model is doing
-#[utoipa::path(get, path = "/health", tag = "service", security(()), responses((status = OK, description = "How it is set up", body = Value)))]
+#[utoipa::path(
+    get, path = "/health", tag = "service", security(()),
+    responses((status = OK, description = "How it is set up", body = Value)),
+)]
 pub async fn health(State(app): State<App>) -> Json<Value> {
     Json(json!({
         "status": "healthy",

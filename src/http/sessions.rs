@@ -125,8 +125,11 @@ fn outcome(report: &Report) -> &'static str {
 }
 
 /// Creates a user from a description
-#[utoipa::path(post, path = "/memory/{user_id}/onboard", tag = "users", params(UserPath), request_body = OnboardRequest,
-    responses((status = OK, description = "`{message, result, state, commit, changes, usage}`", body = Value)))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/onboard", tag = "users", params(UserPath),
+    request_body = OnboardRequest,
+    responses((status = OK, description = "`{message, result, state, commit, changes, usage}`", body = Value)),
+)]
 pub async fn onboard(
     State(app): State<App>,
     User(user): User,
@@ -161,8 +164,10 @@ pub async fn onboard(
 }
 
 /// Says whether the user has a profile
-#[utoipa::path(get, path = "/memory/{user_id}/onboard-status", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{user_id, onboarded, message, timestamp}`", body = Value)))]
+#[utoipa::path(
+    get, path = "/memory/{user_id}/onboard-status", tag = "users", params(UserPath),
+    responses((status = OK, description = "`{user_id, onboarded, message, timestamp}`", body = Value)),
+)]
 pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<Value> {
     let found = app.memory.is_onboarded(&user).await;
     let onboarded = matches!(found, Ok(true));
@@ -176,8 +181,11 @@ pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<V
 }
 
 /// Archives a conversation, distils it and commits the result
-#[utoipa::path(post, path = "/memory/{user_id}/process-and-commit", tag = "sessions", params(UserPath, Waiting), request_body = SessionRequest,
-    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/process-and-commit", tag = "sessions", params(UserPath, Waiting),
+    request_body = SessionRequest,
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))),
+)]
 pub async fn process_and_commit(
     State(app): State<App>,
     User(user): User,
@@ -189,8 +197,11 @@ pub async fn process_and_commit(
 }
 
 /// Archives a conversation, distils it and stages the result
-#[utoipa::path(post, path = "/memory/{user_id}/process-session", tag = "sessions", params(UserPath, Waiting), request_body = SessionRequest,
-    responses((status = OK, description = "What was staged", body = inline(Success<JobReply<Report>>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/process-session", tag = "sessions", params(UserPath, Waiting),
+    request_body = SessionRequest,
+    responses((status = OK, description = "What was staged", body = inline(Success<JobReply<Report>>))),
+)]
 pub async fn process_session(
     State(app): State<App>,
     User(user): User,
@@ -202,8 +213,11 @@ pub async fn process_session(
 }
 
 /// Commits staged sessions, up to this one
-#[utoipa::path(post, path = "/memory/{user_id}/commit-session", tag = "sessions", params(UserPath, Waiting), request_body = CommitRequest,
-    responses((status = OK, description = "Also when nothing was staged", body = inline(Success<JobReply<Committed>>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/commit-session", tag = "sessions", params(UserPath, Waiting),
+    request_body = CommitRequest,
+    responses((status = OK, description = "Also when nothing was staged", body = inline(Success<JobReply<Committed>>))),
+)]
 pub async fn commit_session(
     State(app): State<App>,
     User(user): User,
@@ -218,8 +232,11 @@ pub async fn commit_session(
 }
 
 /// Distils one pending session
-#[utoipa::path(post, path = "/memory/{user_id}/sessions/{session_id}/retry", tag = "sessions", params(UserPath, SessionPath, Waiting),
-    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/sessions/{session_id}/retry", tag = "sessions",
+    params(UserPath, SessionPath, Waiting),
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))),
+)]
 pub async fn retry(
     State(app): State<App>,
     User(user): User,
@@ -232,8 +249,10 @@ pub async fn retry(
 }
 
 /// Distils every pending session, oldest first
-#[utoipa::path(post, path = "/memory/{user_id}/reprocess", tag = "sessions", params(UserPath, Waiting),
-    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Reprocessed>>))))]
+#[utoipa::path(
+    post, path = "/memory/{user_id}/reprocess", tag = "sessions", params(UserPath, Waiting),
+    responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Reprocessed>>))),
+)]
 pub async fn reprocess(
     State(app): State<App>,
     User(user): User,
@@ -247,8 +266,10 @@ pub async fn reprocess(
 }
 
 /// Drops the staged edits. Their transcripts stay, pending
-#[utoipa::path(delete, path = "/memory/{user_id}/staged", tag = "sessions", params(UserPath),
-    responses((status = OK, description = "`{discarded: [session_id], commit}`", body = Value)))]
+#[utoipa::path(
+    delete, path = "/memory/{user_id}/staged", tag = "sessions", params(UserPath),
+    responses((status = OK, description = "`{discarded: [session_id], commit}`", body = Value)),
+)]
 pub async fn discard_staged(State(app): State<App>, User(user): User) -> Reply<Value> {
     let (discarded, commit) = app.memory.discard_staged(&user).await?;
     success(json!({"discarded": discarded, "commit": commit}))
@@ -261,8 +282,11 @@ pub struct SessionList {
 }
 
 /// Lists sessions, oldest first
-#[utoipa::path(get, path = "/memory/{user_id}/sessions", operation_id = "list_sessions", tag = "sessions", params(UserPath, Paging),
-    responses((status = OK, description = "One page", body = inline(Success<SessionList>))))]
+#[utoipa::path(
+    get, path = "/memory/{user_id}/sessions", operation_id = "list_sessions", tag = "sessions",
+    params(UserPath, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<SessionList>))),
+)]
 pub async fn list(
     State(app): State<App>,
     User(user): User,
@@ -279,8 +303,11 @@ pub struct OneSession {
 }
 
 /// Shows one session with its transcript
-#[utoipa::path(get, path = "/memory/{user_id}/sessions/{session_id}", operation_id = "get_session", tag = "sessions", params(UserPath, SessionPath),
-    responses((status = OK, description = "The session", body = inline(Success<OneSession>))))]
+#[utoipa::path(
+    get, path = "/memory/{user_id}/sessions/{session_id}", operation_id = "get_session",
+    tag = "sessions", params(UserPath, SessionPath),
+    responses((status = OK, description = "The session", body = inline(Success<OneSession>))),
+)]
 pub async fn show(
     State(app): State<App>,
     User(user): User,
@@ -296,8 +323,11 @@ pub struct OneJob {
 }
 
 /// Shows one of the user's jobs
-#[utoipa::path(get, path = "/memory/{user_id}/jobs/{job_id}", operation_id = "get_job", tag = "sessions", params(UserPath, JobPath),
-    responses((status = OK, description = "The job", body = inline(Success<OneJob>))))]
+#[utoipa::path(
+    get, path = "/memory/{user_id}/jobs/{job_id}", operation_id = "get_job", tag = "sessions",
+    params(UserPath, JobPath),
+    responses((status = OK, description = "The job", body = inline(Success<OneJob>))),
+)]
 pub async fn job(State(app): State<App>, User(user): User, Place(path): Place<JobPath>) -> Reply<OneJob> {
     success(OneJob { job: app.memory.job(&user, &path.job_id).await?, metadata: app.metadata(&user) })
 }

@@ -78,6 +78,18 @@ fn shell(user: &User) -> std::process::Command {
     shell
 }
 
+/// Leaves out what git's own versions print differently: UTC's spelling, blame's id length, and `-L`'s headers.
+#[cfg(target_os = "linux")]
+fn comparable(command: &str, output: &str) -> String {
+    let output = output.replace("+00:00", "Z");
+    let varying = match command {
+        _ if command.contains("blame") => r"(?m)^(\^?[0-9a-f]{6})[0-9a-f]*",
+        _ if command.starts_with("git log -L") => r"(?m)^(?:index .*|new file mode .*)?\n|^(@@ .* @@).*",
+        _ => return output,
+    };
+    regex::Regex::new(varying).unwrap().replace_all(&output, "$1").into_owned()
+}
+
 // Other systems have other tools than GNU's.
 #[cfg(target_os = "linux")]
 #[tokio::test]
@@ -97,7 +109,7 @@ async fn the_sandbox_agrees_with_gnu_tools_and_git() {
             output.truncate(at);
             output.push_str(&user.run(&format!("{command} | tail -n +151")).await.0);
         }
-        if (&output, status) != (&expected.0, expected.1) {
+        if (comparable(command, &output), status) != (comparable(command, &expected.0), expected.1) {
             differences.push(format!(
                 "$ {command}\n--- real ({})\n{}--- ours ({status})\n{output}",
                 expected.1, expected.0
