@@ -60,7 +60,7 @@ impl Conversation {
 pub struct Record {
     pub session_id: SessionId,
     pub date: NaiveDate,
-    /// How many sessions came in before it, which orders those of one day.
+    /// Higher than that of every session that came in before it. It orders those of one day.
     pub arrival: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub onboarding: Option<Onboarding>,

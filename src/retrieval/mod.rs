@@ -7,6 +7,7 @@ pub mod context;
 mod cues;
 mod pack;
 mod period;
+mod pieces;
 pub mod plan;
 mod rank_facts;
 mod rank_talk;
