@@ -131,6 +131,6 @@ impl Branch<'_> {
 }
 
 /// Links and submodules are no part of a memory.
-pub(super) fn is_file(entry: &git2::TreeEntry) -> bool {
+fn is_file(entry: &git2::TreeEntry) -> bool {
     entry.kind() == Some(ObjectType::Blob) && entry.filemode() != i32::from(FileMode::Link)
 }

@@ -92,18 +92,11 @@ impl Branch<'_> {
     }
 
     fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
-        let mut files = BTreeMap::new();
-        self.repo.find_tree(tip.tree)?.walk(git2::TreeWalkMode::PreOrder, |folder, entry| {
-            let name = String::from_utf8_lossy(entry.name_bytes());
-            if !is_open_to_edits(1 + folder.matches('/').count(), &name) {
-                return git2::TreeWalkResult::Skip;
-            }
-            let path = MemoryPath::new(&format!("{folder}{name}")).ok().filter(is_markdown);
-            files.extend(
-                path.filter(|_| super::snapshot::is_file(entry)).map(|path| (path, Blob(entry.id()))),
-            );
-            git2::TreeWalkResult::Ok
-        })?;
+        let is_open =
+            |path: &str| (1..).zip(path.split('/')).all(|(depth, name)| is_open_to_edits(depth, name));
+        let committed = self.diff_within(None, Some(tip.tree), &is_open)?.into_iter();
+        let committed = committed.filter(|file| is_markdown(&file.path) && is_open(file.path.as_str()));
+        let mut files: BTreeMap<_, _> = committed.filter_map(|file| Some((file.path, file.new?))).collect();
         let staged = tip.layers.iter().flat_map(|layer| &layer.files).filter(|(path, _)| is_markdown(path));
         files.extend(staged.map(|(path, blob)| (path.clone(), *blob)));
         Ok(files)
