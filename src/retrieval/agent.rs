@@ -47,7 +47,12 @@ impl Agent {
     pub async fn improve(&self, model: Option<&Model>, fast: Recall) -> Recall {
         let mut agent_turns = 0;
         let explored = async {
-            self.explore(model.ok_or_else(|| Error::Model("no model is set".into()))?, &mut agent_turns).await
+            self.explore(
+                model.ok_or_else(|| Error::Model("no model is set".into()))?,
+                &fast,
+                &mut agent_turns,
+            )
+            .await
         };
         let reason = match tokio::time::timeout_at(self.deadline().into(), explored).await {
             Ok(Ok(recall)) => return recall,
@@ -58,9 +63,9 @@ impl Agent {
         Recall { mode: Method::Fallback, plan: Some(plan), ..fast }
     }
 
-    async fn explore(&self, model: &Model, turns: &mut usize) -> Result<Recall> {
-        let (this, meter) = (self.clone(), Meter::default());
-        let briefing = blocking(move || Ok(this.briefing())).await?;
+    async fn explore(&self, model: &Model, fast: &Recall, turns: &mut usize) -> Result<Recall> {
+        let (this, found, meter) = (self.clone(), fast.text.clone(), Meter::default());
+        let briefing = blocking(move || Ok(this.briefing(found))).await?;
         let mut request = Request::new("retrieve", Some(INSTRUCTIONS), briefing, Format::Text);
         loop {
             let withheld = *turns >= self.limits.max_turns.min(MAX_TURNS);
@@ -72,7 +77,9 @@ impl Agent {
             let next = model.converse(&request, &meter, Move::read).await?;
             *turns += 1;
             match next {
-                Move::Conclude(plan) => return self.carry_out(Plan { agent_turns: *turns, ..plan }).await,
+                Move::Conclude(plan) => {
+                    return self.carry_out(Plan { agent_turns: *turns, ..plan }, fast).await;
+                }
                 Move::Explore(..) if withheld => {
                     return Err(Error::Model("it gave no plan when its turns ran out".into()));
                 }
@@ -104,7 +111,10 @@ impl Agent {
         .await
     }
 
-    async fn carry_out(&self, plan: Plan) -> Result<Recall> {
+    async fn carry_out(&self, plan: Plan, fast: &Recall) -> Result<Recall> {
+        if plan.pointers.is_empty() {
+            return Ok(Recall { mode: Method::Agent, plan: Some(plan), ..fast.clone() });
+        }
         self.in_sandbox(move |this, sandbox| {
             let chosen = plan.resolve(sandbox, this.question.room() - this.question.room() / KEPT_FOR_SEARCH);
             Recall {
@@ -131,10 +141,13 @@ impl Agent {
         self.started + self.limits.timeout.min(MAX_TIMEOUT)
     }
 
-    fn briefing(&self) -> String {
+    /// `found` is the text of the fast result.
+    fn briefing(&self, mut found: String) -> String {
         let (Self { view, question, .. }, today) = (self, self.catalog.today());
-        let preview =
-            Question { max_tokens: question.max_tokens.min(PREVIEW_TOKENS), ..Question::clone(question) };
+        if question.max_tokens > PREVIEW_TOKENS {
+            found =
+                super::fast(view, &Question { max_tokens: PREVIEW_TOKENS, ..Question::clone(question) }).text;
+        }
         let said = question
             .conversation
             .iter()
@@ -149,7 +162,7 @@ impl Agent {
             question.max_tokens,
             self.limits.max_turns.min(MAX_TURNS),
             view.index(today).lines().take(INDEX_LINES).collect::<Vec<_>>().join("\n"),
-            super::fast(view, &preview).text,
+            found,
             said[said.len().saturating_sub(CONVERSATION_TURNS)..].join("\n"),
         )
     }

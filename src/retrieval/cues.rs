@@ -42,11 +42,11 @@ impl Cues {
         };
         let everyone: BTreeSet<&String> =
             view.sessions.values().flat_map(|session| &session.people).collect();
+        let is_short = content_words(&question).len() <= FOLLOW_UP_WORDS;
         for message in spoken[..last].iter().rev().take(EARLIER_TURNS) {
             let has_name = everyone.iter().any(|name| cues.names_person(name))
                 || view.others().any(|entity| cues.names_any(&entity.card().mentions));
-            let (is_follow_up, earlier) =
-                (!has_name && content_words(&question).len() <= FOLLOW_UP_WORDS, own_words(message));
+            let (is_follow_up, earlier) = (is_short && !has_name, own_words(message));
             let words = content_words(&earlier);
             // A long turn must not outweigh the question by its number of words.
             let weight =
