@@ -14,9 +14,10 @@ RUN apt-get update \
     && useradd --uid 10001 --no-create-home diffmem \
     && install -d -o diffmem -g diffmem /data
 COPY --from=build /src/target/release/diffmem /usr/local/bin/diffmem
-USER diffmem
+COPY config/entrypoint.sh /usr/local/bin/entrypoint
 ENV DATA_DIR=/data HOST=0.0.0.0 PORT=8000
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --interval=30s --timeout=5s --start-period=10s CMD curl -fsS "http://127.0.0.1:${PORT}/health" || exit 1
-ENTRYPOINT ["diffmem"]
+HEALTHCHECK --interval=30s --timeout=5s --start-period=5m CMD curl -fsS "http://127.0.0.1:${PORT}/health" || exit 1
+# It starts as root only to take over a volume, and runs the server as diffmem.
+ENTRYPOINT ["sh", "/usr/local/bin/entrypoint"]

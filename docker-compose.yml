@@ -15,7 +15,10 @@ services:
       # Loopback unless PUBLISH_ON says otherwise. Set API_KEY before opening it.
       - "${PUBLISH_ON:-127.0.0.1}:${PORT:-8000}:8000"
     volumes:
-      - data:/data
+      # DATA_VOLUME names a folder of the host to use instead.
+      - ${DATA_VOLUME:-data}:/data
+    logging:
+      driver: local # rotates by itself
 
 volumes:
   data:

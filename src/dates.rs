@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, Datelike, NaiveDate, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, SecondsFormat, Utc};
 use regex::Regex;
 
 /// The source of the current time.
@@ -18,6 +18,11 @@ static TIME_OF_DAY: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static ORDINAL: LazyLock<Regex> = LazyLock::new(|| crate::text::pattern(r"(\d)(?:st|nd|rd|th)\b"));
+
+/// Of fixed width, so that text order is time order.
+pub(crate) fn stamp(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Micros, false)
+}
 
 /// Reads a date or a timestamp. A timestamp gives the day in its own zone, which is the speaker's day.
 pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {

@@ -45,6 +45,15 @@ pub enum Error {
     /// The model gave no usable answer, even after retries.
     #[error("{0}")]
     Model(String),
+    /// Too many jobs are waiting, so this one was not accepted. Try again later.
+    #[error("{0}")]
+    QueueFull(String),
+    /// The memory is closing. The job is kept, and runs when the memory is next opened.
+    #[error("the server is stopping, and the job resumes when it starts again")]
+    Parked,
+    /// The backup remote could not be reached, refused a push, or has diverged.
+    #[error("backup: {0}")]
+    Backup(String),
     /// The repository, a worktree or the job database could not be read or written.
     #[error("storage: {0}")]
     Storage(#[source] Box<dyn std::error::Error + Send + Sync>),
@@ -64,6 +73,9 @@ impl Error {
             Self::NotFound { .. } => "not_found",
             Self::Conflict(_) => "conflict",
             Self::Model(_) => "model_failed",
+            Self::QueueFull(_) => "queue_full",
+            Self::Parked => "job_parked",
+            Self::Backup(_) => "backup_failed",
             Self::Storage(_) => "storage_failed",
             Self::Internal(_) => "internal",
         }
@@ -90,6 +102,12 @@ impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
         Self::storage(cause)
     }
+}
+
+/// The error and each error behind it, on one line.
+pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// Runs git, SQLite or heavy computation off the async threads. A panic fails that operation alone.

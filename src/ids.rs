@@ -93,6 +93,16 @@ impl UserId {
         if fits_a_ref && !id.starts_with(ENCODED) { id.clone() } else { encode(id) }
     }
 
+    /// The id that is stored under this very name, with no encoding.
+    pub(crate) fn stored_as(name: &str) -> Option<Self> {
+        Self::new(name).ok().filter(|user| user.storage_name() == name)
+    }
+
+    /// The user's branch.
+    pub(crate) fn branch(&self) -> String {
+        format!("user/{}", self.storage_name())
+    }
+
     /// `{id}.md`, unless that is the name of a generated file.
     pub(crate) fn profile_path(&self) -> MemoryPath {
         let taken = ["index", "followups", "repo_guide"].iter().any(|name| self.0.eq_ignore_ascii_case(name));

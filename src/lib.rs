@@ -23,20 +23,26 @@
 //! # }
 //! ```
 
+mod accounts;
+mod backup;
 mod catalog;
 mod config;
+mod database;
 mod dates;
 mod document;
 mod error;
+mod hosts;
 mod http;
 mod ids;
 mod jobs;
+mod logging;
 mod memory;
 mod model;
 mod ontology;
 mod retrieval;
 mod sandbox;
 mod search;
+mod secret;
 mod store;
 mod text;
 mod writer;
@@ -50,10 +56,11 @@ pub use crate::document::turn::{Message, Role};
 pub use crate::error::{Error, Result};
 pub use crate::http::Server;
 pub use crate::ids::{FactId, SessionId, UserId};
-pub use crate::jobs::{JobRecord, Ticket};
+pub use crate::jobs::{Delivery, JobRecord, Ticket};
+pub use crate::logging::log_to_stderr;
 pub use crate::memory::{
-    Committed, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Reprocessed, SessionDetails,
-    SessionRecord, StoredFacts,
+    Committed, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Overview, Reprocessed,
+    SessionDetails, SessionRecord, StoredFacts,
 };
 pub use crate::model::Usage;
 pub use crate::retrieval::context::{Context, Excerpt};
@@ -62,3 +69,5 @@ pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};
 pub use crate::sandbox::CommandOutput;
 pub use crate::writer::Report;
 pub use crate::writer::explicit::NewFact;
+
+const USER_AGENT: &str = concat!("diffmem/", env!("CARGO_PKG_VERSION"));

@@ -1,11 +1,14 @@
 //! The `diffmem` command.
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 use diffmem::{Config, Memory, Server};
-use tracing_subscriber::EnvFilter;
+use futures_util::FutureExt;
+
+/// For a commit that is being written. A push to a silent remote is not waited for.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Git-backed memory for AI agents. Settings come from the environment and from `.env`.
 #[derive(Parser)]
@@ -21,14 +24,14 @@ enum Command {
     Serve,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let Command::Serve = Arguments::parse().command.unwrap_or(Command::Serve);
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "diffmem=info".into());
-    let log =
-        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
-    log.with_ansi(std::io::stderr().is_terminal()).init();
-    match serve().await {
+    let served = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let served = runtime.block_on(serve());
+        runtime.shutdown_timeout(EXIT_PATIENCE);
+        served
+    });
+    match served {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("diffmem: {error}");
@@ -39,15 +42,23 @@ async fn main() -> ExitCode {
 
 async fn serve() -> diffmem::Result<()> {
     let config = Config::from_env()?;
-    let memory = Memory::open(&config).await?;
+    diffmem::log_to_stderr(&config);
+    // It listens from here on, since the first process of a container would otherwise ignore the signal.
+    let stop = stop_signal().boxed().shared();
+    let memory = tokio::select! {
+        biased;
+        () = stop.clone() => return Ok(()),
+        memory = Memory::open(&config) => memory?,
+    };
     tracing::info!("data is in {}", memory.repository().display());
     match memory.model_name() {
         Some(model) => tracing::info!("sessions are distilled by {model}"),
         None => tracing::info!("no model is set, so sessions are archived and searchable but stay pending"),
     }
-    let server = Server::bind(memory, &config).await?;
+    let server = Server::bind(memory.clone(), &config).await?;
     tracing::info!("listening on http://{0}, with the API at http://{0}/docs", server.address());
-    server.run(stop_signal()).await
+    let closed = stop.clone().then(|()| memory.close()).map(Ok);
+    tokio::try_join!(server.run(stop), closed).map(drop)
 }
 
 async fn stop_signal() {

@@ -8,7 +8,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::indexed::IndexedEntity;
-use super::view::{FORMAT, STATE_FILE, State, View};
+use super::view::{FORMAT, State, View};
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
@@ -18,7 +18,7 @@ use crate::document::{index, tasks, timeline};
 use crate::error::Result;
 use crate::ids::{MemoryPath, SessionId, random_id};
 use crate::ontology::GUIDE_FILE;
-use crate::store::{Commit, Files, Transaction};
+use crate::store::{Commit, Files, STATE_FILE, Transaction};
 use crate::text;
 
 const STEMS_IN_SUBJECT: usize = 8;
@@ -113,12 +113,22 @@ impl Draft {
 
     /// Notes that this operation distilled the session up to a line.
     pub fn mark_distilled(&mut self, session: &SessionId, lines: usize, changes: Changes) {
+        self.mark_distilled_by(&self.commit.op.clone(), session, lines, changes);
+    }
+
+    pub(super) fn mark_distilled_by(
+        &mut self,
+        op: &str,
+        session: &SessionId,
+        lines: usize,
+        changes: Changes,
+    ) {
         let mut outcome = Outcome { session_id: session.clone(), lines, operations: Vec::new(), changes };
         if let Some(earlier) = self.outcomes.get(session) {
             outcome.operations.clone_from(&earlier.operations);
             outcome.changes.add(earlier.changes);
         }
-        outcome.operations.push(self.commit.op.clone());
+        outcome.operations.push(op.to_owned());
         self.put_json(Outcome::path(session), &outcome);
     }
 
@@ -131,6 +141,22 @@ impl Draft {
 
     pub fn set_other_items(&mut self, items: Vec<String>) {
         self.view.other_items = items;
+    }
+
+    /// Writes or removes a file as it is.
+    pub fn put_file(&mut self, path: MemoryPath, content: Option<Vec<u8>>) {
+        self.files.insert(path, content);
+    }
+
+    /// Stores the ledger of an entity whose file is not ours to render.
+    pub(super) fn put_ledger(&mut self, entity: Entity) {
+        let path = entity.path.clone();
+        if self.is_entity(&path) {
+            *self.entity_mut(&path) = entity;
+            self.by_hand.insert(path);
+        } else if !entity.ledger.text().is_empty() {
+            self.put(Entity::ledger_path(&path), entity.ledger.text().to_owned());
+        }
     }
 
     /// Takes files as a person left them in the worktree, byte for byte, and dates what they committed themselves.
@@ -154,10 +180,12 @@ impl Draft {
 
     pub(super) fn write_to(mut self, transaction: &mut Transaction) -> Result<()> {
         self.render_entities();
-        if self.base.snapshot.is_none() && !self.files.is_empty() {
+        if !self.has_state && !self.files.is_empty() {
             let state = State { format: FORMAT, user_id: self.user.clone(), epoch: 0 };
             self.put_json(MemoryPath::known(STATE_FILE), &state);
-            self.put(MemoryPath::known(GUIDE_FILE), self.ontology.guide.clone());
+            if self.snapshot.is_none() {
+                self.put(MemoryPath::known(GUIDE_FILE), self.ontology.guide.clone());
+            }
         }
         self.name_changed_files();
         let is_archive = |path: &MemoryPath| path.is_under(TRANSCRIPT_FOLDER) || Record::is_at(path);
@@ -198,7 +226,7 @@ impl Draft {
         }
     }
 
-    fn render_listings(&mut self) {
+    pub(super) fn render_listings(&mut self) {
         let mut listings = vec![(index::INDEX_FILE, self.index(self.today()))];
         if self.ontology.followups_enabled {
             let text = tasks::render_followups(

@@ -3,8 +3,11 @@
 //! Reads get an immutable [`View`] and never wait for a write. Writes fill a [`Draft`] under the user's commit
 //! lock, which is never held across a model call. Views are a bounded cache of git and hold nothing else.
 
+mod adoption;
 mod draft;
 mod indexed;
+mod past;
+mod pull;
 mod view;
 
 use std::collections::HashMap;
@@ -14,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 use chrono::{DateTime, NaiveDate, Utc};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use tokio::sync::watch;
 
 pub use self::draft::{Draft, Staging};
 pub use self::indexed::{IndexedEntity, IndexedSession};
@@ -23,8 +27,9 @@ use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
-use crate::store::{Branch, History, Snapshot, Store};
+use crate::store::{Branch, History, Snapshot, Store, Transaction};
 
+pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
 /// The ref moves under us only when a person commits at the same moment.
@@ -33,6 +38,8 @@ const SWAP_ATTEMPTS: usize = 5;
 pub struct Catalog {
     pub store: Store,
     pub ontology: Arc<Ontology>,
+    /// Signals each commit, whoever it is for.
+    pub commits: watch::Sender<()>,
     clock: Clock,
     views: Cache<UserId, Arc<View>>,
     /// Never evicted: a lock must outlive the view that it guards.
@@ -57,13 +64,16 @@ impl Catalog {
             .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
             .build();
         let store = Store::open(&config.storage, &config.worktrees)?;
-        Ok(Self {
+        let catalog = Self {
             store,
+            commits: watch::Sender::new(()),
             ontology: config.ontology.clone(),
             clock: config.clock.clone(),
             views,
             users: Mutex::default(),
-        })
+        };
+        catalog.adopt_volume()?;
+        Ok(catalog)
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -128,7 +138,7 @@ impl Catalog {
                     return Ok((value, view));
                 }
             }
-            Err(Error::Conflict(format!("The branch of {user} keeps being changed from outside; try again")))
+            Err(keeps_changing(&user))
         })
         .await
     }
@@ -165,7 +175,14 @@ impl Catalog {
     ) -> Result<Arc<View>> {
         let Some(tip) = branch.tip()? else { return Ok(self.empty_view(user)) };
         let view = self.view_of(user, Some(branch), tip.clone())?;
-        *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
+        if !view.has_state {
+            self.adopt(branch, slot, &view)?;
+            return self.take_in_hand_edits(user, branch, slot, scanned);
+        }
+        let known = lock(&slot.tip).replace((tip.clone(), Instant::now()));
+        if known.is_some_and(|(known, _)| !known.is_same(&tip)) {
+            self.commits.send_replace(());
+        }
         let started = SystemTime::now();
         // The worktree is only a copy, so trouble with it must not stop the memory from working.
         let edits =
@@ -193,8 +210,30 @@ impl Catalog {
         let base = draft.base().clone();
         let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
         draft.write_to(&mut transaction)?;
+        self.land(branch, slot, &base, &transaction)
+    }
+
+    /// A draft for the transaction's next commit. `None` while it has none.
+    fn draft_after(
+        &self,
+        branch: &Branch,
+        earlier: &View,
+        transaction: &Transaction,
+    ) -> Result<Option<Draft>> {
+        let view = transaction.head().map(|head| earlier.advanced(branch, head.clone())).transpose()?;
+        Ok(view.map(|view| Draft::new(Arc::new(view), self.now())))
+    }
+
+    /// Finishes a transaction that began at `base`. `None` if the branch has moved since.
+    fn land(
+        &self,
+        branch: &Branch,
+        slot: &Slot,
+        base: &Arc<View>,
+        transaction: &Transaction,
+    ) -> Result<Option<Arc<View>>> {
         let changed = |head: &&Snapshot| base.snapshot.as_ref().is_none_or(|old| !old.is_same(head));
-        let Some(tip) = transaction.head().filter(changed).cloned() else { return Ok(Some(base)) };
+        let Some(tip) = transaction.head().filter(changed).cloned() else { return Ok(Some(base.clone())) };
         // Parsed before the swap, so that no error can be reported for a change that was made.
         let view = Arc::new(base.advanced(branch, tip.clone())?);
         if !transaction.finish()? {
@@ -202,6 +241,7 @@ impl Catalog {
         }
         self.views.insert(view.user.clone(), view.clone());
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
+        self.commits.send_replace(());
         if let Err(error) = branch.check_out(&tip) {
             tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
         }
@@ -237,4 +277,8 @@ impl Catalog {
             users.remove(&view.user);
         }
     }
+}
+
+fn keeps_changing(user: &UserId) -> Error {
+    Error::Conflict(format!("The branch of {user} keeps being changed from outside; try again"))
 }

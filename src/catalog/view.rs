@@ -17,9 +17,8 @@ use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::ontology::{EntityType, Ontology};
 use crate::search::{Distinctiveness, distinctiveness};
-use crate::store::{Branch, Snapshot};
+use crate::store::{Branch, STATE_FILE, Snapshot};
 
-pub const STATE_FILE: &str = ".diffmem/state.json";
 pub const FORMAT: u32 = 1;
 
 /// How far a session has come.
@@ -53,6 +52,8 @@ pub struct View {
     pub ontology: Arc<Ontology>,
     /// `None` until the user's first commit.
     pub snapshot: Option<Snapshot>,
+    /// False for a memory that DiffMem wrote, until it is adopted.
+    pub has_state: bool,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
@@ -71,6 +72,7 @@ impl View {
             user,
             ontology,
             snapshot: None,
+            has_state: false,
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
@@ -119,6 +121,7 @@ impl View {
             } else if path.as_str() == tasks::FOLLOWUPS_FILE {
                 view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
             } else if path.as_str() == STATE_FILE {
+                view.has_state = change.new.is_some();
                 read_json(&path, text(change.new)?)?.map_or(Ok(()), |state| self.check(&state))?;
             }
         }
@@ -164,6 +167,11 @@ impl View {
 
     pub fn commit(&self) -> String {
         self.snapshot.as_ref().map(Snapshot::id).unwrap_or_default()
+    }
+
+    /// The text of any file, parsed or not.
+    pub fn read(&self, branch: &Branch, path: &MemoryPath) -> Result<Option<String>> {
+        self.snapshot.as_ref().map_or(Ok(None), |snapshot| branch.read(snapshot, path))
     }
 
     pub fn is_entity(&self, path: &MemoryPath) -> bool {

@@ -1,5 +1,6 @@
 //! Settings, read once.
 
+mod backup;
 mod models;
 
 use std::collections::HashMap;
@@ -10,10 +11,16 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
+use crate::accounts::Limits;
+use crate::backup::BackupSettings;
 use crate::dates::Clock;
 use crate::error::{Error, Result};
-use crate::model::{ModelSettings, Secret};
+use crate::hosts::HostList;
+use crate::jobs::QueueLimits;
+use crate::logging::LogSettings;
+use crate::model::ModelSettings;
 use crate::ontology::Ontology;
+use crate::secret::Secret;
 use crate::text;
 
 /// Everything that can be set, under the names that `.env.example` lists.
@@ -28,6 +35,12 @@ pub struct Config {
     pub(crate) cache_bytes: u64,
     pub(crate) clock: Clock,
     pub(crate) server: ServerSettings,
+    pub(crate) backup: Option<BackupSettings>,
+    pub(crate) queue: QueueLimits,
+    pub(crate) spending: Limits,
+    pub(crate) log: LogSettings,
+    /// About settings that were accepted but will not do what they seem to.
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +50,8 @@ pub(crate) struct ServerSettings {
     /// Set if requests must carry it.
     pub api_key: Option<Secret>,
     pub allowed_origins: Vec<String>,
+    pub allowed_hosts: Option<HostList>,
+    pub callback_hosts: Option<HostList>,
     pub max_body_bytes: usize,
 }
 
@@ -54,13 +69,9 @@ impl Config {
             .into_iter()
             .map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().trim().to_owned()));
         let vars = Vars(vars.filter(|(_, value)| !value.is_empty()).collect());
-        for (variable, only) in
-            [("STORAGE_BACKEND", "local"), ("EXECUTOR", "inline"), ("BACKUP_BACKEND", "none")]
-        {
-            if let Some(other) = vars.get(variable).filter(|value| !value.eq_ignore_ascii_case(only)) {
-                return Err(Error::setting(variable, format!("{other:?} is not supported; use {only:?}")));
-            }
-        }
+        vars.only("STORAGE_BACKEND", "local", "")?;
+        vars.only("EXECUTOR", "inline", ", whose jobs are durable. EXECUTOR=temporal, which is to take Hatchet's place across several machines, is not in this build")?;
+        let mut warnings = Vec::new();
         Ok(Self {
             storage: vars.folder("STORAGE_PATH", "storage")?,
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
@@ -71,6 +82,17 @@ impl Config {
             cache_bytes: vars.number("CACHE_MB", 128, 0..=1 << 20)? << 20,
             clock: Arc::new(Utc::now),
             server: vars.server()?,
+            backup: vars.backup(&mut warnings)?,
+            queue: QueueLimits {
+                total: vars.number("MAX_QUEUED_JOBS", 10_000, 1..=1 << 24)? as usize,
+                per_user: vars.number("MAX_QUEUED_JOBS_PER_USER", 500, 1..=1 << 24)? as usize,
+            },
+            spending: Limits {
+                daily_tokens: vars.limit("DAILY_TOKEN_LIMIT")?,
+                user_daily_tokens: vars.limit("USER_DAILY_TOKEN_LIMIT")?,
+            },
+            log: vars.log()?,
+            warnings,
         })
     }
 
@@ -107,6 +129,35 @@ impl Vars {
                 format!("{value:?} is not a whole number from {} to {}", range.start(), range.end()),
             )
         })
+    }
+
+    fn limit(&self, variable: &'static str) -> Result<Option<u64>> {
+        self.get(variable).map(|_| self.number(variable, 0, 0..=u64::MAX)).transpose()
+    }
+
+    fn only(&self, variable: &'static str, supported: &str, advice: &str) -> Result<()> {
+        match self.get(variable).filter(|value| !value.eq_ignore_ascii_case(supported)) {
+            Some(other) => Err(Error::setting(
+                variable,
+                format!("{other:?} is not supported; use {supported:?}{advice}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn hosts(&self, variable: &'static str) -> Result<Option<HostList>> {
+        self.get(variable).map(HostList::parse).transpose().map_err(|why| Error::setting(variable, why))
+    }
+
+    fn log(&self) -> Result<LogSettings> {
+        let json = match self.get("LOG_FORMAT").map(str::to_ascii_lowercase).as_deref() {
+            None => None,
+            Some(format @ ("json" | "text")) => Some(format == "json"),
+            Some(other) => {
+                return Err(Error::setting("LOG_FORMAT", format!("{other:?} is neither json nor text")));
+            }
+        };
+        Ok(LogSettings { filter: self.get("RUST_LOG").unwrap_or("diffmem=info").to_owned(), json })
     }
 
     fn flag(&self, variable: &'static str) -> Result<Option<bool>> {
@@ -152,6 +203,8 @@ impl Vars {
             port: self.number("PORT", 8000, 0..=65_535)? as u16,
             api_key,
             allowed_origins: origins.filter(|origin| !origin.is_empty()).collect(),
+            allowed_hosts: self.hosts("ALLOWED_HOSTS")?,
+            callback_hosts: self.hosts("CALLBACK_ALLOWED_HOSTS")?,
             max_body_bytes: self.number("MAX_BODY_BYTES", 8 << 20, 1..=1 << 30)? as usize,
         })
     }
@@ -216,6 +269,11 @@ mod tests {
             ("REQUIRE_AUTH", "TRUE", "API_KEY"),
             ("REQUIRE_AUTH", "maybe", "REQUIRE_AUTH"),
             ("DIFFMEM_ONTOLOGY", "nautical", "DIFFMEM_ONTOLOGY"),
+            ("EXECUTOR", "hatchet", "EXECUTOR"),
+            ("BACKUP_BACKEND", "s3", "BACKUP_BACKEND"),
+            ("DAILY_TOKEN_LIMIT", "1M", "DAILY_TOKEN_LIMIT"),
+            ("CALLBACK_ALLOWED_HOSTS", "a.example/hook", "CALLBACK_ALLOWED_HOSTS"),
+            ("LOG_FORMAT", "xml", "LOG_FORMAT"),
         ] {
             let error = Config::from_vars([("DATA_DIR", "d"), (name, value)]).unwrap_err().to_string();
             assert!(error.starts_with(blamed), "{error}");

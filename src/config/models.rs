@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Vars;
 use crate::error::{Error, Result};
-use crate::model::{ModelSettings, Secret};
+use crate::model::ModelSettings;
+use crate::secret::Secret;
 
 const WRITER_TEMPERATURE: f64 = 0.15;
 const AGENT_TEMPERATURE: f64 = 0.1;

@@ -51,6 +51,17 @@ impl Entity {
 
     /// Takes the file's text as the truth, and records the facts that came and went with it.
     pub fn rewrite(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) {
+        for id in self.take_lines(file, &witness) {
+            self.ledger.record(&id, Happening::Retract, &witness(""));
+        }
+    }
+
+    /// Records the facts that came with the text, and gives those that went.
+    pub(super) fn take_lines(
+        &mut self,
+        file: Option<&str>,
+        witness: impl Fn(&str) -> Witness,
+    ) -> Vec<FactId> {
         (self.file, self.exists) = (EntityFile::parse(file.unwrap_or_default()), file.is_some());
         let mut recorded: HashMap<String, VecDeque<FactId>> = HashMap::new();
         for fact in self.current() {
@@ -62,7 +73,11 @@ impl Entity {
         let mut ids = Vec::new();
         for (text, section) in lines.chain(status).collect::<Vec<_>>() {
             let id = recorded.get_mut(&fact_key(&text)).and_then(VecDeque::pop_front).unwrap_or_else(|| {
-                let id = FactId::derived(&format!("{} {} {text}", self.path, self.ledger.facts().len()));
+                let mut id = FactId::derived(&format!("{} {} {text}", self.path, self.ledger.facts().len()));
+                // A ledger that facts have moved out of can reach the same length twice.
+                while self.ledger.get(&id).is_some() {
+                    id = FactId::derived(id.as_str());
+                }
                 let assert =
                     Happening::Assert { text: text.clone(), section: section.clone(), unplaced: false };
                 self.ledger.record(&id, assert, &witness(&text));
@@ -79,9 +94,7 @@ impl Entity {
         }
         let mut gone: Vec<FactId> = recorded.into_values().flatten().collect();
         gone.sort();
-        for id in gone {
-            self.ledger.record(&id, Happening::Retract, &witness(""));
-        }
+        gone
     }
 
     pub fn ledger_path(entity: &MemoryPath) -> MemoryPath {

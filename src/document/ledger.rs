@@ -243,12 +243,7 @@ pub struct Ledger {
 impl Ledger {
     pub fn parse(source: &str) -> Self {
         let mut ledger = Self::default();
-        for line in source.lines() {
-            ledger.push_line(line);
-            if let Ok(event) = serde_json::from_str(line) {
-                ledger.fold(event);
-            }
-        }
+        ledger.receive(source);
         ledger
     }
 
@@ -287,6 +282,30 @@ impl Ledger {
         let event = Event { fact: fact.clone(), happening, witness: witness.clone() };
         self.push_line(&serde_json::json!(event).to_string());
         self.fold(event);
+    }
+
+    /// Cuts out the events of these facts and of the ones that they replaced, for another ledger to receive.
+    pub fn take(&mut self, facts: &[FactId]) -> String {
+        let chosen: HashSet<&FactId> = facts.iter().collect();
+        let goes = |line: &&str| {
+            let fact = serde_json::from_str::<Event>(line).ok().and_then(|event| self.get(&event.fact));
+            fact.is_some_and(|fact| chosen.contains(&self.latest(fact, None).id))
+        };
+        let (taken, kept): (Vec<&str>, Vec<&str>) = self.text.split_inclusive('\n').partition(goes);
+        let (taken, mut rest) = (taken.concat(), Self::parse(&kept.concat()));
+        self.facts.iter().for_each(|fact| rest.respell(&fact.id, &fact.text, &fact.section));
+        *self = rest;
+        taken
+    }
+
+    /// Adds events. A line that cannot be read is kept.
+    pub fn receive(&mut self, events: &str) {
+        for line in events.lines() {
+            self.push_line(line);
+            if let Ok(event) = serde_json::from_str(line) {
+                self.fold(event);
+            }
+        }
     }
 
     /// Shows a fact as the Markdown now has it, which may be with new links or under another heading.

@@ -12,6 +12,7 @@ pub mod index;
 pub mod ledger;
 pub mod names;
 mod plain_text;
+mod revision;
 pub mod session;
 pub mod tasks;
 pub mod timeline;

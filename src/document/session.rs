@@ -66,6 +66,9 @@ pub struct Record {
     pub onboarding: Option<Onboarding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    /// The transcript's path, if it was adopted under a name that we would not give it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    transcript: Option<String>,
     pieces: Vec<Piece>,
 }
 
@@ -117,7 +120,15 @@ pub struct Session {
 
 impl Record {
     pub fn new(session_id: SessionId, date: NaiveDate) -> Self {
-        Self { session_id, date, arrival: 0, onboarding: None, failure: None, pieces: Vec::new() }
+        Self {
+            session_id,
+            date,
+            arrival: 0,
+            onboarding: None,
+            failure: None,
+            transcript: None,
+            pieces: Vec::new(),
+        }
     }
 
     pub fn is_baseline(&self) -> bool {
@@ -125,7 +136,14 @@ impl Record {
     }
 
     pub fn transcript_path(&self) -> MemoryPath {
-        MemoryPath::known(format!("{TRANSCRIPT_FOLDER}/{}_{}.txt", self.date, self.session_id.storage_name()))
+        let adopted = self.transcript.as_deref().and_then(|path| MemoryPath::new(path).ok());
+        adopted.filter(|path| path.is_under(TRANSCRIPT_FOLDER)).unwrap_or_else(|| {
+            MemoryPath::known(format!(
+                "{TRANSCRIPT_FOLDER}/{}_{}.txt",
+                self.date,
+                self.session_id.storage_name()
+            ))
+        })
     }
 
     pub fn path(&self) -> MemoryPath {
@@ -172,6 +190,13 @@ impl Session {
             turns.push(turn);
         }
         Self { record, transcript, turns }
+    }
+
+    /// A plain-text transcript that another program archived at `path`.
+    pub fn adopted(mut record: Record, path: &MemoryPath, transcript: String) -> Self {
+        record.transcript = (record.transcript_path() != *path).then(|| path.to_string());
+        record.pieces = vec![Piece { lines: [1, transcript.lines().count()], ..Piece::default() }];
+        Self::open(record, transcript)
     }
 
     pub fn id(&self) -> &SessionId {

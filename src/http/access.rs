@@ -1,41 +1,80 @@
-//! Who may call: the bearer key, and which web pages.
+//! Who may call: the admin key and users' tokens, and from which web pages and under which names.
 
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, REFERER, USER_AGENT};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use subtle::ConstantTimeEq;
-use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer, ExposeHeaders};
 
 use super::App;
 use super::error::ApiError;
+use super::input::User;
+use super::observe::REQUEST_ID;
+use crate::accounts::Grant;
 use crate::config::ServerSettings;
+use crate::hosts::{ip_of, split_port};
 
-pub async fn require_key(State(app): State<App>, request: Request, next: Next) -> Result<Response, ApiError> {
-    if let Some(key) = &app.settings.api_key {
-        let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-        let given = header(&request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let (_, given) = given
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| refuse("Authorization header required"))?;
-        if !bool::from(given.trim().as_bytes().ct_eq(key.expose().as_bytes())) {
-            return Err(refuse("Invalid API key"));
+/// What a group of routes asks of its caller. The admin key passes everywhere.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Right {
+    Read,
+    Write,
+    Administer,
+}
+
+/// A request that a user's token made carries that token's [`Grant`] from here on.
+pub async fn require(
+    State((app, right)): State<(App, Right)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    if let Some(grant) = identify(&app, &request)? {
+        let forbid = |detail| Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", detail));
+        if right == Right::Administer {
+            return forbid("This route needs the admin key");
         }
+        let User(user) = axum::RequestExt::extract_parts_with_state(&mut request, &app).await?;
+        if user != grant.user_id {
+            return forbid("This token is for another user");
+        }
+        if right == Right::Write && grant.read_only {
+            return forbid("This token is read-only");
+        }
+        request.extensions_mut().insert(grant);
     }
     Ok(next.run(request).await)
 }
 
+/// `None` for the admin, which is anyone while no key is in force.
+fn identify(app: &App, request: &Request) -> Result<Option<Grant>, ApiError> {
+    let Some(key) = &app.settings.api_key else { return Ok(None) };
+    let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
+    let given = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let (_, given) = given
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| refuse("Authorization header required"))?;
+    if given.trim().as_bytes().ct_eq(key.expose().as_bytes()).into() {
+        return Ok(None);
+    }
+    app.memory.tokens.grant(given.trim()).map(Some).ok_or_else(|| refuse("Invalid API key"))
+}
+
 /// Refuses other sites' pages outright. CORS alone would hide the reply from them but still let a write through.
-pub async fn check_origin(
-    State(app): State<App>,
-    request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
+pub async fn check_site(State(app): State<App>, request: Request, next: Next) -> Result<Response, ApiError> {
+    let host = header(&request, HOST).or(request.uri().authority().map(|authority| authority.as_str()));
+    if host.is_some_and(|host| !is_our_name(&app, host, &request)) {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "host_not_allowed",
+            "Disallowed host; list it in ALLOWED_HOSTS",
+        ));
+    }
     if let Some(origin) = header(&request, ORIGIN) {
-        let is_own = origin.split_once("://").map(|(_, host)| host) == header(&request, HOST);
+        let is_own = origin.split_once("://").map(|(_, host)| host) == host;
         let is_listed = app
             .settings
             .allowed_origins
@@ -57,11 +96,28 @@ pub async fn check_origin(
     Ok(next.run(request).await)
 }
 
-/// Only origins that [`check_origin`] let through get here.
+/// A site can point its own name at this machine, and its pages then pass for ours. A key stops them; so does this.
+fn is_our_name(app: &App, host: &str, request: &Request) -> bool {
+    let (name, port) = split_port(host);
+    let no_site_owns_it = ip_of(&name).is_some()
+        || !name.contains('.')
+        || name.ends_with(".localhost")
+        || name.ends_with(".internal");
+    let is_browser = [ORIGIN, REFERER].iter().any(|name| request.headers().contains_key(name))
+        || header(request, USER_AGENT).is_some_and(|agent| agent.starts_with("Mozilla/"));
+    no_site_owns_it
+        || match &app.settings.allowed_hosts {
+            Some(listed) => listed.holds(&name, port),
+            None => app.settings.api_key.is_some() || !(app.is_local || is_browser),
+        }
+}
+
+/// Only origins that [`check_site`] let through get here.
 pub fn cors(settings: &ServerSettings) -> CorsLayer {
     let layer = CorsLayer::new()
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(ExposeHeaders::list([REQUEST_ID, axum::http::header::RETRY_AFTER]))
         .max_age(Duration::from_secs(600));
     if settings.allowed_origins.iter().any(|listed| listed == "*") {
         layer.allow_origin(AllowOrigin::any())

@@ -1,7 +1,7 @@
 //! Errors on the wire: `{detail, code}`, mapped from the library's in this one place.
 
 use axum::Json;
-use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 use crate::error::Error;
+
+/// In seconds: about one session, or one restart.
+const COME_BACK_AFTER: u32 = 10;
 
 pub struct ApiError {
     status: StatusCode,
@@ -77,6 +80,9 @@ impl From<Error> for ApiError {
             }
             Error::UnknownUser(_) | Error::NotFound { .. } => StatusCode::NOT_FOUND,
             Error::AlreadyOnboarded(_) | Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::QueueFull(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Parked => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Backup(_) => StatusCode::BAD_GATEWAY,
             Error::Model(_) => StatusCode::INTERNAL_SERVER_ERROR,
             Error::Setting { .. } | Error::Storage(_) | Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");
@@ -92,6 +98,9 @@ impl IntoResponse for ApiError {
         let mut response = (self.status, Json(self.body)).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&self.status) {
+            response.headers_mut().insert(RETRY_AFTER, COME_BACK_AFTER.into());
         }
         response
     }

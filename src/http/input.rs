@@ -267,6 +267,8 @@ impl FromRequestParts<App> for User {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        Place::<UserPath>::from_request_parts(parts, app).await.map(|Place(path)| Self(path.user_id))
+        let Place(UserPath { user_id }) = Place::from_request_parts(parts, app).await?;
+        tracing::Span::current().record("user", user_id.as_str());
+        Ok(Self(user_id))
     }
 }

@@ -1,21 +1,28 @@
 //! The HTTP edge: thin handlers over [`Memory`]. One registration gives both the router and the OpenAPI document.
 
 mod access;
+mod admin;
+mod backup;
 mod error;
 mod facts;
 mod input;
+mod jobs;
 mod messages;
+mod observe;
 mod recall;
 mod reply;
 mod service;
 mod sessions;
+mod users;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
+use axum::response::Redirect;
+use axum::routing::get;
 use axum::{Router, middleware};
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
@@ -26,12 +33,14 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use utoipa_swagger_ui::SwaggerUi;
 
+use self::access::Right;
 use self::error::ApiError;
+use self::observe::Traffic;
 use crate::config::{Config, ServerSettings};
 use crate::error::{Error, Result};
 use crate::memory::Memory;
 
-/// Requests in flight get this long after a stop signal. Their jobs resume at the next start.
+/// Requests in flight get this long after a stop signal.
 const DRAIN_TIME: Duration = Duration::from_secs(8);
 
 #[derive(OpenApi)]
@@ -42,6 +51,9 @@ struct Api;
 struct App {
     memory: Memory,
     settings: Arc<ServerSettings>,
+    traffic: Traffic,
+    /// It listens on loopback only.
+    is_local: bool,
 }
 
 /// The HTTP server, bound to its address.
@@ -66,11 +78,9 @@ impl Server {
         if api_key.is_none() && !address.ip().is_loopback() {
             tracing::warn!("no API_KEY is in force, so anyone who can reach {address} can read every memory");
         }
-        Ok(Self {
-            listener,
-            address,
-            router: router(App { memory, settings: Arc::new(config.server.clone()) }),
-        })
+        let settings = Arc::new(config.server.clone());
+        let app = App { memory, settings, traffic: Traffic::new()?, is_local: address.ip().is_loopback() };
+        Ok(Self { listener, address, router: router(app) })
     }
 
     /// Where it listens.
@@ -91,28 +101,48 @@ impl Server {
 }
 
 fn router(app: App) -> Router {
-    let guarded = OpenApiRouter::new()
-        .routes(routes!(sessions::onboard))
+    let needing = |right| middleware::from_fn_with_state((app.clone(), right), access::require);
+    let reading = OpenApiRouter::new()
+        .routes(routes!(recall::retrieve))
+        .routes(routes!(recall::context))
+        .routes(routes!(recall::run_command))
+        .routes(routes!(facts::list))
+        .routes(routes!(sessions::list))
+        .routes(routes!(sessions::show))
         .routes(routes!(sessions::onboard_status))
+        .routes(routes!(jobs::show))
+        .routes(routes!(users::user_entity))
+        .routes(routes!(users::recent_timeline))
+        .routes(routes!(users::entity_version))
+        .routes(routes!(users::status))
+        .routes(routes!(users::validate))
+        .route_layer(needing(Right::Read));
+    let writing = OpenApiRouter::new()
+        .routes(routes!(sessions::onboard))
         .routes(routes!(sessions::process_and_commit))
         .routes(routes!(sessions::process_session))
         .routes(routes!(sessions::commit_session))
         .routes(routes!(sessions::discard_staged))
-        .routes(routes!(sessions::list))
-        .routes(routes!(sessions::show))
         .routes(routes!(sessions::retry))
         .routes(routes!(sessions::reprocess))
-        .routes(routes!(sessions::job))
-        .routes(routes!(recall::retrieve))
-        .routes(routes!(recall::context))
-        .routes(routes!(recall::run_command))
-        .routes(routes!(facts::list, facts::add))
+        .routes(routes!(facts::add))
         .routes(routes!(facts::retract))
-        .route_layer(middleware::from_fn_with_state(app.clone(), access::require_key));
+        .routes(routes!(backup::post_commit))
+        .route_layer(needing(Right::Write));
+    let administering = OpenApiRouter::new()
+        .routes(routes!(admin::users))
+        .routes(routes!(admin::tokens, admin::issue_token, admin::revoke_tokens))
+        .routes(routes!(admin::revoke_token))
+        .routes(routes!(admin::usage))
+        .routes(routes!(backup::report))
+        .routes(routes!(backup::sync))
+        .routes(routes!(observe::metrics))
+        .route_layer(needing(Right::Administer));
     let open = OpenApiRouter::with_openapi(Api::openapi())
         .routes(routes!(service::root))
-        .routes(routes!(service::health));
-    let (router, mut api) = open.merge(guarded).split_for_parts();
+        .routes(routes!(service::health))
+        .routes(routes!(service::ready));
+    let (router, mut api) = open.merge(reading).merge(writing).merge(administering).split_for_parts();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     api.components.get_or_insert_default().add_security_scheme("bearer", bearer);
     error::document(&mut api);
@@ -122,13 +152,25 @@ fn router(app: App) -> Router {
         .config(utoipa_swagger_ui::Config::default().validator_url("none"));
     router
         .merge(docs)
-        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "not_found", "Not Found"))
+        .route("/redoc", get(async || Redirect::temporary("/docs/")))
+        .fallback(unmatched)
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "Method Not Allowed")
         })
         .layer(DefaultBodyLimit::max(app.settings.max_body_bytes))
         .layer(CatchPanicLayer::custom(error::after_panic))
         .layer(access::cors(&app.settings))
-        .layer(middleware::from_fn_with_state(app.clone(), access::check_origin))
+        .layer(middleware::from_fn_with_state(app.clone(), access::check_site))
+        .layer(middleware::from_fn_with_state(app.clone(), observe::track))
         .with_state(app)
+}
+
+/// A path with a slash at its end is sent on to the same path without it.
+async fn unmatched(uri: Uri) -> Result<Redirect, ApiError> {
+    let path = uri.path().trim_end_matches('/');
+    // A browser would read `//name` or `/\name` as another site.
+    if path == uri.path() || !path.get(1..).is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+        return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", "Not Found"));
+    }
+    Ok(Redirect::temporary(&uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))))
 }

@@ -1,26 +1,16 @@
-//! What successful replies share: the status, the metadata, paging and the two forms of a job's reply.
-
-use std::time::Duration;
+//! What successful replies share: the status, the metadata and paging.
 
 use axum::Json;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
 use super::input::input;
-use crate::error::Error;
 use crate::ids::UserId;
-use crate::jobs::{Ticket, stamp};
 
-const SYNC_WAIT: Duration = Duration::from_secs(900);
 const PAGE_SIZE: usize = 1000;
-const PATH_PART: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@');
 
 pub type Reply<T> = Result<Json<Success<T>>, ApiError>;
 
@@ -59,6 +49,11 @@ input! {
 }
 
 impl Paging {
+    /// For a list whose older clients know nothing of pages.
+    pub fn or_all(self) -> Self {
+        Self { limit: self.limit.or(Some(usize::MAX)), ..self }
+    }
+
     /// One page and the cursor of the next. A cursor is an item's key, so additions do not shift the pages.
     pub fn page<T>(
         &self,
@@ -83,55 +78,4 @@ impl Paging {
         let next = items.get(start.saturating_add(limit)).map(cursor);
         Ok((items.into_iter().skip(start).take(limit).collect(), next))
     }
-}
-
-input! {
-    #[derive(IntoParams)]
-    #[into_params(parameter_in = Query)]
-    pub struct Waiting {
-        /// With `false`, the reply is `{status: "queued", job_id, …}` at once. The default is to wait for the result.
-        sync: Option<bool>,
-    }
-}
-
-impl Waiting {
-    /// The job's result, or where to poll for it. `message` says what the result means.
-    pub async fn reply<T: Serialize + DeserializeOwned>(
-        &self,
-        app: &App,
-        user: &UserId,
-        ticket: Ticket<T>,
-        message: impl FnOnce(&T) -> &'static str,
-    ) -> Result<Response, ApiError> {
-        let id = ticket.id().to_owned();
-        let poll_url = format!("/memory/{}/jobs/{id}", utf8_percent_encode(user.as_str(), PATH_PART));
-        if self.sync == Some(false) {
-            let metadata = json!({"user_id": user, "poll_url": poll_url});
-            let submitted_at = stamp(ticket.submitted_at());
-            return Ok(Json(
-                json!({"status": "queued", "job_id": id, "submitted_at": submitted_at, "metadata": metadata}),
-            )
-            .into_response());
-        }
-        let result = tokio::time::timeout(SYNC_WAIT, ticket.wait()).await.map_err(|_| {
-            ApiError::new(
-                StatusCode::GATEWAY_TIMEOUT,
-                "still_running",
-                format!("Job {id} is still running; poll {poll_url}"),
-            )
-        })?;
-        let result = result.map_err(|error: Error| ApiError::during(&format!("Job {id}"), error))?;
-        let mut metadata = app.metadata(user);
-        metadata["job_id"] = id.into();
-        Ok(success(JobReply { message: message(&result), result, metadata }).into_response())
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct JobReply<T> {
-    message: &'static str,
-    #[serde(flatten)]
-    result: T,
-    /// `{user_id, timestamp, job_id}`
-    metadata: Value,
 }

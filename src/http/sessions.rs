@@ -1,4 +1,4 @@
-//! Onboarding, sessions and their jobs.
+//! Onboarding and sessions.
 
 use axum::extract::State;
 use axum::response::Response;
@@ -9,16 +9,15 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::{ApiError, Fault};
-use super::input::{Body, Input, Params, Place, Reading, User, UserPath, fault, input};
+use super::input::{Body, Params, Place, User, UserPath, input};
+use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::messages::{WireMessage, messages};
-use super::reply::{JobReply, Paging, Reply, Success, Waiting, success};
+use super::reply::{Paging, Reply, Success, success};
 use crate::document::{index, timeline};
 use crate::{
-    Committed, Conversation, Error, JobRecord, NewSession, NewUser, Report, Reprocessed, SessionDetails,
-    SessionId, SessionRecord, SessionState,
+    Committed, Conversation, Error, Memory, NewSession, NewUser, Report, Reprocessed, SessionDetails,
+    SessionId, SessionRecord,
 };
-
-const PENDING: &str = "Archived and searchable, but pending until a model distils it";
 
 input! {
     #[derive(ToSchema)]
@@ -48,8 +47,8 @@ input! {
         messages: Option<Vec<WireMessage>>,
         /// A date or a timestamp. The default is today.
         session_date: Option<NaiveDate>,
-        #[schema(ignore)]
-        callback_url: Option<NoCallback>,
+        /// Gets the job as a POST when it ends.
+        callback_url: Option<String>,
     }
 }
 
@@ -58,14 +57,8 @@ input! {
     pub struct CommitRequest {
         /// Staged sessions are committed up to and including this one.
         session_id: SessionId,
-        #[schema(ignore)]
-        callback_url: Option<NoCallback>,
-    }
-}
-
-input! {
-    pub struct JobRequest {
-        callback_url: Option<NoCallback>,
+        /// Gets the job as a POST when it ends.
+        callback_url: Option<String>,
     }
 }
 
@@ -78,29 +71,10 @@ input! {
     }
 }
 
-input! {
-    #[derive(IntoParams)]
-    #[into_params(parameter_in = Path)]
-    pub struct JobPath {
-        /// From the reply that accepted the job.
-        job_id: String,
-    }
-}
-
-/// Refused, since a caller who waits for a callback that never comes is worse off.
-#[derive(ToSchema)]
-enum NoCallback {}
-
-impl Input for NoCallback {
-    fn read(value: &Value) -> Reading<Self> {
-        fault("value_error", "Callbacks are not supported; poll the job instead", value)
-    }
-}
-
 impl SessionRequest {
-    fn session(self) -> Result<NewSession, ApiError> {
-        let Self { session_id: id, memory_input, messages: listed, session_date: date, callback_url: None } =
-            self;
+    /// The memory to submit to, and the session.
+    pub fn open(self, submission: &Submission) -> Result<(Memory, NewSession), ApiError> {
+        let Self { session_id: id, memory_input, messages: listed, session_date: date, callback_url } = self;
         let refuse = |kind, message| {
             ApiError::invalid([Fault::new(kind, message, &Value::Null).within("memory_input").within("body")])
         };
@@ -112,15 +86,7 @@ impl SessionRequest {
             (_, Some(listed)) => Conversation::Messages(messages(listed)),
             (_, None) => return Err(refuse("missing", "Field required: memory_input or messages")),
         };
-        Ok(NewSession { id, conversation, date })
-    }
-}
-
-fn outcome(report: &Report) -> &'static str {
-    match report.state {
-        SessionState::Pending => PENDING,
-        SessionState::Staged => "Session processed and staged for commit",
-        SessionState::Distilled => "Session processed and committed",
+        Ok((submission.memory(callback_url.as_deref())?, NewSession { id, conversation, date }))
     }
 }
 
@@ -140,7 +106,7 @@ pub async fn onboard(
     let new = NewUser { user_info: user_info.unwrap_or_default(), template, session_id, date };
     let report =
         app.memory.onboard(&user, new).await.map_err(|error| ApiError::during("Onboarding", error))?;
-    let Report { session_id, state, commit, changes, usage, created } = report;
+    let Report { session_id, state, commit, changes, usage, created, .. } = report;
     let month = timeline::path(date.unwrap_or(app.memory.now().date_naive()));
     let user_file = app.memory.worktree(&user).join(user.profile_path().as_str());
     let files = json!({"user_file": user_file.to_string_lossy(), "entities": created, "timeline": month.file_name(), "master_index": index::INDEX_FILE});
@@ -187,13 +153,11 @@ pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<V
     responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))),
 )]
 pub async fn process_and_commit(
-    State(app): State<App>,
-    User(user): User,
-    Params(waiting): Params<Waiting>,
+    submission: Submission,
     Body(request): Body<SessionRequest>,
 ) -> Result<Response, ApiError> {
-    let ticket = app.memory.process_and_commit(&user, request.session()?).await?;
-    waiting.reply(&app, &user, ticket, outcome).await
+    let (memory, session) = request.open(&submission)?;
+    submission.reply(memory.process_and_commit(&submission.user, session).await?).await
 }
 
 /// Archives a conversation, distils it and stages the result
@@ -203,13 +167,11 @@ pub async fn process_and_commit(
     responses((status = OK, description = "What was staged", body = inline(Success<JobReply<Report>>))),
 )]
 pub async fn process_session(
-    State(app): State<App>,
-    User(user): User,
-    Params(waiting): Params<Waiting>,
+    submission: Submission,
     Body(request): Body<SessionRequest>,
 ) -> Result<Response, ApiError> {
-    let ticket = app.memory.process_session(&user, request.session()?).await?;
-    waiting.reply(&app, &user, ticket, outcome).await
+    let (memory, session) = request.open(&submission)?;
+    submission.reply(memory.process_session(&submission.user, session).await?).await
 }
 
 /// Commits staged sessions, up to this one
@@ -219,50 +181,40 @@ pub async fn process_session(
     responses((status = OK, description = "Also when nothing was staged", body = inline(Success<JobReply<Committed>>))),
 )]
 pub async fn commit_session(
-    State(app): State<App>,
-    User(user): User,
-    Params(waiting): Params<Waiting>,
-    Body(CommitRequest { session_id, callback_url: None }): Body<CommitRequest>,
+    submission: Submission,
+    Body(request): Body<CommitRequest>,
 ) -> Result<Response, ApiError> {
-    let ticket = app.memory.commit_session(&user, &session_id).await?;
-    let message = |done: &Committed| {
-        if done.state == Some(SessionState::Pending) { PENDING } else { "Session committed" }
-    };
-    waiting.reply(&app, &user, ticket, message).await
+    let memory = submission.memory(request.callback_url.as_deref())?;
+    submission.reply(memory.commit_session(&submission.user, &request.session_id).await?).await
 }
 
 /// Distils one pending session
 #[utoipa::path(
     post, path = "/memory/{user_id}/sessions/{session_id}/retry", tag = "sessions",
-    params(UserPath, SessionPath, Waiting),
+    params(UserPath, SessionPath, Waiting), request_body = Option<JobRequest>,
     responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Report>>))),
 )]
 pub async fn retry(
-    State(app): State<App>,
-    User(user): User,
+    submission: Submission,
     Place(path): Place<SessionPath>,
-    Params(waiting): Params<Waiting>,
-    Body(None | Some(JobRequest { callback_url: None })): Body<Option<JobRequest>>,
+    Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    let ticket = app.memory.retry_session(&user, &path.session_id).await?;
-    waiting.reply(&app, &user, ticket, outcome).await
+    submission
+        .reply(submission.memory_for(request)?.retry_session(&submission.user, &path.session_id).await?)
+        .await
 }
 
 /// Distils every pending session, oldest first
 #[utoipa::path(
     post, path = "/memory/{user_id}/reprocess", tag = "sessions", params(UserPath, Waiting),
+    request_body = Option<JobRequest>,
     responses((status = OK, description = "What was learned", body = inline(Success<JobReply<Reprocessed>>))),
 )]
 pub async fn reprocess(
-    State(app): State<App>,
-    User(user): User,
-    Params(waiting): Params<Waiting>,
-    Body(None | Some(JobRequest { callback_url: None })): Body<Option<JobRequest>>,
+    submission: Submission,
+    Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    let ticket = app.memory.reprocess(&user).await?;
-    let message =
-        |done: &Reprocessed| if done.state == SessionState::Pending { PENDING } else { "Job completed" };
-    waiting.reply(&app, &user, ticket, message).await
+    submission.reply(submission.memory_for(request)?.reprocess(&submission.user).await?).await
 }
 
 /// Drops the staged edits. Their transcripts stay, pending
@@ -314,20 +266,4 @@ pub async fn show(
     Place(path): Place<SessionPath>,
 ) -> Reply<OneSession> {
     success(OneSession { session: app.memory.session(&user, &path.session_id).await? })
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct OneJob {
-    job: JobRecord,
-    metadata: Value,
-}
-
-/// Shows one of the user's jobs
-#[utoipa::path(
-    get, path = "/memory/{user_id}/jobs/{job_id}", operation_id = "get_job", tag = "sessions",
-    params(UserPath, JobPath),
-    responses((status = OK, description = "The job", body = inline(Success<OneJob>))),
-)]
-pub async fn job(State(app): State<App>, User(user): User, Place(path): Place<JobPath>) -> Reply<OneJob> {
-    success(OneJob { job: app.memory.job(&user, &path.job_id).await?, metadata: app.metadata(&user) })
 }

@@ -2,22 +2,30 @@
 //!
 //! A job is on disk before it is accepted, and runs again after a crash, so running one twice must be harmless.
 
+mod callbacks;
+mod places;
 mod records;
 
 use std::collections::{HashMap, VecDeque};
 use std::marker::PhantomData;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
+use tracing::Instrument;
 
+pub use self::callbacks::Callback;
+use self::callbacks::Courier;
+use self::places::Places;
+pub use self::places::{Place, QueueLimits};
 use self::records::Records;
-pub use self::records::{JobRecord, stamp};
+pub use self::records::{Delivery, JobRecord};
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::{SessionId, UserId};
@@ -32,8 +40,15 @@ pub enum Job {
     Reprocess,
 }
 
-/// Does a job's work, and gives its result as JSON.
-pub type Runner = Box<dyn Fn(UserId, Job) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
+/// What a job did.
+pub struct Done {
+    pub result: Value,
+    /// The work that it had to leave for another day.
+    pub deferred: Option<Job>,
+}
+
+/// Does a job's work.
+pub type Runner = Box<dyn Fn(UserId, Job) -> BoxFuture<'static, Result<Done>> + Send + Sync>;
 
 /// A job that was accepted. It runs whether or not anyone waits for it.
 #[derive(Debug)]
@@ -57,78 +72,191 @@ impl<T: DeserializeOwned> Ticket<T> {
 
     /// Waits for its result.
     pub async fn wait(self) -> Result<T> {
-        let result = self.outcome.await.map_err(|_| Error::Internal("the job was interrupted".into()))??;
+        let result = self.outcome.await.map_err(|_| Error::Parked)??;
         serde_json::from_value(result).map_err(|cause| Error::Internal(cause.to_string()))
     }
+}
+
+/// Since the process started, but for `unfinished`.
+#[derive(Clone, Copy, Default)]
+pub struct JobCounts {
+    pub unfinished: usize,
+    pub completed: u64,
+    pub failed: u64,
+    pub callbacks_failed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Open,
+    /// The server is stopping, and the queues have a little time left.
+    Draining,
+    /// Jobs that were running are dropped.
+    Parked,
 }
 
 pub struct Jobs {
     records: Records,
     runner: Runner,
     clock: Clock,
+    limits: QueueLimits,
+    places: Places,
     /// A user has an entry for exactly as long as a worker is running for them.
     queues: Mutex<HashMap<UserId, VecDeque<Queued>>>,
+    /// Each worker holds a receiver, so the last to end closes it.
+    phase: watch::Sender<Phase>,
+    courier: Arc<Courier>,
+    counts: Mutex<JobCounts>,
 }
 
 struct Queued {
     id: String,
     job: Job,
+    place: Place,
     waiter: oneshot::Sender<Result<Value>>,
 }
 
 impl Jobs {
-    /// Opens the records, and resumes the jobs that were left unfinished. It blocks.
-    pub fn open(path: &Path, runner: Runner, clock: Clock) -> Result<Arc<Self>> {
-        let jobs = Arc::new(Self { records: Records::open(path)?, runner, clock, queues: Mutex::default() });
+    /// Opens the records, and resumes the jobs and callbacks that were left unfinished. It blocks.
+    pub fn open(path: &Path, limits: QueueLimits, runner: Runner, clock: Clock) -> Result<Arc<Self>> {
+        let jobs = Arc::new(Self {
+            records: Records::open(path)?,
+            runner,
+            clock,
+            limits,
+            places: Places::default(),
+            queues: Mutex::default(),
+            phase: watch::Sender::new(Phase::Open),
+            courier: Arc::new(Courier::new()),
+            counts: Mutex::default(),
+        });
+        for (id, user, _) in jobs.records.unannounced()? {
+            tokio::spawn(announce(Arc::downgrade(&jobs), user, id));
+        }
         for (id, user, job) in jobs.records.unfinished()? {
-            jobs.enqueue(user, Queued { id, job, waiter: oneshot::channel().0 });
+            jobs.enqueue(Queued {
+                id,
+                job,
+                place: jobs.places.take(&user, None)?,
+                waiter: oneshot::channel().0,
+            });
         }
         Ok(jobs)
     }
 
-    pub async fn submit<T: 'static>(self: &Arc<Self>, user: &UserId, job: Job) -> Result<Ticket<T>> {
-        let (this, user) = (self.clone(), user.clone());
+    /// Fails if the queue is full.
+    pub fn reserve(&self, user: &UserId) -> Result<Place> {
+        self.places.take(user, Some(self.limits))
+    }
+
+    pub async fn submit<T: 'static>(
+        self: &Arc<Self>,
+        place: Place,
+        job: Job,
+        callback: Option<Callback>,
+    ) -> Result<Ticket<T>> {
+        let this = self.clone();
         blocking(move || {
             let (id, submitted_at) = (uuid::Uuid::new_v4().simple().to_string(), (this.clock)());
-            this.records.insert(&id, &user, &job, submitted_at)?;
+            this.records.insert(&id, &place.user, &job, callback.as_ref(), submitted_at)?;
             let (waiter, outcome) = oneshot::channel();
-            this.enqueue(user, Queued { id: id.clone(), job, waiter });
+            this.enqueue(Queued { id: id.clone(), job, place, waiter });
             Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
         })
         .await
     }
 
     pub async fn record(self: &Arc<Self>, user: &UserId, id: &str) -> Result<JobRecord> {
-        let (this, user, id) = (self.clone(), user.clone(), id.to_owned());
-        blocking(move || this.records.get(&user, &id)).await
+        let (user, id) = (user.clone(), id.to_owned());
+        self.with_records(move |records, _| records.get(&user, &id)).await
     }
 
-    fn enqueue(self: &Arc<Self>, user: UserId, queued: Queued) {
-        let mut queues = lock(&self.queues);
+    /// Expires old records, and submits the deferred jobs of the users who are `ready`, as far as there is room.
+    pub async fn tidy(self: &Arc<Self>, ready: impl Fn(&UserId) -> bool) -> Result<()> {
+        let deferred =
+            self.with_records(|records, now| records.expire(now).and_then(|()| records.deferred()));
+        for (user, job) in deferred.await?.into_iter().filter(|(user, _)| ready(user)) {
+            if let Ok(place) = self.reserve(&user) {
+                self.submit::<Value>(place, job, None).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn counts(&self) -> JobCounts {
+        JobCounts { unfinished: self.places.taken(), ..*lock(&self.counts) }
+    }
+
+    pub fn is_open(&self) -> bool {
+        *self.phase.borrow() == Phase::Open
+    }
+
+    /// Lets the queues run for `patience`, and leaves what is then unfinished for the next start.
+    pub async fn close(&self, patience: Duration) {
+        self.phase.send_replace(Phase::Draining);
+        let _ = tokio::time::timeout(patience, self.phase.closed()).await;
+        self.phase.send_replace(Phase::Parked);
+        self.phase.closed().await;
+    }
+
+    fn enqueue(self: &Arc<Self>, queued: Queued) {
+        let (mut queues, user) = (lock(&self.queues), queued.place.user.clone());
         let queue = queues.entry(user.clone()).or_insert_with(|| {
-            tokio::spawn(self.clone().work(user));
+            tokio::spawn(self.clone().work(user, self.phase.subscribe()));
             VecDeque::new()
         });
         queue.push_back(queued);
     }
 
-    async fn work(self: Arc<Self>, user: UserId) {
-        while let Some(Queued { id, job, waiter }) = self.next(&user) {
-            self.note(&id, |records, id, now| records.start(id, now)).await;
-            // A task of its own, so that a panic fails this job and not the user's queue.
-            let outcome = match tokio::spawn((self.runner)(user.clone(), job)).await {
-                // The runtime is shutting down. The job stays unfinished, and resumes at the next start.
-                Err(cause) if cause.is_cancelled() => return,
-                finished => finished.map_err(|cause| Error::Internal(cause.to_string())).flatten(),
+    async fn work(self: Arc<Self>, user: UserId, mut phase: watch::Receiver<Phase>) {
+        while let Some(Queued { id, job, place, waiter }) = self.next(&user) {
+            let span = tracing::info_span!("job", %user, job = id);
+            // A job that is parked has no outcome, which tells its waiter.
+            let Some(outcome) = self.run(&id, &user, job, &mut phase).instrument(span).await else {
+                continue;
             };
-            match &outcome {
-                Ok(_) => tracing::info!(%user, job = id, "job completed"),
-                Err(error) => tracing::warn!(%user, job = id, cause = error.code(), "job failed"),
-            }
-            let written = outcome.as_ref().map(Value::to_string).map_err(Error::to_string);
-            self.note(&id, |records, id, now| records.finish(id, written, now)).await;
+            drop(place);
+            tokio::spawn(announce(Arc::downgrade(&self), user.clone(), id));
             let _ = waiter.send(outcome);
         }
+    }
+
+    async fn run(
+        self: &Arc<Self>,
+        id: &str,
+        user: &UserId,
+        job: Job,
+        phase: &mut watch::Receiver<Phase>,
+    ) -> Option<Result<Value>> {
+        if *phase.borrow() == Phase::Parked {
+            return None;
+        }
+        self.note(id, |records, id, now| records.start(id, now)).await;
+        // A task of its own, so that a panic fails this job and not the user's queue.
+        let mut task = tokio::spawn((self.runner)(user.clone(), job).in_current_span());
+        let ended = tokio::select! {
+            ended = &mut task => Some(ended),
+            _ = phase.wait_for(|phase| *phase == Phase::Parked) => None,
+        };
+        task.abort();
+        let outcome = match ended? {
+            // The runtime is shutting down.
+            Err(cause) if cause.is_cancelled() => return None,
+            finished => finished.map_err(|cause| Error::Internal(cause.to_string())).flatten(),
+        };
+        match &outcome {
+            Ok(_) => tracing::info!("job completed"),
+            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
+        }
+        self.count(|counts| if outcome.is_ok() { &mut counts.completed } else { &mut counts.failed });
+        let written = outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string);
+        let (user, deferred) = (user.clone(), outcome.as_ref().ok().and_then(|done| done.deferred.clone()));
+        self.note(id, move |records, id, now| {
+            deferred.map_or(Ok(()), |job| records.defer(&user, &job))?;
+            records.finish(id, written, now)
+        })
+        .await;
+        Some(outcome.map(|done| done.result))
     }
 
     fn next(&self, user: &UserId) -> Option<Queued> {
@@ -140,15 +268,50 @@ impl Jobs {
         next
     }
 
+    fn count(&self, counter: impl FnOnce(&mut JobCounts) -> &mut u64) {
+        *counter(&mut lock(&self.counts)) += 1;
+    }
+
+    async fn with_records<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Records, DateTime<Utc>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let this = self.clone();
+        blocking(move || work(&this.records, (this.clock)())).await
+    }
+
     /// If the record cannot be written, the worst that follows is that the job runs again.
     async fn note(
         self: &Arc<Self>,
         id: &str,
         write: impl FnOnce(&Records, &str, DateTime<Utc>) -> Result<()> + Send + 'static,
     ) {
-        let (this, id) = (self.clone(), id.to_owned());
-        if let Err(error) = blocking(move || write(&this.records, &id, (this.clock)())).await {
+        let id = id.to_owned();
+        if let Err(error) = self.with_records(move |records, now| write(records, &id, now)).await {
             tracing::error!(%error, "a job's record could not be written");
         }
+    }
+}
+
+/// Delivers a finished job's callback, if it has one. It keeps the data folder open only while it reads or writes.
+async fn announce(jobs: Weak<Jobs>, user: UserId, id: String) -> Option<()> {
+    let (mut job, courier) = {
+        let jobs = jobs.upgrade()?;
+        (jobs.record(&user, &id).await.ok()?, jobs.courier.clone())
+    };
+    let Delivery { url, mut attempts, .. } = job.callback.take().filter(|_| job.completed_at.is_some())?;
+    let url = url?;
+    loop {
+        let failure = courier.post(&url, &job).await.err();
+        attempts += 1;
+        let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
+        let (reason, open) = (failure.map(|failure| failure.reason), jobs.upgrade()?);
+        if let Some(reason) = reason.as_ref().filter(|_| wait.is_none()) {
+            tracing::warn!(%user, job = id, attempts, reason, "a callback was given up");
+            open.count(|counts| &mut counts.callbacks_failed);
+        }
+        open.note(&id, move |records, id, _| records.note_attempt(id, reason, wait.is_none())).await;
+        drop(open);
+        tokio::time::sleep(wait?).await;
     }
 }

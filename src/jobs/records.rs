@@ -3,25 +3,31 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use chrono::{DateTime, Days, SecondsFormat, Utc};
+use chrono::{DateTime, Days, Utc};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Job;
+use super::{Callback, Job};
+use crate::database;
+use crate::dates::stamp;
 use crate::error::{Error, Result, lock};
 use crate::ids::UserId;
 
 const KEPT_FOR: Days = Days::new(7);
 const SCHEMA: &str = "
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = ON;
+    PRAGMA foreign_keys = ON;
     CREATE TABLE IF NOT EXISTS jobs (
         id TEXT NOT NULL UNIQUE, user_id TEXT NOT NULL, job TEXT NOT NULL, submitted_at TEXT NOT NULL,
         started_at TEXT, completed_at TEXT, result TEXT, error TEXT
     );
-    CREATE INDEX IF NOT EXISTS jobs_by_completion ON jobs (completed_at);";
+    CREATE INDEX IF NOT EXISTS jobs_by_completion ON jobs (completed_at);
+    -- The address is null once there is nothing left to try.
+    CREATE TABLE IF NOT EXISTS callbacks (
+        job_id TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE, url TEXT,
+        attempts INTEGER NOT NULL DEFAULT 0, error TEXT
+    );
+    CREATE TABLE IF NOT EXISTS deferred (user_id TEXT NOT NULL, job TEXT NOT NULL, UNIQUE (user_id, job));";
 
 /// A job as its submitter can see it.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -41,23 +47,55 @@ pub struct JobRecord {
     pub result: Option<Value>,
     /// Why it failed.
     pub error: Option<String>,
+    /// How its callback has fared, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callback: Option<Delivery>,
+}
+
+/// How a callback has fared.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// `pending`, `delivered` or `failed`.
+    pub status: &'static str,
+    /// How often it has been sent.
+    pub attempts: u32,
+    /// Why the last attempt failed.
+    pub error: Option<String>,
+    #[serde(skip)]
+    pub(super) url: Option<String>,
 }
 
 pub struct Records(Mutex<Connection>);
 
 impl Records {
     pub fn open(path: &Path) -> Result<Self> {
-        let connection = Connection::open(path)?;
-        connection.execute_batch(SCHEMA)?;
-        Ok(Self(Mutex::new(connection)))
+        database::open(path, SCHEMA).map(Self)
     }
 
-    pub fn insert(&self, id: &str, user: &UserId, job: &Job, now: DateTime<Utc>) -> Result<()> {
-        let connection = lock(&self.0);
-        connection.execute("DELETE FROM jobs WHERE completed_at < ?", [stamp(now - KEPT_FOR)])?;
-        let row = params![id, user.as_str(), serde_json::json!(job).to_string(), stamp(now)];
-        connection.execute("INSERT INTO jobs (id, user_id, job, submitted_at) VALUES (?, ?, ?, ?)", row)?;
+    pub fn expire(&self, now: DateTime<Utc>) -> Result<()> {
+        lock(&self.0).execute("DELETE FROM jobs WHERE completed_at < ?", [stamp(now - KEPT_FOR)])?;
         Ok(())
+    }
+
+    pub fn insert(
+        &self,
+        id: &str,
+        user: &UserId,
+        job: &Job,
+        callback: Option<&Callback>,
+        now: DateTime<Utc>,
+    ) -> Result<()> {
+        let (mut connection, job) = (lock(&self.0), serde_json::json!(job).to_string());
+        let transaction = connection.transaction()?;
+        let row = [id, user.as_str(), &job, &stamp(now)];
+        transaction.execute("INSERT INTO jobs (id, user_id, job, submitted_at) VALUES (?, ?, ?, ?)", row)?;
+        transaction.execute("DELETE FROM deferred WHERE user_id = ? AND job = ?", [user.as_str(), &job])?;
+        if let Some(callback) = callback {
+            transaction
+                .execute("INSERT INTO callbacks (job_id, url) VALUES (?, ?)", [id, callback.as_str()])?;
+        }
+        Ok(transaction.commit()?)
     }
 
     pub fn start(&self, id: &str, now: DateTime<Utc>) -> Result<()> {
@@ -71,11 +109,38 @@ impl Records {
         Ok(())
     }
 
+    pub fn note_attempt(&self, id: &str, error: Option<String>, is_last: bool) -> Result<()> {
+        let update = "UPDATE callbacks SET attempts = attempts + 1, error = ?, url = iif(?, NULL, url) WHERE job_id = ?";
+        lock(&self.0).execute(update, params![error, is_last, id])?;
+        Ok(())
+    }
+
+    /// Keeps a job to be submitted another day. Submitting the same job takes it off the list.
+    pub fn defer(&self, user: &UserId, job: &Job) -> Result<()> {
+        let row = [user.as_str(), &serde_json::json!(job).to_string()];
+        lock(&self.0).execute("INSERT OR IGNORE INTO deferred VALUES (?, ?)", row)?;
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub fn deferred(&self) -> Result<Vec<(UserId, Job)>> {
+        let jobs = self.jobs("SELECT '', user_id, job FROM deferred ORDER BY rowid")?;
+        Ok(jobs.into_iter().map(|(_, user, job)| (user, job)).collect())
+    }
+
     /// The jobs that an earlier run accepted and did not finish, oldest first.
     pub fn unfinished(&self) -> Result<Vec<(String, UserId, Job)>> {
+        self.jobs("SELECT id, user_id, job FROM jobs WHERE completed_at IS NULL ORDER BY rowid")
+    }
+
+    /// The finished jobs whose callback is still owed.
+    pub fn unannounced(&self) -> Result<Vec<(String, UserId, Job)>> {
+        self.jobs("SELECT id, user_id, job FROM callbacks JOIN jobs ON id = job_id WHERE url NOTNULL AND completed_at NOTNULL")
+    }
+
+    fn jobs(&self, query: &str) -> Result<Vec<(String, UserId, Job)>> {
         let connection = lock(&self.0);
-        let mut query = connection
-            .prepare("SELECT id, user_id, job FROM jobs WHERE completed_at IS NULL ORDER BY rowid")?;
+        let mut query = connection.prepare(query)?;
         let rows = query.query_map([], |row| <(String, String, String)>::try_from(row))?;
         rows.map(|row| {
             let (id, user, job) = row?;
@@ -85,33 +150,36 @@ impl Records {
     }
 
     pub fn get(&self, user: &UserId, id: &str) -> Result<JobRecord> {
-        let query = "SELECT submitted_at, started_at, completed_at, result, error FROM jobs WHERE id = ? AND user_id = ?";
+        let query = "SELECT submitted_at, started_at, completed_at, result, jobs.error, attempts, callbacks.error, url
+            FROM jobs LEFT JOIN callbacks ON id = job_id WHERE id = ? AND user_id = ?";
         let row = lock(&self.0).query_row(query, [id, user.as_str()], |row| row.try_into()).optional()?;
-        let (submitted_at, started_at, completed_at, result, error): (
-            _,
-            Option<_>,
-            Option<_>,
-            Option<String>,
-            Option<_>,
-        ) = row.ok_or_else(|| Error::not_found("Job", id))?;
+        let (submitted_at, started_at, completed_at, result, error, attempts, refusal, url): Row =
+            row.ok_or_else(|| Error::not_found("Job", id))?;
         let status = match (&started_at, &completed_at, &error) {
             (_, _, Some(_)) => "failed",
             (_, Some(_), _) => "completed",
             (Some(_), ..) => "running",
             _ => "queued",
         };
+        let delivery = match (&url, &refusal) {
+            (Some(_), _) => "pending",
+            (None, Some(_)) => "failed",
+            (None, None) => "delivered",
+        };
+        let callback = attempts.map(|attempts| Delivery { status: delivery, attempts, error: refusal, url });
         let result = result.and_then(|result| serde_json::from_str(&result).ok());
-        Ok(JobRecord { job_id: id.to_owned(), status, submitted_at, started_at, completed_at, result, error })
+        Ok(JobRecord {
+            job_id: id.to_owned(),
+            status,
+            submitted_at,
+            started_at,
+            completed_at,
+            result,
+            error,
+            callback,
+        })
     }
 }
 
-/// Of fixed width, so that text order is time order.
-pub fn stamp(time: DateTime<Utc>) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Micros, false)
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(cause: rusqlite::Error) -> Self {
-        Self::storage(cause)
-    }
-}
+type Text = Option<String>;
+type Row = (String, Text, Text, Text, Text, Option<u32>, Text, Text);

@@ -2,21 +2,29 @@
 
 mod facts;
 mod sessions;
+mod upkeep;
+mod users;
+mod work;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
+use tokio::sync::Semaphore;
 
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
+pub use self::users::{Overview, unless_unknown};
+pub use self::work::Outcome;
+use crate::accounts::{self, Spending, Tokens};
+use crate::backup::Backup;
 use crate::catalog::{Catalog, View};
 use crate::config::Config;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
-use crate::jobs::{JobRecord, Jobs, Runner};
-use crate::model::Model;
+use crate::jobs::{Callback, Job, JobRecord, Jobs, Runner, Ticket};
+use crate::model::{Meter, Model};
 use crate::retrieval::agent::Agent;
 use crate::retrieval::context::Context;
 use crate::retrieval::{self, Question, Recall};
@@ -24,6 +32,9 @@ use crate::sandbox::{self, CommandOutput, Sandbox};
 use crate::writer::Writer;
 
 const JOBS_FILE: &str = "diffmem-jobs.sqlite";
+const ACCOUNTS_FILE: &str = "diffmem-accounts.sqlite";
+/// Sessions in hand for each model call in flight. Some are between calls, or waiting to retry one.
+const DESKS_PER_CALL: usize = 4;
 
 /// The memories of all users in one data folder. Clones are cheap and share everything.
 ///
@@ -32,35 +43,53 @@ const JOBS_FILE: &str = "diffmem-jobs.sqlite";
 pub struct Memory {
     catalog: Arc<Catalog>,
     writer: Arc<Writer>,
-    jobs: Arc<Jobs>,
+    pub(crate) jobs: Arc<Jobs>,
+    pub(crate) backup: Option<Arc<Backup>>,
+    pub(crate) tokens: Arc<Tokens>,
+    pub(crate) spending: Arc<Spending>,
+    /// For the jobs that are submitted through this clone.
+    callback: Option<Callback>,
     /// The Retrieval Agent's client has slots of its own, so that it never queues behind the Writer's calls.
     explorer: Option<Arc<Model>>,
 }
 
 impl Memory {
     /// Opens or creates the data folder, takes sole ownership of it, and resumes any unfinished jobs.
+    ///
+    /// A volume that DiffMem wrote is adopted, and an empty one is restored from the backup if there is one.
     pub async fn open(config: &Config) -> Result<Self> {
-        let config = config.clone();
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let (config, settings) = (config.clone(), config.clone());
+        let catalog = blocking(move || Catalog::open(&settings).map(Arc::new)).await?;
+        let backup = match config.backup {
+            Some(settings) => Some(Backup::start(catalog.clone(), settings).await?),
+            None => None,
+        };
         blocking(move || {
-            let catalog = Arc::new(Catalog::open(&config)?);
-            let model = config.model.map(Model::new).transpose()?;
+            let folder = catalog.store.folder();
+            let (tokens, spending) =
+                accounts::open(&folder.join(ACCOUNTS_FILE), config.spending, &config.clock)?;
+            let calls = config.model.as_ref().map_or(1, |model| model.concurrency);
+            let writer = Arc::new(Writer {
+                catalog: catalog.clone(),
+                model: config.model.map(Model::new).transpose()?,
+                language: config.language,
+                spending: spending.clone(),
+                desks: Semaphore::new(DESKS_PER_CALL * calls),
+            });
             let explorer = config.retrieval_model.map(Model::new).transpose()?.map(Arc::new);
-            let writer = Arc::new(Writer { catalog: catalog.clone(), model, language: config.language });
             let worker = writer.clone();
-            let runner: Runner =
-                Box::new(move |user, job| Box::pin(sessions::run(worker.clone(), user, job)));
-            let jobs = Jobs::open(&catalog.store.folder().join(JOBS_FILE), runner, config.clock)?;
-            Ok(Self { catalog, writer, jobs, explorer })
+            let runner: Runner = Box::new(move |user, job| Box::pin(work::run(worker.clone(), user, job)));
+            let jobs = Jobs::open(&folder.join(JOBS_FILE), config.queue, runner, config.clock)?;
+            tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
+            Ok(Self { catalog, writer, jobs, backup, tokens, spending, callback: None, explorer })
         })
         .await
     }
 
     /// Whether the user has a profile.
     pub async fn is_onboarded(&self, user: &UserId) -> Result<bool> {
-        match self.catalog.view(user).await {
-            Err(Error::UnknownUser(_)) => Ok(false),
-            view => Ok(view?.profile().is_some()),
-        }
+        Ok(unless_unknown(self.catalog.view(user).await)?.is_some_and(|view| view.profile().is_some()))
     }
 
     /// Recalls what the question needs, within its budget.
@@ -106,7 +135,10 @@ impl Memory {
         let (fast, view) = self.catalog.read(user, question.at.clone(), search).await?;
         let Some(limits) = question.agent else { return Ok((fast, view)) };
         let agent = Agent { catalog: self.catalog.clone(), view: view.clone(), question, limits, started };
-        Ok((agent.improve(self.explorer.as_deref(), fast).await, view))
+        let meter = Meter::default();
+        let recall = agent.improve(self.agent_for(user), &meter, fast).await;
+        drop(self.spending.record(user, &meter));
+        Ok((recall, view))
     }
 
     /// One of the user's jobs. Finished jobs are kept for seven days.
@@ -129,8 +161,21 @@ impl Memory {
         self.writer.model.as_ref().map(Model::name)
     }
 
-    pub(crate) fn has_agent(&self) -> bool {
-        self.explorer.is_some()
+    /// The Retrieval Agent's model, if it may be asked for this user now.
+    pub(crate) fn agent_for(&self, user: &UserId) -> Result<&Model> {
+        let model = self.explorer.as_deref().ok_or_else(|| Error::Model("no model is set".into()))?;
+        self.spending
+            .allows(user)
+            .then_some(model)
+            .ok_or_else(|| Error::Model("the daily token limit is reached".into()))
+    }
+
+    pub(crate) fn calling_back(&self, callback: Option<Callback>) -> Self {
+        Self { callback, ..self.clone() }
+    }
+
+    async fn submit<T: 'static>(&self, user: &UserId, job: Job) -> Result<Ticket<T>> {
+        self.jobs.submit(self.jobs.reserve(user)?, job, self.callback.clone()).await
     }
 
     pub(crate) fn ontology_name(&self) -> &str {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::Memory;
 use crate::catalog::{Draft, SessionState, Staging, View};
@@ -14,7 +13,7 @@ use crate::error::{Error, Result, joined};
 use crate::ids::{SessionId, UserId};
 use crate::jobs::{Job, Ticket};
 use crate::model::Usage;
-use crate::writer::{self, Report, Writer};
+use crate::writer::{self, Report};
 
 /// A conversation to remember.
 #[derive(Clone, Debug)]
@@ -157,19 +156,19 @@ impl Memory {
     /// Queues a job that commits the staged sessions up to this one, if it is staged.
     pub async fn commit_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Committed>> {
         self.catalog.view(user).await?;
-        self.jobs.submit(user, Job::Commit { session: session.clone() }).await
+        self.submit(user, Job::Commit { session: session.clone() }).await
     }
 
     /// Queues a job that distils a pending session. It changes nothing if the session is distilled.
     pub async fn retry_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Report>> {
         self.catalog.view(user).await?.session(session)?;
-        self.jobs.submit(user, Job::ProcessAndCommit { session: session.clone() }).await
+        self.submit(user, Job::ProcessAndCommit { session: session.clone() }).await
     }
 
     /// Queues a job that distils every pending session, oldest first.
     pub async fn reprocess(&self, user: &UserId) -> Result<Ticket<Reprocessed>> {
         self.catalog.view(user).await?;
-        self.jobs.submit(user, Job::Reprocess).await
+        self.submit(user, Job::Reprocess).await
     }
 
     /// Drops all staged edits. Gives the sessions that are pending again, and the newest commit.
@@ -201,7 +200,12 @@ impl Memory {
         Ok(SessionDetails { record: record(&view, session), path, transcript, changes: changes(&view, id) })
     }
 
-    async fn take_in(&self, user: &UserId, session: NewSession, job: Job) -> Result<Ticket<Report>> {
+    pub(super) async fn take_in<T: 'static>(
+        &self,
+        user: &UserId,
+        session: NewSession,
+        job: Job,
+    ) -> Result<Ticket<T>> {
         if session.conversation.is_blank() {
             let field = if matches!(session.conversation, Conversation::Text(_)) {
                 "memory_input"
@@ -220,67 +224,25 @@ impl Memory {
     }
 
     /// Commits a transcript and then submits its job, in a task that goes on if the caller goes away.
-    async fn accept(
+    async fn accept<T: 'static>(
         &self,
         user: &UserId,
         archive: impl Fn(&mut Draft) -> Result<Job> + Send + 'static,
-    ) -> Result<Ticket<Report>> {
-        let (this, user) = (self.clone(), user.clone());
+    ) -> Result<Ticket<T>> {
+        let (this, user, place) = (self.clone(), user.clone(), self.jobs.reserve(user)?);
         joined(tokio::spawn(async move {
             let (job, _) = this.catalog.write(&user, archive).await?;
-            this.jobs.submit(&user, job).await
+            this.jobs.submit(place, job, this.callback).await
         }))
         .await
     }
 }
 
-/// Does the work of a job.
-pub(super) async fn run(writer: Arc<Writer>, user: UserId, job: Job) -> Result<Value> {
-    Ok(match job {
-        Job::Onboard { session } => {
-            not_onboarded(&*writer.catalog.view(&user).await?)?;
-            json!(writer.distil(&user, &session, Staging::AsNeeded).await?)
-        }
-        Job::Process { session } => json!(writer.distil(&user, &session, Staging::Stage).await?),
-        Job::ProcessAndCommit { session } => {
-            json!(writer.distil(&user, &session, Staging::PublishUpTo(session.clone())).await?)
-        }
-        Job::Commit { session: session_id } => {
-            let staging = Staging::PublishUpTo(session_id.clone());
-            let publish = move |draft: &mut Draft| {
-                draft.staging = staging.clone();
-                Ok(())
-            };
-            let ((), view) = writer.catalog.write(&user, publish).await?;
-            let state = view.sessions.get(&session_id).map(|session| view.state(session));
-            let changes = changes(&view, &session_id);
-            json!(Committed { session_id, state, commit: view.commit(), changes, usage: Usage::default() })
-        }
-        Job::Reprocess => {
-            let sessions = writer.reprocess(&user).await?;
-            let (mut changes, mut usage) = (Changes::default(), Usage::default());
-            for report in &sessions {
-                changes.add(report.changes);
-                usage.add(report.usage);
-            }
-            let pending = sessions.iter().any(|report| report.state == SessionState::Pending);
-            let state = if pending { SessionState::Pending } else { SessionState::Distilled };
-            json!(Reprocessed {
-                sessions,
-                state,
-                commit: writer.catalog.view(&user).await?.commit(),
-                changes,
-                usage
-            })
-        }
-    })
-}
-
-fn not_onboarded(view: &View) -> Result<()> {
+pub(super) fn not_onboarded(view: &View) -> Result<()> {
     view.profile().map_or(Ok(()), |_| Err(Error::AlreadyOnboarded(view.user.clone())))
 }
 
-fn changes(view: &View, session: &SessionId) -> Changes {
+pub(super) fn changes(view: &View, session: &SessionId) -> Changes {
     view.outcomes.get(session).map(|outcome| outcome.changes).unwrap_or_default()
 }
 

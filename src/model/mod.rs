@@ -6,7 +6,7 @@ mod dialect;
 pub mod lenient;
 mod transport;
 
-use std::fmt;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use self::dialect::Dialect;
 use self::transport::{Failure, Transport};
 use crate::error::{Error, Result, lock};
+use crate::secret::Secret;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
@@ -34,26 +35,6 @@ pub struct ModelSettings {
     pub concurrency: usize,
     pub temperature: f64,
     pub max_tokens: Option<u64>,
-}
-
-/// A key that fits an HTTP header and is never printed.
-#[derive(Clone)]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn new(key: &str) -> Option<Self> {
-        key.bytes().all(|byte| (b' '..=b'~').contains(&byte)).then(|| Self(key.to_owned()))
-    }
-
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("[secret]")
-    }
 }
 
 /// What a write asked of the model.
@@ -74,10 +55,37 @@ impl Usage {
         self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
         self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
     }
+
+    pub(crate) fn tokens(self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total.add(part));
+        total
+    }
 }
 
 /// Counts one job's usage across its parallel calls.
-pub type Meter = Mutex<Usage>;
+#[derive(Default)]
+pub struct Meter(Mutex<BTreeMap<&'static str, Usage>>);
+
+impl Meter {
+    pub fn by_step(&self) -> BTreeMap<&'static str, Usage> {
+        lock(&self.0).clone()
+    }
+
+    pub fn total(&self) -> Usage {
+        self.by_step().into_values().sum()
+    }
+
+    fn count(&self, step: &'static str, usage: Usage) {
+        lock(&self.0).entry(step).or_default().add(usage);
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -205,16 +213,19 @@ impl Model {
 
     async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<Reply, Failure> {
         let _permit = self.permits.acquire().await;
-        lock(meter).calls += 1;
+        meter.count(request.step, Usage { calls: 1, ..Usage::default() });
         let sent = self.transport.send(request.step, dialect.body(&self.settings, request));
         let timeout = self.settings.timeout;
         let reply = tokio::time::timeout(timeout, sent).await.map_err(|_| Failure::TimedOut(timeout))??;
         let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
-        lock(meter).add(Usage {
-            calls: 0,
-            prompt_tokens: tokens("prompt_tokens"),
-            completion_tokens: tokens("completion_tokens"),
-        });
+        meter.count(
+            request.step,
+            Usage {
+                calls: 0,
+                prompt_tokens: tokens("prompt_tokens"),
+                completion_tokens: tokens("completion_tokens"),
+            },
+        );
         content(&reply).map_err(|why| Failure::Unusable(why.to_owned()))
     }
 }

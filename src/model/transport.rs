@@ -11,8 +11,9 @@ use chrono::{DateTime, Utc};
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use super::{ModelSettings, Secret};
-use crate::error::{Error, Result};
+use super::ModelSettings;
+use crate::error::{Error, Result, causes};
+use crate::secret::Secret;
 use crate::text;
 
 #[derive(Debug, thiserror::Error)]
@@ -46,8 +47,7 @@ pub struct Transport {
 
 impl Transport {
     pub fn new(settings: &ModelSettings) -> Result<Self> {
-        let http =
-            reqwest::Client::builder().user_agent(concat!("diffmem/", env!("CARGO_PKG_VERSION"))).build();
+        let http = reqwest::Client::builder().user_agent(crate::USER_AGENT).build();
         let http = http.map_err(|cause| Error::Model(format!("cannot set up HTTP: {}", causes(&cause))))?;
         // Every field is set, because the defaults come from the environment and would go to any provider.
         let config = OpenAIConfig::new()
@@ -112,9 +112,8 @@ impl Transport {
         let parts = [&error["message"], error, &json["message"], &error["param"], &error["metadata"]["raw"]];
         let parts: Vec<&str> = parts.into_iter().filter_map(Value::as_str).collect();
         let mut message = if parts.is_empty() { body.to_owned() } else { parts.join("; ") };
-        // A very short key is a placeholder for a local server, and would blot out ordinary words.
-        if let Some(key) = self.key.as_ref().filter(|key| key.expose().len() >= 8) {
-            message = message.replace(key.expose(), "[key]");
+        if let Some(key) = &self.key {
+            message = key.hidden_in(&message);
         }
         text::clip(&text::one_line(&message), 400)
     }
@@ -126,9 +125,4 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok(),
     }
-}
-
-fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -44,16 +44,9 @@ enum Move {
 
 impl Agent {
     /// The agent's result; or if it fails or runs out of time, the fast one with the reason.
-    pub async fn improve(&self, model: Option<&Model>, fast: Recall) -> Recall {
+    pub async fn improve(&self, model: Result<&Model>, meter: &Meter, fast: Recall) -> Recall {
         let mut agent_turns = 0;
-        let explored = async {
-            self.explore(
-                model.ok_or_else(|| Error::Model("no model is set".into()))?,
-                &fast,
-                &mut agent_turns,
-            )
-            .await
-        };
+        let explored = async { self.explore(model?, meter, &fast, &mut agent_turns).await };
         let reason = match tokio::time::timeout_at(self.deadline().into(), explored).await {
             Ok(Ok(recall)) => return recall,
             Ok(Err(error)) => error.to_string(),
@@ -63,8 +56,14 @@ impl Agent {
         Recall { mode: Method::Fallback, plan: Some(plan), ..fast }
     }
 
-    async fn explore(&self, model: &Model, fast: &Recall, turns: &mut usize) -> Result<Recall> {
-        let (this, found, meter) = (self.clone(), fast.text.clone(), Meter::default());
+    async fn explore(
+        &self,
+        model: &Model,
+        meter: &Meter,
+        fast: &Recall,
+        turns: &mut usize,
+    ) -> Result<Recall> {
+        let (this, found) = (self.clone(), fast.text.clone());
         let briefing = blocking(move || Ok(this.briefing(found))).await?;
         let mut request = Request::new("retrieve", Some(INSTRUCTIONS), briefing, Format::Text);
         loop {
@@ -74,7 +73,7 @@ impl Agent {
                 withheld
                     .then(|| json!({"role": "user", "content": "No turns are left. Give your plan now."})),
             );
-            let next = model.converse(&request, &meter, Move::read).await?;
+            let next = model.converse(&request, meter, Move::read).await?;
             *turns += 1;
             match next {
                 Move::Conclude(plan) => {

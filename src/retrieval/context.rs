@@ -11,7 +11,7 @@ use crate::document::body::Body;
 use crate::document::timeline;
 use crate::ids::MemoryPath;
 
-const RECENT_DAYS: u64 = 30;
+pub const RECENT_DAYS: u64 = 30;
 const RECENT_FILES: usize = 5;
 const RECENT_CHARS: usize = 1000;
 /// Always-loaded sections get at least this many tokens, even when the search has spent the budget.
@@ -74,10 +74,9 @@ impl Excerpt {
 impl Context {
     /// The profile and the recent timeline alone.
     pub(crate) fn baseline(view: &View, as_of: Option<NaiveDate>, today: NaiveDate) -> Self {
-        let profile = view.profile().map(|profile| profile.render(as_of)).unwrap_or_default();
         Self {
-            user_entity: Excerpt::new(&view.profile_path, "user_entity", profile),
-            recent_timeline: recent_timeline(view, as_of.unwrap_or(today), as_of.is_some()),
+            user_entity: profile(view, as_of),
+            recent_timeline: recent_timeline(view, today, RECENT_DAYS, as_of),
             agent_context: Vec::new(),
             always_load_blocks: Vec::new(),
             entities: Vec::new(),
@@ -154,12 +153,17 @@ impl Context {
     }
 }
 
+pub fn profile(view: &View, as_of: Option<NaiveDate>) -> Excerpt {
+    let text = view.profile().map(|profile| profile.render(as_of)).unwrap_or_default();
+    Excerpt::new(&view.profile_path, "user_entity", text)
+}
+
 /// Of each month, the newest entries that fit.
-fn recent_timeline(view: &View, day: NaiveDate, nothing_later: bool) -> Vec<Excerpt> {
-    let first = day.checked_sub_days(Days::new(RECENT_DAYS)).unwrap_or(day);
+pub fn recent_timeline(view: &View, today: NaiveDate, days: u64, as_of: Option<NaiveDate>) -> Vec<Excerpt> {
+    let first = as_of.unwrap_or(today).checked_sub_days(Days::new(days)).unwrap_or(NaiveDate::MIN);
     let months = view.timeline.iter().rev().filter_map(|(path, month)| {
         let is_recent =
-            |entry: &&timeline::Entry| entry.date >= first && (!nothing_later || entry.date <= day);
+            |entry: &&timeline::Entry| entry.date >= first && as_of.is_none_or(|day| entry.date <= day);
         let mut entries: Vec<_> = month.entries.iter().filter(is_recent).collect();
         entries.sort_by_key(|entry| entry.date);
         let newest = entries.pop()?;

@@ -57,6 +57,24 @@ impl<'a> Branch<'a> {
     pub fn history(self, tip: Snapshot) -> History<'a> {
         History { branch: self, tip, commits: OnceCell::new() }
     }
+
+    /// The id and author time of the last commit that changed the file. It reads no further back than that.
+    pub fn last_change(
+        &self,
+        tip: &Snapshot,
+        path: &MemoryPath,
+    ) -> Result<Option<(String, DateTime<FixedOffset>)>> {
+        let file =
+            |commit: &git2::Commit| Some(commit.tree().ok()?.get_path(path.as_str().as_ref()).ok()?.id());
+        let mut commit = self.repo.find_commit(tip.commit)?;
+        let Some(content) = file(&commit) else { return Ok(None) };
+        while let Some(parent) =
+            commit.parents().find(|parent| file(parent) == Some(content)).map(|parent| parent.id())
+        {
+            commit = self.repo.find_commit(parent)?;
+        }
+        Ok(Some((commit.id().to_string(), person(&commit.author()).time)))
+    }
 }
 
 impl History<'_> {

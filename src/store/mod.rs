@@ -3,7 +3,10 @@
 //! Only this module knows git2, and every call here blocks. A [`Branch`] reaches objects by path from its own
 //! commits alone: no caller's text is ever handed to git as a revision.
 
+mod adoption;
 mod history;
+mod merge;
+mod remote;
 mod snapshot;
 mod staging;
 mod transaction;
@@ -17,10 +20,14 @@ use std::time::SystemTime;
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 pub use self::history::{History, Hunk, Person, Revision, Version, hunks};
+pub use self::remote::{Head, Heads, Pushed, Remote};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 use crate::error::{Error, Result};
-use crate::ids::UserId;
+use crate::ids::{UserId, random_id};
+
+pub const STATE_FILE: &str = ".diffmem/state.json";
+const USER_REFS: &str = "refs/heads/user/";
 
 pub struct Store {
     storage: PathBuf,
@@ -42,12 +49,8 @@ impl Store {
         configure_libgit2();
         let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
         let shown = storage.display();
-        if storage.join(".git").exists() {
-            return Err(Error::storage(format!(
-                "{shown} holds a repository that is not bare; it was left untouched"
-            )));
-        }
-        let owner = File::create(storage.join("diffmem.lock"))?;
+        adoption::check(&storage)?;
+        let owner = File::create(storage.join("diffmem.lock")).map_err(|cause| unusable(&storage, &cause))?;
         match owner.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
@@ -55,6 +58,7 @@ impl Store {
             }
             Err(TryLockError::Error(cause)) => return Err(cause.into()),
         }
+        adoption::make_bare(&storage)?;
         if !storage.join("HEAD").exists() {
             let mut options = RepositoryInitOptions::new();
             Repository::init_opts(
@@ -66,9 +70,29 @@ impl Store {
     }
 
     pub fn branch(&self, user: &UserId) -> Result<Branch<'_>> {
+        Ok(Branch { store: self, repo: self.repository()?, name: user.storage_name() })
+    }
+
+    fn repository(&self) -> Result<Repository> {
         let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
-        let repo = Repository::open_ext(&self.storage, flags, [""; 0])?;
-        Ok(Branch { store: self, repo, name: user.storage_name() })
+        Ok(Repository::open_ext(&self.storage, flags, [""; 0])?)
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.repository()?.references_glob(&format!("{USER_REFS}*"))?.next().is_none())
+    }
+
+    /// Fails unless a commit could be written now.
+    pub fn check_writable(&self) -> Result<()> {
+        self.repository()?;
+        for folder in ["objects", "refs"].map(|name| self.storage.join(name)) {
+            // Git passes over a name that ends like this.
+            let probe = folder.join(format!("tmp_{}.lock", random_id()));
+            let written = fs::write(&probe, "ready");
+            let removed = fs::remove_file(&probe);
+            written.and(removed).map_err(|cause| unusable(&folder, &cause))?;
+        }
+        Ok(())
     }
 
     pub fn folder(&self) -> &Path {
@@ -103,7 +127,7 @@ impl Branch<'_> {
     }
 
     fn reference(&self) -> String {
-        format!("refs/heads/user/{}", self.name)
+        format!("{USER_REFS}{}", self.name)
     }
 
     /// Removes a lock file from before the store was opened, which only a crash can have left.
@@ -135,7 +159,13 @@ fn private_folder(path: &Path) -> Result<PathBuf> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     let made = builder.recursive(true).create(path).and_then(|()| path.canonicalize());
-    made.map_err(|cause| Error::storage(format!("cannot use the folder {}: {cause}", path.display())))
+    made.map_err(|cause| unusable(path, &cause))
+}
+
+fn unusable(folder: &Path, cause: &std::io::Error) -> Error {
+    let is_denied = cause.kind() == std::io::ErrorKind::PermissionDenied;
+    let hint = if is_denied { "; give it to the account that runs diffmem, with chown -R" } else { "" };
+    Error::storage(format!("cannot use the folder {}: {cause}{hint}", folder.display()))
 }
 
 #[allow(unsafe_code, reason = "libgit2's global options have no safe interface")]
@@ -149,6 +179,9 @@ fn configure_libgit2() {
             let _ = git2::opts::set_cache_max_size(32 << 20);
             // A mounted volume often belongs to another account, and we run no hooks from it.
             let _ = git2::opts::set_verify_owner_validation(false);
+            // By default it waits for a silent remote for ever.
+            let _ = git2::opts::set_server_connect_timeout_in_milliseconds(10_000);
+            let _ = git2::opts::set_server_timeout_in_milliseconds(60_000);
             // libgit2 syncs neither objects nor refs unless it is told to, and ignores `core.fsync`.
             libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as _, 1);
         }

@@ -29,9 +29,9 @@ pub struct Commit {
 
 /// Dropping it discards its commits.
 pub struct Transaction<'a> {
-    branch: &'a Branch<'a>,
+    pub(super) branch: &'a Branch<'a>,
     base: Option<Oid>,
-    head: Option<Snapshot>,
+    pub(super) head: Option<Snapshot>,
     now: DateTime<Utc>,
 }
 
@@ -67,11 +67,20 @@ impl Transaction<'_> {
             return Ok(());
         };
         let parent = self.head.as_ref().map(|head| repo.find_commit(head.commit)).transpose()?;
+        self.commit_tree(commit, tree, &parent.iter().collect::<Vec<_>>())
+    }
+
+    pub(super) fn commit_tree(
+        &mut self,
+        commit: &Commit,
+        tree: Oid,
+        parents: &[&git2::Commit],
+    ) -> Result<()> {
+        let repo = &self.branch.repo;
         let said = commit.date.and_time(self.now.time()).and_utc();
-        let parents: Vec<_> = parent.iter().collect();
         let (author, committer) = (signature(said)?, signature(self.now)?);
         let id =
-            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, &parents)?;
+            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, parents)?;
         self.head = Some(self.branch.snapshot(id)?);
         Ok(())
     }

@@ -42,6 +42,10 @@ impl Branch<'_> {
         self.update_index(tip)
     }
 
+    pub fn was_checked_out(&self) -> bool {
+        self.admin().join(FILES_MARKER).exists()
+    }
+
     fn marked(&self, marker: &str) -> Option<Snapshot> {
         self.snapshot(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
     }
@@ -102,11 +106,11 @@ impl Branch<'_> {
         Ok(files)
     }
 
-    fn root(&self) -> PathBuf {
+    pub(super) fn root(&self) -> PathBuf {
         self.store.worktrees.join(&self.name)
     }
 
-    fn admin(&self) -> PathBuf {
+    pub(super) fn admin(&self) -> PathBuf {
         self.store.storage.join("worktrees").join(&self.name)
     }
 
@@ -185,7 +189,7 @@ impl Branch<'_> {
 }
 
 /// With no size or times, git compares the file's content the first time that it looks.
-fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
+pub(super) fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),
         mtime: IndexTime::new(0, 0),
@@ -211,15 +215,15 @@ fn is_markdown(path: &MemoryPath) -> bool {
     path.as_str().ends_with(".md")
 }
 
-fn relative(root: &Path, path: &Path) -> Option<MemoryPath> {
+pub(super) fn relative(root: &Path, path: &Path) -> Option<MemoryPath> {
     MemoryPath::new(&path.strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")).ok()
 }
 
-fn hash(bytes: &[u8]) -> Result<Blob> {
+pub(super) fn hash(bytes: &[u8]) -> Result<Blob> {
     Ok(Blob(Oid::hash_object(ObjectType::Blob, bytes)?))
 }
 
-fn remove_if_there(path: &Path) -> Result<()> {
+pub(super) fn remove_if_there(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
         _ => Ok(()),

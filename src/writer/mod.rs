@@ -18,14 +18,16 @@ mod wording;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 
 use self::distil::Distiller;
 use self::plan::{Effects, Plan};
+use crate::accounts::Spending;
 use crate::catalog::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
 use crate::document::edit::Changes;
 use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Conversation, Failure, Record, Session};
-use crate::error::{Error, Result, lock};
+use crate::error::{Error, Result};
 use crate::ids::{SessionId, UserId};
 use crate::model::{Meter, Model, Usage};
 
@@ -50,12 +52,18 @@ pub struct Report {
     pub usage: Usage,
     /// The names of the entities that it created.
     pub created: Vec<String>,
+    /// A daily token limit was reached. The session is distilled by itself once there is room again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deferred: bool,
 }
 
 pub struct Writer {
     pub catalog: Arc<Catalog>,
     pub model: Option<Model>,
     pub language: Option<String>,
+    pub spending: Arc<Spending>,
+    /// Bounds the sessions in hand, and so the memories that are held and how far a token limit is overrun.
+    pub desks: Semaphore,
 }
 
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
@@ -76,16 +84,33 @@ pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversatio
 impl Writer {
     /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
     pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
-        let meter = Meter::default();
+        let (_desk, meter) = (self.desks.acquire().await, Meter::default());
+        let model = self.model.as_ref().filter(|_| self.spending.allows(user));
+        let report = self.distil_with(model, &meter, user, id, staging).await;
+        let _ = self.spending.record(user, &meter).await;
+        let is_held_back = self.model.is_some() && model.is_none();
+        report.map(|report| Report {
+            deferred: is_held_back && report.state == SessionState::Pending,
+            ..report
+        })
+    }
+
+    async fn distil_with(
+        &self,
+        model: Option<&Model>,
+        meter: &Meter,
+        user: &UserId,
+        id: &SessionId,
+        staging: Staging,
+    ) -> Result<Report> {
         for _ in 0..PLAN_ATTEMPTS {
             let view = self.catalog.view(user).await?;
             let session = view.session(id)?.clone();
-            let plan = match self.plan(&view, &session, &meter).await {
+            let plan = match self.plan(model, meter, &view, &session).await {
                 Ok(plan) => plan,
                 Err(error) => return Err(self.note_failure(user, id, error).await),
             };
-            let (done, distilled, staging) =
-                (view.distilled_lines(id), self.model.is_some(), staging.clone());
+            let (done, distilled, staging) = (view.distilled_lines(id), model.is_some(), staging.clone());
             let written = self.catalog.write(user, move |draft| {
                 draft.staging = staging.clone();
                 let Some(plan) = &plan else { return Ok(Effects::default()) };
@@ -101,7 +126,7 @@ impl Writer {
                 Ok(effects)
             });
             match written.await {
-                Ok((effects, view)) => return report(&view, id, effects, *lock(&meter)),
+                Ok((effects, view)) => return report(&view, id, effects, meter.total()),
                 Err(Error::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -148,7 +173,13 @@ impl Writer {
     }
 
     /// `None` if there is nothing to do, or no model to do it.
-    async fn plan(&self, view: &Arc<View>, session: &IndexedSession, meter: &Meter) -> Result<Option<Plan>> {
+    async fn plan(
+        &self,
+        model: Option<&Model>,
+        meter: &Meter,
+        view: &Arc<View>,
+        session: &IndexedSession,
+    ) -> Result<Option<Plan>> {
         if view.state(session) != SessionState::Pending {
             return Ok(None);
         }
@@ -159,13 +190,13 @@ impl Writer {
         let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
             Some(asked) => match &asked.template {
                 Some(template) => Some(onboarding::from_template(view, session, template, &witness)),
-                None => self.model.is_none().then(|| onboarding::from_introduction(view, session, &witness)),
+                None => model.is_none().then(|| onboarding::from_introduction(view, session, &witness)),
             },
             None => None,
         };
         let mut plan = Plan::new(witness);
         plan.files.extend(profile);
-        match &self.model {
+        match model {
             Some(model) => Distiller { model, meter, language: self.language.clone(), session }
                 .plan(scratch, plan)
                 .await
@@ -214,5 +245,6 @@ fn report(view: &View, id: &SessionId, effects: Effects, usage: Usage) -> Result
         changes: effects.changes,
         usage,
         created: created.collect(),
+        deferred: false,
     })
 }

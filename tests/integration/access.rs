@@ -5,7 +5,7 @@ use reqwest::Method;
 use crate::support::*;
 
 #[tokio::test]
-async fn every_documented_memory_route_needs_the_key() {
+async fn every_documented_route_but_three_needs_the_key() {
     let app = App::start(&[("API_KEY", "open-sesame")]);
     let (_, api) = app.send(app.request(Method::GET, "/openapi.json")).await;
     let paths = api["paths"].as_object().unwrap();
@@ -14,7 +14,7 @@ async fn every_documented_memory_route_needs_the_key() {
         for method in operations.as_object().unwrap().keys() {
             let request =
                 || app.request(method.to_uppercase().parse().unwrap(), &path.replace(['{', '}'], ""));
-            if !path.starts_with("/memory") {
+            if ["/", "/health", "/ready"].contains(&path.as_str()) {
                 assert_eq!(app.send(request()).await.0, 200);
                 continue;
             }
@@ -25,10 +25,13 @@ async fn every_documented_memory_route_needs_the_key() {
                 "{path}"
             );
             assert_eq!(app.send(request().bearer_auth("open-sesam")).await.1["detail"], "Invalid API key");
-            assert_ne!(app.send(request().header("authorization", "bearer open-sesame")).await.0, 401);
+            assert_ne!(
+                request().header("authorization", "bearer open-sesame").send().await.unwrap().status(),
+                401
+            );
         }
     }
-    assert_holds(&app.request(Method::GET, "/docs").send().await.unwrap().text().await.unwrap(), "swagger");
+    assert_holds(&app.request(Method::GET, "/docs/").send().await.unwrap().text().await.unwrap(), "swagger");
 }
 
 #[tokio::test]
@@ -64,4 +67,97 @@ async fn only_listed_sites_may_call_from_a_browser() {
         from("https://app.example").await.unwrap().headers()["access-control-allow-origin"],
         "https://app.example"
     );
+}
+
+async fn token(app: &App, read_only: bool) -> (String, String) {
+    let request =
+        app.request(Method::POST, "/server/tokens").json(&json!({"user_id": "u1", "read_only": read_only}));
+    let (_, issued) = app.send(request.bearer_auth("open-sesame")).await;
+    (issued["id"].as_str().unwrap().to_owned(), issued["token"].as_str().unwrap().to_owned())
+}
+
+#[tokio::test]
+async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
+    let app = App::start(&[("API_KEY", "open-sesame")]);
+    let (full, read_only) = (token(&app, false).await.1, token(&app, true).await.1);
+    let api = app.get("/openapi.json").await;
+    for (path, operations) in api["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(path, _)| !["/", "/health", "/ready"].contains(&path.as_str()))
+    {
+        for method in operations.as_object().unwrap().keys() {
+            let is_refused = async |user: &str, token: &str| {
+                let path = path.replace("{user_id}", user).replace(['{', '}'], "");
+                app.request(method.to_uppercase().parse().unwrap(), &path)
+                    .bearer_auth(token)
+                    .send()
+                    .await
+                    .unwrap()
+                    .status()
+                    == 403
+            };
+            let is_own = path.starts_with("/memory");
+            let only_reads = method == "get"
+                || ["retrieve", "context", "run-command"].iter().any(|route| path.ends_with(route));
+            assert!(is_refused("u10", &full).await, "{method} {path}");
+            assert_eq!(is_refused("u%31", &full).await, !is_own, "{method} {path}");
+            assert_eq!(is_refused("u1", &read_only).await, !(is_own && only_reads), "{method} {path}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn tokens_are_stored_hashed_outlive_a_restart_and_can_be_revoked() {
+    let mut app = App::start(&[("API_KEY", "open-sesame")]);
+    let ((id, first), (_, second)) = (token(&app, false).await, token(&app, true).await);
+    app.restart(&[]);
+    let status = async |token: &str| {
+        app.send(app.request(Method::GET, "/memory/u1/status").bearer_auth(token)).await.0
+    };
+    let as_admin =
+        async |method, path: &str| app.send(app.request(method, path).bearer_auth("open-sesame")).await;
+    assert_eq!(status(&first).await, 200);
+    assert!(files_holding(&app.data(), &first).is_empty());
+    let (_, listed) = as_admin(Method::GET, "/server/tokens").await;
+    assert_eq!(column(&listed["tokens"], "user_id"), ["u1", "u1"]);
+    assert_lacks(&listed.to_string(), &first);
+
+    assert_eq!(as_admin(Method::DELETE, "/server/tokens").await.0, 422);
+    assert_eq!(as_admin(Method::DELETE, &format!("/server/tokens/{id}")).await.0, 200);
+    assert_eq!(as_admin(Method::DELETE, &format!("/server/tokens?id={id}")).await.0, 404);
+    assert_eq!((status(&first).await, status(&second).await), (401, 200));
+    as_admin(Method::DELETE, "/server/tokens?user_id=u1").await;
+    assert_eq!(status(&second).await, 401);
+}
+
+#[tokio::test]
+async fn no_token_is_issued_while_every_route_is_open() {
+    let app = App::start(&[]);
+    assert_eq!(
+        app.send(app.request(Method::POST, "/server/tokens").json(&json!({"user_id": "u"}))).await.0,
+        409
+    );
+}
+
+#[tokio::test]
+async fn a_server_with_no_key_answers_only_to_its_own_names() {
+    let mut app = App::start(&[]);
+    let status = async |app: &App, host: &str| {
+        app.send(app.request(Method::GET, "/server/users").header("host", host).bearer_auth("k")).await.0
+    };
+    for (host, expected) in [
+        ("localhost:1", 200),
+        ("[::1]:1", 200),
+        ("diffmem:8000", 200),
+        ("other.example:1", 403),
+        ("localhost.other.example", 403),
+    ] {
+        assert_eq!(status(&app, host).await, expected, "{host}");
+    }
+    app.restart(&[("API_KEY", "k")]);
+    assert_eq!(status(&app, "other.example").await, 200);
+    app.restart(&[("ALLOWED_HOSTS", "memory.example")]);
+    assert_eq!((status(&app, "Memory.example:443").await, status(&app, "other.example").await), (200, 403));
 }

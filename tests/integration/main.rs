@@ -1,14 +1,19 @@
 //! The real binary, over real HTTP, on real git repositories. Only the model is scripted.
 
 mod access;
+mod adoption;
 mod agent;
+mod backup;
 mod bad_input;
+mod contract;
 mod durability;
 mod edits;
 mod facts;
+mod jobs;
 mod library;
 mod model_faults;
 mod ontologies;
+mod operation;
 mod recall;
 mod sandbox;
 mod sessions;

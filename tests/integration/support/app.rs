@@ -27,22 +27,37 @@ pub struct User<'a> {
 
 impl App {
     pub fn start(settings: &[(&str, &str)]) -> Self {
+        let mut app = Self::stopped();
+        app.restart(settings);
+        app
+    }
+
+    /// A volume that DiffMem wrote, `personal` or `corporate`, at another path than it had. It is not started.
+    pub fn on_volume(name: &str) -> Self {
+        let mut app = Self::stopped();
+        let archive =
+            format!("{}/tests/integration/support/diffmem/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+        assert!(
+            Command::new("tar")
+                .args(["-xzf", &archive])
+                .current_dir(app.folder.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        app.settings.push(("DIFFMEM_ONTOLOGY".into(), name.into()));
+        app
+    }
+
+    pub fn stopped() -> Self {
         let client = reqwest::Client::builder()
             .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
             .timeout(std::time::Duration::from_secs(120))
             .build()
             .unwrap();
         let folder = TempDir::new().unwrap();
-        let mut app = Self {
-            folder,
-            url: String::new(),
-            log: Arc::default(),
-            settings: Vec::new(),
-            process: None,
-            client,
-        };
-        app.restart(settings);
-        app
+        Self { folder, url: String::new(), log: Arc::default(), settings: Vec::new(), process: None, client }
     }
 
     pub fn with_model(model: &Model, settings: &[(&str, &str)]) -> Self {
@@ -78,6 +93,25 @@ impl App {
             process.kill().unwrap();
             process.wait().unwrap();
         }
+    }
+
+    pub fn send_sigterm(&self) {
+        let id = self.process.as_ref().unwrap().id();
+        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {id}")]).status().unwrap().success());
+    }
+
+    pub async fn assert_exits_cleanly(&mut self) {
+        let process = self.process.as_mut().unwrap();
+        super::eventually(async || process.try_wait().unwrap().is_some()).await;
+        assert!(self.process.take().unwrap().wait().unwrap().success());
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        self.send(self.request(Method::GET, path)).await.1
+    }
+
+    pub async fn sync(&self) -> (u16, Value) {
+        self.send(self.request(Method::POST, "/server/sync")).await
     }
 
     pub fn data(&self) -> PathBuf {
@@ -235,7 +269,7 @@ impl User<'_> {
     }
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> String {
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
     let mut git = Command::new("git");
     git.current_dir(folder)
         .env("GIT_CONFIG_GLOBAL", "/dev/null")

@@ -1,10 +1,14 @@
 mod app;
 mod model;
+mod receiver;
+mod remote;
 
 pub use serde_json::{Value, json};
 
-pub use self::app::{App, User};
+pub use self::app::{App, User, git};
 pub use self::model::{Answer, Call, Model, append, identified, replace, updates};
+pub use self::receiver::Receiver;
+pub use self::remote::{Mood, Remote, TOKEN};
 
 /// One field of each item, as text.
 pub fn column(items: &Value, key: &str) -> Vec<String> {
@@ -30,4 +34,11 @@ pub async fn eventually(mut happened: impl AsyncFnMut() -> bool) {
         tokio::time::sleep(std::time::Duration::from_millis(20)).await;
     }
     panic!("it never happened");
+}
+
+/// The files under a folder that hold this text.
+pub fn files_holding(folder: &std::path::Path, text: &str) -> Vec<std::path::PathBuf> {
+    let holds = |bytes: Vec<u8>| bytes.windows(text.len()).any(|part| part == text.as_bytes());
+    let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths.filter(|path| std::fs::read(path).is_ok_and(holds)).collect()
 }

@@ -1,0 +1,107 @@
+//! Where to back up, and how often.
+
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+
+use super::Vars;
+use crate::backup::BackupSettings;
+use crate::error::{Error, Result};
+use crate::secret::Secret;
+use crate::store::Remote;
+
+const INTERVAL_MINUTES: f64 = 30.0;
+const LONGEST_INTERVAL_MINUTES: f64 = 1e6;
+/// What GitHub advises for one repository.
+const PUSHES_PER_MINUTE: u64 = 6;
+
+impl Vars {
+    /// Settings that DiffMem started with are taken as it took them, with a warning.
+    pub(super) fn backup(&self, warnings: &mut Vec<String>) -> Result<Option<BackupSettings>> {
+        let is_asked_for = match self.get("BACKUP_BACKEND").map(str::to_ascii_lowercase).as_deref() {
+            Some("none") => return Ok(None),
+            Some("github") => true,
+            None => false,
+            Some(other) => {
+                return Err(Error::setting(
+                    "BACKUP_BACKEND",
+                    format!("{other:?} is neither none nor github"),
+                ));
+            }
+        };
+        if !is_asked_for && ["GITHUB_REPO_URL", "GITHUB_TOKEN"].iter().any(|name| self.get(name).is_none()) {
+            return Ok(None);
+        }
+        let usable = |remote: &Remote| remote.token.is_some() || remote.url.starts_with("file:");
+        let Some(remote) = self.remote()?.filter(usable) else {
+            warnings.push(
+                "BACKUP_BACKEND=github needs GITHUB_REPO_URL and GITHUB_TOKEN, so there is no backup".into(),
+            );
+            return Ok(None);
+        };
+        let given = ["BACKUP_INTERVAL_MINUTES", "SYNC_INTERVAL_MINUTES"]
+            .iter()
+            .find_map(|name| Some((name, self.get(name)?)));
+        let minutes = given.map_or(INTERVAL_MINUTES, |(name, value)| {
+            value.parse().ok().filter(|minutes: &f64| minutes.is_finite()).unwrap_or_else(|| {
+                warnings.push(format!("{name} is not a number, so it is taken as {INTERVAL_MINUTES}"));
+                INTERVAL_MINUTES
+            })
+        });
+        Ok(Some(BackupSettings {
+            remote,
+            interval: (minutes > 0.0)
+                .then(|| Duration::from_secs_f64(60.0 * minutes.clamp(0.01, LONGEST_INTERVAL_MINUTES))),
+            pushes_per_minute: self.number("BACKUP_PUSHES_PER_MINUTE", PUSHES_PER_MINUTE, 1..=6000)? as u32,
+        }))
+    }
+
+    /// A token inside the address is taken out, so that the address can be shown.
+    fn remote(&self) -> Result<Option<Remote>> {
+        let Some(given) = self.get("GITHUB_REPO_URL") else { return Ok(None) };
+        let url = Url::parse(given).ok().filter(|url| ["http", "https", "file"].contains(&url.scheme()));
+        let mut url = url.ok_or_else(|| {
+            Error::setting("GITHUB_REPO_URL", "is not an https://, http:// or file:// address")
+        })?;
+        let inside = Some(url.password().unwrap_or(url.username())).filter(|token| !token.is_empty());
+        let inside = inside.and_then(|token| Secret::new(&percent_decode_str(token).decode_utf8_lossy()));
+        let _ = (url.set_username(""), url.set_password(None));
+        Ok(Some(Remote { url: url.into(), token: self.secret("GITHUB_TOKEN")?.or(inside) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Config;
+
+    fn config(vars: &[(&str, &str)]) -> Config {
+        Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d")])).unwrap()
+    }
+
+    #[test]
+    fn an_address_and_a_token_ask_for_a_backup() {
+        let (url, token) = (("GITHUB_REPO_URL", "https://git.example/a/b"), ("GITHUB_TOKEN", "t"));
+        let github = ("BACKUP_BACKEND", "GitHub");
+        assert!(config(&[url, token]).backup.is_some());
+        assert!(config(&[github, ("GITHUB_REPO_URL", "file:///b.git")]).backup.is_some());
+        assert!(config(&[url, token, ("BACKUP_BACKEND", "none")]).backup.is_none());
+        assert!(config(&[token]).backup.is_none());
+        let halfway = config(&[github, url]);
+        assert!(halfway.backup.is_none() && halfway.warnings[0].contains("GITHUB_TOKEN"));
+
+        let minutes = |name, value| {
+            config(&[url, token, (name, value)]).backup.unwrap().interval.map(|time| time.as_secs() / 60)
+        };
+        assert_eq!(minutes("SYNC_INTERVAL_MINUTES", "5"), Some(5));
+        assert_eq!(minutes("BACKUP_INTERVAL_MINUTES", "-1"), None);
+        assert_eq!(minutes("BACKUP_INTERVAL_MINUTES", "soon"), Some(30));
+    }
+
+    #[test]
+    fn a_token_in_the_address_is_taken_out_of_it() {
+        let given = [("BACKUP_BACKEND", "github"), ("GITHUB_REPO_URL", "https://me:s%21@git.example/b")];
+        let remote = config(&given).backup.unwrap().remote;
+        assert_eq!((remote.url.as_str(), remote.token.unwrap().expose()), ("https://git.example/b", "s!"));
+    }
+}

@@ -1,0 +1,65 @@
+//! Keeping the server going: backups on request, readiness, chores and stopping.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::Memory;
+use crate::accounts::Spending;
+use crate::error::{Error, Result, blocking};
+use crate::ids::UserId;
+use crate::jobs::Jobs;
+
+/// Together they stay under the ten seconds that Docker allows after SIGTERM.
+const JOB_PATIENCE: Duration = Duration::from_secs(4);
+const BACKUP_PATIENCE: Duration = Duration::from_secs(4);
+const CHORES_EVERY: Duration = Duration::from_secs(10);
+
+impl Memory {
+    /// Commits edits in the worktree of this user, or of all, and exchanges commits with the backup if there is one.
+    ///
+    /// It fails unless the backup then has all of their commits on their own branches.
+    pub async fn back_up(&self, user: Option<&UserId>) -> Result<()> {
+        let catalog = self.catalog.clone();
+        match user.cloned() {
+            Some(user) => blocking(move || catalog.look_for_hand_edits(&user)).await?,
+            None => blocking(move || catalog.look_for_all_hand_edits()).await?,
+        }
+        match &self.backup {
+            Some(backup) => backup.sync(user).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the jobs a few seconds, parks the rest until the memory is next opened, and pushes to the backup.
+    ///
+    /// It takes at most eight seconds. Nothing is lost without it.
+    pub async fn close(&self) {
+        self.jobs.close(JOB_PATIENCE).await;
+        if let Some(backup) = &self.backup {
+            backup.close(BACKUP_PATIENCE).await;
+        }
+    }
+
+    /// Fails while a write would.
+    pub(crate) async fn check_ready(&self) -> Result<()> {
+        if !self.jobs.is_open() {
+            return Err(Error::Conflict("the server is stopping".into()));
+        }
+        let catalog = self.catalog.clone();
+        blocking(move || catalog.store.check_writable()).await
+    }
+}
+
+/// Expires old jobs, and resumes the work that a token limit held back, until the memory is dropped.
+pub(super) async fn do_chores(jobs: Weak<Jobs>, spending: Weak<Spending>) {
+    while let Some((jobs, spending)) = jobs.upgrade().zip(spending.upgrade()) {
+        tidy(jobs, spending).await;
+        tokio::time::sleep(CHORES_EVERY).await;
+    }
+}
+
+async fn tidy(jobs: Arc<Jobs>, spending: Arc<Spending>) {
+    if let Err(error) = jobs.tidy(|user| spending.allows(user)).await {
+        tracing::warn!(%error, "the job records could not be tidied");
+    }
+}

@@ -1,0 +1,94 @@
+//! Who has a memory, and its parts one at a time.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+use serde::Serialize;
+
+use super::Memory;
+use crate::catalog::{SessionState, View};
+use crate::document::index::INDEX_FILE;
+use crate::error::{Error, Result, blocking};
+use crate::ids::{MemoryPath, UserId};
+use crate::retrieval::context::{self, Excerpt};
+
+/// What a user's memory holds, and whether anything is amiss.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    /// Entity files, without the profile.
+    pub entities: usize,
+    /// Whether there is a timeline file.
+    pub has_timeline: bool,
+    /// Whether there is an `index.md`.
+    pub has_index: bool,
+    /// Sessions that are archived and not yet distilled.
+    pub pending_sessions: usize,
+}
+
+impl Memory {
+    /// Everyone who has a branch, in the order of their ids.
+    pub async fn users(&self) -> Result<Vec<UserId>> {
+        let catalog = self.catalog.clone();
+        blocking(move || Ok(catalog.store.heads()?.into_keys().collect())).await
+    }
+
+    /// The whole profile.
+    pub async fn profile(&self, user: &UserId) -> Result<Excerpt> {
+        self.read_onboarded(user, |view| Ok(context::profile(view, None))).await
+    }
+
+    /// The newest entries of each month within that many days, for at most five months, newest first.
+    pub async fn recent_timeline(&self, user: &UserId, days: u64) -> Result<Vec<Excerpt>> {
+        let today = self.catalog.today();
+        self.read_onboarded(user, move |view| Ok(context::recent_timeline(view, today, days, None))).await
+    }
+
+    /// What the memory holds.
+    pub async fn overview(&self, user: &UserId) -> Result<Overview> {
+        let catalog = self.catalog.clone();
+        self.read_onboarded(user, move |view| {
+            let index = view.read(&catalog.store.branch(&view.user)?, &MemoryPath::known(INDEX_FILE))?;
+            let pending =
+                view.sessions.values().filter(|session| view.state(session) == SessionState::Pending);
+            Ok(Overview {
+                entities: view.others().count(),
+                has_timeline: !view.timeline.is_empty(),
+                has_index: index.is_some(),
+                pending_sessions: pending.count(),
+            })
+        })
+        .await
+    }
+
+    /// The id and author time of the last commit that changed the profile.
+    pub(crate) async fn profile_version(
+        &self,
+        user: &UserId,
+    ) -> Result<Option<(String, DateTime<FixedOffset>)>> {
+        let catalog = self.catalog.clone();
+        let version = self.catalog.read(user, None, move |view| match &view.snapshot {
+            Some(tip) => catalog.store.branch(&view.user)?.last_change(tip, &view.profile_path),
+            None => Ok(None),
+        });
+        unless_unknown(version.await).map(Option::flatten)
+    }
+
+    async fn read_onboarded<T: Send + 'static>(
+        &self,
+        user: &UserId,
+        read: impl FnOnce(&Arc<View>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let checked = |view: &Arc<View>| {
+            view.profile().map_or(Err(Error::UnknownUser(view.user.clone())), |_| read(view))
+        };
+        self.catalog.read(user, None, checked).await
+    }
+}
+
+pub fn unless_unknown<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::UnknownUser(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}

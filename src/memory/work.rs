@@ -1,0 +1,101 @@
+//! What each kind of job does.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
+use crate::catalog::{Draft, SessionState, Staging};
+use crate::document::edit::Changes;
+use crate::error::Result;
+use crate::ids::{SessionId, UserId};
+use crate::jobs::{Done, Job};
+use crate::model::Usage;
+use crate::writer::{Report, Writer};
+
+const PENDING: &str = "Archived and searchable, but pending until a model distils it";
+const DEFERRED: &str =
+    "Archived and searchable, but pending until tomorrow: the daily token limit is reached";
+
+/// The result of a job.
+pub trait Outcome {
+    /// What it means, in words.
+    fn message(&self) -> &'static str;
+}
+
+impl Outcome for Report {
+    fn message(&self) -> &'static str {
+        match self.state {
+            SessionState::Pending if self.deferred => DEFERRED,
+            SessionState::Pending => PENDING,
+            SessionState::Staged => "Session processed and staged for commit",
+            SessionState::Distilled => "Session processed and committed",
+        }
+    }
+}
+
+impl Outcome for Committed {
+    fn message(&self) -> &'static str {
+        if self.state == Some(SessionState::Pending) { PENDING } else { "Session committed" }
+    }
+}
+
+impl Outcome for Reprocessed {
+    fn message(&self) -> &'static str {
+        self.sessions
+            .iter()
+            .find(|report| report.state == SessionState::Pending)
+            .map_or("Job completed", Report::message)
+    }
+}
+
+pub async fn run(writer: Arc<Writer>, user: UserId, job: Job) -> Result<Done> {
+    let distilled = |report: Report, later: Job| done(&report, report.deferred.then_some(later));
+    Ok(match job.clone() {
+        Job::Onboard { session } => {
+            not_onboarded(&*writer.catalog.view(&user).await?)?;
+            distilled(
+                writer.distil(&user, &session, Staging::AsNeeded).await?,
+                Job::ProcessAndCommit { session },
+            )
+        }
+        Job::Process { session } => distilled(writer.distil(&user, &session, Staging::Stage).await?, job),
+        Job::ProcessAndCommit { session } => {
+            distilled(writer.distil(&user, &session, Staging::PublishUpTo(session.clone())).await?, job)
+        }
+        Job::Commit { session } => done(&commit(&writer, &user, session).await?, None),
+        Job::Reprocess => {
+            let result = reprocess(&writer, &user).await?;
+            done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))
+        }
+    })
+}
+
+fn done(outcome: &(impl Serialize + Outcome), deferred: Option<Job>) -> Done {
+    let mut result = json!(outcome);
+    result["message"] = outcome.message().into();
+    Done { result, deferred }
+}
+
+async fn commit(writer: &Writer, user: &UserId, session_id: SessionId) -> Result<Committed> {
+    let staging = Staging::PublishUpTo(session_id.clone());
+    let publish = move |draft: &mut Draft| {
+        draft.staging = staging.clone();
+        Ok(())
+    };
+    let ((), view) = writer.catalog.write(user, publish).await?;
+    let state = view.sessions.get(&session_id).map(|session| view.state(session));
+    let changes = changes(&view, &session_id);
+    Ok(Committed { session_id, state, commit: view.commit(), changes, usage: Usage::default() })
+}
+
+async fn reprocess(writer: &Writer, user: &UserId) -> Result<Reprocessed> {
+    let sessions = writer.reprocess(user).await?;
+    let mut changes = Changes::default();
+    sessions.iter().for_each(|report| changes.add(report.changes));
+    let usage = sessions.iter().map(|report| report.usage).sum();
+    let pending = sessions.iter().any(|report| report.state == SessionState::Pending);
+    let state = if pending { SessionState::Pending } else { SessionState::Distilled };
+    Ok(Reprocessed { sessions, state, commit: writer.catalog.view(user).await?.commit(), changes, usage })
+}

@@ -1,0 +1,93 @@
+//! Joining a user's history with the same user's on the remote.
+
+use chrono::{DateTime, Utc};
+use git2::{IndexEntry, MergeOptions, Oid};
+
+use super::snapshot::Blob;
+use super::worktree::index_entry;
+use super::{Branch, Commit, Head, Transaction, found};
+use crate::error::Result;
+use crate::ids::MemoryPath;
+
+/// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
+pub type Settle = fn(&MemoryPath, [&str; 3]) -> Option<String>;
+
+/// The commits that one side has and the other lacks.
+pub struct Lead {
+    pub commits: usize,
+    pub oldest: Head,
+    /// When the oldest was made.
+    pub since: DateTime<Utc>,
+}
+
+impl Branch<'_> {
+    /// What `ours` has over `theirs`, if anything.
+    pub fn lead(&self, ours: Head, theirs: Option<Head>) -> Result<Option<Lead>> {
+        let mut walk = self.repo.revwalk()?;
+        walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
+        walk.push(ours.0)?;
+        theirs.map_or(Ok(()), |theirs| walk.hide(theirs.0))?;
+        let commits = walk.collect::<Result<Vec<Oid>, _>>()?;
+        let Some(&oldest) = commits.last() else { return Ok(None) };
+        let since = DateTime::from_timestamp(self.repo.find_commit(oldest)?.time().seconds(), 0);
+        Ok(Some(Lead { commits: commits.len(), oldest: Head(oldest), since: since.unwrap_or_default() }))
+    }
+}
+
+impl Transaction<'_> {
+    /// Takes in their commits, with a merge if need be. Gives the files in conflict, and then must be dropped.
+    pub fn pull(&mut self, theirs: Head, merge: &Commit, settle: Settle) -> Result<Vec<String>> {
+        let (branch, theirs) = (self.branch, self.branch.snapshot(theirs.0)?);
+        let repo = &branch.repo;
+        let common =
+            self.head().map(|ours| found(repo.merge_base(ours.commit, theirs.commit))).transpose()?;
+        let common = common.flatten().map(|commit| branch.snapshot(commit)).transpose()?;
+        if common.as_ref().is_some_and(|common| common.is_same(&theirs)) {
+            return Ok(Vec::new());
+        }
+        // Our staged copy of a file would hide their edit to it, and later overwrite it.
+        let changed = branch.diff(common.as_ref().map(|common| common.tree), Some(theirs.tree))?;
+        let is_staged = |path| {
+            self.head().iter().flat_map(|ours| ours.layers.iter()).any(|layer| layer.files.contains_key(path))
+        };
+        let they_published = common.as_ref().is_some_and(|common| common.layers.len() > theirs.layers.len());
+        if !they_published && changed.iter().any(|change| is_staged(&change.path)) {
+            self.publish(None)?;
+        }
+        let is_ahead = |ours: &&super::Snapshot| common.as_ref().is_none_or(|common| !common.is_same(ours));
+        let Some(ours) = self.head().filter(is_ahead).map(|ours| ours.commit) else {
+            self.head = Some(theirs);
+            return Ok(Vec::new());
+        };
+        let sides = [repo.find_commit(ours)?, repo.find_commit(theirs.commit)?];
+        let mut index =
+            repo.merge_commits(&sides[0], &sides[1], Some(MergeOptions::new().find_renames(false)))?;
+        let mut unsettled = Vec::new();
+        let conflicts = index.conflicts()?.collect::<Result<Vec<_>, _>>()?;
+        for conflict in conflicts {
+            let entries = [conflict.ancestor, conflict.our, conflict.their];
+            let name = entries
+                .iter()
+                .flatten()
+                .next()
+                .map(|entry| String::from_utf8_lossy(&entry.path).into_owned());
+            let name = name.unwrap_or_default();
+            let text = |entry: &Option<IndexEntry>| {
+                entry.as_ref().map_or(Ok(String::new()), |entry| branch.text(Blob(entry.id)))
+            };
+            let texts = [text(&entries[0])?, text(&entries[1])?, text(&entries[2])?];
+            let path = MemoryPath::new(&name).ok();
+            match path.and_then(|path| Some((settle(&path, texts.each_ref().map(String::as_str))?, path))) {
+                Some((text, path)) => {
+                    index.conflict_remove(name.as_ref())?;
+                    index.add(&index_entry(&path, Blob(repo.blob(text.as_bytes())?)))?;
+                }
+                None => unsettled.push(name),
+            }
+        }
+        if unsettled.is_empty() {
+            self.commit_tree(merge, index.write_tree_to(repo)?, &[&sides[0], &sides[1]])?;
+        }
+        Ok(unsettled)
+    }
+}

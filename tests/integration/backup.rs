@@ -1,0 +1,246 @@
+//! Backup and restore, against a real git server. It runs on other threads, since a start waits for it.
+
+use reqwest::Method;
+
+use crate::support::*;
+
+const HEADS: [&str; 2] = ["for-each-ref", "refs/heads/user"];
+
+async fn backed_up(app: &App, remote: &Remote) {
+    eventually(async || {
+        app.git(&HEADS) == remote.git(&HEADS) && app.get("/health").await["status"] == "healthy"
+    })
+    .await;
+}
+
+async fn standing(app: &App, user: &str) -> Value {
+    let report = app.get("/server/backup").await;
+    report["users"].as_array().unwrap().iter().find(|standing| standing["user_id"] == user).unwrap().clone()
+}
+
+async fn with_one_user() -> (App, Remote) {
+    let remote = Remote::start().await;
+    let app = App::start(&remote.settings());
+    app.known_user("u").await;
+    backed_up(&app, &remote).await;
+    (app, remote)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_user_is_back_after_the_volume_is_lost() {
+    let (remote, model) = (Remote::start().await, Model::start().await);
+    let mut app = App::with_model(&model, &remote.settings());
+    let long = ":".repeat(200);
+    let ids = ["u", "søren@example.org", "urn:u:1", &long];
+    for id in ids {
+        app.known_user(id).await;
+    }
+    model.writes(&[("u", "", json!([append("Has an orange kayak", "kayak is orange")]))]);
+    app.user("u")
+        .post("process-session", json!({"session_id": "s", "memory_input": "My kayak is orange"}))
+        .await;
+    backed_up(&app, &remote).await;
+    let heads = app.git(&HEADS);
+    assert!(files_holding(&app.data(), TOKEN).is_empty());
+
+    app.kill();
+    std::fs::remove_dir_all(app.data()).unwrap();
+    app.restart(&[("RUST_LOG", "trace")]);
+    for id in ids {
+        assert_eq!(app.user(id).facts("").await[0], "Keeps bees");
+    }
+    assert_eq!(app.user("u").get("sessions/s").await["session"]["state"], "staged");
+    assert_eq!(app.git(&HEADS), heads);
+    app.user(ids[1]).assert_sound();
+    assert_eq!(app.sync().await.1["synced_users"].as_array().unwrap().len(), 4);
+    assert_lacks(&app.log.lock().unwrap(), TOKEN);
+    assert!(files_holding(&app.data(), TOKEN).is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_slow_remote_holds_up_no_request_and_then_gets_one_push() {
+    let (app, remote) = with_one_user().await;
+    remote.mood.send_replace(Mood::Slow);
+    let (requests, pushes) = (remote.requests(), remote.pushes());
+    app.user("u").post("facts", json!({"content": "Sings"})).await;
+    eventually(async || remote.requests() > requests).await;
+    for number in 0..20 {
+        app.known_user(&format!("u{number}")).await;
+    }
+    assert_holds(&app.user("u").recall("sings").await, "Sings");
+    let waiting = standing(&app, "u").await;
+    assert_eq!((&waiting["state"], &waiting["unpushed_commits"]), (&json!("waiting"), &json!(1)));
+
+    remote.mood.send_replace(Mood::Up);
+    backed_up(&app, &remote).await;
+    // The push that was held, and one for all twenty.
+    assert_eq!(remote.pushes() - pushes, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_remote_that_is_down_or_refuses_the_token_shows_everywhere_until_it_is_mended() {
+    let (mut app, remote) = with_one_user().await;
+    for (token, mood, cause) in
+        [(TOKEN, Mood::Down, "503"), ("ghp_wrongwrongwrong", Mood::Up, "refused the token")]
+    {
+        remote.mood.send_replace(mood);
+        app.restart(&[("GITHUB_TOKEN", token)]);
+        app.user("u").post("facts", json!({"content": cause})).await;
+        let (status, reply) = app.sync().await;
+        assert_eq!((status, &reply["code"]), (502, &json!("backup_failed")));
+        assert_holds(&reply.to_string(), cause);
+        assert_eq!(app.user("u").try_post("webhook/post-commit", Value::Null).await.0, 502);
+        assert_holds(&standing(&app, "u").await["last_error"].to_string(), cause);
+        let health = app.get("/health").await;
+        assert_eq!((&health["status"], &health["backup"]["state"]), (&json!("degraded"), &json!("failing")));
+        assert_holds(
+            &app.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap(),
+            "diffmem_backup_failing 1",
+        );
+        if token == TOKEN {
+            remote.mood.send_replace(Mood::Up);
+            backed_up(&app, &remote).await;
+        }
+    }
+    assert_lacks(&app.log.lock().unwrap(), "ghp_");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_empty_server_starts_while_the_remote_is_silent_and_restores_later() {
+    let (_, remote) = with_one_user().await;
+    remote.mood.send_replace(Mood::Slow);
+    let app = App::start(&remote.settings());
+    assert_eq!(app.get("/health").await["backup"]["state"], "starting");
+    remote.mood.send_replace(Mood::Up);
+    backed_up(&app, &remote).await;
+    assert_eq!(app.user("u").facts("").await, ["Keeps bees"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn edits_on_either_side_travel_on_the_timer() {
+    let (mut app, remote) = with_one_user().await;
+    app.restart(&[("BACKUP_INTERVAL_MINUTES", "0.01")]);
+    let user = app.user("u");
+    let edit = remote.edit("u", "u.md", |text| text.replace("Keeps bees", "Keeps wasps"));
+    eventually(async || user.profile().contains("Keeps wasps")).await;
+    assert_holds(&user.git(&["rev-list", "HEAD"]), &edit);
+    std::fs::write(user.worktree().join("notes.md"), "Mine\n").unwrap();
+    eventually(async || remote.git(&["ls-tree", "user/u"]).contains("notes.md")).await;
+    assert_eq!(user.fact("Keeps wasps").await["source"], "manual");
+    user.assert_sound();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn changes_on_both_sides_are_merged_when_they_do_not_meet() {
+    let (app, remote) = with_one_user().await;
+    let second = App::start(&remote.settings());
+    second.user("u").post("facts", json!({"entity": "Rolf", "content": "Bakes"})).await;
+    backed_up(&second, &remote).await;
+    let user = app.user("u");
+    user.post("facts", json!({"entity": "Ines", "content": "Is a vet"})).await;
+    backed_up(&app, &remote).await;
+    assert_eq!(user.facts("").await, ["Keeps bees", "Is a vet", "Bakes"]);
+    assert_eq!(user.fact("Bakes").await["source"], "user");
+    assert_eq!(user.file("index.md").matches("\n- [[").count(), 2);
+    user.assert_sound();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_staged_session_does_not_hide_an_edit_from_the_remote() {
+    let (remote, model) = (Remote::start().await, Model::start().await);
+    let app = App::with_model(&model, &remote.settings());
+    let user = app.known_user("u").await;
+    model.writes(&[("u", "", json!([append("Has an orange kayak", "kayak is orange")]))]);
+    user.post("process-session", json!({"session_id": "s", "memory_input": "My kayak is orange"})).await;
+    backed_up(&app, &remote).await;
+    remote.edit("u", "u.md", |text| text.replace("type: human", "type: human\ncolour: red"));
+    assert_eq!(app.sync().await.0, 200);
+    assert!(
+        user.profile().contains("colour: red") && user.profile().contains("orange kayak"),
+        "{}",
+        user.profile()
+    );
+    user.assert_sound();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_conflict_is_reported_with_both_sides_kept_and_ends_when_a_person_merges() {
+    let (app, remote) = with_one_user().await;
+    let theirs = remote.edit("u", "u.md", |text| text.replace("Keeps bees", "Keeps wasps"));
+    let user = app.user("u");
+    let bees = user.fact("Keeps bees").await["id"].clone();
+    let ours = user.post("facts", json!({"content": "Keeps ants", "replaces": bees})).await["commit"].clone();
+    app.known_user("other").await;
+    let (status, reply) = app.sync().await;
+    assert_eq!(status, 502);
+    assert_holds(&reply.to_string(), "u has diverged: both sides changed u.md");
+    assert_eq!(app.get("/health").await["status"], "degraded");
+    assert_eq!(standing(&app, "other").await["state"], "backed_up");
+    app.user("other").post("webhook/post-commit", Value::Null).await;
+    let diverged = standing(&app, "u").await;
+    let side = diverged["side_branch"].as_str().unwrap();
+    assert_eq!(remote.git(&["rev-parse", "user/u", side]), format!("{theirs}\n{}\n", ours.as_str().unwrap()));
+    assert_eq!(user.facts("").await, ["Keeps ants"]);
+
+    let clone = tempfile::tempdir().unwrap();
+    remote.git(&["clone", "-q", "-b", "user/u", ".", clone.path().to_str().unwrap()]);
+    git(clone.path(), &["merge", "-q", "-X", "ours", &format!("origin/{side}")]);
+    git(clone.path(), &["push", "-q"]);
+    assert_eq!(app.sync().await.0, 200);
+    assert_eq!(user.facts("").await, ["Keeps wasps"]);
+    backed_up(&app, &remote).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn another_history_or_a_damaged_one_never_replaces_ours() {
+    let (app, remote) = with_one_user().await;
+    let mut fresh = App::start(&[]);
+    fresh.user("u").post("facts", json!({"content": "Is someone else"})).await;
+    fresh.restart(&remote.settings());
+    assert_eq!(fresh.sync().await.0, 502);
+    assert_eq!(remote.git(&HEADS), app.git(&HEADS));
+    assert_eq!(fresh.user("u").facts("").await, ["Is someone else"]);
+
+    remote.edit("u", ".diffmem/state.json", |_| "{".into());
+    assert_holds(&app.sync().await.1.to_string(), "state.json is damaged");
+    assert_eq!(app.user("u").facts("").await, ["Keeps bees"]);
+}
+
+#[cfg(unix)]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_push_refused_over_one_branch_does_not_hold_back_the_others() {
+    use std::os::unix::fs::PermissionsExt;
+    let remote = Remote::start().await;
+    let hook = remote.path().join("hooks/pre-receive");
+    std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
+    std::fs::write(&hook, "#!/bin/sh\n! grep -q user/c\n").unwrap();
+    std::fs::set_permissions(&hook, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let mut app = App::start(&[]);
+    for id in ["a", "b", "c", "d", "e"] {
+        app.known_user(id).await;
+    }
+    app.restart(&remote.settings());
+    eventually(async || remote.git(&HEADS).lines().count() == 4).await;
+    assert_holds(&app.sync().await.1.to_string(), "c: the remote refused the push");
+    assert_eq!(standing(&app, "c").await["state"], "refused");
+
+    std::fs::remove_file(hook).unwrap();
+    backed_up(&app, &remote).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn stopping_pushes_what_the_rate_had_held_back() {
+    let remote = Remote::start().await;
+    let url = format!("file://{}", remote.path().display());
+    let mut app = App::start(&[
+        ("BACKUP_BACKEND", "github"),
+        ("GITHUB_REPO_URL", &url),
+        ("BACKUP_PUSHES_PER_MINUTE", "1"),
+    ]);
+    app.known_user("u").await;
+    backed_up(&app, &remote).await;
+    app.known_user("later").await;
+    app.send_sigterm();
+    app.assert_exits_cleanly().await;
+    assert_eq!(remote.git(&HEADS), app.git(&HEADS));
+}
