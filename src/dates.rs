@@ -24,6 +24,11 @@ pub(crate) fn stamp(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Micros, false)
 }
 
+/// Local time with no offset, as DiffMem's clients expect.
+pub(crate) fn local_stamp(time: DateTime<Utc>) -> String {
+    time.with_timezone(&chrono::Local).format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+}
+
 /// Reads a date or a timestamp. A timestamp gives the day in its own zone, which is the speaker's day.
 pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {
     let text = text.trim();

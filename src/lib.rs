@@ -27,6 +27,7 @@ mod accounts;
 mod backup;
 mod catalog;
 mod config;
+mod consolidator;
 mod database;
 mod dates;
 mod document;
@@ -49,6 +50,7 @@ mod writer;
 
 pub use crate::catalog::SessionState;
 pub use crate::config::Config;
+pub use crate::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{FactStatus, Quote, Source};
 pub use crate::document::session::Conversation;
@@ -59,8 +61,8 @@ pub use crate::ids::{FactId, SessionId, UserId};
 pub use crate::jobs::{Delivery, JobRecord, Ticket};
 pub use crate::logging::log_to_stderr;
 pub use crate::memory::{
-    Committed, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Overview, Reprocessed,
-    SessionDetails, SessionRecord, StoredFacts,
+    Committed, Consolidated, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Overview,
+    Reprocessed, SessionDetails, SessionRecord, StoredFacts, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::retrieval::context::{Context, Excerpt};

@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 use unicode_segmentation::UnicodeSegmentation;
 
-static WIKILINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|]+)(?:\|([^\[\]]*))?\]\]"));
+/// The target, and the words shown if they differ.
+pub static WIKILINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|]+)(?:\|([^\[\]]*))?\]\]"));
 
 /// Compiles a pattern that is written in this program.
 pub fn pattern(source: &str) -> Regex {

@@ -11,7 +11,7 @@ use crate::document::index::INDEX_FILE;
 use crate::document::session::{Record, Session};
 use crate::error::{Result, lock};
 use crate::ids::{MemoryPath, UserId};
-use crate::store::{Branch, Files};
+use crate::store::{Branch, CONSOLIDATOR_LOCK, Files};
 use crate::text;
 
 impl Catalog {
@@ -81,7 +81,7 @@ impl Catalog {
                 draft.put_ledger(entity.clone());
             }
         }
-        draft.put_file(MemoryPath::known(super::CONSOLIDATOR_LOCK), None);
+        draft.put_file(MemoryPath::known(CONSOLIDATOR_LOCK), None);
         draft.render_listings();
         let adopted = draft.base().clone();
         draft.write_to(&mut transaction)?;

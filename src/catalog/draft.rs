@@ -11,7 +11,6 @@ use super::indexed::IndexedEntity;
 use super::view::{FORMAT, State, View};
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::file::EntityFile;
 use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
 use crate::document::{index, tasks, timeline};
@@ -40,6 +39,8 @@ pub struct Draft {
     view: View,
     now: DateTime<Utc>,
     files: Files,
+    /// Commits that were set apart. A draft that has any writes those alone.
+    pub(super) checkpoints: Vec<(Commit, Files)>,
     edited: BTreeSet<MemoryPath>,
     /// Edited entities whose file is not ours to render.
     by_hand: BTreeSet<MemoryPath>,
@@ -58,7 +59,17 @@ impl Draft {
             date: now.date_naive(),
         };
         let (view, files, edited) = (View::clone(&base), Files::new(), BTreeSet::new());
-        Self { base, view, now, files, edited, by_hand: BTreeSet::new(), commit, staging: Staging::AsNeeded }
+        Self {
+            base,
+            view,
+            now,
+            files,
+            checkpoints: Vec::new(),
+            edited,
+            by_hand: BTreeSet::new(),
+            commit,
+            staging: Staging::AsNeeded,
+        }
     }
 
     pub fn base(&self) -> &Arc<View> {
@@ -85,14 +96,10 @@ impl Draft {
 
     /// The entity at the path, begun from its type's template if it has no file. The first fact makes it exist.
     pub fn start_entity(&mut self, path: &MemoryPath, name: &str) -> &mut Entity {
-        let ontology = self.ontology.clone();
-        let (entity, kind) = (self.entity_mut(path), ontology.type_of(path));
-        if !entity.exists {
-            let heading = text::one_line(&format!("# {} {name}", kind.heading_prefix));
-            entity.file = EntityFile::parse(&format!("{heading}\n"));
-            entity.file.complete(name, &kind.index_type);
+        if self.entity(path).is_none() {
+            *self.entity_mut(path) = self.begun_entity(path, name);
         }
-        entity
+        self.entity_mut(path)
     }
 
     pub fn ensure_profile(&mut self) {
@@ -148,6 +155,27 @@ impl Draft {
         self.files.insert(path, content);
     }
 
+    /// Writes the entity and its ledger exactly as they are. The listings are left for [`Self::render_listings`].
+    pub fn put_entity(&mut self, entity: Entity) {
+        self.put(entity.path.clone(), entity.file.render());
+        let ledger = Some(entity.ledger.text()).filter(|events| !events.is_empty());
+        self.put_file(Entity::ledger_path(&entity.path), ledger.map(Into::into));
+        self.view.entities.insert(entity.path.clone(), Arc::new(IndexedEntity::new(entity)));
+    }
+
+    /// Removes a file with its ledger, whose events must have moved elsewhere.
+    pub fn remove_entity(&mut self, path: &MemoryPath) {
+        self.files.extend([(path.clone(), None), (Entity::ledger_path(path), None)]);
+        self.view.entities.remove(path);
+    }
+
+    /// Sets the files that were put so far apart as a commit of their own, and gives its operation's id.
+    pub fn checkpoint(&mut self, operation: &str, subject: String) -> String {
+        self.describe(operation, subject);
+        self.checkpoints.push((self.commit.clone(), std::mem::take(&mut self.files)));
+        std::mem::replace(&mut self.commit.op, random_id())
+    }
+
     /// Stores the ledger of an entity whose file is not ours to render.
     pub(super) fn put_ledger(&mut self, entity: Entity) {
         let path = entity.path.clone();
@@ -179,6 +207,10 @@ impl Draft {
     }
 
     pub(super) fn write_to(mut self, transaction: &mut Transaction) -> Result<()> {
+        if !self.checkpoints.is_empty() {
+            transaction.publish(None)?;
+            return self.checkpoints.iter().try_for_each(|(commit, files)| transaction.commit(commit, files));
+        }
         self.render_entities();
         if !self.has_state && !self.files.is_empty() {
             let state = State { format: FORMAT, user_id: self.user.clone(), epoch: 0 };
@@ -226,7 +258,7 @@ impl Draft {
         }
     }
 
-    pub(super) fn render_listings(&mut self) {
+    pub fn render_listings(&mut self) {
         let mut listings = vec![(index::INDEX_FILE, self.index(self.today()))];
         if self.ontology.followups_enabled {
             let text = tasks::render_followups(

@@ -27,9 +27,8 @@ use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
-use crate::store::{Branch, History, Snapshot, Store, Transaction};
+use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, hunks};
 
-pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
 /// The ref moves under us only when a person commits at the same moment.
@@ -141,6 +140,29 @@ impl Catalog {
             Err(keeps_changing(&user))
         })
         .await
+    }
+
+    /// Takes back a draft's checkpoints, and gives what they would have done to the Markdown, as a unified diff.
+    pub fn withdraw(&self, draft: &mut Draft) -> Result<String> {
+        let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
+        *draft = Draft::new(draft.base().clone(), self.now());
+        let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
+        for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
+            let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(String::from_utf8_lossy));
+            let hunks = hunks(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default(), 3)?;
+            if !hunks.is_empty() {
+                let side = |letter, exists: bool| {
+                    if exists { format!("{letter}/{path}") } else { "/dev/null".into() }
+                };
+                diff.push_str(&format!(
+                    "--- {}\n+++ {}\n",
+                    side('a', old.is_some()),
+                    side('b', new.is_some())
+                ));
+                diff.extend(hunks.into_iter().map(|hunk| hunk.text));
+            }
+        }
+        Ok(diff)
     }
 
     fn newest(&self, user: &UserId) -> Result<Arc<View>> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
 use crate::document::entity::Entity;
+use crate::document::file::EntityFile;
 use crate::document::ledger::Fact;
 use crate::document::names::{file_stem, name_key};
 use crate::document::session::{Outcome, Record, Session};
@@ -18,6 +19,7 @@ use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::ontology::{EntityType, Ontology};
 use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, STATE_FILE, Snapshot};
+use crate::text;
 
 pub const FORMAT: u32 = 1;
 
@@ -218,6 +220,17 @@ impl View {
             .chain(self.others())
             .filter_map(|entity| Some((rank(entity)?, entity)));
         ranked.min_by_key(|(rank, _)| *rank).map(|(_, entity)| entity)
+    }
+
+    /// An entity with no file yet, from its type's template, with any ledger that is left at its path.
+    pub fn begun_entity(&self, path: &MemoryPath, name: &str) -> Entity {
+        let left = self.entities.get(path).map(|entity| Entity::clone(entity));
+        let (mut entity, kind) =
+            (left.unwrap_or_else(|| Entity::open(path.clone(), None, "")), self.ontology.type_of(path));
+        entity.file =
+            EntityFile::parse(&format!("{}\n", text::one_line(&format!("# {} {name}", kind.heading_prefix))));
+        entity.file.complete(name, &kind.index_type);
+        entity
     }
 
     /// A path for a new entity that no file has, and that is not `taken`.

@@ -12,7 +12,6 @@ use crate::secret::Secret;
 use crate::store::Remote;
 
 const INTERVAL_MINUTES: f64 = 30.0;
-const LONGEST_INTERVAL_MINUTES: f64 = 1e6;
 /// What GitHub advises for one repository.
 const PUSHES_PER_MINUTE: u64 = 6;
 
@@ -40,19 +39,15 @@ impl Vars {
             );
             return Ok(None);
         };
-        let given = ["BACKUP_INTERVAL_MINUTES", "SYNC_INTERVAL_MINUTES"]
-            .iter()
-            .find_map(|name| Some((name, self.get(name)?)));
-        let minutes = given.map_or(INTERVAL_MINUTES, |(name, value)| {
-            value.parse().ok().filter(|minutes: &f64| minutes.is_finite()).unwrap_or_else(|| {
-                warnings.push(format!("{name} is not a number, so it is taken as {INTERVAL_MINUTES}"));
-                INTERVAL_MINUTES
-            })
+        let has_own = self.get("BACKUP_INTERVAL_MINUTES").is_some();
+        let variable = if has_own { "BACKUP_INTERVAL_MINUTES" } else { "SYNC_INTERVAL_MINUTES" };
+        let interval = self.minutes(variable, INTERVAL_MINUTES).unwrap_or_else(|error| {
+            warnings.push(format!("{error}, so it is taken as {INTERVAL_MINUTES}"));
+            Some(Duration::from_secs_f64(60.0 * INTERVAL_MINUTES))
         });
         Ok(Some(BackupSettings {
             remote,
-            interval: (minutes > 0.0)
-                .then(|| Duration::from_secs_f64(60.0 * minutes.clamp(0.01, LONGEST_INTERVAL_MINUTES))),
+            interval,
             pushes_per_minute: self.number("BACKUP_PUSHES_PER_MINUTE", PUSHES_PER_MINUTE, 1..=6000)? as u32,
         }))
     }

@@ -8,6 +8,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
@@ -36,6 +37,7 @@ pub struct Config {
     pub(crate) clock: Clock,
     pub(crate) server: ServerSettings,
     pub(crate) backup: Option<BackupSettings>,
+    pub(crate) consolidate_every: Option<Duration>,
     pub(crate) queue: QueueLimits,
     pub(crate) spending: Limits,
     pub(crate) log: LogSettings,
@@ -83,6 +85,7 @@ impl Config {
             clock: Arc::new(Utc::now),
             server: vars.server()?,
             backup: vars.backup(&mut warnings)?,
+            consolidate_every: vars.minutes("CONSOLIDATE_INTERVAL_MINUTES", 0.0)?,
             queue: QueueLimits {
                 total: vars.number("MAX_QUEUED_JOBS", 10_000, 1..=1 << 24)? as usize,
                 per_user: vars.number("MAX_QUEUED_JOBS_PER_USER", 500, 1..=1 << 24)? as usize,
@@ -133,6 +136,16 @@ impl Vars {
 
     fn limit(&self, variable: &'static str) -> Result<Option<u64>> {
         self.get(variable).map(|_| self.number(variable, 0, 0..=u64::MAX)).transpose()
+    }
+
+    /// Zero or less turns a timer off.
+    fn minutes(&self, variable: &'static str, default: f64) -> Result<Option<Duration>> {
+        let minutes = self
+            .get(variable)
+            .map_or(Some(default), |value| value.parse().ok())
+            .filter(|minutes| minutes.is_finite());
+        let minutes = minutes.ok_or_else(|| Error::setting(variable, "is not a number of minutes"))?;
+        Ok((minutes > 0.0).then(|| Duration::from_secs_f64(60.0 * minutes.clamp(0.01, 1e6))))
     }
 
     fn only(&self, variable: &'static str, supported: &str, advice: &str) -> Result<()> {

@@ -65,6 +65,23 @@ pub struct Line<'a> {
     pub nested: bool,
 }
 
+impl Block {
+    pub fn fact(&self) -> Option<&FactId> {
+        match &self.kind {
+            Kind::Fact { id, .. } => id.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_bullet(&self) -> bool {
+        BULLET.is_match(&self.raw)
+    }
+
+    pub(super) fn is_nested(&self) -> bool {
+        self.raw.starts_with([' ', '\t'])
+    }
+}
+
 impl Body {
     pub fn parse(source: &str) -> Self {
         let lines: Vec<&str> = source.split_inclusive('\n').collect();
@@ -101,12 +118,7 @@ impl Body {
                 Kind::Heading { level: 1, .. } | Kind::End => heading = "",
                 Kind::Heading { title, .. } => heading = title,
                 Kind::Fact { text, id } => {
-                    return Some(Line {
-                        text,
-                        id: id.as_ref(),
-                        heading,
-                        nested: block.raw.starts_with([' ', '\t']),
-                    });
+                    return Some(Line { text, id: id.as_ref(), heading, nested: block.is_nested() });
                 }
                 _ => {}
             }
@@ -115,9 +127,7 @@ impl Body {
     }
 
     pub fn position(&self, fact: &FactId) -> Option<usize> {
-        self.blocks
-            .iter()
-            .position(|block| matches!(&block.kind, Kind::Fact { id: Some(id), .. } if id == fact))
+        self.blocks.iter().position(|block| block.fact() == Some(fact))
     }
 
     pub fn insert(&mut self, place: &Place, id: FactId, text: &str, source: Source) {
@@ -132,7 +142,7 @@ impl Body {
         let bullet = if before.is_some_and(|block| block.raw.starts_with("* ")) { "* " } else { "- " };
         let joins = before.is_none_or(|block| match block.kind {
             Kind::Heading { level, .. } => level > 1,
-            _ => block.kind == Kind::Blank || BULLET.is_match(&block.raw),
+            _ => block.kind == Kind::Blank || block.is_bullet(),
         });
         let fact = self.fact(bullet, id, text, source);
         self.splice(at, (!joins).then(|| self.blank()).into_iter().chain([fact]).collect());
@@ -167,48 +177,48 @@ impl Body {
         })
     }
 
-    fn fact(&self, bullet: &str, id: FactId, text: &str, source: Source) -> Block {
+    pub(super) fn fact(&self, bullet: &str, id: FactId, text: &str, source: Source) -> Block {
         // A backslash keeps a fact that starts like Markdown structure from being read as such.
         let escape = if starts_like_structure(text) { "\\" } else { "" };
         let raw = format!("{bullet}{escape}{}{}", source.marked(text), self.newline);
         Block { raw, kind: Kind::Fact { text: text.to_owned(), id: Some(id) } }
     }
 
-    fn blank(&self) -> Block {
+    pub(super) fn blank(&self) -> Block {
         Block { raw: self.newline.to_owned(), kind: Kind::Blank }
     }
 
-    fn splice(&mut self, at: usize, blocks: Vec<Block>) {
+    pub(super) fn splice(&mut self, at: usize, blocks: Vec<Block>) {
         if let Some(before) = self.blocks[..at].last_mut().filter(|block| !block.raw.ends_with('\n')) {
             before.raw.push_str(self.newline);
         }
         self.blocks.splice(at..at, blocks);
     }
 
-    fn heading(&self, title: &str) -> Option<usize> {
+    pub(super) fn heading(&self, title: &str) -> Option<usize> {
         let wanted = section_key(title);
         self.blocks.iter().position(
             |block| matches!(&block.kind, Kind::Heading { level: 2.., title } if section_key(title) == wanted),
         )
     }
 
-    fn next_section(&self, heading: usize) -> usize {
+    pub(super) fn next_section(&self, heading: usize) -> usize {
         let ends = |block: &Block| matches!(block.kind, Kind::Heading { .. } | Kind::Start | Kind::End);
         self.blocks[heading + 1..].iter().position(ends).map_or(self.blocks.len(), |at| heading + 1 + at)
     }
 
-    fn before_blanks(&self, at: usize) -> usize {
+    pub(super) fn before_blanks(&self, at: usize) -> usize {
         self.blocks[..at].iter().rposition(|block| block.kind != Kind::Blank).map_or(at, |at| at + 1)
     }
 
-    fn after_children(&self, at: usize) -> usize {
+    pub(super) fn after_children(&self, at: usize) -> usize {
         let indent = |block: &Block| block.raw.len() - block.raw.trim_start().len();
         let is_child = |block: &&Block| block.kind != Kind::Blank && indent(block) > indent(&self.blocks[at]);
         at + 1 + self.blocks[at + 1..].iter().take_while(is_child).count()
     }
 
     /// The end of the section, which is added if there is none.
-    fn section_end(&mut self, title: &str) -> usize {
+    pub(super) fn section_end(&mut self, title: &str) -> usize {
         if let Some(at) = self.heading(title) {
             return self.before_blanks(self.next_section(at));
         }
@@ -219,7 +229,7 @@ impl Body {
     }
 
     /// The end of the body, but above closing Open Items, where a plain fact would read as a task.
-    fn end(&self) -> usize {
+    pub(super) fn end(&self) -> usize {
         let tasks = self.heading(OPEN_ITEMS).filter(|&at| self.next_section(at) == self.blocks.len());
         self.before_blanks(tasks.unwrap_or(self.blocks.len()))
     }

@@ -9,6 +9,10 @@ use super::names::name_key;
 use crate::text;
 
 pub const INDEX_TITLE: &str = "SEMANTIC INDEX";
+/// Keys that say what a file is called. Any other may name another entity.
+const NAME_KEYS: [&str; 3] = ["title", "name", "aliases"];
+/// Keys that sum a file up, where two values would be no better than one.
+const SUMMARY_KEYS: [&str; 6] = ["type", "status", "role", "strength", "file", "timestamp"];
 const MAX_CUES: usize = 12;
 const MAX_PHRASE_CHARS: usize = 120;
 
@@ -133,6 +137,72 @@ impl EntityFile {
         self.refresh();
     }
 
+    /// Takes in the names and keys of another file about the same thing. Where a key differs, both values are kept.
+    pub fn unite(&mut self, other: &Self, names: Vec<String>) {
+        for name in names {
+            self.describe(&Descriptor(Map::from_iter([("aliases".to_owned(), name.into())])), &[]);
+        }
+        for (key, value) in other.descriptor.0.iter().filter(|(key, _)| !NAME_KEYS.contains(&key.as_str())) {
+            let united = match self.descriptor.0.get(key) {
+                None if key != "file" => value.clone(),
+                Some(ours) if ours != value && !SUMMARY_KEYS.contains(&key.as_str()) => {
+                    let [mut items, theirs] = [ours, value]
+                        .map(|value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]));
+                    let new: Vec<Value> = theirs.into_iter().filter(|item| !items.contains(item)).collect();
+                    items.extend(new);
+                    items.into()
+                }
+                _ => continue,
+            };
+            if other.frontmatter.get(key).is_some() {
+                self.frontmatter.set(key, united);
+            } else {
+                self.set_in_index(key, united);
+            }
+        }
+        self.refresh();
+    }
+
+    pub fn relate(&mut self, stem: &str) {
+        let mut related = self.descriptor.list("related_entities");
+        if !related.iter().any(|known| known == stem) {
+            related.push(stem.to_owned());
+            self.set_in_index("related_entities", related.into());
+            self.refresh();
+        }
+    }
+
+    /// The values of its keys that may be another entity's stem.
+    pub fn references(&self) -> impl Iterator<Item = String> {
+        let keys = self.descriptor.0.keys().filter(|key| may_hold_stem(key));
+        keys.flat_map(|key| self.descriptor.list(key))
+            .map(|value| value.rsplit(':').next().unwrap_or_default().to_owned())
+    }
+
+    /// Passes all text through `relink`, and renames a stem in keys such as `affiliation: external_at:stem`.
+    pub fn rewrite_references(&mut self, relink: &dyn Fn(&str) -> String, renamed: Option<(&str, &str)>) {
+        self.body.blocks.iter_mut().for_each(|block| block.raw = relink(&block.raw));
+        for (key, value) in self.descriptor.0.clone() {
+            let rewrite = |text: &str| match renamed.filter(|_| may_hold_stem(&key)) {
+                Some((old, new)) if text.rsplit(':').next() == Some(old) => {
+                    format!("{}{new}", &text[..text.len() - old.len()])
+                }
+                _ => relink(text),
+            };
+            match map_texts(&value, &rewrite) {
+                new if new == value => {}
+                new if self.index.contains_key(&key) => self.set_in_index(&key, new),
+                new => self.frontmatter.set(&key, new),
+            }
+        }
+        self.refresh();
+    }
+
+    /// What the frontmatter says the type is. `None` if there is no valid frontmatter.
+    pub fn declared_type(&self) -> Option<Option<String>> {
+        self.frontmatter.is_valid().then(|| self.frontmatter.get("type").and_then(phrase))
+    }
+
     /// Leaves a blank line for a frontmatter block that is about to be added.
     fn separate_frontmatter(&mut self) {
         if self.frontmatter.is_empty() && !self.body.render().starts_with(['\r', '\n']) {
@@ -156,6 +226,21 @@ impl EntityFile {
         self.descriptor
             .0
             .extend(self.frontmatter.values().map(|(key, value)| (key.to_owned(), value.clone())));
+    }
+}
+
+fn may_hold_stem(key: &str) -> bool {
+    !NAME_KEYS.iter().chain(&SUMMARY_KEYS).chain(&CUE_KEYS[..3]).any(|other| *other == key)
+}
+
+fn map_texts(value: &Value, change: &dyn Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => change(text).into(),
+        Value::Array(items) => items.iter().map(|item| map_texts(item, change)).collect(),
+        Value::Object(pairs) => {
+            pairs.iter().map(|(key, item)| (key.clone(), map_texts(item, change))).collect()
+        }
+        other => other.clone(),
     }
 }
 

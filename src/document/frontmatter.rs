@@ -63,6 +63,13 @@ impl Frontmatter {
         self.entries.is_empty()
     }
 
+    /// Whether there is a block, and a YAML parser would accept it.
+    pub fn is_valid(&self) -> bool {
+        let is_yaml = |entry: &Entry| !entry.broken || serde_yaml::from_str::<Value>(&entry.lines).is_ok();
+        let top = self.original.as_deref().and_then(leading_block).map(|(yaml, _)| entries(yaml));
+        top.map_or(self.original.is_none() && !self.is_empty(), |entries| entries.iter().all(is_yaml))
+    }
+
     pub fn set(&mut self, key: &str, value: Value) {
         if self.get(key) == Some(&value) {
             return;

@@ -89,7 +89,7 @@ pub struct Quote {
 }
 
 /// Who vouches for an event, when, and on what grounds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Witness {
     /// The operation that recorded the event, as in its commit's trailer.
     pub op: String,
@@ -140,6 +140,10 @@ pub enum Happening {
         unplaced: bool,
     },
     Confirm,
+    /// The same fact was asserted in a file that has been merged into this one. Its id names `into` from now on.
+    Merge {
+        into: FactId,
+    },
     Replace {
         by: FactId,
     },
@@ -298,6 +302,22 @@ impl Ledger {
         taken
     }
 
+    /// Its events, for a ledger that already has some of its facts. `twins` gives that ledger's id for each of those.
+    pub fn confirming(&self, twins: &HashMap<FactId, FactId>) -> String {
+        let lines = self.text.lines().map(|line| {
+            let event = serde_json::from_str::<Event>(line).ok();
+            let begun = event.filter(|event| matches!(event.happening, Happening::Assert { .. }));
+            match begun.and_then(|event| Some((twins.get(&event.fact)?.clone(), event))) {
+                Some((into, event)) => format!(
+                    "{}\n",
+                    serde_json::json!(Event { happening: Happening::Merge { into }, ..event })
+                ),
+                None => format!("{line}\n"),
+            }
+        });
+        lines.collect()
+    }
+
     /// Adds events. A line that cannot be read is kept.
     pub fn receive(&mut self, events: &str) {
         for line in events.lines() {
@@ -329,6 +349,12 @@ impl Ledger {
         match (happening, known) {
             (Happening::Assert { text, section, .. }, None) => self.begin(id, text, section, false, witness),
             (Happening::Reject { text }, None) => self.begin(id, text, String::new(), true, witness),
+            (Happening::Merge { into }, None) => {
+                if let Some(at) = self.position(&into) {
+                    self.positions.insert(id, at);
+                    self.facts[at].confirmations.push(witness);
+                }
+            }
             (Happening::Confirm, Some(fact)) => fact.confirmations.push(witness),
             (Happening::Replace { by }, Some(fact)) => end(fact, End { date: witness.date, by: Some(by) }),
             (Happening::Retract, Some(fact)) => end(fact, End { date: witness.date, by: None }),

@@ -15,6 +15,27 @@ pub fn name_key(name: &str) -> String {
     }
 }
 
+/// The name with its punctuation left out, and with it read as spaces. Symbols and a number's own marks stay.
+pub fn spellings(name: &str) -> [String; 2] {
+    let letters: Vec<char> = name_key(name).chars().collect();
+    let is_punctuation = |at: usize| {
+        let in_number = at > 0
+            && letters[at - 1].is_numeric()
+            && letters.get(at + 1).is_some_and(|next| next.is_numeric());
+        ".,:;!?-–—_'’‘\"“”()".contains(letters[at]) && !in_number
+    };
+    ["", " "].map(|mark| {
+        let parts = (0..letters.len())
+            .map(|at| if is_punctuation(at) { mark.to_owned() } else { letters[at].to_string() });
+        text::one_line(&parts.collect::<String>())
+    })
+}
+
+/// The plainer stem of a topic that is split off from another file: its words, joined by `_`.
+pub fn context_stem(name: &str) -> String {
+    file_stem(&name.split(|c| !text::is_word_char(c)).collect::<Vec<_>>().join(" "))
+}
+
 /// A file stem that every common file system, and a wikilink, can hold.
 pub fn file_stem(name: &str) -> String {
     let unsafe_char = |c: char| " /\\:*?\"<>|#^[]".contains(c);
@@ -29,6 +50,18 @@ pub fn file_stem(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_case_and_punctuation_make_names_the_same() {
+        let is_same = |a, b| spellings(a).iter().zip(&spellings(b)).any(|(a, b)| a == b);
+        for (a, b) in [("J.R. O'Brien", "jr obrien"), ("Ann-Marie", "ann_marie"), ("Acme, Inc.", "ACME Inc")]
+        {
+            assert!(is_same(a, b), "{a}");
+        }
+        for (a, b) in [("C++", "C#"), ("Model 1.5", "Model 15"), ("René", "Rene"), ("Al An", "Alan")] {
+            assert!(!is_same(a, b), "{a}");
+        }
+    }
 
     #[test]
     fn stems_are_portable() {

@@ -3,6 +3,7 @@
 mod access;
 mod admin;
 mod backup;
+mod consolidation;
 mod error;
 mod facts;
 mod input;
@@ -125,6 +126,8 @@ fn router(app: App) -> Router {
         .routes(routes!(sessions::discard_staged))
         .routes(routes!(sessions::retry))
         .routes(routes!(sessions::reprocess))
+        .routes(routes!(consolidation::consolidate))
+        .routes(routes!(consolidation::process_commit_and_consolidate))
         .routes(routes!(facts::add))
         .routes(routes!(facts::retract))
         .routes(routes!(backup::post_commit))

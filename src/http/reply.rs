@@ -27,9 +27,8 @@ pub fn success<T>(body: T) -> Reply<T> {
 }
 
 impl App {
-    /// Local time with no offset, as existing clients expect.
     pub fn timestamp(&self) -> String {
-        self.memory.now().with_timezone(&chrono::Local).format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+        crate::dates::local_stamp(self.memory.now())
     }
 
     pub fn metadata(&self, user: &UserId) -> Value {

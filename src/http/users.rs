@@ -90,7 +90,7 @@ pub async fn status(State(app): State<App>, User(user): User) -> Reply<Value> {
 /// Says what is wrong with the memory, if anything
 #[utoipa::path(
     get, path = "/memory/{user_id}/validate", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{validation: {valid, onboarded, issues, warnings}}`", body = Value)),
+    responses((status = OK, description = "`{validation: {valid, onboarded, issues, warnings, conformance}}`", body = Value)),
 )]
 pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> {
     let overview = unless_unknown(app.memory.overview(&user).await)?;
@@ -99,12 +99,19 @@ pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> 
     if let Some(overview) = &overview {
         warnings.extend((!overview.has_index).then_some("There is no index.md; the next write makes it"));
         warnings.extend((!overview.has_timeline).then_some("There is no timeline yet"));
+        warnings.extend(
+            overview
+                .conformance
+                .first()
+                .map(|_| "Some files' frontmatter does not give their folder's type; see conformance"),
+        );
     }
     let validation = json!({
         "valid": issues.is_empty(),
         "onboarded": overview.is_some(),
         "issues": issues,
         "warnings": warnings,
+        "conformance": overview.map(|overview| overview.conformance).unwrap_or_default(),
         "user_id": user,
         "repo_path": app.memory.worktree(&user).to_string_lossy(),
     });

@@ -26,6 +26,7 @@ use self::places::Places;
 pub use self::places::{Place, QueueLimits};
 use self::records::Records;
 pub use self::records::{Delivery, JobRecord};
+use crate::consolidator::Consolidation;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::{SessionId, UserId};
@@ -33,11 +34,24 @@ use crate::ids::{SessionId, UserId};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Job {
-    Onboard { session: SessionId },
-    Process { session: SessionId },
-    Commit { session: SessionId },
-    ProcessAndCommit { session: SessionId },
+    Onboard {
+        session: SessionId,
+    },
+    Process {
+        session: SessionId,
+    },
+    Commit {
+        session: SessionId,
+    },
+    ProcessAndCommit {
+        session: SessionId,
+    },
     Reprocess,
+    /// After distilling and committing the session, if there is one.
+    Consolidate {
+        session: Option<SessionId>,
+        consolidation: Consolidation,
+    },
 }
 
 /// What a job did.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Memory;
 use crate::catalog::{IndexedEntity, View};
 use crate::document::edit::Changes;
-use crate::document::ledger::{Fact, FactStatus, Quote, Source};
+use crate::document::ledger::{Fact, FactStatus, Quote, Source, Witness};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::writer::explicit::{self, NewFact};
@@ -59,6 +59,9 @@ pub struct FactRecord {
     pub replaced_by: Option<FactId>,
     /// The words that it rests on.
     pub evidence: Option<Evidence>,
+    /// The words on the other occasions when it was said.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_evidence: Vec<Evidence>,
     /// For an unsupported fact, the words that the model cited and the transcript does not hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_quote: Option<String>,
@@ -160,16 +163,9 @@ fn stored_facts(view: &View, stored: &[(MemoryPath, FactId)], changes: Changes) 
 fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
     let (status, witness) = (fact.status(as_of)?, fact.witness(as_of));
     let end = fact.end.as_ref().filter(|_| status != FactStatus::Current);
-    let quote = witness.quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" … ");
-    let lines =
-        witness.quotes.iter().filter_map(|quote| quote.lines).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-    let evidence = witness.quotes.last().filter(|_| !fact.rejected).map(|deciding| Evidence {
-        session_id: witness.session.clone(),
-        speaker: deciding.speaker.clone(),
-        quote: quote.clone(),
-        lines,
-        quotes: witness.quotes.clone(),
-    });
+    let others =
+        fact.witnesses().filter(|other| *other != witness && (as_of.is_none() || other.date <= as_of));
+    let cited = evidence(witness);
     Some(FactRecord {
         id: fact.id.clone(),
         content: fact.text.clone(),
@@ -183,7 +179,21 @@ fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Opti
             - 1,
         until: end.and_then(|end| end.date),
         replaced_by: end.and_then(|end| end.by.clone()),
-        evidence,
-        claimed_quote: fact.rejected.then_some(quote),
+        other_evidence: others.filter_map(evidence).collect(),
+        claimed_quote: fact
+            .rejected
+            .then(|| cited.as_ref().map(|cited| cited.quote.clone()).unwrap_or_default()),
+        evidence: cited.filter(|_| !fact.rejected),
+    })
+}
+
+fn evidence(witness: &Witness) -> Option<Evidence> {
+    let quotes = &witness.quotes;
+    Some(Evidence {
+        session_id: witness.session.clone(),
+        speaker: quotes.last()?.speaker.clone(),
+        quote: quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" … "),
+        lines: quotes.iter().filter_map(|quote| quote.lines).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
+        quotes: quotes.clone(),
     })
 }

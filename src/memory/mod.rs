@@ -1,5 +1,6 @@
 //! The library's face: one method per operation.
 
+mod consolidation;
 mod facts;
 mod sessions;
 mod upkeep;
@@ -13,14 +14,16 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 use tokio::sync::Semaphore;
 
+pub use self::consolidation::Consolidated;
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
-pub use self::users::{Overview, unless_unknown};
+pub use self::users::{Overview, Violation, unless_unknown};
 pub use self::work::Outcome;
 use crate::accounts::{self, Spending, Tokens};
 use crate::backup::Backup;
 use crate::catalog::{Catalog, View};
 use crate::config::Config;
+use crate::consolidator::Consolidator;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{Callback, Job, JobRecord, Jobs, Runner, Ticket};
@@ -72,16 +75,26 @@ impl Memory {
             let calls = config.model.as_ref().map_or(1, |model| model.concurrency);
             let writer = Arc::new(Writer {
                 catalog: catalog.clone(),
-                model: config.model.map(Model::new).transpose()?,
+                model: config.model.map(Model::new).transpose()?.map(Arc::new),
                 language: config.language,
                 spending: spending.clone(),
                 desks: Semaphore::new(DESKS_PER_CALL * calls),
             });
             let explorer = config.retrieval_model.map(Model::new).transpose()?.map(Arc::new);
-            let worker = writer.clone();
-            let runner: Runner = Box::new(move |user, job| Box::pin(work::run(worker.clone(), user, job)));
+            let consolidator = Arc::new(Consolidator {
+                catalog: catalog.clone(),
+                model: writer.model.clone(),
+                spending: spending.clone(),
+            });
+            let (worker, tidier) = (writer.clone(), Arc::downgrade(&consolidator));
+            let runner: Runner = Box::new(move |user, job| {
+                Box::pin(work::run(worker.clone(), consolidator.clone(), user, job))
+            });
             let jobs = Jobs::open(&folder.join(JOBS_FILE), config.queue, runner, config.clock)?;
             tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
+            if let Some(interval) = config.consolidate_every {
+                tokio::spawn(consolidation::keep_tidy(Arc::downgrade(&jobs), tidier, interval));
+            }
             Ok(Self { catalog, writer, jobs, backup, tokens, spending, callback: None, explorer })
         })
         .await
@@ -158,7 +171,7 @@ impl Memory {
 
     /// The model that distils sessions. With none, they are archived and searchable, and stay pending.
     pub fn model_name(&self) -> Option<&str> {
-        self.writer.model.as_ref().map(Model::name)
+        self.writer.model.as_deref().map(Model::name)
     }
 
     /// The Retrieval Agent's model, if it may be asked for this user now.

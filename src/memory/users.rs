@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Memory;
 use crate::catalog::{SessionState, View};
+use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::error::{Error, Result, blocking};
 use crate::ids::{MemoryPath, UserId};
@@ -24,6 +25,24 @@ pub struct Overview {
     pub has_index: bool,
     /// Sessions that are archived and not yet distilled.
     pub pending_sessions: usize,
+    /// Entity files whose frontmatter does not give their folder's type. They are read all the same.
+    pub conformance: Vec<Violation>,
+}
+
+/// A file that does not conform to the ontology.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The file.
+    pub path: String,
+    /// The name of the entity type whose folder it is in.
+    pub folder_type: String,
+    /// The `type` that files in that folder should have.
+    pub index_type: String,
+    /// The `type` that it has.
+    pub frontmatter_type: Option<String>,
+    /// `MISSING_FRONTMATTER`, which invalid YAML counts as, `MISSING_TYPE` or `TYPE_MISMATCH`.
+    pub violation: &'static str,
 }
 
 impl Memory {
@@ -56,6 +75,7 @@ impl Memory {
                 has_timeline: !view.timeline.is_empty(),
                 has_index: index.is_some(),
                 pending_sessions: pending.count(),
+                conformance: view.others().filter_map(|entity| violation(view, entity)).collect(),
             })
         })
         .await
@@ -84,6 +104,19 @@ impl Memory {
         };
         self.catalog.read(user, None, checked).await
     }
+}
+
+fn violation(view: &View, entity: &Entity) -> Option<Violation> {
+    let (kind, declared) = (view.ontology.type_of(&entity.path), entity.file.declared_type());
+    let violation = match &declared {
+        None => "MISSING_FRONTMATTER",
+        Some(None) => "MISSING_TYPE",
+        Some(Some(given)) if given.to_lowercase() != kind.index_type.to_lowercase() => "TYPE_MISMATCH",
+        Some(Some(_)) => return None,
+    };
+    let (path, folder_type, index_type) =
+        (entity.path.to_string(), kind.name.clone(), kind.index_type.clone());
+    Some(Violation { path, folder_type, index_type, frontmatter_type: declared.flatten(), violation })
 }
 
 pub fn unless_unknown<T>(result: Result<T>) -> Result<Option<T>> {

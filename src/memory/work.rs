@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
+use super::Consolidated;
 use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
 use crate::catalog::{Draft, SessionState, Staging};
+use crate::consolidator::Consolidator;
 use crate::document::edit::Changes;
 use crate::error::Result;
 use crate::ids::{SessionId, UserId};
@@ -50,7 +52,22 @@ impl Outcome for Reprocessed {
     }
 }
 
-pub async fn run(writer: Arc<Writer>, user: UserId, job: Job) -> Result<Done> {
+impl Outcome for Consolidated {
+    fn message(&self) -> &'static str {
+        match self.session.as_ref().filter(|report| report.state == SessionState::Pending) {
+            Some(pending) => pending.message(),
+            None if self.consolidate.status == "ok" => "Job completed",
+            None => "Job completed in part: the model failed to answer some questions",
+        }
+    }
+}
+
+pub async fn run(
+    writer: Arc<Writer>,
+    consolidator: Arc<Consolidator>,
+    user: UserId,
+    job: Job,
+) -> Result<Done> {
     let distilled = |report: Report, later: Job| done(&report, report.deferred.then_some(later));
     Ok(match job.clone() {
         Job::Onboard { session } => {
@@ -65,6 +82,17 @@ pub async fn run(writer: Arc<Writer>, user: UserId, job: Job) -> Result<Done> {
             distilled(writer.distil(&user, &session, Staging::PublishUpTo(session.clone())).await?, job)
         }
         Job::Commit { session } => done(&commit(&writer, &user, session).await?, None),
+        Job::Consolidate { session: id, consolidation } => {
+            let mut session = None;
+            if let Some(id) = &id {
+                session = Some(writer.distil(&user, id, Staging::PublishUpTo(id.clone())).await?);
+            }
+            let deferred = session.as_ref().is_some_and(|report| report.deferred).then_some(job);
+            done(
+                &Consolidated { session, consolidate: consolidator.run(&user, consolidation).await? },
+                deferred,
+            )
+        }
         Job::Reprocess => {
             let result = reprocess(&writer, &user).await?;
             done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))

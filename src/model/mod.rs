@@ -4,6 +4,7 @@
 
 mod dialect;
 pub mod lenient;
+pub mod schema;
 mod transport;
 
 use std::collections::BTreeMap;

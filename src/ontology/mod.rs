@@ -37,6 +37,8 @@ pub struct Ontology {
     pub profile: EntityType,
     /// Never empty.
     pub types: Vec<EntityType>,
+    /// Where topics go that are split off from a large file. It is one of the types' folders, or inside one.
+    pub contexts_folder: String,
     pub followups_enabled: bool,
     pub task_statuses: Vec<String>,
     pub prompts: Prompts,
@@ -70,6 +72,8 @@ struct Schema {
     followups_enabled: bool,
     #[serde(default)]
     status_enums: Value,
+    #[serde(default)]
+    contexts_folder: Value,
 }
 
 impl Ontology {
@@ -97,7 +101,19 @@ impl Ontology {
         }
         let listed: Vec<String> =
             serde_json::from_value(schema.status_enums["open_item"].clone()).unwrap_or_default();
+        let contexts = schema
+            .contexts_folder
+            .as_str()
+            .map(|folder| folder.trim_start_matches("./").trim_end_matches('/'));
+        let holds_entities = |folder: &&str| {
+            let inside = MemoryPath::new(&format!("{folder}/x")).ok().filter(|_| !folder.contains("/."));
+            inside.is_some_and(|path| schema.entity_types.iter().any(|kind| path.is_under(&kind.folder)))
+        };
         Ok(Self {
+            contexts_folder: contexts
+                .filter(holds_entities)
+                .unwrap_or(&schema.entity_types[0].folder)
+                .to_owned(),
             name: name.to_owned(),
             guide: required(GUIDE_FILE)?,
             profile: schema.profile,

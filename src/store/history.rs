@@ -58,6 +58,46 @@ impl<'a> Branch<'a> {
         History { branch: self, tip, commits: OnceCell::new() }
     }
 
+    /// The `wanted` files of each of the last `count` commits that changed any, staged ones included.
+    ///
+    /// Commits whose subject starts with `passed_over` do not count.
+    pub fn recent_changes(
+        &self,
+        tip: &Snapshot,
+        count: usize,
+        passed_over: &str,
+        wanted: &dyn Fn(&MemoryPath) -> bool,
+    ) -> Result<Vec<Vec<MemoryPath>>> {
+        let staged = tip.layers.iter().rev().map(|layer| Ok(layer.files.keys().cloned().collect()));
+        let commits = self
+            .first_parents(tip)?
+            .filter(|commit| !commit.message_bytes().starts_with(passed_over.as_bytes()));
+        let committed = commits.map(|commit| {
+            let before = commit.parent(0).ok().map(|parent| parent.tree_id());
+            let changes =
+                self.diff_within(before, Some(commit.tree_id()), &|folder| !folder.starts_with('.'))?;
+            Ok(changes.into_iter().map(|change| change.path).collect())
+        });
+        let groups = staged
+            .chain(committed)
+            .map(|paths: Result<Vec<_>>| Ok(paths?.into_iter().filter(wanted).collect::<Vec<_>>()));
+        groups.filter(|group| !group.as_ref().is_ok_and(Vec::is_empty)).take(count).collect()
+    }
+
+    /// The ids of the last `count` commits, by the id of their operation.
+    pub fn last_operations(&self, tip: &Snapshot, count: usize) -> Result<HashMap<String, String>> {
+        let operations = self.first_parents(tip)?.take(count).filter_map(|commit| {
+            let op = commit.message().ok()?.lines().find_map(|line| line.strip_prefix("Operation-Id: "))?;
+            Some((op.to_owned(), commit.id().to_string()))
+        });
+        Ok(operations.collect())
+    }
+
+    fn first_parents(&self, tip: &Snapshot) -> Result<impl Iterator<Item = git2::Commit<'_>> + use<'_>> {
+        let parent = |commit: &git2::Commit| self.repo.find_commit(commit.parent_id(0).ok()?).ok();
+        Ok(std::iter::successors(Some(self.repo.find_commit(tip.commit)?), parent))
+    }
+
     /// The id and author time of the last commit that changed the file. It reads no further back than that.
     pub fn last_change(
         &self,

@@ -27,6 +27,8 @@ use crate::error::{Error, Result};
 use crate::ids::{UserId, random_id};
 
 pub const STATE_FILE: &str = ".diffmem/state.json";
+/// In a worktree while the Consolidator runs. It is a sign for people, and excludes nobody.
+pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 const USER_REFS: &str = "refs/heads/user/";
 
 pub struct Store {
@@ -66,6 +68,7 @@ impl Store {
                 options.bare(true).external_template(false).initial_head("main"),
             )?;
         }
+        exclude(&storage, CONSOLIDATOR_LOCK)?;
         Ok(Self { storage, worktrees, opened: SystemTime::now(), _owner: owner })
     }
 
@@ -151,6 +154,18 @@ fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
         Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
         Err(cause) => Err(cause.into()),
     }
+}
+
+/// Keeps the path out of a person's `git add` in every worktree.
+fn exclude(storage: &Path, path: &str) -> Result<()> {
+    let file = storage.join("info/exclude");
+    let mut patterns = fs::read(&file).unwrap_or_default();
+    if !String::from_utf8_lossy(&patterns).contains(path) {
+        patterns.extend(format!("\n/{path}\n").bytes());
+        fs::create_dir_all(storage.join("info"))?;
+        fs::write(file, patterns)?;
+    }
+    Ok(())
 }
 
 /// Creates the folder, readable by its owner only, and gives its absolute path.

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid};
 
 use super::snapshot::{Blob, Snapshot};
-use super::{Branch, Files};
+use super::{Branch, CONSOLIDATOR_LOCK, Files};
 use crate::error::Result;
 use crate::ids::MemoryPath;
 use crate::text;
@@ -60,6 +60,7 @@ impl Branch<'_> {
         profile: &MemoryPath,
     ) -> Result<Files> {
         let root = self.root();
+        self.clear_stale_lock(&root.join(CONSOLIDATOR_LOCK))?;
         let mut expected = self.markdown_files(tip)?;
         let mut edits = Files::new();
         let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter();
@@ -95,7 +96,8 @@ impl Branch<'_> {
         Ok(edits)
     }
 
-    fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
+    /// Those that people may edit.
+    pub fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
         let is_open =
             |path: &str| (1..).zip(path.split('/')).all(|(depth, name)| is_open_to_edits(depth, name));
         let committed = self.diff_within(None, Some(tip.tree), &is_open)?.into_iter();

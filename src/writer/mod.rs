@@ -59,7 +59,7 @@ pub struct Report {
 
 pub struct Writer {
     pub catalog: Arc<Catalog>,
-    pub model: Option<Model>,
+    pub model: Option<Arc<Model>>,
     pub language: Option<String>,
     pub spending: Arc<Spending>,
     /// Bounds the sessions in hand, and so the memories that are held and how far a token limit is overrun.
@@ -85,7 +85,7 @@ impl Writer {
     /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
     pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
         let (_desk, meter) = (self.desks.acquire().await, Meter::default());
-        let model = self.model.as_ref().filter(|_| self.spending.allows(user));
+        let model = self.model.as_deref().filter(|_| self.spending.allows(user));
         let report = self.distil_with(model, &meter, user, id, staging).await;
         let _ = self.spending.record(user, &meter).await;
         let is_held_back = self.model.is_some() && model.is_none();

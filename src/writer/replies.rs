@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::document::descriptor::{Descriptor, phrase};
 use crate::model::lenient;
+use crate::model::schema::{list, object};
 use crate::ontology::{EntityType, Ontology};
 use crate::text;
 
@@ -160,14 +161,4 @@ fn items<'a>(reply: &'a Map<String, Value>, key: &str) -> Result<&'a [Value], St
         Some(Value::Array(items)) => Ok(items),
         Some(_) => Err(format!("{key} must be a list")),
     }
-}
-
-/// OpenAI's strict mode wants every property required and no others allowed.
-fn object(properties: Value) -> Value {
-    let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-}
-
-fn list(item: Value) -> Value {
-    json!({"type": "array", "items": item})
 }

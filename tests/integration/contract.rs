@@ -23,6 +23,11 @@ const DIFFERENCES: &[(&str, u16)] = &[
     ("process-and-commit not onboarded", 404),
     ("async not onboarded", 404),
     ("job failed", 404),
+    // All four tools are accepted, and their names are checked before any work.
+    ("consolidate reabsorb", 200),
+    ("process-commit-and-consolidate unknown tool", 400),
+    // The queue keeps runs apart, so there is no lock to be busy.
+    ("consolidate lock busy", 200),
     // Other origins are refused unless they are listed.
     ("cors preflight", 400),
     ("cors simple", 403),
@@ -62,6 +67,7 @@ fn working(call: &Call) -> Answer {
             json!({"pointers": [pointer], "synthesis": "Jonas", "entities_identified": ["jonas_brevold"]})
                 .into()
         }
+        "dedupe" | "redistribute" | "link" => json!({"same_entity": false, "moves": [], "edits": []}).into(),
         _ => updates(json!([append("Is known", "Rolf")])),
     }
 }
@@ -74,9 +80,6 @@ async fn the_recorded_requests_get_the_recorded_replies() {
     let (mut app, mut config, mut job) = (App::on_volume("personal"), "", (String::new(), String::new()));
     for case in recording["cases"].as_array().unwrap() {
         let (name, request) = (case["name"].as_str().unwrap(), &case["request"]);
-        if request["path"].as_str().unwrap().contains("consolidate") {
-            continue;
-        }
         if case["config"] != config {
             config = case["config"].as_str().unwrap();
             if config == "corporate" {

@@ -5,6 +5,8 @@ mod adoption;
 mod agent;
 mod backup;
 mod bad_input;
+mod consolidation;
+mod consolidation_properties;
 mod contract;
 mod durability;
 mod edits;
