@@ -37,6 +37,8 @@ enum Round {
     Background,
     /// Does everything, now.
     Asked,
+    /// Pushes now, but keeps to any back-off. A user's token can ask for it.
+    Nudged,
     /// One push, whatever the pace.
     Last,
 }
@@ -72,10 +74,11 @@ impl Backup {
         Ok(backup)
     }
 
-    /// Runs a whole round. It fails unless the remote then has everything of this user, or of all users.
+    /// Runs a round now. It fails unless the remote then has everything of this user, or of all users.
     pub async fn sync(self: &Arc<Self>, user: Option<&UserId>) -> Result<()> {
         // A task of its own, so that a caller who goes away does not end its turn in the middle of a push.
-        joined(tokio::spawn(self.clone().round(Round::Asked))).await?;
+        joined(tokio::spawn(self.clone().round(if user.is_some() { Round::Nudged } else { Round::Asked })))
+            .await?;
         lock(&self.standings).trouble(user).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
@@ -93,13 +96,16 @@ impl Backup {
         self.on_thread(|this| {
             let (store, standings) = (&this.catalog.store, lock(&this.standings).clone());
             let heads = store.heads()?.into_iter();
-            heads.map(|(user, head)| standings.report(store, user, head, this.catalog.now())).collect()
+            Ok(heads.map(|(user, head)| standings.report(store, user, head, this.catalog.now())).collect())
         })
         .await
     }
 
     async fn round(self: Arc<Self>, round: Round) -> Result<()> {
         let _turn = self.turn.lock().await;
+        if round == Round::Nudged && lock(&self.pace).is_backing_off() {
+            return Err(Error::Backup(self.health().last_error.unwrap_or_default()));
+        }
         let outcome = self.exchange(round).await;
         if let Err(error) = &outcome {
             tracing::warn!(%error, "the backup failed");
@@ -117,11 +123,9 @@ impl Backup {
         } else if round == Round::Asked || lock(&self.standings).needs_fetch() {
             self.pull().await?;
         }
-        if !self.push(round).await? {
+        if !self.push(round, false).await? {
             self.pull().await?;
-            if !self.push(round).await? {
-                return Err(Error::Backup("the remote keeps changing between our fetch and our push".into()));
-            }
+            self.push(round, true).await?;
         }
         Ok(())
     }
@@ -134,7 +138,7 @@ impl Backup {
             for (user, head) in theirs.iter().filter(|(user, head)| ours.get(user) != Some(head)) {
                 alive();
                 let has_news = || store.branch(user)?.lead(*head, ours.get(user).copied());
-                if ours.contains_key(user) && has_news()?.is_none() {
+                if ours.contains_key(user) && matches!(has_news(), Ok(None)) {
                     continue;
                 }
                 match this.catalog.pull(user, *head) {
@@ -152,16 +156,18 @@ impl Backup {
         .await
     }
 
-    /// `false` if the remote has moved, and must be fetched first.
-    async fn push(self: &Arc<Self>, round: Round) -> Result<bool> {
+    /// `false` if the remote has moved, and must be fetched first. Right after a fetch, that counts as a refusal.
+    async fn push(self: &Arc<Self>, round: Round, is_fetched: bool) -> Result<bool> {
         let retries = match round {
             Round::Asked => usize::MAX,
-            Round::Background => lock(&self.pace).retry_is_due().into(),
+            Round::Background | Round::Nudged => lock(&self.pace).retry_is_due().into(),
             Round::Last => 0,
         };
         let batches = self.on_thread(move |this| {
-            let (store, standings) = (&this.catalog.store, lock(&this.standings).clone());
-            standings.batches(store, retries)
+            let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
+            lock(&this.standings).keep_only(&heads);
+            let standings = lock(&this.standings).clone();
+            Ok(standings.batches(store, heads, retries))
         });
         for batch in batches.await? {
             if round != Round::Last {
@@ -170,15 +176,18 @@ impl Backup {
             }
             lock(&self.pace).note_push();
             let branches: Vec<_> = batch.iter().map(|update| (update.branch.clone(), update.head)).collect();
-            match self.on_thread(move |this| this.catalog.store.push(&this.remote, &branches)).await? {
-                Pushed::Except(refused) => {
-                    tracing::info!(branches = batch.len(), refused = refused.len(), "pushed to the backup");
-                    let is_narrowing = lock(&self.standings).pushed(batch, &refused);
-                    if !refused.is_empty() {
-                        lock(&self.pace).note_refusal(is_narrowing);
+            let pushed =
+                self.on_thread(move |this| match this.catalog.store.push(&this.remote, &branches)? {
+                    Pushed::Behind if is_fetched => {
+                        Ok(Pushed::none_of(&branches, "the remote has other commits on that branch"))
                     }
-                }
-                Pushed::Behind => return Ok(false),
+                    pushed => Ok(pushed),
+                });
+            let Pushed::Except(refused) = pushed.await? else { return Ok(false) };
+            tracing::info!(branches = batch.len(), refused = refused.len(), "pushed to the backup");
+            let is_narrowing = lock(&self.standings).pushed(batch, &refused);
+            if !refused.is_empty() {
+                lock(&self.pace).note_refusal(is_narrowing);
             }
         }
         Ok(true)

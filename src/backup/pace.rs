@@ -68,6 +68,10 @@ impl Pace {
         self.retry = Some(Instant::now() + self.backoff(self.refusals));
     }
 
+    pub fn is_backing_off(&self) -> bool {
+        self.resume.is_some_and(|time| time > Instant::now())
+    }
+
     pub fn retry_is_due(&self) -> bool {
         self.retry.is_some_and(|time| time <= Instant::now())
     }

@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::dates::stamp;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::ids::UserId;
-use crate::store::{Head, Heads, Store};
+use crate::store::{Head, Heads, Lead, Store};
 
 const USERS_NAMED: usize = 5;
 
@@ -77,14 +77,21 @@ impl Standings {
 
     pub fn fetched(&mut self, remote: Heads, conflicts: Vec<(UserId, String)>) {
         (self.remote, self.conflicts) = (Some(remote), conflicts.into_iter().collect());
-        self.aside.retain(|user, _| self.conflicts.contains_key(user));
+        // Side branches are not fetched, so they are sent again.
+        self.aside.clear();
+    }
+
+    /// Drops what is held against users who have no branch any more.
+    pub fn keep_only(&mut self, users: &Heads) {
+        self.refusals.retain(|user, _| users.contains_key(user));
+        self.suspects.retain(|group| group.iter().any(|user| users.contains_key(user)));
     }
 
     /// The pushes to make: everyone who is waiting, and then this many groups of suspects together.
-    pub fn batches(&self, store: &Store, retries: usize) -> Result<Vec<Vec<Update>>> {
+    pub fn batches(&self, store: &Store, heads: Heads, retries: usize) -> Vec<Vec<Update>> {
         let retried: HashSet<&UserId> = self.suspects.iter().take(retries).flatten().collect();
         let (mut waiting, mut again) = (Vec::new(), Vec::new());
-        for (user, head) in store.heads()? {
+        for (user, head) in heads {
             let is_refused = self.refusals.contains_key(&user);
             if is_refused && !retried.contains(&user) {
                 continue;
@@ -92,11 +99,11 @@ impl Standings {
             let is_there = self.theirs(&user) == Some(head) || self.aside.get(&user) == Some(&head);
             // A suspect is always sent, since only the remote's answer clears it.
             if is_refused || !is_there {
-                let branch = self.side_branch(store, &user, head)?.unwrap_or_else(|| user.branch());
+                let branch = self.side_branch(store, &user, head).unwrap_or_else(|| user.branch());
                 if is_refused { &mut again } else { &mut waiting }.push(Update { user, branch, head });
             }
         }
-        Ok([waiting, again].into_iter().filter(|batch| !batch.is_empty()).collect())
+        [waiting, again].into_iter().filter(|batch| !batch.is_empty()).collect()
     }
 
     /// Gives whether there are groups of suspects left to halve.
@@ -107,7 +114,7 @@ impl Standings {
             self.refusals.remove(&user);
             match refused.get(&branch) {
                 Some(why) => {
-                    self.refusals.insert(user.clone(), format!("the remote refused the push: {why}"));
+                    self.refusals.insert(user.clone(), format!("{branch}: {why}"));
                     suspects.push(user);
                 }
                 None if self.conflicts.contains_key(&user) => drop(self.aside.insert(user, head)),
@@ -147,33 +154,33 @@ impl Standings {
     /// What keeps this user, or any, from being backed up.
     pub fn trouble(&self, user: Option<&UserId>) -> Option<String> {
         let diverged = self.conflicts.iter().map(|(user, why)| (user, format!("{user} has diverged: {why}")));
-        let refused = self.refusals.iter().map(|(user, why)| (user, format!("{user}: {why}")));
+        let refused = self.refusals.iter().map(|(user, why)| (user, why.clone()));
         let troubles = diverged.chain(refused).filter(|(whose, _)| user.is_none_or(|user| user == *whose));
         let named: Vec<String> = troubles.map(|(_, trouble)| trouble).take(USERS_NAMED).collect();
         (!named.is_empty()).then(|| format!("{}; see /server/backup", named.join("; ")))
     }
 
-    pub fn report(&self, store: &Store, user: UserId, head: Head, now: DateTime<Utc>) -> Result<UserBackup> {
+    pub fn report(&self, store: &Store, user: UserId, head: Head, now: DateTime<Utc>) -> UserBackup {
         let (theirs, is_known) = (self.theirs(&user), self.remote.is_some());
-        let lead =
-            if is_known && theirs != Some(head) { store.branch(&user)?.lead(head, theirs)? } else { None };
+        let is_there = theirs == Some(head);
+        let lead = if is_known && !is_there { self.lead(store, &user, head) } else { None };
         let (state, error) = match (self.refusals.get(&user), self.conflicts.get(&user)) {
             (Some(why), _) => ("refused", Some(why)),
             (_, Some(why)) => ("diverged", Some(why)),
             _ if !is_known => ("unknown", self.last_error.as_ref()),
-            _ if lead.is_some() => ("waiting", self.last_error.as_ref()),
+            _ if !is_there => ("waiting", self.last_error.as_ref()),
             _ => ("backed_up", None),
         };
-        Ok(UserBackup {
+        UserBackup {
             state,
             commit: head.id(),
             remote_commit: theirs.map(Head::id),
             unpushed_commits: is_known.then(|| lead.as_ref().map_or(0, |lead| lead.commits)),
             lag_seconds: is_known.then(|| lead.map_or(0, |lead| (now - lead.since).num_seconds().max(0))),
             last_error: error.cloned(),
-            side_branch: self.side_branch(store, &user, head)?,
+            side_branch: self.side_branch(store, &user, head),
             user_id: user,
-        })
+        }
     }
 
     fn theirs(&self, user: &UserId) -> Option<Head> {
@@ -181,11 +188,14 @@ impl Standings {
     }
 
     /// It is named after our first commit since the two parted, so it only ever moves forward.
-    fn side_branch(&self, store: &Store, user: &UserId, head: Head) -> Result<Option<String>> {
-        if !self.conflicts.contains_key(user) {
-            return Ok(None);
-        }
-        let first = store.branch(user)?.lead(head, self.theirs(user))?.map_or(head, |lead| lead.oldest);
-        Ok(Some(format!("diverged/{}/{}", user.storage_name(), &first.id()[..8])))
+    fn side_branch(&self, store: &Store, user: &UserId, head: Head) -> Option<String> {
+        self.conflicts.get(user)?;
+        let first = self.lead(store, user, head).map_or(head, |lead| lead.oldest);
+        Some(format!("diverged/{}/{}", user.storage_name(), &first.id()[..8]))
+    }
+
+    /// A history that cannot be read shows when it is pushed, and must not hide the other users.
+    fn lead(&self, store: &Store, user: &UserId, head: Head) -> Option<Lead> {
+        store.branch(user).and_then(|branch| branch.lead(head, self.theirs(user))).ok().flatten()
     }
 }

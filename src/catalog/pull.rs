@@ -5,14 +5,17 @@ use std::collections::HashSet;
 use super::{Catalog, Draft, SWAP_ATTEMPTS, keeps_changing};
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
+use crate::document::tasks::FOLLOWUPS_FILE;
+use crate::document::timeline;
 use crate::error::{Error, Result, lock};
 use crate::ids::{MemoryPath, UserId};
-use crate::store::Head;
+use crate::ontology::GUIDE_FILE;
+use crate::store::{Head, STATE_FILE};
 
 impl Catalog {
     /// Brings the remote's commits into the user's branch, which is created if there is none. It blocks.
     ///
-    /// If the two sides conflict, or the result could not be read, that is the error and nothing changes.
+    /// If the two sides conflict, or the result could not be read, that is the error and none is taken in.
     pub fn pull(&self, user: &UserId, theirs: Head) -> Result<()> {
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
@@ -24,7 +27,16 @@ impl Catalog {
             let mut transaction = branch.transaction(view.snapshot.clone(), self.now());
             let conflicts = transaction.pull(theirs, &draft.commit, settle)?;
             if !conflicts.is_empty() {
+                // Staged edits that it published stay so, or a person would have no side of ours to merge.
+                self.land(&branch, &slot, &view, &transaction)?;
                 return Err(Error::Conflict(format!("both sides changed {}", conflicts.join(", "))));
+            }
+            let state = transaction
+                .head()
+                .map(|head| branch.read(head, &MemoryPath::known(STATE_FILE)))
+                .transpose()?;
+            if view.has_state && state.flatten().is_none() {
+                return Err(Error::Conflict(format!("the remote has deleted {STATE_FILE}")));
             }
             let is_merge = transaction
                 .head()
@@ -73,15 +85,29 @@ impl Catalog {
     }
 }
 
-/// The index is generated, and a ledger is a set of events. Any other conflict needs a person.
-fn settle(path: &MemoryPath, [common, ours, theirs]: [&str; 3]) -> Option<String> {
-    if path.as_str() == INDEX_FILE {
-        return Some(ours.to_owned());
+/// The index is generated, and a ledger is a set of events. Any other conflict needs a person, unless nothing was
+/// edited twice: a user who was created again while the restore was failing has two memories, and both are true.
+fn settle(path: &MemoryPath, common: Option<&str>, ours: &str, theirs: &str) -> Option<String> {
+    match path.as_str() {
+        INDEX_FILE => Some(ours.to_owned()),
+        _ if Entity::of_ledger(path).is_some() => {
+            Some(united_events(common.unwrap_or_default(), ours, theirs))
+        }
+        name if common.is_some() || !name.ends_with(".md") => None,
+        GUIDE_FILE | FOLLOWUPS_FILE => Some(theirs.to_owned()),
+        _ if path.is_under(timeline::FOLDER) => Some(format!("{}\n\n{ours}", theirs.trim_end())),
+        _ => {
+            let mut entity = Entity::open(path.clone(), Some(theirs), "");
+            entity.absorb(Entity::open(path.clone(), Some(ours), ""));
+            Some(entity.file.render())
+        }
     }
-    Entity::of_ledger(path)?;
+}
+
+fn united_events(common: &str, ours: &str, theirs: &str) -> String {
     let [in_common, in_ours, in_theirs] =
         [common, ours, theirs].map(|text| text.lines().collect::<HashSet<_>>());
-    let kept = ours.lines().filter(|line| in_theirs.contains(line) || !in_common.contains(line));
-    let added = theirs.lines().filter(|line| !in_ours.contains(line) && !in_common.contains(line));
-    Some(kept.chain(added).flat_map(|line| [line, "\n"]).collect())
+    let kept = theirs.lines().filter(|line| in_ours.contains(line) || !in_common.contains(line));
+    let added = ours.lines().filter(|line| !in_theirs.contains(line) && !in_common.contains(line));
+    kept.chain(added).flat_map(|line| [line, "\n"]).collect()
 }

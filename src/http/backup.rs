@@ -60,7 +60,7 @@ pub async fn sync(State(app): State<App>) -> Reply<Value> {
     .await
 }
 
-/// The same for one user. The server backs up its own commits without it
+/// Commits the user's hand edits and pushes them. The server backs up its own commits without it
 #[utoipa::path(
     post, path = "/memory/{user_id}/webhook/post-commit", tag = "users", params(UserPath),
     responses((status = OK, description = "502 if the user is not backed up", body = Value)),

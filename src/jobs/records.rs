@@ -1,4 +1,5 @@
-//! The durable record of jobs, in SQLite. A job names its transcript by id, so no conversation is kept here.
+//! The durable record of jobs, in SQLite. A job names its transcript by id, but its result or error may hold names
+//! and words from the memory.
 
 use std::path::Path;
 use std::sync::Mutex;

@@ -15,7 +15,8 @@ const BACKUP_PATIENCE: Duration = Duration::from_secs(4);
 const CHORES_EVERY: Duration = Duration::from_secs(10);
 
 impl Memory {
-    /// Commits edits in the worktree of this user, or of all, and exchanges commits with the backup if there is one.
+    /// Commits edits in the worktree of this user, or of all, and pushes to the backup if there is one. For all users
+    /// it also fetches.
     ///
     /// It fails unless the backup then has all of their commits on their own branches.
     pub async fn back_up(&self, user: Option<&UserId>) -> Result<()> {

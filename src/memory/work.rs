@@ -81,7 +81,12 @@ pub async fn run(
         Job::ProcessAndCommit { session } => {
             distilled(writer.distil(&user, &session, Staging::PublishUpTo(session.clone())).await?, job)
         }
-        Job::Commit { session } => done(&commit(&writer, &user, session).await?, None),
+        Job::Commit { session } => {
+            let committed = commit(&writer, &user, session.clone()).await?;
+            let is_held_back =
+                committed.state == Some(SessionState::Pending) && !writer.spending.allows(&user);
+            done(&committed, is_held_back.then_some(Job::ProcessAndCommit { session }))
+        }
         Job::Consolidate { session: id, consolidation } => {
             let mut session = None;
             if let Some(id) = &id {

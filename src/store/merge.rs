@@ -10,7 +10,9 @@ use crate::error::Result;
 use crate::ids::MemoryPath;
 
 /// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
-pub type Settle = fn(&MemoryPath, [&str; 3]) -> Option<String>;
+///
+/// There is no common text if the two histories share no commit.
+pub type Settle = fn(&MemoryPath, Option<&str>, &str, &str) -> Option<String>;
 
 /// The commits that one side has and the other lacks.
 pub struct Lead {
@@ -35,7 +37,7 @@ impl Branch<'_> {
 }
 
 impl Transaction<'_> {
-    /// Takes in their commits, with a merge if need be. Gives the files in conflict, and then must be dropped.
+    /// Takes in their commits, with a merge if need be. Or gives the files in conflict, and takes in none.
     pub fn pull(&mut self, theirs: Head, merge: &Commit, settle: Settle) -> Result<Vec<String>> {
         let (branch, theirs) = (self.branch, self.branch.snapshot(theirs.0)?);
         let repo = &branch.repo;
@@ -75,9 +77,10 @@ impl Transaction<'_> {
             let text = |entry: &Option<IndexEntry>| {
                 entry.as_ref().map_or(Ok(String::new()), |entry| branch.text(Blob(entry.id)))
             };
-            let texts = [text(&entries[0])?, text(&entries[1])?, text(&entries[2])?];
+            let [before, ours, theirs] = [text(&entries[0])?, text(&entries[1])?, text(&entries[2])?];
+            let before = common.as_ref().map(|_| before.as_str());
             let path = MemoryPath::new(&name).ok();
-            match path.and_then(|path| Some((settle(&path, texts.each_ref().map(String::as_str))?, path))) {
+            match path.and_then(|path| Some((settle(&path, before, &ours, &theirs)?, path))) {
                 Some((text, path)) => {
                     index.conflict_remove(name.as_ref())?;
                     index.add(&index_entry(&path, Blob(repo.blob(text.as_bytes())?)))?;

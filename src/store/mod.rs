@@ -20,6 +20,7 @@ use std::time::SystemTime;
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 pub use self::history::{History, Hunk, Person, Revision, Version, hunks};
+pub use self::merge::Lead;
 pub use self::remote::{Head, Heads, Pushed, Remote};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};

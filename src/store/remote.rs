@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use git2::{
-    AutotagOption, Cred, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions, RemoteCallbacks,
-    RemoteRedirect, Repository,
+    AutotagOption, Cred, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions,
+    RemoteCallbacks, RemoteRedirect, Repository,
 };
 
 use super::{STATE_FILE, Store, USER_REFS};
@@ -28,10 +28,16 @@ pub struct Head(pub(super) Oid);
 pub type Heads = BTreeMap<UserId, Head>;
 
 pub enum Pushed {
-    /// The remote took every branch but these, for which it gave a reason.
+    /// The remote took every branch but these, each with the reason.
     Except(BTreeMap<String, String>),
     /// Nothing was sent, because the remote has commits that one of the branches lacks.
     Behind,
+}
+
+impl Pushed {
+    pub fn none_of(branches: &[(String, Head)], why: &str) -> Self {
+        Self::Except(branches.iter().map(|(name, _)| (name.clone(), why.to_owned())).collect())
+    }
 }
 
 impl Head {
@@ -77,13 +83,16 @@ impl Store {
     /// Sets these branches of the remote in one push, which is never forced.
     pub fn push(&self, remote: &Remote, branches: &[(String, Head)]) -> Result<Pushed> {
         // A push that the remote refuses still returns `Ok`, so a branch counts as refused until we hear otherwise.
-        let silence = |(name, _): &(String, Head)| (name.clone(), "it did not answer".to_owned());
+        let silence =
+            |(name, _): &(String, Head)| (name.clone(), "the remote did not answer for it".to_owned());
         let refused = RefCell::new(branches.iter().map(silence).collect::<BTreeMap<_, _>>());
         let mut callbacks = remote.callbacks();
         callbacks.push_update_reference(|reference, refusal| {
             let name = reference.trim_start_matches("refs/heads/");
             match refusal {
-                Some(why) => refused.borrow_mut().insert(name.to_owned(), remote.tidied(why)),
+                Some(why) => refused
+                    .borrow_mut()
+                    .insert(name.to_owned(), format!("the remote refused the push: {}", remote.tidied(why))),
                 None => refused.borrow_mut().remove(name),
             };
             Ok(())
@@ -95,6 +104,15 @@ impl Store {
         match self.repository()?.remote_anonymous(&remote.url)?.push(&updates, Some(&mut options)) {
             Ok(()) => Ok(Pushed::Except(refused.take())),
             Err(cause) if cause.code() == ErrorCode::NotFastForward => Ok(Pushed::Behind),
+            // One branch's damaged object is no reason to stop trying the others.
+            Err(cause)
+                if matches!(
+                    cause.class(),
+                    ErrorClass::Odb | ErrorClass::Object | ErrorClass::Zlib | ErrorClass::Tree
+                ) =>
+            {
+                Ok(Pushed::none_of(branches, &format!("a commit could not be read: {}", cause.message())))
+            }
             Err(cause) => Err(remote.failure("push", &cause)),
         }
     }

@@ -192,18 +192,68 @@ async fn a_conflict_is_reported_with_both_sides_kept_and_ends_when_a_person_merg
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn another_history_or_a_damaged_one_never_replaces_ours() {
-    let (app, remote) = with_one_user().await;
-    let mut fresh = App::start(&[]);
-    fresh.user("u").post("facts", json!({"content": "Is someone else"})).await;
-    fresh.restart(&remote.settings());
-    assert_eq!(fresh.sync().await.0, 502);
-    assert_eq!(remote.git(&HEADS), app.git(&HEADS));
-    assert_eq!(fresh.user("u").facts("").await, ["Is someone else"]);
+async fn a_user_who_is_created_again_while_the_restore_fails_gets_both_memories() {
+    let (_, remote) = with_one_user().await;
+    let (before, mut fresh) = (remote.git(&["rev-parse", "user/u"]), App::stopped());
+    fresh.restart(&[&remote.settings()[..], &[("GITHUB_TOKEN", "mistyped")]].concat());
+    fresh.user("u").post("facts", json!({"facts": [{"content": "Sings"}, {"content": "Keeps bees"}]})).await;
+    fresh.restart(&[("GITHUB_TOKEN", TOKEN)]);
+    assert_eq!(fresh.sync().await.0, 200);
+    assert_eq!(fresh.user("u").facts("as_of=2021-01-01").await, ["Keeps bees"]);
+    assert_eq!(fresh.user("u").facts("").await, ["Keeps bees", "Sings"]);
+    assert_holds(&remote.git(&["rev-list", "user/u"]), &before);
+    fresh.user("u").assert_sound();
+}
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_damaged_history_is_not_taken_in_and_its_side_branch_troubles_no_other_user() {
+    let (app, remote) = with_one_user().await;
     remote.edit("u", ".diffmem/state.json", |_| "{".into());
     assert_holds(&app.sync().await.1.to_string(), "state.json is damaged");
-    assert_eq!(app.user("u").facts("").await, ["Keeps bees"]);
+    let user = app.user("u");
+    user.post("facts", json!({"content": "Sings"})).await;
+    app.sync().await;
+    let side = standing(&app, "u").await["side_branch"].as_str().unwrap().to_owned();
+    remote.git(&["branch", "-D", &side]);
+    app.sync().await;
+    assert_eq!(remote.git(&["rev-parse", &side]), user.git(&["rev-parse", "HEAD"]));
+
+    remote.git(&["branch", "-f", &side, "user/u"]);
+    remote.mood.send_replace(Mood::Down);
+    user.post("facts", json!({"content": "Rows"})).await;
+    app.known_user("other").await;
+    remote.mood.send_replace(Mood::Up);
+    eventually(async || standing(&app, "other").await["state"] == "backed_up").await;
+    eventually(async || standing(&app, "u").await["last_error"].to_string().contains(&side)).await;
+    assert_eq!(user.facts("").await, ["Keeps bees", "Sings", "Rows"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_users_damaged_object_does_not_hold_back_the_others() {
+    let (remote, mut app) = (Remote::start().await, App::start(&[]));
+    app.known_user("a").await;
+    app.known_user("b").await;
+    let id = app.git(&["rev-parse", "user/a:a.md"]);
+    let object = app.data().join(format!("storage/objects/{}/{}", &id[..2], id[2..].trim()));
+    std::fs::remove_file(&object).unwrap();
+    std::fs::write(object, "").unwrap();
+    app.restart(&remote.settings());
+    eventually(async || standing(&app, "b").await["state"] == "backed_up").await;
+    assert_eq!(standing(&app, "a").await["state"], "refused");
+
+    std::fs::remove_file(app.data().join("storage/refs/heads/user/a")).unwrap();
+    backed_up(&app, &remote).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_conflict_with_a_staged_session_leaves_a_side_to_merge() {
+    let (remote, mut app) = (Remote::start().await, App::on_volume("personal"));
+    app.restart(&remote.settings());
+    backed_up(&app, &remote).await;
+    remote.edit("teo-42", "teo-42.md", |text| text.replace("Lives in Valparaíso", "Lives in Talca"));
+    assert_eq!(app.sync().await.0, 502);
+    let side = standing(&app, "teo-42").await["side_branch"].as_str().unwrap().to_owned();
+    assert_holds(&remote.git(&["show", &format!("{side}:teo-42.md")]), "Lives in Viña del Mar");
 }
 
 #[cfg(unix)]
@@ -221,7 +271,7 @@ async fn a_push_refused_over_one_branch_does_not_hold_back_the_others() {
     }
     app.restart(&remote.settings());
     eventually(async || remote.git(&HEADS).lines().count() == 4).await;
-    assert_holds(&app.sync().await.1.to_string(), "c: the remote refused the push");
+    assert_holds(&app.sync().await.1.to_string(), "user/c: the remote refused the push");
     assert_eq!(standing(&app, "c").await["state"], "refused");
 
     std::fs::remove_file(hook).unwrap();

@@ -93,7 +93,7 @@ fn erratic(call: &Call) -> Answer {
     let lines: Vec<&str> =
         prompt.lines().filter_map(|line| line.strip_prefix("- ")).chain(["nothing"]).collect();
     let choice = |rng: &mut Rng| {
-        let labels: Vec<_> = (0..rng.u8(..4)).map(|_| format!("f{}", rng.u8(..12))).collect();
+        let labels: Vec<_> = (0..rng.u8(..4)).map(|_| format!("f{}", rng.u8(..6))).collect();
         let name = pick(rng, &[&NAMES[..], &["Bees", "Things", "Days out", "../x", "", "u"]].concat());
         json!({"target_entity": name, "name": name, "source_section": pick(rng, &SECTIONS), "facts": labels, "extracted_content": "- Invented"})
     };

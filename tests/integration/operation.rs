@@ -75,6 +75,8 @@ async fn past_a_token_limit_sessions_wait_and_retrieval_is_fast() {
             (&json!(state), state == "pending")
         );
     }
+    app.user("a").post("process-session", json!({"session_id": "3", "memory_input": "Bye"})).await;
+    app.user("a").post("commit-session", json!({"session_id": "3"})).await;
     app.restart(&[]);
     let (user, asked) = (app.user("a"), json!([{"role": "user", "content": "bees"}]));
     let context = user.post("context", json!({"conversation": asked})).await;
@@ -91,7 +93,10 @@ async fn past_a_token_limit_sessions_wait_and_retrieval_is_fast() {
     assert_eq!(app.get("/server/usage?user_id=b&to=2000-01-01").await["usage"], json!([]));
 
     app.restart(&[("USER_DAILY_TOKEN_LIMIT", ""), ("DAILY_TOKEN_LIMIT", "")]);
-    eventually(async || app.user("a").get("sessions/2").await["session"]["state"] == "distilled").await;
+    eventually(async || {
+        column(&app.user("a").get("sessions").await["sessions"], "state") == ["distilled"; 3]
+    })
+    .await;
     app.user("a").post("retrieve", json!({"query": "bees", "mode": "agent"})).await;
     eventually(async || app.get("/server/usage?user_id=a").await.to_string().contains("retrieve")).await;
 }
