@@ -24,6 +24,8 @@ pub struct Question {
 
 #[derive(Clone)]
 pub struct Answers {
+    pub is_model_set: bool,
+    /// And it may be asked.
     pub has_model: bool,
     /// Dealt with in an earlier run.
     pub settled: HashSet<String>,
@@ -44,8 +46,9 @@ impl Question {
 }
 
 impl Answers {
-    pub fn new(has_model: bool, notebook: &Notebook) -> Self {
+    pub fn new(is_model_set: bool, has_model: bool, notebook: &Notebook) -> Self {
         Self {
+            is_model_set,
             has_model,
             settled: notebook.settled.iter().cloned().collect(),
             given: HashMap::new(),

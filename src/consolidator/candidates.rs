@@ -18,7 +18,7 @@ const SHARED_CUES: usize = 3;
 /// Strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
-    /// But for case and punctuation, and in the same folder.
+    /// But for case and punctuation, in the same folder, and with no sign that they are two.
     SameName,
     SharedName,
     OneNameInTheOther,
@@ -126,6 +126,27 @@ impl<'a> Card<'a> {
         words.map(str::to_owned).chain(runs).collect()
     }
 
+    /// By their dates, their roles, or a word that each has in its file name alone.
+    fn is_set_apart(&self, other: &Self) -> bool {
+        let words = |text: &str| {
+            text.split(' ').filter(|word| !word.is_empty()).map(str::to_owned).collect::<HashSet<_>>()
+        };
+        let [dates, roles] = ["date", "role"].map(|key| {
+            [self, other].map(|card| text::fold(&card.entity.file.descriptor().text(key).unwrap_or_default()))
+        });
+        let own = [self, other]
+            .map(|card| &words(&card.forms[0]) - &(&words(&card.forms[1]) | &words(&card.spellings[0])));
+        let are_apart = |[ours, theirs]: [HashSet<String>; 2]| {
+            !ours.is_empty() && !theirs.is_empty() && ours.is_disjoint(&theirs)
+        };
+        let has_two_dates = dates[0] != dates[1] && dates.iter().all(|date| !date.is_empty());
+        let own = [&own[0] - &own[1], &own[1] - &own[0]];
+        self.date != other.date
+            || has_two_dates
+            || are_apart(roles.map(|role| words(&role)))
+            || are_apart(own)
+    }
+
     fn likeness(&self, other: &Self) -> Option<Likeness> {
         let is_same_name = self
             .spellings
@@ -136,7 +157,7 @@ impl<'a> Card<'a> {
         let is_alike = || similar::TextDiff::from_chars(&self.forms[1], &other.forms[1]).ratio() >= ALIKE;
         if self.folder != other.folder && self.kind != other.kind {
             None
-        } else if is_same_name && (self.folder, self.date) == (other.folder, other.date) {
+        } else if is_same_name && self.folder == other.folder && !self.is_set_apart(other) {
             Some(Likeness::SameName)
         } else if shares(&self.names, &other.names, 1) {
             Some(Likeness::SharedName)

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::answers::{Question, fingerprint};
 use super::candidates::{self, Likeness, Pair};
+use super::outline;
 use super::workspace::{Change, Workspace, about};
 use crate::catalog::{Draft, IndexedEntity};
 use crate::ids::{MemoryPath, digest};
@@ -54,7 +55,7 @@ pub fn key(draft: &Draft, pair: &Pair) -> String {
 
 fn is_one(workspace: &mut Workspace, pair: &Pair) -> bool {
     let key = key(workspace.draft, pair);
-    if pair.likeness == Likeness::SameName && !workspace.has_model() && !workspace.was_settled(&key) {
+    if pair.likeness == Likeness::SameName && workspace.is_unaided() && !workspace.was_settled(&key) {
         return true;
     }
     let reply = workspace.answer(key, &pair.paths, |draft, key| question(draft, pair, key));
@@ -96,6 +97,7 @@ fn question(draft: &Draft, pair: &Pair, key: String) -> Question {
     let shown =
         |path: &MemoryPath| draft.entity(path).map(|entity| describe(entity, *path == draft.profile_path));
     let [first, second] = pair.paths.each_ref().map(|path| shown(path).unwrap_or_default());
+    let owner = draft.profile().map(|profile| profile.name()).unwrap_or_default();
     let format = Format::Schema(schema::object(json!({
         "reason": {"type": "string"},
         "same_entity": {"type": "boolean"},
@@ -103,7 +105,12 @@ fn question(draft: &Draft, pair: &Pair, key: String) -> Question {
     })));
     Question {
         key,
-        request: Request::new("dedupe", Some(INSTRUCTIONS), format!("{first}\n\n{second}"), format),
+        request: Request::new(
+            "dedupe",
+            Some(INSTRUCTIONS),
+            format!("The memory's owner: {owner}\n\n{first}\n\n{second}"),
+            format,
+        ),
         fields: &["same_entity"],
         check: |reply| verdict(reply).map(drop).ok_or_else(|| "same_entity is not true or false".into()),
     }
@@ -124,13 +131,11 @@ fn describe(entity: &IndexedEntity, is_profile: bool) -> String {
             .filter(|(_, values)| !values.is_empty())
             .map(|(label, values)| format!("{label}: {}", values.join(", "))),
     );
-    let mut room = SHOWN_BYTES;
-    for fact in entity.in_order() {
-        let date = fact.since().map(|date| format!(" ({date})")).unwrap_or_default();
-        let line = format!("- {}{date}", text::clip(&text::unlink(&fact.marked(None)), 400));
-        let Some(left) = room.checked_sub(line.len()) else { break };
-        room = left;
-        lines.push(line);
-    }
-    lines.join("\n") + "\n</file>"
+    lines.extend(entity.status_fact().map(|fact| fact.text.clone()));
+    let facts = outline::newest(outline::lines(entity).collect(), SHOWN_BYTES);
+    let facts = facts.iter().map(|line| {
+        let date = line.fact.since().map(|date| format!(" ({date})")).unwrap_or_default();
+        (line.context.as_slice(), format!("- {}{date}", line.fact.witness(None).source.marked(&line.words())))
+    });
+    format!("{}\n{}</file>", lines.join("\n"), outline::render(facts))
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::answers::{Question, are_lists, fingerprint, items};
 use super::mentions::Names;
+use super::outline;
 use super::workspace::{Change, Workspace};
 use crate::catalog::{Draft, View};
 use crate::document::body::{Block, Kind};
@@ -94,7 +95,9 @@ fn partners(workspace: &Workspace) -> BTreeMap<MemoryPath, BTreeSet<MemoryPath>>
 /// Code, tables and tasks have forms that a link would disturb.
 fn is_prose(block: &Block) -> bool {
     let Kind::Fact { text, .. } = &block.kind else { return false };
-    !block.raw.trim_start().starts_with(['|', '`']) && !Task::is_task(text)
+    !["```", "~~~"].iter().any(|fence| block.raw.contains(fence))
+        && !block.is_table_row()
+        && !Task::is_task(text)
 }
 
 /// Links a file once to each other entity.
@@ -185,14 +188,10 @@ fn position(line: &str, phrase: &str, offset: usize) -> Option<usize> {
 }
 
 fn question(draft: &Draft, entity: &Entity, partners: &[MemoryPath], key: String) -> Question {
-    let lines = entity.file.body.blocks.iter().filter(|block| is_prose(block)).filter_map(Block::fact);
-    let mut facts: Vec<_> = lines.filter_map(|fact| entity.ledger.get(fact)).enumerate().collect();
-    // Of a large file, what was said last is what changed with the partners.
-    facts.sort_by_key(|(_, fact)| std::cmp::Reverse(fact.since()));
-    let mut room = SHOWN_BYTES;
-    facts.retain(|(_, fact)| room.checked_sub(fact.text.len()).map(|left| room = left).is_some());
-    facts.sort_by_key(|(at, _)| *at);
-    let file: String = facts.iter().map(|(_, fact)| format!("- {}\n", text::unlink(&fact.text))).collect();
+    let lines =
+        outline::newest(outline::lines(entity).filter(|line| is_prose(line.block)).collect(), SHOWN_BYTES);
+    let file =
+        outline::render(lines.iter().map(|line| (line.context.as_slice(), format!("- {}", line.words()))));
     let known: Vec<_> = partners
         .iter()
         .filter_map(|path| draft.entity(path))

@@ -10,6 +10,7 @@ mod dedupe;
 mod link;
 mod mentions;
 mod notebook;
+mod outline;
 mod reabsorb;
 mod redistribute;
 mod report;
@@ -99,7 +100,8 @@ impl Consolidator {
         let begin = move || Ok((Sign::put_up(&this.catalog, &whose), Notebook::read(&this.catalog, &whose)));
         let (_shown, mut notebook) = blocking(begin).await?;
         let has_model = self.model.is_some() && self.spending.allows(user);
-        let (asked, mut answers) = (Arc::new(asked), Arc::new(Answers::new(has_model, &notebook)));
+        let (asked, mut answers) =
+            (Arc::new(asked), Arc::new(Answers::new(self.model.is_some(), has_model, &notebook)));
         for _ in 0..if has_model { ROUNDS } else { 0 } {
             let (this, asked, known) = (self.clone(), asked.clone(), answers.clone());
             let open =

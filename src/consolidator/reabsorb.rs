@@ -7,7 +7,7 @@ use regex::Regex;
 use super::workspace::{Change, Workspace};
 use crate::catalog::View;
 use crate::document::entity::{Entity, STATUS_SECTION};
-use crate::document::ledger::{Fact, Happening, Ledger, Source, Witness};
+use crate::document::ledger::{Fact, Ledger, Source, Witness};
 use crate::document::links::{leads_to, target_key};
 use crate::document::tasks::{OPEN_ITEMS, canonical_status};
 use crate::ids::{FactId, MemoryPath};
@@ -19,6 +19,7 @@ const OWNERS: [&str; 2] = ["project", "human"];
 const STATUS: &[&str] = &["status"];
 const ASSIGNEE: &[&str] = &["assignee", "owner"];
 const DUE: &[&str] = &["due", "due date", "target date"];
+const USUAL_HEADINGS: [&str; 4] = ["metadata", "description", "details", "related links"];
 
 static TITLE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)^(?:commitment|project|task)\s*:\s*"));
 /// A spaced dash would end a task's title.
@@ -95,19 +96,47 @@ fn fold(workspace: &Workspace, mut commitment: Entity, owner: &mut Entity) {
             .captures(&fact.text)
             .is_some_and(|link| link[0] == fact.text && leads_to(&target_key(&link[1]), &owner.path))
     };
-    let details = commitment.in_order().filter(|fact| !said.contains(&fact.id) && !names_owner(fact));
-    let details: Vec<(FactId, String)> = details.map(|fact| (fact.id.clone(), fact.text.clone())).collect();
+    let details: Vec<FactId> = commitment
+        .in_order()
+        .filter(|fact| !said.contains(&fact.id) && !names_owner(fact))
+        .map(|fact| fact.id.clone())
+        .collect();
 
-    let id = FactId::random();
-    owner.ledger.record(
-        &id,
-        Happening::Assert { text: task.clone(), section: OPEN_ITEMS.into(), unplaced: false },
-        &witness,
-    );
-    owner
-        .ledger
-        .receive(&commitment.ledger.take(&details.iter().map(|(id, _)| id.clone()).collect::<Vec<_>>()));
-    owner.file.body.put_first(OPEN_ITEMS, &[vec![(id, task)], details].concat());
+    let markdown = format!("- {task}\n{}", nested(&commitment, &details));
+    owner.ledger.receive(&commitment.ledger.take(&details));
+    owner.file.body.put_first(OPEN_ITEMS, &markdown);
+    owner.rewrite(Some(&owner.file.render()), |_| witness.clone());
+}
+
+/// The lines as bullets one level down. A heading that says something becomes a bullet above its own.
+fn nested(commitment: &Entity, details: &[FactId]) -> String {
+    let status = commitment.status_fact().filter(|fact| details.contains(&fact.id));
+    let mut markdown: String = status.map(|fact| format!("  - {}\n", fact.text)).unwrap_or_default();
+    let (body, mut above) = (&commitment.file.body, String::new());
+    for (block, mut context) in body.blocks.iter().zip(body.contexts()) {
+        if !block.fact().is_some_and(|fact| details.contains(fact)) {
+            continue;
+        }
+        context.retain(|heading| !USUAL_HEADINGS.contains(&text::fold(heading).as_str()));
+        let label = context.join(" / ");
+        if label != above && !label.is_empty() {
+            markdown.push_str(&format!("  - {label}:\n"));
+        }
+        let indent = if label.is_empty() { "  " } else { "    " };
+        let is_prose = !block.is_bullet() && !block.raw.trim_start().starts_with("```");
+        for (number, line) in block.raw.lines().enumerate() {
+            let bullet = if !is_prose {
+                ""
+            } else if number == 0 {
+                "- "
+            } else {
+                "  "
+            };
+            markdown.push_str(&format!("{indent}{bullet}{line}\n"));
+        }
+        above = label;
+    }
+    markdown
 }
 
 /// The value under one of these labels, in a bullet or in the frontmatter, and the fact that gives it.

@@ -9,9 +9,9 @@ use super::answers::{Question, are_lists, items};
 use super::candidates::{self, Pair};
 use super::mentions::Names;
 use super::workspace::{Change, Workspace};
-use super::{Tool, dedupe};
+use super::{Tool, dedupe, outline};
 use crate::catalog::{Draft, IndexedEntity};
-use crate::document::body::{Body, plain_heading, section_key};
+use crate::document::body::{Body, section_key};
 use crate::document::descriptor::phrase;
 use crate::document::entity::Entity;
 use crate::document::ledger::fact_key;
@@ -25,14 +25,17 @@ const FIELDS: &[&str] = &["moves", "new_contexts"];
 const HELD: &str = "it waits for an answer that the model did not give";
 /// A larger file is asked about in parts.
 const PART_BYTES: usize = 24_000;
-const LINE_CHARS: usize = 400;
+const NESTED_BYTES: usize = 1000;
 const MAX_TARGETS: usize = 60;
 const MAX_NAME_CHARS: usize = 100;
 
 /// A line that may move. What is nested under it goes along.
+#[derive(Clone)]
 struct Line {
     id: FactId,
-    heading: String,
+    context: Vec<String>,
+    key: String,
+    /// With the lines beneath it.
     text: String,
 }
 
@@ -110,26 +113,32 @@ fn tokens(entity: &Entity) -> usize {
     text::unlink(&entity.file.render()).chars().count() / 4
 }
 
-/// What is always loaded is the core of a file, and stays.
+/// What is always loaded is the core of a file and stays, as do the rows of a table.
 fn parts(entity: &IndexedEntity) -> Vec<Vec<Line>> {
-    let (mut parts, mut room): (Vec<Vec<Line>>, _) = (Vec::new(), 0);
-    let facts =
-        entity.file.body.lines().filter(|line| !line.nested).filter_map(|line| entity.ledger.get(line.id?));
-    for fact in facts.filter(|fact| !fact.is_always_loaded()) {
-        let line = Line {
-            id: fact.id.clone(),
-            heading: plain_heading(&fact.section),
-            text: text::unlink(&fact.text).into_owned(),
-        };
-        let size = line.text.len().min(LINE_CHARS) + 8;
-        if size > room {
-            parts.push(Vec::new());
-            room = PART_BYTES;
+    let mut lines: Vec<Line> = Vec::new();
+    for line in
+        outline::lines(entity).filter(|line| !line.fact.is_always_loaded() && !line.block.is_table_row())
+    {
+        match lines.last_mut().filter(|parent| line.block.is_nested() && parent.context == line.context) {
+            Some(parent) if parent.text.len() < NESTED_BYTES => {
+                parent.text.push_str(&format!("\n    - {}", line.words()))
+            }
+            Some(_) => {}
+            None => lines.push(Line {
+                id: line.fact.id.clone(),
+                key: line.fact.key.clone(),
+                text: line.words(),
+                context: line.context,
+            }),
         }
-        room -= size;
-        parts.last_mut().into_iter().zip([line]).for_each(|(part, line)| part.push(line));
     }
-    parts
+    let mut room = PART_BYTES;
+    let parts = lines.chunk_by(|_, next| {
+        let left = room.checked_sub(next.text.len() + 8);
+        room = left.unwrap_or(PART_BYTES);
+        left.is_some()
+    });
+    parts.map(<[Line]>::to_vec).collect()
 }
 
 fn key(path: &MemoryPath, part: &[Line]) -> String {
@@ -194,10 +203,14 @@ fn chosen(part: &[Line], item: &Value) -> HashSet<FactId> {
     let section = item["source_section"].as_str().unwrap_or_default();
     let heading = section_key(section);
     let copied: HashSet<String> = Body::parse(section).lines().map(|line| fact_key(line.text)).collect();
-    let is_meant = |line: &&Line| {
-        (!heading.is_empty() && section_key(&line.heading) == heading)
-            || copied.contains(&fact_key(&line.text))
+    let starts_at = |line: &Line, at: usize| {
+        (at + 1..=line.context.len()).any(|end| text::fold(&line.context[at..end].join(" ")) == heading)
     };
+    // A subheading's own name counts only if no outermost heading has it.
+    let is_whole_path = part.iter().any(|line| starts_at(line, 0));
+    let is_under =
+        |line: &Line| (0..if is_whole_path { 1 } else { line.context.len() }).any(|at| starts_at(line, at));
+    let is_meant = |line: &&Line| (!heading.is_empty() && is_under(line)) || copied.contains(&line.key);
     part.iter().filter(is_meant).map(|line| line.id.clone()).collect()
 }
 
@@ -217,15 +230,9 @@ fn settle(workspace: &mut Workspace, touched: &BTreeSet<MemoryPath>) {
 }
 
 fn question(draft: &Draft, names: &Names, path: &MemoryPath, part: &[Line], key: String) -> Question {
-    let (mut lines, mut heading) = (Vec::new(), "");
-    for (number, line) in (1..).zip(part) {
-        if line.heading != heading {
-            heading = &line.heading;
-            lines.push(format!("## {heading}"));
-        }
-        lines.push(format!("[f{number}] {}", text::clip(&line.text, LINE_CHARS)));
-    }
-    let file = lines.join("\n");
+    let file = outline::render(
+        (1..).zip(part).map(|(number, line)| (line.context.as_slice(), format!("[f{number}] {}", line.text))),
+    );
     // Those that it mentions, and then topics, so that no second file is begun for one.
     let topics = draft
         .others()
@@ -245,7 +252,7 @@ fn question(draft: &Draft, names: &Names, path: &MemoryPath, part: &[Line], key:
     let name = draft.entity(path).map(|entity| entity.name()).unwrap_or_default();
     let whose = if *path == draft.profile_path { ", the memory's owner" } else { "" };
     let prompt = format!(
-        "<file path=\"{path}\">\nAbout: {name}{whose}\n{file}\n</file>\n\nKnown entities:\n{}",
+        "<file path=\"{path}\">\nAbout: {name}{whose}\n{file}</file>\n\nKnown entities:\n{}",
         known.join("\n")
     );
     let choice = |named_by: &str| {

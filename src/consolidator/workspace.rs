@@ -32,6 +32,8 @@ pub struct Workspace<'a> {
     referrers: HashMap<String, BTreeSet<MemoryPath>>,
     /// By a stem in lower case, the files that have it.
     namesakes: HashMap<String, BTreeSet<MemoryPath>>,
+    /// The stems that ordinary Markdown links lead to. Those cannot be repointed without changing a fact's text.
+    pinned: HashSet<String>,
     pub report: ToolReport,
     pub open: Vec<Question>,
     /// No line may move out of these or into them.
@@ -73,7 +75,7 @@ impl<'a> Workspace<'a> {
         let window = if answers.has_model && asked.tools.contains(&Tool::Link) { asked.window } else { 0 };
         let changed_together =
             branch.recent_changes(&tip, window, &format!("{OPERATION}("), &|path| draft.is_entity(path))?;
-        let (referrers, namesakes, open, held, settled) = Default::default();
+        let (referrers, namesakes, pinned, open, held, settled) = Default::default();
         let report = ToolReport::new(Tool::Link);
         let mut workspace = Self {
             draft,
@@ -84,6 +86,7 @@ impl<'a> Workspace<'a> {
             changed_together,
             referrers,
             namesakes,
+            pinned,
             report,
             open,
             held,
@@ -111,6 +114,11 @@ impl<'a> Workspace<'a> {
 
     pub fn has_model(&self) -> bool {
         self.answers.has_model
+    }
+
+    /// Whether rules must do a model's work. One that is only out of tokens is waited for.
+    pub fn is_unaided(&self) -> bool {
+        !self.answers.is_model_set
     }
 
     /// The model's reply, if there is one to act on. Otherwise it notes why not, or that the question is open.
@@ -178,6 +186,10 @@ impl<'a> Workspace<'a> {
         let notes = match &change.removal {
             Some((_, to)) if !links::can_be_linked(to.link()) => {
                 self.skip(about, "no link can lead to a file of that name");
+                return false;
+            }
+            Some((from, _)) if self.pinned.contains(&from.stem().to_lowercase()) => {
+                self.skip(about, &format!("a [text](file) link leads to {from}; make it a wikilink first"));
                 return false;
             }
             Some((from, to)) => self.repoint(from, to, &mut change.entities),
@@ -266,6 +278,7 @@ impl<'a> Workspace<'a> {
         for stem in linked.chain(named) {
             self.referrers.entry(stem).or_default().insert(path.clone());
         }
+        self.pinned.extend(links::plainly_linked(&text));
         self.namesakes.entry(path.stem().to_lowercase()).or_default().insert(path.clone());
     }
 }

@@ -73,11 +73,11 @@ impl Block {
         }
     }
 
-    pub(super) fn is_bullet(&self) -> bool {
+    pub fn is_bullet(&self) -> bool {
         BULLET.is_match(&self.raw)
     }
 
-    pub(super) fn is_nested(&self) -> bool {
+    pub fn is_nested(&self) -> bool {
         self.raw.starts_with([' ', '\t'])
     }
 }
@@ -177,7 +177,7 @@ impl Body {
         })
     }
 
-    pub(super) fn fact(&self, bullet: &str, id: FactId, text: &str, source: Source) -> Block {
+    fn fact(&self, bullet: &str, id: FactId, text: &str, source: Source) -> Block {
         // A backslash keeps a fact that starts like Markdown structure from being read as such.
         let escape = if starts_like_structure(text) { "\\" } else { "" };
         let raw = format!("{bullet}{escape}{}{}", source.marked(text), self.newline);

@@ -8,10 +8,19 @@ use regex::Regex;
 use crate::ids::MemoryPath;
 use crate::text;
 
-/// Wikilinks, code, Markdown links, addresses and the mark of a source.
-static UNTOUCHABLE: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(r"\[\[[^\]]*\]\]|`[^`]*`|\[[^\]]*\]\([^)]*\)|\S+(?:://|@)\S+|_\([^)]*\)_")
-});
+/// Wikilinks, code, Markdown links, addresses, paths and the mark of a source.
+static UNTOUCHABLE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"\[\[[^\]]*\]\]|`[^`]*`|\[[^\]]*\]\([^)]*\)|\S*[/\\@]\S+|_\([^)]*\)_"));
+
+static FILE_LINK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\]\(<?([^:)#>]+\.md)"));
+
+/// The stems, in lower case, of the files that ordinary Markdown links lead to.
+pub fn plainly_linked(source: &str) -> impl Iterator<Item = String> {
+    let stem = |target: &str| {
+        text::link_stem(&percent_encoding::percent_decode_str(target).decode_utf8_lossy()).to_lowercase()
+    };
+    FILE_LINK.captures_iter(source).map(move |link| stem(&link[1]))
+}
 
 /// What a link's target is looked up by: in lower case, without its heading or `.md`.
 pub fn target_key(target: &str) -> String {
@@ -75,9 +84,16 @@ mod tests {
         let to = MemoryPath::known("jo.md");
         let linked = |line: &str| line.find("Jo").and_then(|at| link(line, at..at + 2, &to));
         assert_eq!(linked("Met Jo's cat").as_deref(), Some("Met [[jo|Jo]]'s cat"));
-        for line in
-            ["Met Joe", "[[x|Jo]]", "`Jo`", "[Jo](x)", "Jo@example.org", "https://a.example/Jo", "#Jo"]
-        {
+        for line in [
+            "Met Joe",
+            "[[x|Jo]]",
+            "`Jo`",
+            "[Jo](x)",
+            "Jo@example.org",
+            "https://a.example/Jo",
+            "#Jo",
+            "C:/Jo/x",
+        ] {
             assert_eq!(linked(line), None, "{line}");
         }
     }

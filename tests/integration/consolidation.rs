@@ -157,6 +157,58 @@ async fn with_no_model_it_does_what_is_certain_and_says_what_it_skipped() {
 }
 
 #[tokio::test]
+async fn rules_alone_make_no_doubtful_link_or_merge() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    state(&user, &["Mark", "Rolf", "Anna", "Grace", "Mum"].map(|name| (name, "Exists"))).await;
+    let doubtful = "- Mark the date\n- Knows Rolf van Dijk\n- Hannah Grace is two\n- Queen Anna\n- St. Anna's church\n- His Mum is ill\n\n~~~\nRolf\n~~~\n\nRolf | 2\n";
+    for (name, text) in [
+        ("notes", doubtful),
+        ("sure", "- Met Rolf with Mark\n- Anna rows\n- See [her](jo_b.md)\n"),
+        ("sam_sister", "# Sam\n- a\n"),
+        ("sam_landlord", "# Sam\n- b\n"),
+        ("al", "---\nrole: dentist\n---\n# Al\n- a\n"),
+        ("al_2", "---\nrole: cousin\n---\n# Al\n- b\n"),
+        ("jo_b", "# Jo B\n- a\n"),
+        ("jo_b_2", "# Jo B.\n- b\n"),
+    ] {
+        fs::write(user.worktree().join(format!("memories/people/{name}.md")), text).unwrap();
+    }
+    let results = consolidate(&user, json!({})).await["results"].take();
+    assert_eq!(
+        (&results["dedupe"]["merges_performed"], &results["link"]["links_added"]),
+        (&json!(0), &json!(3))
+    );
+    assert_holds(&results["dedupe"]["skipped"].to_string(), "make it a wikilink first");
+    assert_eq!(user.file("memories/people/notes.md"), doubtful);
+}
+
+#[tokio::test]
+async fn a_model_that_is_out_of_tokens_is_waited_for() {
+    let app = App::with_model(&Model::start().await, &[("DAILY_TOKEN_LIMIT", "0")]);
+    let user = app.known_user("u").await;
+    state(&user, &[("Jo-Jo", "a"), ("Jo Jo", "b")]).await;
+    assert_holds(
+        &consolidate(&user, json!({})).await["results"]["dedupe"]["skipped"].to_string(),
+        "token limit",
+    );
+    assert_eq!(people(&user).len(), 2);
+}
+
+#[tokio::test]
+async fn a_commitments_own_headings_and_nesting_are_kept() {
+    let app = App::start(&[("DIFFMEM_ONTOLOGY", "corporate")]);
+    let user = app.known_user("u").await;
+    let folder = user.worktree().join("entities/commitments");
+    fs::create_dir_all(&folder).unwrap();
+    let text = "---\nstatus: stuck\ndue: 2027-01-01\n---\n# Task: Portal - phase 2\n## Description\nTwo\nlines\n\n```\nmake\n```\n## Out of scope\n- Migration\n  - of logs\n";
+    fs::write(folder.join("portal.md"), text).unwrap();
+    consolidate(&user, json!({"tools": ["reabsorb"]})).await;
+    let expected = "- **[blocked]** Portal: phase 2 — due 2027-01-01\n  - Two\n    lines\n  ```\n  make\n  ```\n  - Out of scope:\n    - Migration\n      - of logs\n";
+    assert_holds(&user.profile(), expected);
+}
+
+#[tokio::test]
 async fn a_large_profile_is_slimmed_by_code_whatever_text_the_model_offers() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[]);
@@ -189,7 +241,7 @@ async fn a_large_profile_is_slimmed_by_code_whatever_text_the_model_offers() {
     assert_eq!(user.facts("entity=Rolf").await, ["Is a baker", "Rolf has a van"]);
     assert_holds(
         &user.file("memories/contexts/bees_honey.md"),
-        "# Bees & Honey\n\n## Bees\n- Has five hives\n- Sells honey\n",
+        "# Bees & Honey\n\n## From u: Bees\n- Has five hives\n- Sells honey\n",
     );
     let moved = user.fact("Has four hives").await;
     assert_eq!(

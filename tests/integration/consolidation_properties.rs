@@ -94,8 +94,9 @@ fn erratic(call: &Call) -> Answer {
         prompt.lines().filter_map(|line| line.strip_prefix("- ")).chain(["nothing"]).collect();
     let choice = |rng: &mut Rng| {
         let labels: Vec<_> = (0..rng.u8(..4)).map(|_| format!("f{}", rng.u8(..6))).collect();
-        let name = pick(rng, &[&NAMES[..], &["Bees", "Things", "Days out", "../x", "", "u"]].concat());
-        json!({"target_entity": name, "name": name, "source_section": pick(rng, &SECTIONS), "facts": labels, "extracted_content": "- Invented"})
+        let (name, topic) =
+            (pick(rng, &NAMES), pick(rng, &["Bees", "Things", "Days out", "Ann", "../x", ""]));
+        json!({"target_entity": name, "name": topic, "source_section": pick(rng, &SECTIONS), "facts": labels, "extracted_content": "- Invented"})
     };
     let edit = |rng: &mut Rng| {
         let line = pick(rng, &lines);
