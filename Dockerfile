@@ -3,6 +3,7 @@ WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY src src
 COPY ontologies ontologies
+COPY config/snapshot_schema.json config/
 COPY benches benches
 COPY tests tests
 RUN cargo build --release --locked

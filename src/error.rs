@@ -17,6 +17,9 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// A snapshot does not fit its schema.
+    #[error("the snapshot is invalid: {}", .0.iter().map(|flaw| format!("{}: {}", flaw.path, flaw.reason)).collect::<Vec<_>>().join("; "))]
+    InvalidSnapshot(Vec<crate::Flaw>),
     /// A setting is not acceptable.
     #[error("{variable}: {reason}")]
     Setting {
@@ -51,6 +54,9 @@ pub enum Error {
     /// The memory is closing. The job is kept, and runs when the memory is next opened.
     #[error("the server is stopping, and the job resumes when it starts again")]
     Parked,
+    /// Redis could not be reached, and the operation cannot do without it.
+    #[error("{0}")]
+    Unavailable(String),
     /// The backup remote could not be reached, refused a push, or has diverged.
     #[error("backup: {0}")]
     Backup(String),
@@ -66,7 +72,8 @@ impl Error {
     /// A short, stable name for the kind of error.
     pub fn code(&self) -> &'static str {
         match self {
-            Self::Invalid { .. } => "invalid_request",
+            Self::Invalid { .. } | Self::InvalidSnapshot(_) => "invalid_request",
+            Self::Unavailable(_) => "unavailable",
             Self::Setting { .. } => "invalid_setting",
             Self::UnknownUser(_) => "user_not_found",
             Self::AlreadyOnboarded(_) => "already_onboarded",

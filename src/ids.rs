@@ -64,6 +64,21 @@ identifier! {
     FactId, "fact_id", check_id
 }
 
+identifier! {
+    /// Names one of a user's stored snapshots, under the same rules as a user id.
+    SnapshotId, "snapshot_id", check_snapshot_id
+}
+identifier! {
+    /// Names a conversation that arrives turn by turn, under the same rules as a user id.
+    ThreadId, "thread_id", check_id
+}
+
+/// Snapshots are listed by their file names, so the name must hold the whole id.
+fn check_snapshot_id(text: &str) -> Result<(), &'static str> {
+    check_id(text)?;
+    if decoded(&portable(text)) == text { Ok(()) } else { Err("has too much punctuation for its length") }
+}
+
 fn check_id(text: &str) -> Result<(), &'static str> {
     if text.trim().is_empty() {
         Err("must not be empty")
@@ -114,10 +129,26 @@ impl UserId {
 impl SessionId {
     /// The id as part of a portable file name.
     pub(crate) fn storage_name(&self) -> String {
-        let id = &self.0;
-        let portable = !id.contains(['\\', ':', '*', '?', '"', '<', '>', '|']) && !id.starts_with('.');
-        if portable && !id.starts_with(ENCODED) { id.clone() } else { encode(id) }
+        portable(&self.0)
     }
+}
+
+impl SnapshotId {
+    pub(crate) fn storage_name(&self) -> String {
+        portable(&self.0)
+    }
+}
+
+fn portable(id: &str) -> String {
+    let is_portable = !id.contains(['\\', ':', '*', '?', '"', '<', '>', '|']) && !id.starts_with('.');
+    if is_portable && !id.starts_with(ENCODED) { id.to_owned() } else { encode(id) }
+}
+
+/// The id behind a storage name that was not shortened.
+pub(crate) fn decoded(name: &str) -> String {
+    name.strip_prefix(ENCODED)
+        .map_or(name.into(), |rest| percent_encoding::percent_decode_str(rest).decode_utf8_lossy())
+        .into_owned()
 }
 
 impl FactId {

@@ -26,6 +26,7 @@
 mod accounts;
 mod backup;
 mod catalog;
+mod chat;
 mod config;
 mod consolidator;
 mod database;
@@ -38,8 +39,10 @@ mod ids;
 mod jobs;
 mod logging;
 mod memory;
+mod mirror;
 mod model;
 mod ontology;
+mod reflection;
 mod retrieval;
 mod sandbox;
 mod search;
@@ -49,22 +52,29 @@ mod text;
 mod writer;
 
 pub use crate::catalog::SessionState;
+pub use crate::chat::chat;
 pub use crate::config::Config;
 pub use crate::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::document::edit::Changes;
-pub use crate::document::ledger::{FactStatus, Quote, Source};
+pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Review, Source};
 pub use crate::document::session::Conversation;
 pub use crate::document::turn::{Message, Role};
 pub use crate::error::{Error, Result};
 pub use crate::http::Server;
-pub use crate::ids::{FactId, SessionId, UserId};
+pub use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 pub use crate::jobs::{Delivery, JobRecord, Ticket};
 pub use crate::logging::log_to_stderr;
 pub use crate::memory::{
-    Committed, Consolidated, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser, Overview,
-    Reprocessed, SessionDetails, SessionRecord, StoredFacts, Violation,
+    AddedTurns, Committed, Consolidated, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser,
+    Overview, Repaired, Reprocessed, SessionDetails, SessionRecord, SnapshotPair, SnapshotRef, StoredFacts,
+    StoredSnapshot, Violation,
 };
 pub use crate::model::Usage;
+pub use crate::reflection::preferences::Preference;
+pub use crate::reflection::snapshot::{Entry, Flaw, Snapshot};
+pub use crate::reflection::{
+    Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
+};
 pub use crate::retrieval::context::{Context, Excerpt};
 pub use crate::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};

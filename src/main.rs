@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use diffmem::{Config, Memory, Server};
+use diffmem::{Config, Memory, Server, UserId};
 use futures_util::FutureExt;
 
 /// For a commit that is being written. A push to a silent remote is not waited for.
@@ -22,12 +22,21 @@ struct Arguments {
 enum Command {
     /// Start the HTTP server (the default)
     Serve,
+    /// Chat in the terminal, with memory
+    Chat {
+        /// Whose memory to use [default: USER_ID, or else local_user]
+        #[arg(long)]
+        user: Option<String>,
+    },
 }
 
 fn main() -> ExitCode {
-    let Command::Serve = Arguments::parse().command.unwrap_or(Command::Serve);
+    let command = Arguments::parse().command.unwrap_or(Command::Serve);
     let served = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let served = runtime.block_on(serve());
+        let served = match command {
+            Command::Serve => runtime.block_on(serve()),
+            Command::Chat { user } => runtime.block_on(chat(user)),
+        };
         runtime.shutdown_timeout(EXIT_PATIENCE);
         served
     });
@@ -59,6 +68,22 @@ async fn serve() -> diffmem::Result<()> {
     tracing::info!("listening on http://{0}, with the API at http://{0}/docs", server.address());
     let closed = stop.clone().then(|()| memory.close()).map(Ok);
     tokio::try_join!(server.run(stop), closed).map(drop)
+}
+
+async fn chat(user: Option<String>) -> diffmem::Result<()> {
+    let (config, user) = (Config::from_env()?, user.map(UserId::new).transpose()?);
+    // A log would run through the conversation, which shows the warnings itself.
+    if std::env::var_os("RUST_LOG").is_some() {
+        diffmem::log_to_stderr(&config);
+    }
+    let memory = Memory::open(&config).await?;
+    let input = tokio::io::BufReader::new(tokio::io::stdin());
+    let ended = tokio::select! {
+        ended = diffmem::chat(&memory, &config, user.as_ref(), input, tokio::io::stdout()) => ended,
+        () = stop_signal() => Ok(()),
+    };
+    memory.close().await;
+    ended
 }
 
 async fn stop_signal() {

@@ -20,6 +20,7 @@ use crate::ontology::GUIDE_FILE;
 use crate::store::{Commit, Files, STATE_FILE, Transaction};
 use crate::text;
 
+pub const SNAPSHOT_FOLDER: &str = ".diffmem/snapshots";
 const STEMS_IN_SUBJECT: usize = 8;
 
 /// What a write does about staged sessions.
@@ -74,6 +75,11 @@ impl Draft {
 
     pub fn base(&self) -> &Arc<View> {
         &self.base
+    }
+
+    /// Drops every change.
+    pub fn reset(&mut self) {
+        *self = Self::new(self.base.clone(), self.now);
     }
 
     pub fn today(&self) -> NaiveDate {
@@ -220,7 +226,9 @@ impl Draft {
             }
         }
         self.name_changed_files();
-        let is_archive = |path: &MemoryPath| path.is_under(TRANSCRIPT_FOLDER) || Record::is_at(path);
+        let is_archive = |path: &MemoryPath| {
+            path.is_under(TRANSCRIPT_FOLDER) || Record::is_at(path) || path.is_under(SNAPSHOT_FOLDER)
+        };
         match &self.staging {
             Staging::Stage if !self.files.is_empty() => return transaction.stage(&self.commit, &self.files),
             Staging::Discard => return transaction.discard_staged(&self.commit),

@@ -6,6 +6,7 @@
 mod adoption;
 mod draft;
 mod indexed;
+mod notebook;
 mod past;
 mod pull;
 mod view;
@@ -19,8 +20,9 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::watch;
 
-pub use self::draft::{Draft, Staging};
+pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging};
 pub use self::indexed::{IndexedEntity, IndexedSession};
+pub use self::notebook::Notebook;
 pub use self::view::{SessionState, Talk, View};
 use crate::config::Config;
 use crate::dates::Clock;
@@ -145,7 +147,7 @@ impl Catalog {
     /// Takes back a draft's checkpoints, and gives what they would have done to the Markdown, as a unified diff.
     pub fn withdraw(&self, draft: &mut Draft) -> Result<String> {
         let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
-        *draft = Draft::new(draft.base().clone(), self.now());
+        draft.reset();
         let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
         for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
             let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(String::from_utf8_lossy));

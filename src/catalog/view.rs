@@ -282,6 +282,10 @@ impl View {
         })
     }
 
+    pub fn next_arrival(&self) -> usize {
+        self.sessions.values().map(|session| session.record.arrival + 1).max().unwrap_or_default()
+    }
+
     pub fn distilled_lines(&self, session: &SessionId) -> usize {
         self.outcomes.get(session).map_or(0, |outcome| outcome.lines)
     }

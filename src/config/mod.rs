@@ -2,6 +2,7 @@
 
 mod backup;
 mod models;
+mod reflection;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -12,6 +13,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
+use self::reflection::ChatSettings;
+pub(crate) use self::reflection::ThreadSettings;
 use crate::accounts::Limits;
 use crate::backup::BackupSettings;
 use crate::dates::Clock;
@@ -19,8 +22,10 @@ use crate::error::{Error, Result};
 use crate::hosts::HostList;
 use crate::jobs::QueueLimits;
 use crate::logging::LogSettings;
+use crate::mirror::MirrorSettings;
 use crate::model::ModelSettings;
 use crate::ontology::Ontology;
+use crate::reflection::SearchSource;
 use crate::secret::Secret;
 use crate::text;
 
@@ -32,6 +37,11 @@ pub struct Config {
     pub(crate) ontology: Arc<Ontology>,
     pub(crate) model: Option<ModelSettings>,
     pub(crate) retrieval_model: Option<ModelSettings>,
+    pub(crate) embedding_model: Option<ModelSettings>,
+    pub(crate) search_sources: Vec<SearchSource>,
+    pub(crate) mirror: Option<MirrorSettings>,
+    pub(crate) threads: ThreadSettings,
+    pub(crate) chat: ChatSettings,
     pub(crate) language: Option<String>,
     pub(crate) cache_bytes: u64,
     pub(crate) clock: Clock,
@@ -58,11 +68,16 @@ pub(crate) struct ServerSettings {
 }
 
 impl Config {
-    /// Reads the process's environment, over a `.env` file in the current folder if there is one.
+    /// Reads the process's environment, over `config/.env`, over `.env`, if the current folder has those.
     pub fn from_env() -> Result<Self> {
         let process = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        Self::from_vars(dotenv(Path::new(".env"))?.into_iter().chain(process))
+        Self::from_vars(
+            [dotenv(Path::new(".env"))?, dotenv(Path::new("config/.env"))?]
+                .concat()
+                .into_iter()
+                .chain(process),
+        )
     }
 
     /// Reads the given settings alone. An empty value counts as unset, and a later one wins.
@@ -80,6 +95,11 @@ impl Config {
             ontology: Arc::new(ontology(vars.get("DIFFMEM_ONTOLOGY").unwrap_or("personal"))?),
             model: vars.model()?,
             retrieval_model: vars.retrieval_model()?,
+            embedding_model: vars.embedding_model()?,
+            search_sources: vars.search_sources(&mut warnings)?,
+            mirror: vars.mirror()?,
+            threads: vars.threads()?,
+            chat: vars.chat()?,
             language: vars.get("MEMORY_LANGUAGE").map(str::to_owned),
             cache_bytes: vars.number("CACHE_MB", 128, 0..=1 << 20)? << 20,
             clock: Arc::new(Utc::now),
@@ -158,18 +178,21 @@ impl Vars {
         }
     }
 
+    fn choice<T: Copy>(&self, variable: &'static str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let Some(value) = self.get(variable) else { return Ok(None) };
+        let words = || choices.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(", ");
+        let chosen = choices.iter().find(|(word, _)| value.eq_ignore_ascii_case(word));
+        chosen
+            .map(|(_, choice)| Some(*choice))
+            .ok_or_else(|| Error::setting(variable, format!("{value:?} is not one of {}", words())))
+    }
+
     fn hosts(&self, variable: &'static str) -> Result<Option<HostList>> {
         self.get(variable).map(HostList::parse).transpose().map_err(|why| Error::setting(variable, why))
     }
 
     fn log(&self) -> Result<LogSettings> {
-        let json = match self.get("LOG_FORMAT").map(str::to_ascii_lowercase).as_deref() {
-            None => None,
-            Some(format @ ("json" | "text")) => Some(format == "json"),
-            Some(other) => {
-                return Err(Error::setting("LOG_FORMAT", format!("{other:?} is neither json nor text")));
-            }
-        };
+        let json = self.choice("LOG_FORMAT", &[("json", true), ("text", false)])?;
         Ok(LogSettings { filter: self.get("RUST_LOG").unwrap_or("diffmem=info").to_owned(), json })
     }
 

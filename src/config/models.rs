@@ -4,19 +4,33 @@ use std::time::Duration;
 
 use super::Vars;
 use crate::error::{Error, Result};
-use crate::model::ModelSettings;
+use crate::model::{Azure, Identity, ModelSettings};
 use crate::secret::Secret;
 
 const WRITER_TEMPERATURE: f64 = 0.15;
 const AGENT_TEMPERATURE: f64 = 0.1;
 
-/// A base address and its key.
-type Provider = (String, Option<Secret>);
+const AZURE_MODEL: &str = "gpt-4o-mini";
+
+#[derive(Clone)]
+struct Provider {
+    url: String,
+    key: Option<Secret>,
+    azure: Option<Azure>,
+    /// Azure names its model in a variable of its own.
+    deployment: Option<String>,
+}
+
+impl Provider {
+    fn new(url: impl Into<String>, key: Option<Secret>) -> Self {
+        Self { url: url.into(), key, azure: None, deployment: None }
+    }
+}
 
 impl Vars {
     /// The Writer's. It has no length limit: the timeout bounds a call, and a limit could cut a long answer short.
     pub(super) fn model(&self) -> Result<Option<ModelSettings>> {
-        self.settings(self.provider()?, self.get("DEFAULT_MODEL"))
+        self.settings(self.provider()?, None)
     }
 
     /// The Retrieval Agent's, which is the Writer's unless it is set apart.
@@ -25,7 +39,7 @@ impl Vars {
         let named = match self.get("RETRIEVAL_AGENT_PROVIDER").map(str::to_ascii_lowercase).as_deref() {
             None | Some("openrouter") => self.provider()?,
             Some("cerebras") => {
-                Some(("https://api.cerebras.ai/v1".to_owned(), self.secret("CEREBRAS_API_KEY")?))
+                Some(Provider::new("https://api.cerebras.ai/v1", self.secret("CEREBRAS_API_KEY")?))
             }
             Some(other) => {
                 return Err(Error::setting(
@@ -35,8 +49,10 @@ impl Vars {
             }
         };
         let provider = match self.url("RETRIEVAL_AGENT_BASE_URL")? {
-            Some(url) if named.as_ref().is_none_or(|(usual, _)| *usual != url) => Some((url, own_key)),
-            _ => named.map(|(url, key)| (url, own_key.or(key))),
+            Some(url) if named.as_ref().is_none_or(|usual| usual.url != url) => {
+                Some(Provider::new(url, own_key))
+            }
+            _ => named.map(|usual| Provider { key: own_key.or(usual.key), ..usual }),
         };
         let temperature = self
             .get("RETRIEVAL_AGENT_TEMPERATURE")
@@ -45,9 +61,8 @@ impl Vars {
         let temperature = temperature
             .ok_or_else(|| Error::setting("RETRIEVAL_AGENT_TEMPERATURE", "is not a number from 0 to 2"))?;
         let max_tokens = Some(self.number("RETRIEVAL_AGENT_MAX_TOKENS", 1000, 1..=1 << 20)?);
-        let name = ["RETRIEVAL_MODEL", "RETRIEVAL_AGENT_MODEL", "DEFAULT_MODEL"]
-            .iter()
-            .find_map(|variable| self.get(variable));
+        let name =
+            ["RETRIEVAL_MODEL", "RETRIEVAL_AGENT_MODEL"].iter().find_map(|variable| self.get(variable));
         // A caller is waiting, and the fast result is there to fall back on.
         let impatient = |model: ModelSettings| ModelSettings {
             temperature,
@@ -60,30 +75,93 @@ impl Vars {
 
     fn provider(&self) -> Result<Option<Provider>> {
         Ok(if let Some(url) = self.url("LLM_BASE_URL")? {
-            Some((url, self.secret("LLM_API_KEY")?))
+            Some(Provider::new(url, self.secret("LLM_API_KEY")?))
         } else if self.get("LLM_API_KEY").is_some() {
             return Err(Error::setting("LLM_BASE_URL", "must be set to say where LLM_API_KEY belongs"));
         } else if let Some(key) = self.secret("OPENROUTER_API_KEY")? {
-            Some(("https://openrouter.ai/api/v1".to_owned(), Some(key)))
+            Some(Provider::new("https://openrouter.ai/api/v1", Some(key)))
         } else if self.get("DEFAULT_MODEL").is_some() && self.get("OPENAI_API_KEY").is_some() {
             // Many shells carry this key for other programs, so it alone does not ask for a model.
             let url = self.url("OPENAI_BASE_URL")?.unwrap_or_else(|| "https://api.openai.com/v1".to_owned());
-            Some((url, self.secret("OPENAI_API_KEY")?))
+            Some(Provider::new(url, self.secret("OPENAI_API_KEY")?))
+        } else if let Some(provider) = self.azure_openai()? {
+            Some(provider)
         } else {
-            None
+            let url = self
+                .url("FOUNDRY_PROJECT_ENDPOINT")?
+                .map(|url| format!("{}/openai/v1", url.trim_end_matches("/openai/v1")));
+            url.map(|url| self.on_azure(url, "FOUNDRY_API_KEY", "FOUNDRY_MODEL_DEPLOYMENT", None))
+                .transpose()?
         })
+    }
+
+    fn azure_openai(&self) -> Result<Option<Provider>> {
+        let provider = self.url("AZURE_OPENAI_ENDPOINT")?.map(|url| {
+            let version = self.get("AZURE_OPENAI_API_VERSION").unwrap_or("2024-10-21");
+            let version = Some(version.to_owned()).filter(|_| !url.ends_with("/openai/v1"));
+            self.on_azure(url, "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_DEPLOYMENT", version)
+        });
+        provider.transpose()
+    }
+
+    fn on_azure(
+        &self,
+        url: String,
+        key: &'static str,
+        deployment: &str,
+        api_version: Option<String>,
+    ) -> Result<Provider> {
+        let [tenant, client] =
+            ["AZURE_TENANT_ID", "AZURE_CLIENT_ID"].map(|variable| self.get(variable).map(str::to_owned));
+        let identity = match (tenant, client, self.secret("AZURE_CLIENT_SECRET")?) {
+            (Some(tenant), Some(client), Some(secret)) => Identity::Secret { tenant, client, secret },
+            _ if self.get("AZURE_FEDERATED_TOKEN_FILE").is_some() => Identity::Workload,
+            (_, client, _) if self.get("IDENTITY_ENDPOINT").is_some() => Identity::Managed { client },
+            (_, client, _) => Identity::Ambient { client },
+        };
+        let azure = Some(Azure { api_version, is_foundry: key == "FOUNDRY_API_KEY", identity });
+        let deployment = self.get(deployment).or(self.get("DEFAULT_MODEL")).unwrap_or(AZURE_MODEL).to_owned();
+        Ok(Provider { url, key: self.secret(key)?, azure, deployment: Some(deployment) })
+    }
+
+    pub(super) fn embedding_model(&self) -> Result<Option<ModelSettings>> {
+        let kinds = [
+            ("none", None),
+            ("azure_openai", Some(true)),
+            ("openai", Some(false)),
+            ("openai_compatible", Some(false)),
+        ];
+        let own = self.url("EMBEDDING_BASE_URL")?;
+        let Some(is_azure) =
+            self.choice("EMBEDDING_PROVIDER", &kinds)?.unwrap_or(own.is_some().then_some(false))
+        else {
+            return Ok(None);
+        };
+        let provider = match own {
+            _ if is_azure => self.azure_openai()?,
+            Some(url) => {
+                Some(Provider::new(url.trim_end_matches("/embeddings"), self.secret("EMBEDDING_API_KEY")?))
+            }
+            None => self.provider()?,
+        };
+        let needed = if is_azure { "AZURE_OPENAI_ENDPOINT" } else { "EMBEDDING_BASE_URL" };
+        let provider =
+            provider.ok_or_else(|| Error::setting(needed, "must be set for this EMBEDDING_PROVIDER"))?;
+        self.settings(Some(provider), Some(self.get("EMBEDDING_MODEL").unwrap_or("text-embedding-3-small")))
     }
 
     fn settings(&self, provider: Option<Provider>, name: Option<&str>) -> Result<Option<ModelSettings>> {
         let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
         let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
         let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
-        let Some((base_url, key)) = provider else { return Ok(None) };
+        let Some(Provider { url: base_url, key, azure, deployment }) = provider else { return Ok(None) };
+        let name = name.or(deployment.as_deref()).or(self.get("DEFAULT_MODEL"));
         let name =
             name.ok_or_else(|| Error::setting("DEFAULT_MODEL", "must name the model to ask"))?.to_owned();
         Ok(Some(ModelSettings {
             base_url,
             key,
+            azure,
             name,
             timeout,
             retries,

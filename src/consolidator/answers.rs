@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::notebook::Notebook;
+use crate::catalog::Notebook;
 use crate::document::entity::Entity;
 use crate::error::Result;
 use crate::ids::digest;

@@ -9,7 +9,6 @@ mod candidates;
 mod dedupe;
 mod link;
 mod mentions;
-mod notebook;
 mod outline;
 mod reabsorb;
 mod redistribute;
@@ -23,11 +22,10 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
 use self::answers::{Answers, Question};
-use self::notebook::Notebook;
 pub use self::report::{ConsolidationReport, ToolReport};
 use self::workspace::Workspace;
 use crate::accounts::Spending;
-use crate::catalog::{Catalog, Draft, View};
+use crate::catalog::{Catalog, Draft, Notebook, View};
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::model::{Meter, Model};
@@ -35,6 +33,7 @@ use crate::store::{CONSOLIDATOR_LOCK, Head};
 
 /// Each merge can raise new questions about its survivor. What is left after this many rounds waits for the next run.
 const ROUNDS: usize = 32;
+const NOTEBOOK: &str = "consolidated";
 const CALLS_AT_ONCE: usize = 8;
 /// Between two looks at the token limit, and at whether the model answers at all.
 const CALLS_IN_A_BATCH: usize = 32;
@@ -97,7 +96,9 @@ impl Consolidator {
     pub async fn run(self: &Arc<Self>, user: &UserId, asked: Consolidation) -> Result<ConsolidationReport> {
         let (this, whose) = (self.clone(), user.clone());
         self.catalog.view(user).await?;
-        let begin = move || Ok((Sign::put_up(&this.catalog, &whose), Notebook::read(&this.catalog, &whose)));
+        let begin = move || {
+            Ok((Sign::put_up(&this.catalog, &whose), Notebook::read(&this.catalog, &whose, NOTEBOOK)))
+        };
         let (_shown, mut notebook) = blocking(begin).await?;
         let has_model = self.model.is_some() && self.spending.allows(user);
         let (asked, mut answers) =
@@ -138,7 +139,7 @@ impl Consolidator {
 
     /// Whether the user has commits that no whole run with the default settings has seen. It blocks.
     pub fn has_changed(&self, user: &UserId, head: Head) -> bool {
-        Notebook::read(&self.catalog, user).consolidated != Some(head.id())
+        Notebook::read(&self.catalog, user, NOTEBOOK).consolidated != Some(head.id())
     }
 
     /// Those of the first tool that has any, since its answers change what the others would ask.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::ledger::Source;
+use super::ledger::{DOUBTS, Source};
 use super::tasks::OPEN_ITEMS;
 use crate::ids::FactId;
 use crate::text;
@@ -245,11 +245,15 @@ pub fn section_key(title: &str) -> String {
     text::fold(&TAG.replace_all(title, ""))
 }
 
-/// A fact on one line, without its bullet or the mark of its source.
+/// A fact on one line, without its bullet or the marks of its source and of any doubt.
 pub fn fact_text(raw: &str) -> String {
     let line = text::one_line(&BULLET.replace(raw, ""));
-    let unmarked = Source::MARKED.iter().find_map(|source| line.strip_suffix(&source.marked("")));
-    let text = unmarked.unwrap_or(&line);
+    let undoubted = line
+        .strip_suffix(")_")
+        .and_then(|rest| rest.rsplit_once(" _("))
+        .filter(|(_, mark)| DOUBTS.contains(mark));
+    let line = undoubted.map_or(line.as_str(), |(rest, _)| rest);
+    let text = Source::MARKED.iter().find_map(|source| line.strip_suffix(&source.marked(""))).unwrap_or(line);
     text.strip_prefix('\\').filter(|rest| starts_like_structure(rest)).unwrap_or(text).to_owned()
 }
 

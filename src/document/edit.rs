@@ -206,6 +206,7 @@ impl Entity {
                 self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, witness.source);
             }
             self.ledger.record(&fact.id, Happening::Confirm, witness);
+            self.show_doubt(&fact.id);
         }
         Outcome::Known(fact.id.clone())
     }
@@ -257,7 +258,7 @@ impl Entity {
         self.ledger.record(&edit.id, assert, &edit.witness);
     }
 
-    fn take_out(&mut self, fact: &Fact) {
+    pub(super) fn take_out(&mut self, fact: &Fact) {
         if fact.section == STATUS_SECTION {
             self.file.set_status(None);
         } else {

@@ -88,6 +88,62 @@ pub struct Quote {
     pub lines: Option<[usize; 2]>,
 }
 
+/// What happened to a memory between two times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DriftType {
+    /// It cannot be true together with an earlier one.
+    Contradiction,
+    /// It can change and is over a year old, or it is a plan whose day has passed.
+    Staleness,
+    /// It means the same as an earlier one.
+    Redundancy,
+    /// A model claimed it, and nothing else supports it.
+    Hallucination,
+    /// A person replaced or reversed their own favourite, like or standing choice.
+    PreferenceUpdate,
+    /// It is new, and nothing is wrong with it.
+    Added,
+    /// It is gone.
+    Removed,
+}
+
+/// The marks of a doubted fact: old, contradicted, invented and repeated.
+pub const DOUBTS: [&str; 4] = ["may be out of date", "disputed", "unsupported", "said twice"];
+
+/// What Reflection made of a fact.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Review {
+    /// What it was flagged as.
+    pub drift: DriftType,
+    /// Whether it stays with a mark.
+    pub is_doubted: bool,
+    /// Why.
+    pub reason: String,
+    /// The fact on the other side.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against: Option<FactId>,
+    /// What outside sources said.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
+}
+
+/// A search result.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Citation {
+    /// The search source.
+    pub source: String,
+    /// Its title.
+    pub title: Option<String>,
+    /// Its address.
+    pub url: Option<String>,
+    /// What it says.
+    pub snippet: String,
+}
+
 /// Who vouches for an event, when, and on what grounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Witness {
@@ -148,6 +204,12 @@ pub enum Happening {
         by: FactId,
     },
     Retract,
+    /// It went because another fact says the same.
+    Duplicate,
+    /// With none, the last one is lifted.
+    Review {
+        review: Option<Review>,
+    },
     Reject {
         text: String,
     },
@@ -173,6 +235,10 @@ pub struct Fact {
     first: Witness,
     confirmations: Vec<Witness>,
     pub end: Option<End>,
+    /// It stands until a person says the fact again.
+    pub review: Option<Review>,
+    /// It is gone from the file, and is as true as it was.
+    pub is_duplicate: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -217,6 +283,16 @@ impl Fact {
     /// Whether it was true or had been replaced by that day. What was retracted or never supported is not offered.
     pub fn is_recallable(&self, as_of: Option<NaiveDate>) -> bool {
         matches!(self.status(as_of), Some(FactStatus::Current | FactStatus::Superseded))
+    }
+
+    /// The mark that Reflection gave it.
+    pub fn doubt(&self) -> Option<&'static str> {
+        Some(match self.review.as_ref().filter(|review| review.is_doubted)?.drift {
+            DriftType::Staleness | DriftType::PreferenceUpdate => DOUBTS[0],
+            DriftType::Hallucination => DOUBTS[2],
+            DriftType::Redundancy => DOUBTS[3],
+            _ => DOUBTS[1],
+        })
     }
 
     pub fn is_current(&self) -> bool {
@@ -341,7 +417,7 @@ impl Ledger {
     }
 
     fn fold(&mut self, Event { fact: id, happening, witness }: Event) {
-        if !matches!(happening, Happening::Reject { .. }) {
+        if !matches!(happening, Happening::Reject { .. } | Happening::Review { .. }) {
             self.operations.insert(witness.op.clone());
             self.last_date = self.last_date.max(witness.date);
         }
@@ -355,7 +431,17 @@ impl Ledger {
                     self.facts[at].confirmations.push(witness);
                 }
             }
-            (Happening::Confirm, Some(fact)) => fact.confirmations.push(witness),
+            (Happening::Confirm, Some(fact)) => {
+                fact.review.take_if(|_| {
+                    fact.confirmations.iter().chain([&fact.first]).all(|earlier| earlier.date <= witness.date)
+                });
+                fact.confirmations.push(witness);
+            }
+            (Happening::Review { review }, Some(fact)) => fact.review = review,
+            (Happening::Duplicate, Some(fact)) => {
+                fact.is_duplicate = true;
+                end(fact, End { date: witness.date, by: None });
+            }
             (Happening::Replace { by }, Some(fact)) => end(fact, End { date: witness.date, by: Some(by) }),
             (Happening::Retract, Some(fact)) => end(fact, End { date: witness.date, by: None }),
             _ => {}
@@ -374,6 +460,8 @@ impl Ledger {
             first,
             confirmations: Vec::new(),
             end: None,
+            review: None,
+            is_duplicate: false,
         });
     }
 }

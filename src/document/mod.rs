@@ -13,6 +13,7 @@ pub mod ledger;
 pub mod links;
 pub mod names;
 mod plain_text;
+mod review;
 mod revision;
 pub mod session;
 pub mod tasks;

@@ -2,13 +2,15 @@
 //!
 //! The outcome is a file of its own because it can be staged, while the other two never are.
 
-use chrono::NaiveDate;
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::edit::Changes;
 use super::plain_text;
 use super::turn::{Message, Role, Turn};
-use crate::ids::{MemoryPath, SessionId, digest};
+use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
 use crate::text;
 
 pub const TRANSCRIPT_FOLDER: &str = "sessions";
@@ -66,10 +68,23 @@ pub struct Record {
     pub onboarding: Option<Onboarding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<Thread>,
+    /// The lines on which a repair found the assistant to have made something up.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unsupported: BTreeSet<usize>,
     /// The transcript's path, if it was adopted under a name that we would not give it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     transcript: Option<String>,
     pieces: Vec<Piece>,
+}
+
+/// For a session that holds a stretch of a thread.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: ThreadId,
+    /// When the last turn arrived.
+    pub last_turn: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,6 +141,8 @@ impl Record {
             arrival: 0,
             onboarding: None,
             failure: None,
+            thread: None,
+            unsupported: BTreeSet::new(),
             transcript: None,
             pieces: Vec::new(),
         }
@@ -246,7 +263,20 @@ impl Session {
         Some(self.with(&rest))
     }
 
-    fn with(&self, conversation: &Conversation) -> Self {
+    /// Each turn that came as a message, with its id and time.
+    pub fn messages(&self) -> impl Iterator<Item = (&Turn, Option<&str>, Option<&str>)> {
+        self.turns.iter().filter_map(|turn| {
+            let piece = self.record.pieces.get(self.piece_of(turn)).filter(|piece| piece.role.is_some())?;
+            Some((turn, piece.id.as_deref(), piece.timestamp.as_deref()))
+        })
+    }
+
+    fn piece_of(&self, turn: &Turn) -> usize {
+        self.record.pieces.partition_point(|piece| Some(&piece.lines[1]) < turn.lines.first())
+    }
+
+    /// The session with all of the conversation added at its end.
+    pub fn with(&self, conversation: &Conversation) -> Self {
         let (mut record, mut transcript) = (self.record.clone(), self.transcript.clone());
         let mut count = transcript.lines().count();
         let mut append = |text: &str, piece: Piece| {
@@ -279,9 +309,7 @@ impl Session {
     fn spoken_lines(&self) -> Vec<SpokenLine<'_>> {
         let mut found = Vec::new();
         for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
-            let piece =
-                self.record.pieces.partition_point(|piece| Some(&piece.lines[1]) < turn.lines.first());
-            let id = self.record.pieces.get(piece).and_then(|piece| piece.id.as_deref());
+            let id = self.record.pieces.get(self.piece_of(turn)).and_then(|piece| piece.id.as_deref());
             for own in turn.without_recalled() {
                 let lines =
                     own.text.split('\n').map(str::trim).zip(own.lines).filter(|(line, _)| !line.is_empty());

@@ -50,6 +50,15 @@ impl Fault {
     }
 }
 
+impl From<&crate::Flaw> for Fault {
+    fn from(flaw: &crate::Flaw) -> Self {
+        let parts = flaw.path.split('.').filter(|part| !part.is_empty());
+        let loc = parts.map(|part| part.parse::<usize>().map_or_else(|_| part.into(), Value::from)).collect();
+        let place = if flaw.path.is_empty() { "the snapshot" } else { &flaw.path };
+        Self { kind: "snapshot_schema", loc, msg: format!("{place}: {}", flaw.reason), input: Value::Null }
+    }
+}
+
 impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<Value>) -> Self {
         Self { status, body: ErrorBody { detail: detail.into(), code } }
@@ -78,10 +87,11 @@ impl From<Error> for ApiError {
                     .within(*field)
                     .within("body")]);
             }
+            Error::InvalidSnapshot(flaws) => return Self::invalid(flaws.iter().map(Fault::from)),
             Error::UnknownUser(_) | Error::NotFound { .. } => StatusCode::NOT_FOUND,
             Error::AlreadyOnboarded(_) | Error::Conflict(_) => StatusCode::CONFLICT,
             Error::QueueFull(_) => StatusCode::TOO_MANY_REQUESTS,
-            Error::Parked => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Parked | Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Backup(_) => StatusCode::BAD_GATEWAY,
             Error::Model(_) => StatusCode::INTERNAL_SERVER_ERROR,
             Error::Setting { .. } | Error::Storage(_) | Error::Internal(_) => {
@@ -117,7 +127,9 @@ pub fn document(api: &mut OpenApi) {
         .description("An error. Nothing was changed, except that a transcript is kept.");
     let error = error.content("application/json", body).build();
     for item in api.paths.paths.values_mut() {
-        for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
+        for operation in
+            [&mut item.get, &mut item.put, &mut item.post, &mut item.delete].into_iter().flatten()
+        {
             operation.responses.responses.insert("default".into(), error.clone().into());
         }
     }

@@ -9,10 +9,10 @@ use axum::http::request::Parts;
 use chrono::NaiveDate;
 use serde_json::{Map, Value};
 
-use super::App;
 use super::error::{ApiError, Fault};
+use super::{App, SNAPSHOT_BODIES};
 use crate::error::Error;
-use crate::ids::{FactId, SessionId, UserId};
+use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 use crate::{dates, text};
 
 pub type Reading<T> = Result<T, Vec<Fault>>;
@@ -157,6 +157,18 @@ impl Input for SessionId {
     }
 }
 
+impl Input for SnapshotId {
+    fn read(value: &Value) -> Reading<Self> {
+        id(value)
+    }
+}
+
+impl Input for ThreadId {
+    fn read(value: &Value) -> Reading<Self> {
+        id(value)
+    }
+}
+
 impl Input for FactId {
     fn read(value: &Value) -> Reading<Self> {
         id(value)
@@ -195,7 +207,7 @@ impl<T: Input> FromRequest<App> for Body<T> {
             Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
                 StatusCode::PAYLOAD_TOO_LARGE => {
                     let detail = format!(
-                        "The body is too large: the limit is {} bytes (MAX_BODY_BYTES)",
+                        "The body is too large: the limit is {} bytes (MAX_BODY_BYTES), and {SNAPSHOT_BODIES} times that for snapshots",
                         app.settings.max_body_bytes
                     );
                     ApiError::new(rejection.status(), "body_too_large", detail)

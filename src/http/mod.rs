@@ -11,9 +11,11 @@ mod jobs;
 mod messages;
 mod observe;
 mod recall;
+mod reflection;
 mod reply;
 mod service;
 mod sessions;
+mod turns;
 mod users;
 
 use std::net::SocketAddr;
@@ -43,9 +45,11 @@ use crate::memory::Memory;
 
 /// Requests in flight get this long after a stop signal.
 const DRAIN_TIME: Duration = Duration::from_secs(8);
+/// A body that holds snapshots may be this many times the usual size.
+const SNAPSHOT_BODIES: usize = 8;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "diffmem"), security((), ("bearer" = [])), components(schemas(error::ErrorBody, crate::UserId)))]
+#[openapi(info(title = "diffmem"), security((), ("bearer" = [])), components(schemas(error::ErrorBody, crate::UserId, crate::SnapshotId)))]
 struct Api;
 
 #[derive(Clone)]
@@ -103,7 +107,13 @@ impl Server {
 
 fn router(app: App) -> Router {
     let needing = |right| middleware::from_fn_with_state((app.clone(), right), access::require);
+    let roomy = || DefaultBodyLimit::max(app.settings.max_body_bytes.saturating_mul(SNAPSHOT_BODIES));
     let reading = OpenApiRouter::new()
+        .routes(routes!(reflection::drift))
+        .route_layer(roomy())
+        .routes(routes!(reflection::list))
+        .routes(routes!(reflection::show))
+        .routes(routes!(turns::preferences))
         .routes(routes!(recall::retrieve))
         .routes(routes!(recall::context))
         .routes(routes!(recall::run_command))
@@ -119,6 +129,11 @@ fn router(app: App) -> Router {
         .routes(routes!(users::validate))
         .route_layer(needing(Right::Read));
     let writing = OpenApiRouter::new()
+        .routes(routes!(reflection::put, reflection::delete))
+        .routes(routes!(reflection::repair))
+        .route_layer(roomy())
+        .routes(routes!(reflection::reflect))
+        .routes(routes!(turns::add))
         .routes(routes!(sessions::onboard))
         .routes(routes!(sessions::process_and_commit))
         .routes(routes!(sessions::process_session))

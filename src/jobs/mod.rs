@@ -26,10 +26,10 @@ use self::places::Places;
 pub use self::places::{Place, QueueLimits};
 use self::records::Records;
 pub use self::records::{Delivery, JobRecord};
-use crate::consolidator::Consolidation;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
-use crate::ids::{SessionId, UserId};
+use crate::ids::{SessionId, SnapshotId, UserId};
+use crate::{Consolidation, Reflection, SnapshotPair};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -51,6 +51,18 @@ pub enum Job {
     Consolidate {
         session: Option<SessionId>,
         consolidation: Consolidation,
+    },
+    Repair {
+        pair: Box<SnapshotPair>,
+        repaired_id: SnapshotId,
+    },
+    Reflect {
+        reflection: Reflection,
+    },
+    /// An automatic one, of the turns up to the user's `spoken`th message.
+    Snapshot {
+        id: SnapshotId,
+        spoken: usize,
     },
 }
 
@@ -180,6 +192,17 @@ impl Jobs {
         .await
     }
 
+    /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, too.
+    pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Job, wait: Duration) -> Result<()> {
+        if wait.is_zero()
+            && let Ok(place) = self.reserve(user)
+        {
+            return self.submit::<Value>(place, job, None).await.map(drop);
+        }
+        let user = user.clone();
+        self.with_records(move |records, now| records.defer(&user, &job, now + wait)).await
+    }
+
     pub async fn record(self: &Arc<Self>, user: &UserId, id: &str) -> Result<JobRecord> {
         let (user, id) = (user.clone(), id.to_owned());
         self.with_records(move |records, _| records.get(&user, &id)).await
@@ -188,7 +211,7 @@ impl Jobs {
     /// Expires old records, and submits the deferred jobs of the users who are `ready`, as far as there is room.
     pub async fn tidy(self: &Arc<Self>, ready: impl Fn(&UserId) -> bool) -> Result<()> {
         let deferred =
-            self.with_records(|records, now| records.expire(now).and_then(|()| records.deferred()));
+            self.with_records(|records, now| records.expire(now).and_then(|()| records.deferred(now)));
         for (user, job) in deferred.await?.into_iter().filter(|(user, _)| ready(user)) {
             if let Ok(place) = self.reserve(&user) {
                 self.submit::<Value>(place, job, None).await?;
@@ -266,7 +289,7 @@ impl Jobs {
         let written = outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string);
         let (user, deferred) = (user.clone(), outcome.as_ref().ok().and_then(|done| done.deferred.clone()));
         self.note(id, move |records, id, now| {
-            deferred.map_or(Ok(()), |job| records.defer(&user, &job))?;
+            deferred.map_or(Ok(()), |job| records.defer(&user, &job, now))?;
             records.finish(id, written, now)
         })
         .await;

@@ -28,7 +28,7 @@ const SCHEMA: &str = "
         job_id TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE, url TEXT,
         attempts INTEGER NOT NULL DEFAULT 0, error TEXT
     );
-    CREATE TABLE IF NOT EXISTS deferred (user_id TEXT NOT NULL, job TEXT NOT NULL, UNIQUE (user_id, job));";
+    CREATE TABLE IF NOT EXISTS deferred (user_id TEXT NOT NULL, job TEXT NOT NULL, due TEXT NOT NULL, UNIQUE (user_id, job));";
 
 /// A job as its submitter can see it.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -116,16 +116,20 @@ impl Records {
         Ok(())
     }
 
-    /// Keeps a job to be submitted another day. Submitting the same job takes it off the list.
-    pub fn defer(&self, user: &UserId, job: &Job) -> Result<()> {
-        let row = [user.as_str(), &serde_json::json!(job).to_string()];
-        lock(&self.0).execute("INSERT OR IGNORE INTO deferred VALUES (?, ?)", row)?;
+    /// Keeps a job to be submitted from `due` on. Submitting the same job takes it off the list.
+    pub fn defer(&self, user: &UserId, job: &Job, due: DateTime<Utc>) -> Result<()> {
+        let row = [user.as_str(), &serde_json::json!(job).to_string(), &stamp(due)];
+        lock(&self.0)
+            .execute("INSERT INTO deferred VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET due = ?3", row)?;
         Ok(())
     }
 
-    /// Oldest first.
-    pub fn deferred(&self) -> Result<Vec<(UserId, Job)>> {
-        let jobs = self.jobs("SELECT '', user_id, job FROM deferred ORDER BY rowid")?;
+    /// Those that are due, oldest first.
+    pub fn deferred(&self, now: DateTime<Utc>) -> Result<Vec<(UserId, Job)>> {
+        let jobs = self.jobs(&format!(
+            "SELECT '', user_id, job FROM deferred WHERE due <= '{}' ORDER BY rowid",
+            stamp(now)
+        ))?;
         Ok(jobs.into_iter().map(|(_, user, job)| (user, job)).collect())
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Memory;
 use crate::catalog::{IndexedEntity, View};
 use crate::document::edit::Changes;
-use crate::document::ledger::{Fact, FactStatus, Quote, Source, Witness};
+use crate::document::ledger::{Fact, FactStatus, Quote, Review, Source, Witness};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::writer::explicit::{self, NewFact};
@@ -62,6 +62,9 @@ pub struct FactRecord {
     /// The words on the other occasions when it was said.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_evidence: Vec<Evidence>,
+    /// What Reflection made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
     /// For an unsupported fact, the words that the model cited and the transcript does not hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_quote: Option<String>,
@@ -179,6 +182,7 @@ fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Opti
             - 1,
         until: end.and_then(|end| end.date),
         replaced_by: end.and_then(|end| end.by.clone()),
+        review: fact.review.clone(),
         other_evidence: others.filter_map(evidence).collect(),
         claimed_quote: fact
             .rejected

@@ -1,14 +1,18 @@
 //! The library's face: one method per operation.
 
+mod auto_snapshots;
 mod consolidation;
 mod facts;
+mod reflection;
 mod sessions;
+mod snapshots;
+mod turns;
 mod upkeep;
 mod users;
 mod work;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
@@ -16,18 +20,26 @@ use tokio::sync::Semaphore;
 
 pub use self::consolidation::Consolidated;
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
+pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
+pub use self::snapshots::SnapshotRef;
+use self::snapshots::Snapshots;
+pub use self::turns::AddedTurns;
+use self::turns::Timings;
 pub use self::users::{Overview, Violation, unless_unknown};
 pub use self::work::Outcome;
+use self::work::Staff;
 use crate::accounts::{self, Spending, Tokens};
 use crate::backup::Backup;
 use crate::catalog::{Catalog, View};
-use crate::config::Config;
+use crate::config::{Config, ThreadSettings};
 use crate::consolidator::Consolidator;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{Callback, Job, JobRecord, Jobs, Runner, Ticket};
-use crate::model::{Meter, Model};
+use crate::mirror::Mirror;
+use crate::model::{Embedder, Meter, Model};
+use crate::reflection::{Grounding, Reflector};
 use crate::retrieval::agent::Agent;
 use crate::retrieval::context::Context;
 use crate::retrieval::{self, Question, Recall};
@@ -50,6 +62,9 @@ pub struct Memory {
     pub(crate) backup: Option<Arc<Backup>>,
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) spending: Arc<Spending>,
+    pub(crate) snapshots: Arc<Snapshots>,
+    threads: ThreadSettings,
+    timings: Arc<Mutex<Timings>>,
     /// For the jobs that are submitted through this clone.
     callback: Option<Callback>,
     /// The Retrieval Agent's client has slots of its own, so that it never queues behind the Writer's calls.
@@ -86,16 +101,44 @@ impl Memory {
                 model: writer.model.clone(),
                 spending: spending.clone(),
             });
-            let (worker, tidier) = (writer.clone(), Arc::downgrade(&consolidator));
-            let runner: Runner = Box::new(move |user, job| {
-                Box::pin(work::run(worker.clone(), consolidator.clone(), user, job))
+            let reflector = Reflector {
+                catalog: catalog.clone(),
+                model: writer.model.clone(),
+                embedder: config.embedding_model.map(Embedder::new).transpose()?,
+                grounding: Grounding::new(config.search_sources),
+                spending: spending.clone(),
+            };
+            let snapshots = Arc::new(Snapshots {
+                catalog: catalog.clone(),
+                reflector,
+                mirror: config.mirror.map(Mirror::new),
             });
+            let (threads, tidier) = (config.threads, Arc::downgrade(&consolidator));
+            let staff = Staff {
+                writer: writer.clone(),
+                consolidator,
+                snapshots: snapshots.clone(),
+                threads: threads.clone(),
+            };
+            let runner: Runner = Box::new(move |user, job| Box::pin(work::run(staff.clone(), user, job)));
             let jobs = Jobs::open(&folder.join(JOBS_FILE), config.queue, runner, config.clock)?;
             tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
             if let Some(interval) = config.consolidate_every {
                 tokio::spawn(consolidation::keep_tidy(Arc::downgrade(&jobs), tidier, interval));
             }
-            Ok(Self { catalog, writer, jobs, backup, tokens, spending, callback: None, explorer })
+            Ok(Self {
+                catalog,
+                writer,
+                jobs,
+                backup,
+                tokens,
+                spending,
+                snapshots,
+                threads,
+                timings: Arc::default(),
+                callback: None,
+                explorer,
+            })
         })
         .await
     }
@@ -176,7 +219,15 @@ impl Memory {
 
     /// The Retrieval Agent's model, if it may be asked for this user now.
     pub(crate) fn agent_for(&self, user: &UserId) -> Result<&Model> {
-        let model = self.explorer.as_deref().ok_or_else(|| Error::Model("no model is set".into()))?;
+        self.usable(self.explorer.as_deref(), user)
+    }
+
+    pub(crate) fn chat_model(&self, user: &UserId) -> Result<&Model> {
+        self.usable(self.writer.model.as_deref(), user)
+    }
+
+    fn usable<'a>(&self, model: Option<&'a Model>, user: &UserId) -> Result<&'a Model> {
+        let model = model.ok_or_else(|| Error::Model("no model is set".into()))?;
         self.spending
             .allows(user)
             .then_some(model)

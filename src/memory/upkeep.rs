@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::Memory;
 use crate::accounts::Spending;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::jobs::Jobs;
 
 /// Together they stay under the ten seconds that Docker allows after SIGTERM.
 const JOB_PATIENCE: Duration = Duration::from_secs(4);
 const BACKUP_PATIENCE: Duration = Duration::from_secs(4);
-const CHORES_EVERY: Duration = Duration::from_secs(10);
+const CHORES_EVERY: Duration = Duration::from_secs(2);
 
 impl Memory {
     /// Commits edits in the worktree of this user, or of all, and pushes to the backup if there is one. For all users
@@ -36,6 +36,11 @@ impl Memory {
     /// It takes at most eight seconds. Nothing is lost without it.
     pub async fn close(&self) {
         self.jobs.close(JOB_PATIENCE).await;
+        let timings = std::mem::take(&mut *lock(&self.timings));
+        if let Some(mean) = timings.total.checked_div(timings.calls) {
+            let (mean_ms, max_ms) = (mean.as_millis() as u64, timings.longest.as_millis() as u64);
+            tracing::info!(calls = timings.calls, mean_ms, max_ms, "the model's time over preferences");
+        }
         if let Some(backup) = &self.backup {
             backup.close(BACKUP_PATIENCE).await;
         }
@@ -51,7 +56,7 @@ impl Memory {
     }
 }
 
-/// Expires old jobs, and resumes the work that a token limit held back, until the memory is dropped.
+/// Expires old jobs, and submits the work that was put off for a token limit or an idle thread, until the memory is dropped.
 pub(super) async fn do_chores(jobs: Weak<Jobs>, spending: Weak<Spending>) {
     while let Some((jobs, spending)) = jobs.upgrade().zip(spending.upgrade()) {
         tidy(jobs, spending).await;

@@ -5,15 +5,19 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Consolidated;
+use super::auto_snapshots::Taken;
 use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
+use super::snapshots::Snapshots;
+use super::{Consolidated, Repaired};
 use crate::catalog::{Draft, SessionState, Staging};
+use crate::config::ThreadSettings;
 use crate::consolidator::Consolidator;
 use crate::document::edit::Changes;
 use crate::error::Result;
 use crate::ids::{SessionId, UserId};
 use crate::jobs::{Done, Job};
 use crate::model::Usage;
+use crate::reflection::Reflected;
 use crate::writer::{Report, Writer};
 
 const PENDING: &str = "Archived and searchable, but pending until a model distils it";
@@ -62,9 +66,39 @@ impl Outcome for Consolidated {
     }
 }
 
+impl Outcome for Repaired {
+    fn message(&self) -> &'static str {
+        completed(&self.warnings)
+    }
+}
+
+impl Outcome for Reflected {
+    fn message(&self) -> &'static str {
+        completed(&self.warnings)
+    }
+}
+
+impl Outcome for Taken {
+    fn message(&self) -> &'static str {
+        completed(&self.warnings)
+    }
+}
+
+fn completed(warnings: &[String]) -> &'static str {
+    if warnings.is_empty() { "Job completed" } else { "Job completed, with warnings" }
+}
+
+/// Those who do the work.
+#[derive(Clone)]
+pub struct Staff {
+    pub writer: Arc<Writer>,
+    pub consolidator: Arc<Consolidator>,
+    pub snapshots: Arc<Snapshots>,
+    pub threads: ThreadSettings,
+}
+
 pub async fn run(
-    writer: Arc<Writer>,
-    consolidator: Arc<Consolidator>,
+    Staff { writer, consolidator, snapshots, threads }: Staff,
     user: UserId,
     job: Job,
 ) -> Result<Done> {
@@ -98,6 +132,9 @@ pub async fn run(
                 deferred,
             )
         }
+        Job::Repair { pair, repaired_id } => done(&snapshots.repair(&user, *pair, &repaired_id).await?, None),
+        Job::Reflect { reflection } => done(&snapshots.reflector.reflect(&user, reflection).await?, None),
+        Job::Snapshot { id, spoken } => done(&snapshots.take(&user, id, spoken, &threads).await?, None),
         Job::Reprocess => {
             let result = reprocess(&writer, &user).await?;
             done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))

@@ -9,6 +9,8 @@ const LIMIT_NAMES: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
+    /// A Foundry project has no chat completions.
+    pub uses_responses: bool,
     no_schema: bool,
     no_json_mode: bool,
     no_temperature: bool,
@@ -59,6 +61,11 @@ impl Dialect {
         };
         match status {
             401 | 403 | 429 => None,
+            404 | 405
+                if !self.uses_responses && settings.azure.as_ref().is_some_and(|azure| azure.is_foundry) =>
+            {
+                Some(Self { uses_responses: true, ..self })
+            }
             _ if names(&["temperature"]) && cooler.is_some() => cooler,
             _ if names(&LIMIT_NAMES) && renamed.is_some() => renamed,
             _ if names(&["tool"]) && matches!(format, Format::Tools { .. }) => None,
@@ -71,6 +78,7 @@ impl Dialect {
     }
 
     pub fn learn(&mut self, worked: Self) {
+        self.uses_responses |= worked.uses_responses;
         self.no_schema |= worked.no_schema;
         self.no_json_mode |= worked.no_json_mode;
         self.no_temperature |= worked.no_temperature;

@@ -36,7 +36,7 @@ pub fn markdown(reply: &str) -> Result<&str, String> {
 }
 
 /// What follows the model's reasoning. Some chat templates leave out the opening tag.
-fn answer(reply: &str) -> Result<&str, String> {
+pub fn answer(reply: &str) -> Result<&str, String> {
     match REASONING_END.find(reply) {
         Some(end) => Ok(reply[end.end()..].trim()),
         None if REASONING_START.is_match(reply) => Err("the reply ends inside the model's reasoning".into()),

@@ -2,7 +2,9 @@
 //!
 //! One loop holds all retries, for the network and for unusable replies alike, so that they never multiply.
 
+mod azure;
 mod dialect;
+mod embeddings;
 pub mod lenient;
 pub mod schema;
 mod transport;
@@ -15,11 +17,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
+pub use self::azure::{Azure, Identity};
 use self::dialect::Dialect;
+pub use self::embeddings::{Embedder, Vector};
 use self::transport::{Failure, Transport};
 use crate::error::{Error, Result, lock};
 use crate::secret::Secret;
 
+const RESPONSES: &str = "/responses";
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
 /// A provider that asks for a longer wait gets a failed job instead, so that the user's queue moves on.
@@ -29,6 +34,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 pub struct ModelSettings {
     pub base_url: String,
     pub key: Option<Secret>,
+    pub azure: Option<Azure>,
     pub name: String,
     /// For one attempt.
     pub timeout: Duration,
@@ -213,21 +219,37 @@ impl Model {
     }
 
     async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<Reply, Failure> {
+        let body = dialect.body(&self.settings, request);
+        let reply = match dialect.uses_responses {
+            true => self.send(request.step, RESPONSES, azure::as_responses_request(&body), meter).await?,
+            false => self.send(request.step, "/chat/completions", body, meter).await?,
+        };
+        content(&reply).map_err(|why| Failure::Unusable(why.to_owned()))
+    }
+
+    /// One counted exchange, within the timeout.
+    async fn send(
+        &self,
+        step: &'static str,
+        path: &str,
+        body: Value,
+        meter: &Meter,
+    ) -> Result<Value, Failure> {
         let _permit = self.permits.acquire().await;
-        meter.count(request.step, Usage { calls: 1, ..Usage::default() });
-        let sent = self.transport.send(request.step, dialect.body(&self.settings, request));
-        let timeout = self.settings.timeout;
+        meter.count(step, Usage { calls: 1, ..Usage::default() });
+        let (sent, timeout) = (self.transport.send(step, path, body), self.settings.timeout);
         let reply = tokio::time::timeout(timeout, sent).await.map_err(|_| Failure::TimedOut(timeout))??;
+        let reply = if path == RESPONSES { azure::as_chat_reply(&reply) } else { reply };
         let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
         meter.count(
-            request.step,
+            step,
             Usage {
                 calls: 0,
                 prompt_tokens: tokens("prompt_tokens"),
                 completion_tokens: tokens("completion_tokens"),
             },
         );
-        content(&reply).map_err(|why| Failure::Unusable(why.to_owned()))
+        Ok(reply)
     }
 }
 

@@ -1,5 +1,6 @@
 //! One HTTP exchange with the provider, and the ways in which it fails.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_openai::Client;
@@ -9,9 +10,11 @@ use async_openai::middleware::HttpRequestFactory;
 use async_openai::traits::RequestOptionsBuilder;
 use chrono::{DateTime, Utc};
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
+use reqwest::redirect::Policy;
 use serde_json::Value;
 
 use super::ModelSettings;
+use super::azure::Entra;
 use crate::error::{Error, Result, causes};
 use crate::secret::Secret;
 use crate::text;
@@ -47,23 +50,35 @@ pub struct Transport {
 
 impl Transport {
     pub fn new(settings: &ModelSettings) -> Result<Self> {
-        let http = reqwest::Client::builder().user_agent(crate::USER_AGENT).build();
+        // Only the usual header is dropped on the way to another host, and Azure's key is not in that.
+        let redirects = if settings.azure.is_some() { Policy::none() } else { Policy::default() };
+        let http = reqwest::Client::builder().user_agent(crate::USER_AGENT).redirect(redirects).build();
         let http = http.map_err(|cause| Error::Model(format!("cannot set up HTTP: {}", causes(&cause))))?;
+        let version = settings.azure.as_ref().and_then(|azure| azure.api_version.clone());
         // Every field is set, because the defaults come from the environment and would go to any provider.
         let config = OpenAIConfig::new()
-            .with_api_base(&settings.base_url)
+            .with_api_base(match &version {
+                Some(_) => format!("{}/openai/deployments/{}", settings.base_url, settings.name),
+                None => settings.base_url.clone(),
+            })
             .with_api_key(settings.key.as_ref().map_or("", Secret::expose))
             .with_org_id("")
             .with_project_id("");
-        let (sender, keyless) = (http.clone(), settings.key.is_none());
+        let entra = settings.azure.clone().filter(|_| settings.key.is_none()).map(Entra::new);
+        let shared = Arc::new((http.clone(), settings.clone(), entra, version));
         // Replaces the library's own retries, which lose the status of an error that is not in OpenAI's shape.
         let service = tower::service_fn(move |factory: HttpRequestFactory| {
-            let sender = sender.clone();
+            let shared = shared.clone();
             async move {
+                let (sender, settings, entra, version) = &*shared;
                 let mut request = factory.build().await?;
-                if keyless {
-                    request.headers_mut().remove(AUTHORIZATION);
+                if let Some(version) = version {
+                    request.url_mut().query_pairs_mut().append_pair("api-version", version);
                 }
+                let authorised = authorise(request.headers_mut(), settings, entra.as_ref()).await;
+                authorised.map_err(|message| {
+                    OpenAIError::Boxed(Box::new(Failure::Refused { status: 401, message, retry_after: None }))
+                })?;
                 let response = sender.execute(request).await?;
                 if response.status().is_success() {
                     return Ok(response);
@@ -76,9 +91,14 @@ impl Transport {
         Ok(Self { client: Client::build(http, config).with_http_service(service), key: settings.key.clone() })
     }
 
-    pub async fn send(&self, step: &str, body: Value) -> Result<Value, Failure> {
+    pub async fn send(&self, step: &str, path: &str, body: Value) -> Result<Value, Failure> {
         let sent = async {
-            self.client.chat().header("x-diffmem-step", step)?.create_byot::<Value, Value>(body).await
+            self.client
+                .chat()
+                .path(path)?
+                .header("x-diffmem-step", step)?
+                .create_byot::<Value, Value>(body)
+                .await
         };
         let failure = match sent.await {
             Ok(reply) if reply["error"].is_null() => return Ok(reply),
@@ -117,6 +137,25 @@ impl Transport {
         }
         text::clip(&text::one_line(&message), 400)
     }
+}
+
+/// The library has put the key in the usual header. Azure takes it in another, and a token in that one.
+async fn authorise(
+    headers: &mut HeaderMap,
+    settings: &ModelSettings,
+    entra: Option<&Entra>,
+) -> Result<(), String> {
+    let credential = match (entra, &settings.key) {
+        (Some(entra), _) => Some(("authorization", format!("Bearer {}", entra.token().await?))),
+        (None, Some(key)) if settings.azure.is_some() => Some(("api-key", key.expose().to_owned())),
+        (None, Some(_)) => return Ok(()),
+        (None, None) => None,
+    };
+    headers.remove(AUTHORIZATION);
+    if let Some((name, value)) = credential {
+        headers.insert(name, value.parse().map_err(|_| "the token does not fit a header")?);
+    }
+    Ok(())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -41,6 +41,7 @@ impl<'a> Phrasing<'a> {
         let mut outdated: HashMap<_, Vec<_>> = HashMap::new();
         let has_ended = |fact: &&Fact| {
             fact.end.is_some()
+                && !fact.is_duplicate
                 && matches!(fact.status(as_of), Some(FactStatus::Superseded | FactStatus::Retracted))
         };
         for entity in view.entities.values().map(AsRef::as_ref) {
@@ -57,7 +58,12 @@ impl<'a> Phrasing<'a> {
 
     pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
         let (name, witness) = (&entity.card().name, fact.witness(self.as_of));
-        let content = witness.source.marked(&text::unlink(&fact.text));
+        let mut content = witness.source.marked(&text::unlink(&fact.text));
+        content.extend(
+            fact.doubt()
+                .filter(|_| self.as_of.is_none() && fact.is_current())
+                .map(|doubt| format!(" _({doubt})_")),
+        );
         let block = |kind| Block {
             date: fact.since(),
             session_id: witness.session.clone(),
@@ -92,6 +98,9 @@ impl<'a> Phrasing<'a> {
     pub fn passage(&self, session: &IndexedSession, at: usize) -> (Piece, Vec<EntityFact<'a>>) {
         let words = session.words(&session.passages()[at]);
         let mut line = format!("{}: {}", words.speaker(), words.text.trim().replace('\n', "\n "));
+        if words.lines.iter().any(|line| session.record.unsupported.contains(line)) {
+            line.push_str(" _(unsupported)_");
+        }
         let overlaps = |[first, last]: &[usize; 2]| {
             words.lines.first() <= Some(last) && words.lines.last() >= Some(first)
         };
@@ -102,7 +111,9 @@ impl<'a> Phrasing<'a> {
             let successor = Some(entity.ledger.latest(fact, self.as_of))
                 .filter(|latest| latest.status(self.as_of) == Some(FactStatus::Current));
             if successor.is_none_or(|successor| successor.key != fact.key) {
-                line.push_str(&format!(" _(no longer true: {})_", text::unlink(&fact.text)));
+                let was_invented = fact.review.is_some() && fact.witness(None).source.is_hearsay();
+                let verdict = if was_invented { "unsupported" } else { "no longer true" };
+                line.push_str(&format!(" _({verdict}: {})_", text::unlink(&fact.text)));
                 successors.extend(successor.map(|successor| (*entity, successor)));
             }
         }

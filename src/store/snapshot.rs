@@ -56,6 +56,12 @@ impl Branch<'_> {
         self.blob(snapshot, path)?.map(|blob| self.text(blob)).transpose()
     }
 
+    /// The committed files in a folder and below, by their paths inside it.
+    pub fn files_in(&self, snapshot: &Snapshot, folder: &str) -> Result<Vec<MemoryPath>> {
+        let folder = found(self.repo.find_tree(snapshot.tree)?.get_path(folder.as_ref()))?;
+        Ok(self.diff(None, folder.map(|folder| folder.id()))?.into_iter().map(|file| file.path).collect())
+    }
+
     pub fn text(&self, blob: Blob) -> Result<String> {
         let blob = self.repo.find_blob(blob.0)?;
         Ok(text::decode_leniently(blob.content()).into_owned())

@@ -68,8 +68,7 @@ pub struct Writer {
 
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
 pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation) {
-    record.arrival =
-        draft.sessions.values().map(|session| session.record.arrival + 1).max().unwrap_or_default();
+    record.arrival = draft.next_arrival();
     let stored = draft.sessions.get(&record.session_id).cloned();
     let mut session =
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));

@@ -100,7 +100,7 @@ async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
             };
             let is_own = path.starts_with("/memory");
             let only_reads = method == "get"
-                || ["retrieve", "context", "run-command"].iter().any(|route| path.ends_with(route));
+                || ["retrieve", "context", "run-command", "drift"].iter().any(|route| path.ends_with(route));
             assert!(is_refused("u10", &full).await, "{method} {path}");
             assert_eq!(is_refused("u%31", &full).await, !is_own, "{method} {path}");
             assert_eq!(is_refused("u1", &read_only).await, !(is_own && only_reads), "{method} {path}");

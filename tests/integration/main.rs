@@ -3,6 +3,7 @@
 mod access;
 mod adoption;
 mod agent;
+mod azure;
 mod backup;
 mod bad_input;
 mod consolidation;
@@ -17,9 +18,15 @@ mod model_faults;
 mod ontologies;
 mod operation;
 mod recall;
+#[cfg(feature = "test-redis")]
+mod redis;
+mod redis_search;
+mod reflection;
 mod sandbox;
 mod sessions;
+mod snapshots;
 mod support;
+mod turns;
 mod worktree;
 mod writer;
 

@@ -95,6 +95,17 @@ impl App {
         }
     }
 
+    /// What `diffmem chat` prints for this input, when it is run in that folder.
+    pub fn chat(&self, folder: &Path, settings: &[(&str, &str)], input: &str) -> String {
+        let mut command = self.command();
+        command.arg("chat").current_dir(folder).envs(settings.iter().copied());
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        std::io::Write::write_all(&mut process.stdin.take().unwrap(), input.as_bytes()).unwrap();
+        let output = process.wait_with_output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     pub fn send_sigterm(&self) {
         let id = self.process.as_ref().unwrap().id();
         assert!(Command::new("sh").args(["-c", &format!("kill -TERM {id}")]).status().unwrap().success());

@@ -2,6 +2,8 @@ mod app;
 mod model;
 mod receiver;
 mod remote;
+pub mod scores;
+mod service;
 
 pub use serde_json::{Value, json};
 
@@ -9,6 +11,7 @@ pub use self::app::{App, User, git};
 pub use self::model::{Answer, Call, Model, append, identified, replace, updates};
 pub use self::receiver::Receiver;
 pub use self::remote::{Mood, Remote, TOKEN};
+pub use self::service::Service;
 
 /// One field of each item, as text.
 pub fn column(items: &Value, key: &str) -> Vec<String> {

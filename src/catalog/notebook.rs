@@ -1,4 +1,4 @@
-//! What earlier runs settled for a user: digests and no text. It is a cache, so losing it only costs model calls.
+//! What an agent's earlier runs settled for a user: digests and no text. It is a cache, so losing it only costs model calls.
 
 use std::collections::HashSet;
 use std::fs;
@@ -6,10 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Catalog;
+use super::Catalog;
 use crate::ids::UserId;
 
-const FOLDER: &str = "diffmem-consolidated";
 /// Beyond the keys that the last run came across.
 const OLDER_KEYS: usize = 2000;
 
@@ -24,8 +23,9 @@ pub struct Notebook {
 }
 
 impl Notebook {
-    pub fn read(catalog: &Catalog, user: &UserId) -> Self {
-        let path = catalog.store.folder().join(FOLDER).join(user.storage_name());
+    /// `kind` names the folder, beside the repository's own.
+    pub fn read(catalog: &Catalog, user: &UserId, kind: &str) -> Self {
+        let path = catalog.store.folder().join(format!("diffmem-{kind}")).join(user.storage_name());
         let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Self { path, ..stored.unwrap_or_default() }
     }
@@ -37,7 +37,7 @@ impl Notebook {
         self.consolidated = consolidated.or(self.consolidated.take());
         let made = self.path.parent().map_or(Ok(()), fs::create_dir_all);
         if let Err(error) = made.and_then(|()| fs::write(&self.path, serde_json::json!(self).to_string())) {
-            tracing::warn!(%error, "the consolidator's verdicts could not be kept");
+            tracing::warn!(%error, "verdicts could not be kept");
         }
     }
 }

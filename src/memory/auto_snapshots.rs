@@ -1,0 +1,153 @@
+//! Snapshots of the latest turns, taken every so many of them, and their repair.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::SnapshotPair;
+use super::snapshots::{SnapshotRef, Snapshots};
+use super::turns::sessions_of;
+use crate::catalog::View;
+use crate::config::ThreadSettings;
+use crate::dates::stamp;
+use crate::document::session::Session;
+use crate::document::turn::{Role, Turn};
+use crate::error::Result;
+use crate::ids::{SnapshotId, UserId, digest};
+use crate::reflection::snapshot::{Entry, Snapshot};
+use crate::reflection::{Reflection, deleted_ids, preferences};
+
+const REPAIRED: &str = "_repaired";
+const USER_CONFIDENCE: f64 = 0.95;
+const ASSISTANT_CONFIDENCE: f64 = 0.7;
+
+#[derive(Serialize, Deserialize)]
+pub struct Taken {
+    pub snapshot_id: SnapshotId,
+    pub warnings: Vec<String>,
+}
+
+impl Snapshots {
+    /// `spoken` is how many messages the user had sent when it fell due.
+    pub async fn take(
+        &self,
+        user: &UserId,
+        id: SnapshotId,
+        spoken: usize,
+        settings: &ThreadSettings,
+    ) -> Result<Taken> {
+        let (most, now) = (settings.snapshot_entries, stamp(self.catalog.now()));
+        let read = self.catalog.read(user, None, move |view| {
+            let mut entries = entries(view, spoken);
+            entries.drain(..entries.len().saturating_sub(most));
+            Snapshot::new(json!({"timestamp": now, "metadata": {"auto_snapshot": true}, "entries": entries}))
+        });
+        let snapshot = read.await?.named(id.as_str());
+        let (_, mut warnings) = self.put(user, &id, snapshot.clone()).await?;
+        if settings.repairs_snapshots {
+            warnings.extend(self.repair_against_last(user, &id, snapshot).await?);
+        }
+        Ok(Taken { snapshot_id: id, warnings })
+    }
+
+    async fn repair_against_last(
+        &self,
+        user: &UserId,
+        id: &SnapshotId,
+        mut new: Snapshot,
+    ) -> Result<Vec<String>> {
+        let ids = self.list(user).await?.0;
+        let Some(last) =
+            ids.into_iter().rfind(|other| other.starts_with("auto_") && other.as_str() < id.as_str())
+        else {
+            return Ok(Vec::new());
+        };
+        let old = self.get(user, &SnapshotId::new(last)?).await?;
+        // What the last repair decided stands, so only the new turns are reflected on.
+        let (deleted, repaired): (HashSet<&str>, HashMap<&str, &Entry>) =
+            (deleted_ids(&old).collect(), old.entries.iter().map(|entry| (entry.id(), entry)).collect());
+        let still_gone: Vec<String> =
+            new.entries.iter().map(Entry::id).filter(|id| deleted.contains(id)).map(str::to_owned).collect();
+        new.entries.retain(|entry| !deleted.contains(entry.id()));
+        new.entries.iter_mut().for_each(|entry| {
+            *entry = repaired.get(entry.id()).map_or_else(|| entry.clone(), |done| (*done).clone())
+        });
+        if !still_gone.is_empty() {
+            new.fields["metadata"]["deleted_entries"] = still_gone.into();
+        }
+        let pair = SnapshotPair::new(SnapshotRef::Whole(old), SnapshotRef::Whole(new));
+        let done = self.repair(user, pair, &SnapshotId::new(format!("{id}{REPAIRED}"))?).await?;
+        self.mark_deleted_turns(user, deleted_ids(&done.snapshot).map(str::to_owned).collect()).await?;
+        Ok([done.warnings, self.reflector.reflect(user, Reflection::default()).await?.warnings].concat())
+    }
+
+    /// So that recall shows the assistant's words as unsupported.
+    async fn mark_deleted_turns(&self, user: &UserId, deleted: HashSet<String>) -> Result<()> {
+        let marked = self.catalog.write(user, move |draft| {
+            draft.describe("reflect", "Mark unsupported turns");
+            for session in sessions_of(&draft.base().clone(), None) {
+                let doubted = session
+                    .turns
+                    .iter()
+                    .filter(|turn| turn.role == Role::Assistant && deleted.contains(&turn_id(session, turn)));
+                let mut record = session.record.clone();
+                record.unsupported.extend(doubted.flat_map(|turn| turn.lines.iter().copied()));
+                if record.unsupported != session.record.unsupported {
+                    draft.put_record(&record);
+                }
+            }
+            Ok(())
+        });
+        marked.await.map(drop)
+    }
+}
+
+fn turn_id(session: &Session, turn: &Turn) -> String {
+    digest(&format!("{} {:?}", session.id(), turn.lines.first()))
+}
+
+/// Each message, and after the user's the preferences that it set, up to the reply to the user's `spoken`th.
+fn entries(view: &View, spoken: usize) -> Vec<Value> {
+    let mut set_in: HashMap<_, Vec<_>> = HashMap::new();
+    for fact in view.profile().into_iter().flat_map(|profile| profile.ledger.facts()) {
+        for (witness, preference) in preferences::of_fact(fact)
+            .into_iter()
+            .flat_map(|found| fact.witnesses().map(move |witness| (witness, found.clone())))
+        {
+            let line = witness.quotes.first().and_then(|quote| quote.lines).map(|[first, _]| first);
+            set_in.entry((witness.session.as_ref(), line)).or_default().push(preference);
+        }
+    }
+    let sessions = sessions_of(view, None);
+    let mut messages: Vec<_> = sessions
+        .iter()
+        .flat_map(|session| session.messages().map(move |(turn, _, time)| (*session, turn, time)))
+        .collect();
+    messages.sort_by_cached_key(|(.., time)| time.and_then(crate::reflection::snapshot::parse_time));
+    let (mut entries, mut count) = (Vec::new(), 0);
+    for (session, turn, time) in messages {
+        count += usize::from(turn.role == Role::User);
+        let confidence = match turn.role {
+            _ if count > spoken => break,
+            Role::User => USER_CONFIDENCE,
+            Role::Assistant => ASSISTANT_CONFIDENCE,
+            Role::System | Role::Tool => continue,
+        };
+        let (id, time) = (turn_id(session, turn), time.unwrap_or_default());
+        let words: Vec<String> = turn.without_recalled().into_iter().map(|own| own.text).collect();
+        entries.push(json!({"id": id, "content": words.join("\n").trim(), "source": turn.role, "confidence": confidence, "timestamp": time}));
+        for (key, value) in
+            set_in.remove(&(Some(session.id()), turn.lines.first().copied())).unwrap_or_default()
+        {
+            let mut metadata =
+                json!({"preference_key": key, "preference_value": value, "preference_subject": "user"});
+            if !preferences::stated(&turn.text).iter().any(|(stated, _)| *stated == key) {
+                metadata["normalizer"] = "llm".into();
+            }
+            let (id, content) = (digest(&format!("{id} {key} {value}")), preferences::sentence(&key, &value));
+            entries.push(json!({"id": id, "content": content, "source": "user", "confidence": USER_CONFIDENCE, "timestamp": time, "metadata": metadata}));
+        }
+    }
+    entries
+}

@@ -1,0 +1,13 @@
+//! What a sentence claims, and how two claims bear on each other, by rule.
+//!
+//! The rules know English. Text in another language is still matched by its words, and can be a duplicate.
+
+mod claim;
+mod compare;
+mod lexicon;
+mod time;
+mod tokens;
+
+pub use self::claim::{Claim, Speaker, USER, claims};
+pub use self::compare::{Relation, relate, supports};
+pub use self::time::staleness;

@@ -1,0 +1,250 @@
+//! Favourites: hearing them in a turn, keeping them as facts in the profile, and answering for them.
+
+use std::sync::LazyLock;
+
+use chrono::NaiveDate;
+use regex::Regex;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::catalog::{Draft, View};
+use crate::document::body::Place;
+use crate::document::edit::{Action, Edit};
+use crate::document::ledger::{Fact, Witness};
+use crate::error::Result;
+use crate::model::{Format, Meter, Model, Request, lenient, schema};
+use crate::text;
+
+const FAVOURITE: &str = r"(?:favou?rite|fave?)";
+const SLOT: &str = r"\p{L}[\p{L}\p{N} '’-]{0,49}?";
+const MAX_VALUE_CHARS: usize = 80;
+const MAX_UPDATES: usize = 10;
+
+static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r"(?i)[;\n]|,? (?:but|because|though|although|since) |(?:,? and|,) (?P<next>(?:my |{FAVOURITE} |i |i'|\S+(?: \S+)? is my ))"
+    ))
+});
+static SLOT_FIRST: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r"(?i)(?:\bmy (?:new |current |all-time )?|^){FAVOURITE} ({SLOT})(?: is| are|['’]s|:) (.+)"
+    ))
+});
+static VALUE_FIRST: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r"(?i)^(?:.*[,:] )?(?:(?:and|actually|now|honestly|i think) )*(.+?) (?:is|are) (?:now |still )?my (?:new )?{FAVOURITE} ({SLOT})(?: now| these days)?$"
+    ))
+});
+static STORED: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r"(?i)^(?:(?:the )?user(?:['’]s)? |my |her |his |their )?{FAVOURITE} ({SLOT})(?: is| are|:) (.+?)\.?$"
+    ))
+});
+static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r"(?i)\b(?:what(?: is| are| was|['’]?s)|which is|tell me(?: what)?|remind me(?: of| what)?) (?:my|the) {FAVOURITE} ({SLOT})(?: is| again| please| now)*\s*[?.!]*$"
+    ))
+});
+static FILLER: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^(?:(?:now|actually|definitely|probably|still|really) )+|,? (?:now|these days|nowadays|actually|by the way|btw)$|, .*$",
+    )
+});
+static CUISINE_FOR_NOW: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?i)\b(?:options|dishes|food|recipes) in (\p{L}[\p{L} ]{1,40})"));
+
+/// Who finds the preferences in a turn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Deterministic,
+    /// The model, where no pattern matches.
+    Hybrid,
+    Llm,
+}
+
+/// The latest value of one of a user's favourites.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Preference {
+    /// Such as `favorite_color`.
+    pub key: String,
+    /// As it was said.
+    pub value: String,
+    /// The day on which it was last said.
+    pub timestamp: Option<NaiveDate>,
+}
+
+/// What the model made of a turn.
+#[derive(Default)]
+pub struct Reading {
+    pub query_key: Option<String>,
+    pub updates: Vec<(String, String)>,
+}
+
+/// `Colour`, `my fav color` and `favorite_color` are one key.
+pub fn normal_key(slot: &str) -> String {
+    let lower = slot.to_lowercase();
+    let words = lower
+        .split(|c| !text::is_word_char(c) || c == '_')
+        .filter(|word| !["", "my", "the", "user", "favorite", "favourite", "fav", "fave"].contains(word));
+    let words: Vec<&str> = words.map(|word| if word == "colour" { "color" } else { word }).collect();
+    match words.as_slice() {
+        ["food" | "foods" | "cuisine" | "cuisines"]
+        | ["type" | "kind" | "sort", "of", "food" | "cuisine"] => "favorite_cuisine".into(),
+        _ => format!("favorite_{}", words.join("_")),
+    }
+}
+
+pub fn sentence(key: &str, value: &str) -> String {
+    format!("User {} is {value}.", key.replace('_', " "))
+}
+
+/// The keys and values that the words set.
+pub fn stated(words: &str) -> Vec<(String, String)> {
+    let sentences =
+        text::sentences(words).into_iter().map(str::trim).filter(|sentence| !sentence.ends_with('?'));
+    let clauses = sentences.flat_map(|sentence| {
+        CLAUSE_END.replace_all(sentence, "\n$next").lines().map(str::to_owned).collect::<Vec<_>>()
+    });
+    let found = clauses.filter_map(|clause| {
+        let clause = clause.trim().trim_end_matches(['.', '!', ' ']);
+        let value_first =
+            || VALUE_FIRST.captures(clause).map(|found| (found[2].to_owned(), found[1].to_owned()));
+        let (slot, value) = SLOT_FIRST
+            .captures(clause)
+            .map(|found| (found[1].to_owned(), found[2].to_owned()))
+            .or_else(value_first)?;
+        let value = FILLER.replace_all(value.trim(), "").trim_matches(['"', '“', '”', ' ']).to_owned();
+        let is_vague = |word: &str| {
+            ["not", "no", "never", "it", "that", "this", "what", "which", "if", "neither"].contains(&word)
+        };
+        let is_value = !value.is_empty()
+            && value.chars().count() <= MAX_VALUE_CHARS
+            && !value.to_lowercase().split(' ').next().is_some_and(is_vague);
+        is_value.then(|| (normal_key(&slot), value))
+    });
+    found.take(MAX_UPDATES).collect()
+}
+
+/// The key that the words ask for.
+pub fn asked(words: &str) -> Option<String> {
+    QUESTION.captures(words.trim()).map(|found| normal_key(&found[1]))
+}
+
+/// Whether a model should look at a question that no pattern matches.
+pub fn may_ask(words: &str, mode: Mode) -> bool {
+    let folded = text::fold(words);
+    let is_likely = folded.contains("fav")
+        && ["my", "what is"].iter().any(|phrase| text::find_phrase(&folded, phrase).is_some());
+    mode == Mode::Llm || (mode == Mode::Hybrid && is_likely)
+}
+
+/// A cuisine that is wanted for this turn alone.
+pub fn cuisine_for_now(words: &str) -> Option<&str> {
+    Some(CUISINE_FOR_NOW.captures(words)?.get(1)?.as_str().trim())
+}
+
+pub async fn read(model: &Model, meter: &Meter, words: &str) -> Result<Reading> {
+    let string = json!({"type": "string"});
+    let update = schema::object(json!({"key": string, "value": string}));
+    let format = Format::Schema(schema::object(
+        json!({"query_key": {"type": ["string", "null"]}, "updates": schema::list(update)}),
+    ));
+    let request =
+        Request::new("preference", Some(include_str!("preference.txt")), text::clip(words, 2000), format);
+    model
+        .ask(&request, meter, |reply| {
+            let reply = Value::Object(lenient::object(reply, &["query_key", "updates"])?);
+            let key = |value: &Value| {
+                value.as_str().map(|key| normal_key(&text::clip(key, 60))).filter(|key| key != "favorite_")
+            };
+            let value = |value: &Value| {
+                crate::document::descriptor::phrase(value).map(|value| text::clip(&value, MAX_VALUE_CHARS))
+            };
+            let updates = reply["updates"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|update| Some((key(&update["key"])?, value(&update["value"])?)));
+            Ok(Reading { query_key: key(&reply["query_key"]), updates: updates.take(MAX_UPDATES).collect() })
+        })
+        .await
+}
+
+/// The key and value of a fact that states a favourite, whoever worded it.
+pub fn of_fact(fact: &Fact) -> Option<(String, String)> {
+    let plain = text::unlink(&fact.text).replace("**", "");
+    STORED.captures(&plain).map(|found| (normal_key(&found[1]), found[2].to_owned()))
+}
+
+/// By key.
+pub fn latest(view: &View) -> Vec<Preference> {
+    let facts = view
+        .profile()
+        .into_iter()
+        .flat_map(|profile| profile.current())
+        .filter(|fact| !fact.witness(None).source.is_hearsay());
+    let mut all: Vec<_> = facts.filter_map(|fact| Some((of_fact(fact)?, fact))).collect();
+    all.reverse();
+    all.sort_by_key(|((key, _), fact)| (key.clone(), std::cmp::Reverse(fact.settled())));
+    all.dedup_by(|a, b| a.0.0 == b.0.0);
+    all.into_iter()
+        .map(|((key, value), fact)| Preference { key, value, timestamp: fact.settled().or(fact.since()) })
+        .collect()
+}
+
+/// Makes it a fact in the profile, in the place of the key's last value.
+pub fn store(draft: &mut Draft, key: &str, value: &str, witness: Witness) {
+    let (path, text) = (draft.profile_path.clone(), sentence(key, value));
+    let section = draft.ontology.profile.section("Preferences").unwrap_or("Preferences").to_owned();
+    let profile = draft.entity_mut(&path);
+    let last = profile
+        .current()
+        .filter_map(|fact| Some((fact, of_fact(fact)?)))
+        .filter(|(_, (known, _))| known == key)
+        .last();
+    let action = match last {
+        Some((fact, (_, old))) if old.to_lowercase() == value.to_lowercase() => {
+            Action::Replace { target: fact.id.clone(), text: fact.text.clone() }
+        }
+        Some((fact, _)) => Action::Replace { target: fact.id.clone(), text },
+        None => Action::Add { text, place: Place::Section(section) },
+    };
+    // Its target was current a moment ago.
+    let _ = profile.apply(&Edit::new(action, witness));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn favourites_are_heard_in_many_wordings() {
+        for (words, expected) in [
+            ("My favourite colour is teal.", vec![("favorite_color", "teal")]),
+            ("Actually, Thai is my fav food!", vec![("favorite_cuisine", "Thai")]),
+            ("my favorite dog food is Crunchy Bits", vec![("favorite_dog_food", "Crunchy Bits")]),
+            (
+                "My favorite language is C++ and my favorite number is 42",
+                vec![("favorite_language", "C++"), ("favorite_number", "42")],
+            ),
+            ("My fav dish is fish and chips and I eat it weekly", vec![("favorite_dish", "fish and chips")]),
+            (
+                "Hi. My favourite café is now Crème Brûlée, by the way.",
+                vec![("favorite_café", "Crème Brûlée")],
+            ),
+            ("What is my favourite colour?", vec![]),
+            ("My favourite colour is not red. Her favourite band is Low. That is my favourite part", vec![]),
+        ] {
+            let found = stated(words);
+            assert_eq!(
+                found.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect::<Vec<_>>(),
+                expected,
+                "{words}"
+            );
+        }
+        for words in ["What's my favourite colour?", "tell me the fav color", "WHAT IS MY FAVORITE COLOR"] {
+            assert_eq!(asked(words).as_deref(), Some("favorite_color"), "{words}");
+        }
+    }
+}

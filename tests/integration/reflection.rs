@@ -1,0 +1,145 @@
+//! Reflecting on live memory.
+
+use crate::support::*;
+
+async fn reflect(user: &User<'_>) -> Value {
+    user.post("reflect", json!({"now": "2026-03-01"})).await
+}
+
+fn outcomes(reply: &Value) -> Vec<String> {
+    let line = |finding: &Value| {
+        [&finding["drift_type"], &finding["action"], &finding["fact"]["content"]]
+            .map(|part| part.as_str().unwrap())
+            .join(" ")
+    };
+    reply["findings"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[tokio::test]
+async fn what_an_assistant_invents_is_found_and_no_longer_offered_as_fact() {
+    let model = Model::start().await;
+    let mut app = App::with_model(&model, &[]);
+    model.writes(&[(
+        "u",
+        "",
+        json!([
+            append("Loves fencing", "surely love fencing"),
+            append("Plays the cello", "you play the cello")
+        ]),
+    )]);
+    let talk = "User: I play the cello. Suggest a hobby.\nAssistant: You surely love fencing, as you play the cello.";
+    app.known_user("u").await.session("s", "2020-01-02", talk).await;
+    app.restart(&[("LLM_BASE_URL", "")]);
+    let user = app.user("u");
+    assert_holds(&user.recall("fencing").await, "- Loves fencing _(said by the assistant)_");
+
+    let preview = user.post("reflect", json!({"dry_run": true, "now": "2020-02-01"})).await;
+    assert_eq!(
+        (outcomes(&preview), &preview["commit"]),
+        (vec!["hallucination delete Loves fencing".to_owned()], &Value::Null)
+    );
+    assert_holds(
+        &preview["findings"][0]["evidence"]["said"].to_string(),
+        "Assistant: You surely love fencing",
+    );
+    let done = user.post("reflect", json!({"now": "2020-02-01"})).await;
+    assert_eq!(format!("{}\n", done["commit"].as_str().unwrap()), user.git(&["rev-parse", "HEAD"]));
+    let recalled = user.post("retrieve", json!({"query": "fencing"})).await;
+    assert!(
+        recalled["blocks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|block| block["type"] != "fact" || !block["content"].to_string().contains("fencing"))
+    );
+    assert_holds(recalled["text"].as_str().unwrap(), "_(unsupported: Loves fencing)_");
+    assert_lacks(&user.profile(), "fencing");
+    assert_eq!(user.fact("Loves fencing").await["review"]["drift"], "hallucination");
+    user.assert_sound();
+
+    user.git(&["revert", "--no-edit", "HEAD"]);
+    user.post("facts", json!({"content": "Sings"})).await;
+    assert_eq!(user.fact("Loves fencing").await["status"], "current");
+}
+
+#[tokio::test]
+async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
+    let app = App::start(&[]);
+    let user = app.user("u");
+    for (date, entity, content) in [
+        ("2026-01-01", None, "Lives in Bath"),
+        ("2026-02-01", None, "Lives in York"),
+        ("2026-01-01", Some("Rolf"), "Works at Acme"),
+        ("2026-02-01", Some("Rolf"), "Works at Initech"),
+        ("2026-01-01", Some("Ines"), "Lives in Rye"),
+        ("2026-01-01", None, "Has two kayaks"),
+        ("2026-02-01", None, "Owns 2 kayaks"),
+        ("2024-01-01", None, "Is training for a marathon"),
+        ("2024-01-01", None, "Was born in Ely"),
+        ("2026-01-01", None, "Is a nurse at the harbour clinic"),
+        ("2026-02-01", None, "Also runs the clinic's book club"),
+    ] {
+        user.post("facts", json!({"entity": entity, "content": content, "date": date, "quote": content}))
+            .await;
+    }
+    assert_eq!(
+        outcomes(&reflect(&user).await),
+        [
+            "contradiction delete Lives in Bath",
+            "redundancy delete Owns 2 kayaks",
+            "contradiction annotate Works at Acme",
+            "staleness annotate Is training for a marathon"
+        ]
+    );
+    assert_eq!(user.fact("Lives in Bath").await["replaced_by"], user.fact("Lives in York").await["id"]);
+    assert!(user.facts("as_of=2026-01-15").await.contains(&"Lives in Bath".to_owned()));
+    assert_eq!(user.fact("Has two kayaks").await["other_evidence"][0]["quote"], "Owns 2 kayaks");
+    assert_holds(&user.recall("marathon").await, "Is training for a marathon _(may be out of date)_");
+    assert_holds(&user.file("memories/people/rolf.md"), "- Works at Acme _(disputed)_\n");
+    let again = reflect(&user).await;
+    assert_eq!((&again["findings"], &again["commit"]), (&json!([]), &Value::Null));
+
+    // Saying it again, or taking back its rival, ends a doubt.
+    user.post("facts", json!({"content": "Is training for a marathon", "date": "2026-02-20"})).await;
+    user.delete(&format!("facts/{}", user.fact("Works at Initech").await["id"].as_str().unwrap())).await;
+    assert_eq!(reflect(&user).await["findings"], json!([]));
+    assert_lacks(&(user.profile() + &user.file("memories/people/rolf.md")), "_(");
+    user.assert_sound();
+}
+
+#[tokio::test]
+async fn a_model_can_mark_a_persons_fact_but_not_remove_it_and_is_asked_once() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.user("u");
+    for (date, content) in [
+        ("2026-01-01", "Cycles to the studio"),
+        ("2026-02-01", "Walks to the studio"),
+        ("2026-01-01", "Reads on the train"),
+        ("2026-02-01", "Sleeps on the train"),
+    ] {
+        user.post("facts", json!({"content": content, "date": date})).await;
+    }
+    model.script(|call| json!({"drift_type": if call.prompt().contains("Walks") { "contradiction" } else { "none" }, "action": "delete"}).into());
+    assert_eq!(outcomes(&reflect(&user).await), ["contradiction annotate Cycles to the studio"]);
+    model.script(|_| Answer::Status(400, "nothing should be asked"));
+    assert_eq!((&reflect(&user).await["findings"], model.calls().len()), (&json!([]), 0));
+}
+
+#[tokio::test]
+async fn nothing_in_an_adopted_volume_is_called_a_hallucination() {
+    for (volume, users) in [("personal", ["marit", "teo-42"]), ("corporate", ["lanternworks", "quarrymoor"])]
+    {
+        let mut app = App::on_volume(volume);
+        app.restart(&[]);
+        for id in users {
+            let findings =
+                app.user(id).post("reflect", json!({"now": "2026-12-25"})).await["findings"].take();
+            assert!(
+                column(&findings, "drift_type").iter().all(|kind| kind != "hallucination"),
+                "{findings:#}"
+            );
+            assert!(column(&findings, "action").iter().all(|action| action != "delete"), "{findings:#}");
+        }
+    }
+}
