@@ -56,8 +56,8 @@ struct Heard {
     messages: Vec<Message>,
     /// The keys that patterns set.
     keys: Vec<String>,
-    /// The user's own words that are left for the model.
-    unread: Vec<Turn>,
+    /// The user's own words that are left for the model, each with the number of `keys` set before it.
+    unread: Vec<(Turn, usize)>,
     /// The user's messages in all threads, before and after.
     spoken: [usize; 2],
 }
@@ -143,11 +143,12 @@ impl Memory {
             added.warnings.push(format!("they are stored, but were not copied: {error}"));
         }
         let turns = &unread[unread.len().saturating_sub(MESSAGES_READ)..];
-        let readings =
-            futures_util::future::join_all(turns.iter().map(|turn| self.read_preferences(&user, &turn.text)))
-                .await;
+        let readings = futures_util::future::join_all(
+            turns.iter().map(|(turn, _)| self.read_preferences(&user, &turn.text)),
+        )
+        .await;
         let mut updates = Vec::new();
-        for (turn, reading) in turns.iter().zip(readings) {
+        for ((turn, keys_before), reading) in turns.iter().zip(readings) {
             let reading = reading
                 .inspect_err(|error| added.warnings.push(format!("preferences were not read: {error}")));
             updates.extend(
@@ -155,6 +156,7 @@ impl Memory {
                     .unwrap_or_default()
                     .updates
                     .into_iter()
+                    .filter(|(key, _)| !keys[*keys_before..].contains(key))
                     .map(|(key, value)| (key, value, turn.clone())),
             );
         }
@@ -289,7 +291,7 @@ fn hear(
         let stated = if mode == Mode::Llm { Vec::new() } else { preferences::stated(&turn.text) };
         stated.iter().for_each(|(key, value)| store_preference(draft, &session.record, &turn, key, value));
         if stated.is_empty() && mode != Mode::Deterministic && preferences::asked(&turn.text).is_none() {
-            unread.push(turn);
+            unread.push((turn, keys.len()));
         }
         keys.extend(stated.into_iter().map(|(key, _)| key));
     }
@@ -310,7 +312,8 @@ fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &str,
     let said = text::sentences(&turn.text).into_iter().find(holds_value);
     let mut witness = Witness::new(
         &draft.commit.op,
-        Some(session.date),
+        // A wrong clock must not pin a favourite for good.
+        Some(session.date.min(draft.today())),
         if said.is_some() { Source::User } else { Source::Unverified },
     );
     witness.session = Some(session.session_id.clone());

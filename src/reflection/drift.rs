@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::items::{Index, Item};
-use super::language::{Relation, relate, staleness, supports};
+use super::language::{Claim, Relation, plainly_ends, relate, staleness, supports};
 use super::snapshot::{Entry, Snapshot};
 use crate::document::ledger::DriftType;
 use crate::model::Vector;
@@ -74,8 +74,16 @@ pub struct Finding {
     pub kind: DriftType,
     pub reason: String,
     pub other: Option<usize>,
-    /// The rule leaves no room for both to be true.
-    pub is_certain: bool,
+    pub certainty: Certainty,
+}
+
+/// How sure the rules are that two entries cannot both stay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Certainty {
+    Doubtful,
+    /// Unless the world is other than they assume: Hackney is in London.
+    Likely,
+    Certain,
 }
 
 /// It owns its data, so that it can be held while a model is asked.
@@ -200,8 +208,10 @@ impl<'a> Detector<'a> {
             .map(|at| counterparts[at].is_some_and(|twin: usize| items[twin].key == items[at].key))
             .collect();
         let vouched = items.iter().filter(|item| !item.entry.is_by_a_model()).flat_map(|item| &item.claims);
-        let circle =
-            vouched.flat_map(|claim| claim.names().map(str::to_owned).chain(claim.thing())).collect();
+        let circle = vouched
+            .filter(|claim| !claim.is_question())
+            .flat_map(|claim| claim.names().map(str::to_owned).chain(claim.thing()))
+            .collect();
         Self { items, first_new, counterparts, is_carried, circle }
     }
 
@@ -259,10 +269,15 @@ impl<'a> Detector<'a> {
         if earlier.key == later.key {
             return Relation::Same;
         }
-        let [scopes, subjects, paths] =
-            ["scope", "subject", "path"].map(|key| [earlier, later].map(|item| item.entry.detail(key)));
+        let [scopes, sections, subjects, paths] = ["scope", "section", "subject", "path"]
+            .map(|key| [earlier, later].map(|item| item.entry.detail(key)));
+        // `Budget: 900` is about its heading.
+        let are_labels = [earlier, later].iter().all(|item| item.entry.content().contains(": "));
         // Two files with one name are two people until they are merged.
-        if scopes[0] != scopes[1] || (subjects[0] == subjects[1] && paths[0] != paths[1]) {
+        if scopes[0] != scopes[1]
+            || (are_labels && sections[0] != sections[1])
+            || (subjects[0] == subjects[1] && paths[0] != paths[1])
+        {
             return Relation::Unrelated;
         }
         let strongest = |claim| {
@@ -275,7 +290,9 @@ impl<'a> Detector<'a> {
                 && relations.iter().filter(|relation| **relation == Relation::Same).count() == said(later)
         };
         match (relations.into_iter().max().unwrap_or(Relation::Unrelated), earlier.cosine(later)) {
-            (Relation::Same, _) if !says_all_again => Relation::Unrelated,
+            (Relation::Same, _) if !says_all_again || !earlier.signs().eq(later.signs()) => {
+                Relation::Unrelated
+            }
             (Relation::Unrelated | Relation::Unclear, Some(SAME_MEANING..))
                 if have_same_particulars(earlier, later) =>
             {
@@ -302,7 +319,23 @@ impl<'a> Detector<'a> {
             _ => (DriftType::Contradiction, "it cannot be true together with"),
         };
         let reason = format!("{reason} {:?}", crate::text::clip(self.items[other].entry.content(), 200));
-        Some(Finding { kind, reason, other: Some(other), is_certain: relation != Relation::Rival })
+        Some(Finding { kind, reason, other: Some(other), certainty: self.certainty(other, at, relation) })
+    }
+
+    fn certainty(&self, earlier: usize, later: usize, relation: Relation) -> Certainty {
+        let (earlier, later) = (&self.items[earlier], &self.items[later]);
+        let all_of_it = |holds: &dyn Fn(&Claim, &Claim) -> bool| {
+            let mut said = earlier.claims.iter().filter(|claim| !claim.is_implied);
+            said.all(|old| later.claims.iter().any(|new| holds(old, new)))
+        };
+        match relation {
+            Relation::Same if earlier.key == later.key => Certainty::Certain,
+            Relation::Same if all_of_it(&|old, new| relate(old, new) == Relation::Same) => Certainty::Certain,
+            Relation::Same | Relation::Rival => Certainty::Doubtful,
+            _ if all_of_it(&plainly_ends) => Certainty::Certain,
+            _ if all_of_it(&|old, new| relate(old, new) >= Relation::Conflict) => Certainty::Likely,
+            _ => Certainty::Doubtful,
+        }
     }
 
     fn hallucination(&self, at: usize, alike: &[(usize, f64)]) -> Option<Finding> {
@@ -331,14 +364,14 @@ impl<'a> Detector<'a> {
             Some(confidence) => format!("only a model said this, with a confidence of {confidence}"),
             None => return None,
         };
-        Some(Finding { kind: DriftType::Hallucination, reason, other: None, is_certain: false })
+        Some(Finding { kind: DriftType::Hallucination, reason, other: None, certainty: Certainty::Doubtful })
     }
 
     fn staleness(&self, at: usize, taken: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<Finding> {
         let item = &self.items[at];
         let said = item.time.or(taken).map(|time| time.date_naive());
         let reason = item.claims.iter().find_map(|claim| staleness(claim, said, now.date_naive()))?;
-        Some(Finding { kind: DriftType::Staleness, reason, other: None, is_certain: false })
+        Some(Finding { kind: DriftType::Staleness, reason, other: None, certainty: Certainty::Doubtful })
     }
 
     /// Gives an entry with no counterpart yet the old one that it rewords or replaces.
@@ -364,7 +397,7 @@ impl<'a> Detector<'a> {
 fn have_same_particulars(a: &Item, b: &Item) -> bool {
     let particulars =
         |item: &Item| item.claims.iter().flat_map(|claim| claim.particulars()).collect::<HashSet<String>>();
-    particulars(a) == particulars(b)
+    particulars(a) == particulars(b) && a.signs().eq(b.signs())
 }
 
 impl Comparison {
@@ -374,8 +407,12 @@ impl Comparison {
 
     /// The entry's finding, or that it was added.
     pub fn drift_of(&self, at: usize) -> Option<Finding> {
-        let added =
-            || Finding { kind: DriftType::Added, reason: "it is new".into(), other: None, is_certain: true };
+        let added = || Finding {
+            kind: DriftType::Added,
+            reason: "it is new".into(),
+            other: None,
+            certainty: Certainty::Certain,
+        };
         self.findings.get(&at).cloned().or_else(|| self.counterparts[at].is_none().then(added))
     }
 

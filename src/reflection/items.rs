@@ -15,6 +15,8 @@ use crate::search::words;
 const NEIGHBOURS: usize = 48;
 /// So many from any one key, so that a common one does not crowd out the others.
 const PER_KEY: usize = 16;
+/// With the signs that are read as words.
+const PUNCTUATION: &str = ".,:;!?'’‘\"“”()[]-–—*_`/&$€£%";
 
 pub struct Item<'a> {
     pub entry: &'a Entry,
@@ -80,6 +82,15 @@ impl<'a> Item<'a> {
             sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
         }
         Some(f64::from(sums.iter().sum::<f32>()).clamp(0.0, 1.0))
+    }
+
+    /// What the rules do not read as words, and yet tells `A+` from `A-` and one emoji from another.
+    pub fn signs(&self) -> impl Iterator<Item = char> {
+        let words = self.entry.content().split_whitespace().filter(|word| *word != "-");
+        words.map(|word| word.trim_end_matches(['.', ',', '!'])).flat_map(|word| {
+            let minus = (word.starts_with('-') || word.ends_with('-')).then_some('-');
+            word.chars().filter(|c| !c.is_alphanumeric() && !PUNCTUATION.contains(*c)).chain(minus)
+        })
     }
 
     fn keys(&self) -> BTreeSet<String> {

@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use serde_json::{Map, Value, json};
 
 use super::Reflector;
-use super::drift::{Comparison, Finding};
+use super::drift::{Certainty, Comparison, Finding};
 use super::snapshot::Entry;
 use super::verdict::{Case, RepairAction, Verdict};
 use crate::document::ledger::DriftType;
@@ -104,9 +104,10 @@ impl<'a> Judge<'a> {
                 None => continue,
             };
             if comparison.findings.get(&later).is_none_or(|known| known.other.is_none()) {
-                comparison
-                    .findings
-                    .insert(later, Finding { kind, reason, other: Some(earlier), is_certain: false });
+                comparison.findings.insert(
+                    later,
+                    Finding { kind, reason, other: Some(earlier), certainty: Certainty::Doubtful },
+                );
             }
         }
         settled
@@ -183,7 +184,7 @@ impl<'a> Judge<'a> {
             )
             .await
         else {
-            return Verdict { is_unanswered: true, ..verdict };
+            return verdict;
         };
         verdict.opinion = kept_of(opinion);
         verdict.action = if case.allowed.contains(&action) { action } else { RepairAction::Annotate };
@@ -244,7 +245,7 @@ pub fn pair_key(earlier: &Entry, later: &Entry) -> String {
 }
 
 fn shown(entry: &Entry) -> String {
-    let mut fields = json!({"about": entry.detail("subject"), "text": text::clip(entry.content(), SHOWN_CHARS), "source": text::clip(entry.source(), 100), "confidence": entry.confidence(), "said": entry.time().map(|time| time.date_naive())});
+    let mut fields = json!({"about": entry.detail("subject"), "section": entry.detail("section"), "text": text::clip(entry.content(), SHOWN_CHARS), "source": text::clip(entry.source(), 100), "confidence": entry.confidence(), "said": entry.time().map(|time| time.date_naive())});
     fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     fields.to_string()
 }
@@ -267,7 +268,7 @@ fn briefing(comparison: &Comparison, verdict: &Verdict) -> String {
     lines.push(format!("Flagged as {}, because {}", json!(finding.kind), finding.reason));
     lines.push("\nSimilar entries:".into());
     lines.extend(context.map(|other| shown(&comparison.entries[other])));
-    if let Some(said) = comparison.said.get(entry) {
+    if let Some(said) = comparison.said.get(entry).filter(|said| !said.is_empty()) {
         lines.push("\nFrom the conversations:".into());
         lines.extend(said.iter().map(|words| json!(words).to_string()));
     }

@@ -1,7 +1,7 @@
 //! Reflection on a user's own memory: its facts as a snapshot, and verdicts as edits.
 //!
 //! Retiring a true fact is worse than keeping a doubtful one. A person's fact goes only for a later one that leaves
-//! no room for it, and a model's opinion can only ever mark it.
+//! no room for it, and a model's opinion alone can only mark it.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::drift::{Comparison, Finding};
+use super::drift::{Certainty, Comparison, Finding};
 use super::judge::pair_key;
 use super::language::{Speaker, USER, claims, supports};
 use super::snapshot::{Entry, Snapshot, parse_time};
@@ -121,6 +121,7 @@ fn entries(view: &View, entity: &IndexedEntity) -> Vec<Entry> {
             ("subject", json!(subject)),
             ("path", json!(entity.path.as_str())),
             ("scope", json!(scopes.get(&fact.id).filter(|scope| !scope.is_empty()))),
+            ("section", json!(Some(&fact.section).filter(|section| !section.is_empty()))),
             ("provenance", json!((witness.source == Source::Unverified).then_some("model"))),
             (
                 "is_record",
@@ -220,26 +221,31 @@ fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Opti
                 if finding.kind == DriftType::Redundancy {
                     "it says the same as"
                 } else {
-                    "it is overruled by"
+                    "it does not agree with"
                 }
             );
         }
         // Two things said in one breath do not replace each other.
         let is_one_telling = own(at)?.witness(None).op == own(earlier)?.witness(None).op
             && entries[at].time() == entries[earlier].time();
-        finding.is_certain &= !is_one_telling || finding.kind == DriftType::Redundancy;
+        if is_one_telling && finding.kind != DriftType::Redundancy {
+            finding.certainty = Certainty::Doubtful;
+        }
     }
     let is_claim = own(entry)?.witness(None).source == Source::Assistant;
     let (usual, allowed): (_, &[_]) = match finding.kind {
-        DriftType::Redundancy if finding.is_certain => (Delete, &[]),
+        DriftType::Redundancy if finding.certainty == Certainty::Certain => (Delete, &[]),
         DriftType::Redundancy => (Annotate, &[]),
         DriftType::Staleness if !entries[entry].is_by_a_model() => (Annotate, &[Annotate, Keep]),
         _ if entries[entry].is_by_a_model() => (
             if is_claim && finding.kind != DriftType::Staleness { Delete } else { Annotate },
             RepairAction::ALL,
         ),
-        _ if finding.is_certain => (Delete, &[Delete, Annotate, Keep]),
-        _ => (Annotate, &[Annotate, Keep]),
+        _ => match finding.certainty {
+            Certainty::Certain => (Delete, &[Delete, Annotate, Keep]),
+            Certainty::Likely => (Annotate, &[Delete, Annotate, Keep]),
+            Certainty::Doubtful => (Annotate, &[Annotate, Keep]),
+        },
     };
     Some(Case { entry, finding, usual, allowed })
 }
@@ -296,12 +302,7 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
             continue;
         };
         let (path, fact) = (entity.path.clone(), fact.clone());
-        // With the model down, what the rules are not sure of waits for it.
-        let action = if verdict.is_unanswered && !fact.witness(None).source.is_hearsay() {
-            RepairAction::Annotate
-        } else {
-            verdict.action
-        };
+        let action = verdict.action;
         let successor = other.filter(|(entity, _)| entity.path == path).map(|(_, other)| other);
         let day = ending_day(&fact, other.map(|(_, other)| other), draft.today());
         let review = Review {

@@ -47,8 +47,22 @@ static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FILLER: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"(?i)^(?:(?:now|actually|definitely|probably|still|really) )+|,? (?:now|these days|nowadays|actually|by the way|btw)$|, .*$",
+        r"(?i)^(?:(?:now|actually|definitely|probably|still|really) )+|,? (?:now|these days|nowadays|actually|by the way|btw)$|, (?:which|that|as|so|if|of course|obviously|honestly|really|thanks|please|though|and (?:it|that)|it|its|you|always|no|not)\b.*$",
     )
+});
+/// Words that are somebody else's, or only supposed.
+static NOT_MEANT: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(&format!(
+        r#"(?i)(?:\b(?:if|suppose|imagine|pretend|translate|said|says|thinks|thought|wrote|claims|guessed)\b.*|["“])my {FAVOURITE}\b"#
+    ))
+});
+/// What is said about a favourite without naming it.
+static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(concat!(
+        r"^(?i:not|no|never|it|that|this|these|those|what|which|if|neither|s?he|they|you|there|here)(?: |$)",
+        r"|^(?:closed|closing|open|out|broken|gone|missing|dirty|full|busy|dead|sold|back|in|on|at|too|so|very|being|getting|going|coming)(?: |$)",
+        r"| (?:is|are|was|were) | (?:today|tonight|tomorrow|again|this week)$"
+    ))
 });
 static CUISINE_FOR_NOW: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)\b(?:options|dishes|food|recipes) in (\p{L}[\p{L} ]{1,40})"));
@@ -101,8 +115,10 @@ pub fn sentence(key: &str, value: &str) -> String {
 
 /// The keys and values that the words set.
 pub fn stated(words: &str) -> Vec<(String, String)> {
-    let sentences =
-        text::sentences(words).into_iter().map(str::trim).filter(|sentence| !sentence.ends_with('?'));
+    let sentences = text::sentences(words)
+        .into_iter()
+        .map(str::trim)
+        .filter(|sentence| !sentence.ends_with('?') && !NOT_MEANT.is_match(sentence));
     let clauses = sentences.flat_map(|sentence| {
         CLAUSE_END.replace_all(sentence, "\n$next").lines().map(str::to_owned).collect::<Vec<_>>()
     });
@@ -115,12 +131,8 @@ pub fn stated(words: &str) -> Vec<(String, String)> {
             .map(|found| (found[1].to_owned(), found[2].to_owned()))
             .or_else(value_first)?;
         let value = FILLER.replace_all(value.trim(), "").trim_matches(['"', '“', '”', ' ']).to_owned();
-        let is_vague = |word: &str| {
-            ["not", "no", "never", "it", "that", "this", "what", "which", "if", "neither"].contains(&word)
-        };
-        let is_value = !value.is_empty()
-            && value.chars().count() <= MAX_VALUE_CHARS
-            && !value.to_lowercase().split(' ').next().is_some_and(is_vague);
+        let is_value =
+            !value.is_empty() && value.chars().count() <= MAX_VALUE_CHARS && !NO_VALUE.is_match(&value);
         is_value.then(|| (normal_key(&slot), value))
     });
     found.take(MAX_UPDATES).collect()
@@ -232,6 +244,18 @@ mod tests {
             (
                 "Hi. My favourite café is now Crème Brûlée, by the way.",
                 vec![("favorite_café", "Crème Brûlée")],
+            ),
+            ("My favourite film is I, Robot", vec![("favorite_film", "I, Robot")]),
+            (
+                "My favourite colours are red, green and blue",
+                vec![("favorite_colours", "red, green and blue")],
+            ),
+            ("My favourite band is Low, which you knew", vec![("favorite_band", "Low")]),
+            ("My favourite restaurant is closed today. My favourite singer's new album is out", vec![]),
+            ("My son said \"my favourite colour is pink\". She is my favourite teacher", vec![]),
+            (
+                "Translate into French: my favourite colour is red. If my favourite colour is red, say so",
+                vec![],
             ),
             ("What is my favourite colour?", vec![]),
             ("My favourite colour is not red. Her favourite band is Low. That is my favourite part", vec![]),

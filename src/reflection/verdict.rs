@@ -46,8 +46,6 @@ pub struct Verdict {
     /// The model's `assessment`, `action`, `confidence` and `rationale`, if it was asked.
     pub opinion: Map<String, Value>,
     pub citations: Vec<Citation>,
-    /// The model was to be asked and did not answer.
-    pub is_unanswered: bool,
 }
 
 impl RepairAction {
@@ -66,14 +64,7 @@ impl RepairAction {
 
 impl Verdict {
     pub fn by_rule(case: Case) -> Self {
-        Self {
-            action: case.usual,
-            case,
-            text: String::new(),
-            opinion: Map::new(),
-            citations: Vec::new(),
-            is_unanswered: false,
-        }
+        Self { action: case.usual, case, text: String::new(), opinion: Map::new(), citations: Vec::new() }
     }
 
     pub fn reason(&self) -> String {

@@ -68,7 +68,7 @@ async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
     let user = app.user("u");
     for (date, entity, content) in [
         ("2026-01-01", None, "Lives in Bath"),
-        ("2026-02-01", None, "Lives in York"),
+        ("2026-02-01", None, "Now lives in York"),
         ("2026-01-01", Some("Rolf"), "Works at Acme"),
         ("2026-02-01", Some("Rolf"), "Works at Initech"),
         ("2026-01-01", Some("Ines"), "Lives in Rye"),
@@ -91,7 +91,7 @@ async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
             "staleness annotate Is training for a marathon"
         ]
     );
-    assert_eq!(user.fact("Lives in Bath").await["replaced_by"], user.fact("Lives in York").await["id"]);
+    assert_eq!(user.fact("Lives in Bath").await["replaced_by"], user.fact("Now lives in York").await["id"]);
     assert!(user.facts("as_of=2026-01-15").await.contains(&"Lives in Bath".to_owned()));
     assert_eq!(user.fact("Has two kayaks").await["other_evidence"][0]["quote"], "Owns 2 kayaks");
     assert_holds(&user.recall("marathon").await, "Is training for a marathon _(may be out of date)_");
@@ -105,6 +105,82 @@ async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
     assert_eq!(reflect(&user).await["findings"], json!([]));
     assert_lacks(&(user.profile() + &user.file("memories/people/rolf.md")), "_(");
     user.assert_sound();
+}
+
+#[tokio::test]
+async fn the_rules_alone_remove_a_persons_fact_only_when_told_so_plainly() {
+    let app = App::start(&[]);
+    let pairs = [
+        ("Smokes", "No longer smokes", "delete"),
+        ("Likes coffee", "Does not like coffee", "delete"),
+        ("Prefers tea to coffee", "Prefers coffee to tea", "delete"),
+        ("Favourite colour is red", "Favourite colour is blue", "delete"),
+        ("Lives in Ely", "Moved from Ely to Leeds", "delete"),
+        ("Lives in London", "Lives in Hackney", "annotate"),
+        ("Lives in Ely", "Moved to Linux", "annotate"),
+        ("Lives in Ely and has a dog", "Now lives in Leeds", "annotate"),
+        ("Has a car", "Sold the old car", "annotate"),
+        ("Has no fish", "Eats fish", "annotate"),
+        ("Lives in Ely", "Moved to the marketing team", ""),
+        ("Moved to Leeds in 2005", "Moved to Ely in 2012", ""),
+        ("Bought a kayak", "Sold a kayak", ""),
+        ("Takes insulin", "Doesn't take insulin with her on runs", ""),
+        ("Allergic to tree nuts", "Not allergic to all nuts", ""),
+        ("Speaks French", "Doesn't speak French fluently", ""),
+        ("Eats meat", "Doesn't eat much meat", ""),
+        ("Used to smoke", "Doesn't smoke", ""),
+        ("Blood type A+", "Blood type A-", ""),
+        ("Balance: 500", "Balance: -500", ""),
+        ("Tom called Mia", "Mia called Tom", ""),
+        ("Likes 🐶", "Likes 🐱", ""),
+    ];
+    let mut found = Vec::new();
+    for (number, (earlier, later, _)) in pairs.iter().enumerate() {
+        let id = format!("u{number}");
+        let user = app.user(&id);
+        user.post("facts", json!({"content": earlier, "date": "2026-01-01"})).await;
+        user.post("facts", json!({"content": later, "date": "2026-02-01"})).await;
+        found.push(format!("{earlier}: {}", column(&reflect(&user).await["findings"], "action").concat()));
+    }
+    assert_eq!(found, pairs.map(|(earlier, _, action)| format!("{earlier}: {action}")));
+}
+
+#[tokio::test]
+async fn labels_under_other_headings_and_lasting_facts_are_left_alone() {
+    let app = App::start(&[]);
+    let user = app.user("u");
+    for (date, section, content) in [
+        ("2026-01-01", "Kitchen", "Budget: 95,000"),
+        ("2026-02-01", "Garden", "Budget: 4,000"),
+        ("2020-01-01", "Past", "Has a PhD in physics"),
+    ] {
+        user.post("facts", json!({"content": content, "section": section, "date": date})).await;
+    }
+    assert_eq!(reflect(&user).await["findings"], json!([]));
+}
+
+#[tokio::test]
+async fn an_assistants_small_talk_is_no_hallucination() {
+    let said = |source, texts: &[&str]| {
+        texts
+            .iter()
+            .map(|text| json!({"content": text, "source": source, "confidence": 0.7}))
+            .collect::<Vec<_>>()
+    };
+    let old = said("user", &["What is the capital of France?", "I have a dog called Rex."]);
+    let replies = [
+        "Paris is the capital of France.",
+        "That's lovely!",
+        "You're welcome!",
+        "You're all set.",
+        "You are doing the right thing.",
+        "You are a pilot.",
+    ];
+    let new = [old.clone(), said("assistant", &replies)].concat();
+    let app = App::start(&[]);
+    let report = app.user("u").post("drift", json!({"old": {"entries": old}, "new": {"entries": new}})).await;
+    let drifts = report["drifts"].as_array().unwrap().iter().filter(|drift| drift["drift_type"] != "added");
+    assert_eq!(drifts.map(|drift| &drift["new_entry"]["content"]).collect::<Vec<_>>(), ["You are a pilot."]);
 }
 
 #[tokio::test]

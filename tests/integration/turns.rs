@@ -66,6 +66,21 @@ async fn each_mode_asks_the_model_when_it_should_and_never_past_the_budget() {
 }
 
 #[tokio::test]
+async fn the_favourite_that_was_said_last_wins() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[("PREFERENCE_NORMALIZER_MAX_MS", "60000")]);
+    model.script(|_| json!({"updates": [{"key": "colour", "value": "green"}]}).into());
+    let user = app.user("u");
+    let misdated =
+        json!({"role": "user", "content": "My favourite colour is pink", "timestamp": "9999-12-31"});
+    user.post("turns", json!({"thread_id": "t", "messages": [misdated]})).await;
+    let messages = ["Nothing beats green", "My favourite colour is red"]
+        .map(|words| json!({"role": "user", "content": words}));
+    user.post("turns", json!({"thread_id": "t", "messages": messages})).await;
+    assert_eq!(preferences(&user, "").await, ["red"]);
+}
+
+#[tokio::test]
 async fn a_thread_is_distilled_when_it_is_long_or_idle_even_across_a_crash() {
     let model = Model::start().await;
     model.writes(&[("u", "", json!([append("Has an orange kayak", "kayak is orange")]))]);

@@ -4,10 +4,14 @@
 
 mod claim;
 mod compare;
+mod difference;
 mod lexicon;
+mod meaning;
+mod parse;
 mod time;
 mod tokens;
 
-pub use self::claim::{Claim, Speaker, USER, claims};
-pub use self::compare::{Relation, relate, supports};
+pub use self::claim::{Claim, Speaker, USER};
+pub use self::compare::{Relation, plainly_ends, relate, supports};
+pub use self::parse::claims;
 pub use self::time::staleness;

@@ -54,9 +54,9 @@ fn is_changeable(claim: &Claim) -> bool {
     let is_flagged = is_flagged
         || (is_on && (has_version || claim.object.iter().all(|word| word.kind == Kind::Plain)))
         || claim.tokens.iter().any(|token| token.is_one_of(&["his", "her"]));
-    if claim.verb.is_empty()
-        || (!is_age && (is_origin || is_family || (claim.has("timeless") && !is("changeable", &claim.verb))))
-    {
+    let is_timeless = (claim.has("timeless") && !is("changeable", &claim.verb))
+        || (claim.verb == "have" && claim.object.iter().any(|word| word.is("timeless")));
+    if claim.verb.is_empty() || (!is_age && (is_origin || is_family || is_timeless)) {
         return false;
     }
     let is_users = claim.subject.first().is_some_and(|first| first.sense == USER);
