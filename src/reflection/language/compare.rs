@@ -287,7 +287,8 @@ fn denies(denial: &Claim, assertion: &Claim) -> bool {
     let is_other_time = assertion.tense == Tense::Past
         && denial.tense != Tense::Past
         && (assertion.verb == denial.verb || denial.verb.is_empty());
-    let is_partial = denial.has("degrees")
+    let is_partial = !denial.is_implied
+        && denial.has("degrees")
         && !assertion.has("degrees")
         && !denial.tokens.windows(2).any(|pair| pair[0].written == "at" && pair[1].written == "all");
     verbs_agree && says_something && !is_other_time && !is_partial && denial.object.iter().all(is_covered)

@@ -43,9 +43,9 @@ impl<'a> Difference<'a> {
     fn differs_beside(&self, gone: &Word, come: &Word) -> bool {
         let has_more = |words: &[&Word], own: &Word| {
             words.iter().any(|word| {
-                !word.is("padding")
-                    && !(word.kind == own.kind && word.role == own.role)
-                    && !(is_a_date(own) && is_a_date(word))
+                let is_its_like =
+                    (word.kind == own.kind && word.role == own.role) || (is_a_date(own) && is_a_date(word));
+                !word.is("padding") && !is_its_like
             })
         };
         has_more(&self.gone, gone) && has_more(&self.come, come)

@@ -221,9 +221,9 @@ fn read_verb<'a>(claim: &mut Claim, mut rest: &'a [Token]) -> &'a [Token] {
         let follows = |lemmas: &[&str]| last.is_some_and(|last| lemmas.contains(&last.lemma.as_str()));
         let continues = match (last, token.form) {
             (None, _) => true,
-            _ if !is_verb(token)
-                && !(token.form == Form::Past && token.kind == Kind::Plain)
-                && token.written != "born" =>
+            _ if !(is_verb(token)
+                || (token.form == Form::Past && token.kind == Kind::Plain)
+                || token.written == "born") =>
             {
                 false
             }
@@ -275,7 +275,7 @@ fn words(tokens: &[Token]) -> Vec<Word> {
         if passes_over {
             role = "not";
         } else if token.is("prepositions") {
-            role = if role == "not" && !found.last().is_some_and(|word: &Word| word.role == "not") {
+            role = if role == "not" && found.last().is_none_or(|word: &Word| word.role != "not") {
                 role
             } else {
                 &token.written
