@@ -183,9 +183,11 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
             review.drift == case.finding.kind && review.against.as_ref().map(FactId::as_str) == against
         };
         let is_reviewed = fact(view, entry).is_none_or(|(_, fact)| {
-            fact.review
-                .as_ref()
-                .is_some_and(|review| is_this(review) || (review.is_doubted && against.is_none()))
+            fact.review.as_ref().is_some_and(|review| {
+                let would_mark_again =
+                    review.drift == case.finding.kind && case.usual == RepairAction::Annotate;
+                is_this(review) || (review.is_doubted && (against.is_none() || would_mark_again))
+            })
         });
         if is_reviewed || taken.contains(&case.entry) {
             continue;

@@ -119,6 +119,10 @@ async fn the_rules_alone_remove_a_persons_fact_only_when_told_so_plainly() {
         ("Lives in London", "Lives in Hackney", "annotate"),
         ("Lives in Ely", "Moved to Linux", "annotate"),
         ("Lives in Ely and has a dog", "Now lives in Leeds", "annotate"),
+        ("Likes spicy food", "Does not like food that is too spicy", "annotate"),
+        ("Prefers tea to coffee", "Prefers water to tea", "annotate"),
+        ("Can drive", "Doesn't drive", "annotate"),
+        ("Favourite band is Blur", "Favourite band is also Oasis", "annotate"),
         ("Has a car", "Sold the old car", "annotate"),
         ("Has no fish", "Eats fish", "annotate"),
         ("Lives in Ely", "Moved to the marketing team", ""),
@@ -143,6 +147,19 @@ async fn the_rules_alone_remove_a_persons_fact_only_when_told_so_plainly() {
         found.push(format!("{earlier}: {}", column(&reflect(&user).await["findings"], "action").concat()));
     }
     assert_eq!(found, pairs.map(|(earlier, _, action)| format!("{earlier}: {action}")));
+}
+
+#[tokio::test]
+async fn a_fact_with_two_rivals_is_marked_once() {
+    let app = App::start(&[]);
+    let user = app.user("u");
+    for (day, content) in
+        ["Lives in England", "Moved to Leeds in 2005", "Moved to Ely in 2012"].iter().enumerate()
+    {
+        user.post("facts", json!({"content": content, "date": format!("2026-01-0{}", day + 1)})).await;
+    }
+    assert_eq!(outcomes(&reflect(&user).await), ["contradiction annotate Lives in England"]);
+    assert_eq!(reflect(&user).await["commit"], Value::Null);
 }
 
 #[tokio::test]

@@ -61,7 +61,9 @@ pub fn plainly_ends(earlier: &Claim, later: &Claim) -> bool {
     if earlier.is_implied || later.is_implied || earlier.tense == Tense::Past || earlier.verb != later.verb {
         return false;
     }
-    if relate(earlier, later) < Relation::Conflict {
+    let is_hedged = earlier.tokens.iter().any(|token| token.written == "can")
+        || later.tokens.iter().any(|token| token.is_one_of(&["also", "too", "that", "which", "when", "if"]));
+    if is_hedged || relate(earlier, later) < Relation::Conflict {
         return false;
     }
     if earlier.is_denied != later.is_denied {
@@ -75,7 +77,9 @@ pub fn plainly_ends(earlier: &Claim, later: &Claim) -> bool {
             .all(|claim| claim.object.iter().all(|word| word.kind == Kind::Name || word.is("changes")));
     let is_new_favourite = earlier.subject.iter().any(|word| word.sense == "favourite")
         && !earlier.subject.iter().any(|word| word.is_plural);
-    is_new_home || is_new_favourite || object(earlier, false) == object(later, true)
+    let is_turned_round = object(earlier, false) == object(later, true)
+        && object(earlier, true).is_subset(&object(later, false));
+    is_new_home || is_new_favourite || is_turned_round
 }
 
 /// Whether all that `claim` says follows from `ground`.
