@@ -205,12 +205,12 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
 fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Option<Case> {
     use RepairAction::{Annotate, Delete, Keep};
     let own = |at: usize| fact(view, &entries[at]).map(|(_, fact)| fact);
-    let is_hearsay = |at: usize| own(at).is_some_and(|fact| fact.witness(None).source.mark().is_some());
+    let is_unvouched = |at: usize| own(at).is_some_and(|fact| fact.witness(None).source.mark().is_some());
     let mut entry = at;
     if let Some(earlier) = finding.other {
         let is_starting_point =
             own(at)?.witnesses().all(|witness| witness.baseline) && own(earlier)?.settled().is_some();
-        let earlier_loses = match (is_hearsay(earlier), is_hearsay(at)) {
+        let earlier_loses = match (is_unvouched(earlier), is_unvouched(at)) {
             (true, false) => true,
             (false, true) => false,
             _ => finding.kind != DriftType::Redundancy && !is_starting_point,
@@ -303,8 +303,7 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
         let Some((entity, fact)) = fact(draft, entry).filter(|_| rival.is_some() == other.is_some()) else {
             continue;
         };
-        let (path, fact) = (entity.path.clone(), fact.clone());
-        let action = verdict.action;
+        let (path, fact, action) = (entity.path.clone(), fact.clone(), verdict.action);
         let successor = other.filter(|(entity, _)| entity.path == path).map(|(_, other)| other);
         let day = ending_day(&fact, other.map(|(_, other)| other), draft.today());
         let review = Review {
@@ -316,7 +315,7 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
         };
         let witness = Witness::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
         let entity = draft.entity_mut(&path);
-        entity.review(&fact.id, Some(review), &witness);
+        entity.review(&fact.id, Some(review.clone()), &witness);
         match action {
             RepairAction::Delete => entity.retire(
                 &fact,
@@ -330,13 +329,7 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
                     witness.clone(),
                 );
                 let _ = entity.apply(&rewrite);
-                let checked = Review {
-                    drift: DriftType::Hallucination,
-                    is_doubted: false,
-                    reason: verdict.reason(),
-                    against: None,
-                    citations: verdict.citations.clone(),
-                };
+                let checked = Review { drift: DriftType::Hallucination, against: None, ..review };
                 entity.review(&rewrite.id, Some(checked), &witness);
             }
             RepairAction::Annotate | RepairAction::Keep => {}
