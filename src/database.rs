@@ -14,9 +14,29 @@ pub fn open(path: &Path, schema: &str) -> Result<Mutex<Connection>> {
     let opened = Connection::open(path).and_then(|connection| {
         connection.execute_batch(PRAGMAS)?;
         connection.execute_batch(schema)?;
-        Ok(Mutex::new(connection))
+        Ok(connection)
     });
-    opened.map_err(|cause| Error::storage(format!("{}: {cause}", path.display())))
+    let connection = opened.map_err(|cause| Error::storage(format!("{}: {cause}", path.display())))?;
+    compact(&connection).map(|()| Mutex::new(connection))
+}
+
+/// Called in the transaction that erases, so that a crash after it leaves the debt to the next start.
+pub fn owe_compaction(transaction: &Connection) -> Result<()> {
+    Ok(transaction.pragma_update(None, "user_version", 1)?)
+}
+
+/// Deleted rows linger in the log, and in the slack of pages that were split, until the file is written anew.
+pub fn compact(connection: &Connection) -> Result<()> {
+    if connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        connection.execute_batch("VACUUM")?;
+        if connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            return Err(Error::storage(
+                "another program is reading a database, so its log cannot be emptied",
+            ));
+        }
+        connection.pragma_update(None, "user_version", 0)?;
+    }
+    Ok(())
 }
 
 impl From<rusqlite::Error> for Error {

@@ -5,7 +5,7 @@ use crate::ids::UserId;
 /// The result of a library operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why an operation failed. Whatever the cause, none of its edits were applied.
+/// Why an operation failed. None of its edits were applied, except that an erasure may have come part of the way.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -45,6 +45,9 @@ pub enum Error {
     /// The request does not fit the present state of the memory.
     #[error("{0}")]
     Conflict(String),
+    /// A file is not as the edit expected it to be.
+    #[error("{0} has changed since it was read, or is not as If-Match or If-None-Match says")]
+    Stale(String),
     /// The model gave no usable answer, even after retries.
     #[error("{0}")]
     Model(String),
@@ -79,6 +82,7 @@ impl Error {
             Self::AlreadyOnboarded(_) => "already_onboarded",
             Self::NotFound { .. } => "not_found",
             Self::Conflict(_) => "conflict",
+            Self::Stale(_) => "precondition_failed",
             Self::Model(_) => "model_failed",
             Self::QueueFull(_) => "queue_full",
             Self::Parked => "job_parked",

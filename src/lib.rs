@@ -32,6 +32,7 @@ mod consolidator;
 mod database;
 mod dates;
 mod document;
+mod eraser;
 mod error;
 mod hosts;
 mod http;
@@ -59,15 +60,18 @@ pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Review, Source};
 pub use crate::document::session::Conversation;
 pub use crate::document::turn::{Message, Role};
+pub use crate::eraser::{Doomed, Forget, Found, Preview};
 pub use crate::error::{Error, Result};
 pub use crate::http::Server;
 pub use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 pub use crate::jobs::{Delivery, JobRecord, Ticket};
 pub use crate::logging::log_to_stderr;
 pub use crate::memory::{
-    AddedTurns, Committed, Consolidated, Evidence, FactFilter, FactRecord, Memory, NewSession, NewUser,
-    Overview, Repaired, Reprocessed, SessionDetails, SessionRecord, SnapshotPair, SnapshotRef, StoredFacts,
-    StoredSnapshot, Violation,
+    AddedTurns, BackupErasure, CommitRecord, Committed, Consolidated, Difference, Edited, Erased, Evidence,
+    FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter, Memory,
+    NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
+    SessionRecord, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange, TaskFilter,
+    TaskRecord, Undo, Undone, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::reflection::preferences::Preference;
@@ -79,6 +83,7 @@ pub use crate::retrieval::context::{Context, Excerpt};
 pub use crate::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};
 pub use crate::sandbox::CommandOutput;
+pub use crate::store::Repacked;
 pub use crate::writer::Report;
 pub use crate::writer::explicit::NewFact;
 

@@ -7,6 +7,11 @@ use regex::{Captures, Regex};
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 use unicode_segmentation::UnicodeSegmentation;
 
+/// Stands where text was erased. It is no word, and no Markdown, YAML or JSON.
+pub const BLANK: &str = "█████";
+/// Starts a file name or an id that was erased.
+pub const ERASED_NAME: &str = "erased_";
+
 /// The target, and the words shown if they differ.
 pub static WIKILINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|]+)(?:\|([^\[\]]*))?\]\]"));
 

@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use crate::database;
 use crate::dates::Clock;
 use crate::error::{Result, lock};
 use crate::ids::UserId;
@@ -18,6 +19,9 @@ pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS usage (
 ) WITHOUT ROWID;";
 const ADD: &str = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET
     calls = calls + ?4, prompt_tokens = prompt_tokens + ?5, completion_tokens = completion_tokens + ?6";
+const ANONYMISE: &str = "INSERT INTO usage SELECT day, '', step, calls, prompt_tokens, completion_tokens FROM usage
+    WHERE user_id = ? ON CONFLICT DO UPDATE SET calls = calls + excluded.calls,
+    prompt_tokens = prompt_tokens + excluded.prompt_tokens, completion_tokens = completion_tokens + excluded.completion_tokens";
 
 /// Tokens a day.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -109,6 +113,17 @@ impl Spending {
             transaction.execute(ADD, params![day.to_string(), user.as_str(), step, calls, read, written])?;
         }
         Ok(transaction.commit()?)
+    }
+
+    /// Keeps the user's usage in the totals, under no name. It blocks.
+    pub fn anonymise(&self, user: &UserId) -> Result<()> {
+        let mut connection = lock(&self.database);
+        let transaction = connection.transaction()?;
+        transaction.execute(ANONYMISE, [user.as_str()])?;
+        transaction.execute("DELETE FROM usage WHERE user_id = ?", [user.as_str()])?;
+        database::owe_compaction(&transaction)?;
+        transaction.commit()?;
+        database::compact(&connection)
     }
 
     /// Newest day first. It blocks.

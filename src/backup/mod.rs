@@ -1,7 +1,7 @@
 //! Keeps a git remote up to date with every user's branch, and takes in what was pushed there.
 //!
-//! It works in rounds, one at a time: fetch and join if that is due, then push. It never forces a push, so no
-//! commit is lost on either side. No request waits for it, unless the request is to back up.
+//! It works in rounds, one at a time: fetch and join if that is due, then push. It forces a push only over history
+//! from before an erasure, so no other commit is lost on either side. No request waits for it, unless the request is to back up.
 
 mod pace;
 mod standing;
@@ -18,10 +18,17 @@ pub use self::standing::{BackupHealth, UserBackup};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result, blocking, joined, lock};
 use crate::ids::UserId;
-use crate::store::{Pushed, Remote};
+use crate::store::{Era, Pushed, Remote, Replacement};
 
 /// An empty server waits for its restore for as long as the remote is never silent for this long.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(5);
+/// An erasure waits this long for the remote, before and after. The round then goes on without it.
+const ERASURE_PATIENCE: Duration = Duration::from_secs(12);
+const STALE: &str = "the remote holds history from before an erasure";
+const OUTRANKED: &str =
+    "the remote has been through an erasure that this server has not, and both have newer commits";
+
+type Stale = (UserId, Replacement);
 
 #[derive(Clone, Debug)]
 pub struct BackupSettings {
@@ -39,6 +46,8 @@ enum Round {
     Asked,
     /// Pushes now, but keeps to any back-off. A user's token can ask for it.
     Nudged,
+    /// Only takes in what the remote has.
+    Fetch,
     /// One push, whatever the pace.
     Last,
 }
@@ -79,7 +88,21 @@ impl Backup {
         // A task of its own, so that a caller who goes away does not end its turn in the middle of a push.
         joined(tokio::spawn(self.clone().round(if user.is_some() { Round::Nudged } else { Round::Asked })))
             .await?;
+        self.sweep().await?;
         lock(&self.standings).trouble(user).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
+    }
+
+    /// Before an erasure, takes in what only the remote has, since its branch will be replaced.
+    pub async fn catch_up(self: &Arc<Self>) {
+        let _ = timeout(ERASURE_PATIENCE, tokio::spawn(self.clone().round(Round::Fetch))).await;
+    }
+
+    /// Fails unless the remote's branches for the user now hold nothing from before their erasure.
+    pub async fn follow_erasure(self: &Arc<Self>, user: &UserId) -> Result<()> {
+        let round = timeout(ERASURE_PATIENCE, joined(tokio::spawn(self.clone().round(Round::Asked)))).await;
+        round
+            .map_err(|_| Error::Backup("the remote is slow to answer, or pushes are being paced".into()))??;
+        lock(&self.standings).trouble(Some(user)).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
     pub async fn close(self: &Arc<Self>, patience: Duration) {
@@ -120,7 +143,9 @@ impl Backup {
         if round == Round::Background && lock(&self.pace).take_timer() {
             self.on_thread(|this| this.catalog.look_for_all_hand_edits()).await?;
             self.pull().await?;
-        } else if round == Round::Asked || lock(&self.standings).needs_fetch() {
+        } else if round == Round::Fetch {
+            return self.pull().await;
+        } else if round == Round::Asked || self.needs_fetch() {
             self.pull().await?;
         }
         if !self.push(round, false).await? {
@@ -130,30 +155,105 @@ impl Backup {
         Ok(())
     }
 
+    fn needs_fetch(&self) -> bool {
+        let retry_is_due = lock(&self.pace).retry_is_due();
+        lock(&self.standings).needs_fetch(retry_is_due)
+    }
+
     async fn pull(self: &Arc<Self>) -> Result<()> {
-        self.on_thread(|this| {
-            let (store, alive) = (&this.catalog.store, || this.progress.send_modify(|_| {}));
-            let (theirs, ours) = (store.fetch(&this.remote, &alive)?, store.heads()?);
-            let mut conflicts = Vec::new();
-            for (user, head) in theirs.iter().filter(|(user, head)| ours.get(user) != Some(head)) {
-                alive();
-                let has_news = || store.branch(user)?.lead(*head, ours.get(user).copied());
-                if ours.contains_key(user) && matches!(has_news(), Ok(None)) {
-                    continue;
-                }
-                match this.catalog.pull(user, *head) {
-                    Ok(()) => tracing::info!(%user, "took in commits from the backup"),
-                    Err(error) => {
-                        tracing::warn!(%user, cause = error.code(), "the backup has commits that cannot be taken in");
-                        conflicts.push((user.clone(), error.to_string()));
-                    }
+        let stale = self.on_thread(Self::take_in).await?;
+        let replaced = if stale.is_empty() { Ok(()) } else { self.replace(stale).await };
+        // A fetch may have brought erased objects back. The next push need not wait for them to go.
+        let this = self.clone();
+        tokio::spawn(async move {
+            this.sweep().await.inspect_err(|error| tracing::warn!(%error, "the sweep failed"))
+        });
+        replaced
+    }
+
+    async fn sweep(self: &Arc<Self>) -> Result<()> {
+        self.on_thread(|this| this.catalog.store.sweep()).await
+    }
+
+    /// Gives the remote's branches that are from before an erasure.
+    fn take_in(&self) -> Result<Vec<Stale>> {
+        let (store, alive) = (&self.catalog.store, || self.progress.send_modify(|_| {}));
+        let (fetched, ours) = (store.fetch(&self.remote, &alive)?, store.heads()?);
+        let (mut conflicts, mut withheld, mut stale) = (Vec::new(), Vec::new(), Vec::new());
+        for (user, head) in fetched.heads.iter().filter(|(user, head)| ours.get(user) != Some(head)) {
+            alive();
+            let has_news = || store.branch(user)?.lead(*head, ours.get(user).copied());
+            if ours.contains_key(user) && matches!(has_news(), Ok(None)) {
+                continue;
+            }
+            match self.catalog.pull(user, *head) {
+                Ok(Era::Same) => tracing::info!(%user, "took in commits from the backup"),
+                Ok(Era::Before) => stale
+                    .push((user.clone(), Replacement { branch: user.branch(), lease: *head, head: None })),
+                Ok(Era::After(_)) => withheld.push((user.clone(), OUTRANKED.to_owned())),
+                Err(error) => {
+                    tracing::warn!(%user, cause = error.code(), "the backup has commits that cannot be taken in");
+                    conflicts.push((user.clone(), error.to_string()));
                 }
             }
-            lock(&this.standings).fetched(theirs, conflicts);
-            this.progress.send_replace(true);
+        }
+        for (user, branch, head) in &fetched.sides {
+            if matches!(store.branch(user)?.era(user, *head), Ok(Era::Before)) {
+                stale.push((user.clone(), Replacement { branch: branch.clone(), lease: *head, head: None }));
+            }
+        }
+        for (user, _) in &stale {
+            tracing::warn!(%user, "the backup has history from before an erasure, which is to be replaced");
+            withheld.push((user.clone(), STALE.to_owned()));
+        }
+        if !stale.is_empty() {
+            store.owe_sweep()?;
+        }
+        lock(&self.standings).fetched(fetched.heads.clone(), conflicts, withheld);
+        self.progress.send_replace(true);
+        Ok(stale)
+    }
+
+    /// Sets each user's branch to ours, and removes the rest, if they are still where the fetch saw them.
+    async fn replace(self: &Arc<Self>, mut stale: Vec<Stale>) -> Result<()> {
+        self.take_turn_to_push().await;
+        self.on_thread(move |this| {
+            let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
+            let send = |stale: &[Stale]| match store
+                .replace(&this.remote, &Vec::from_iter(stale.iter().map(|it| it.1.clone())))?
+            {
+                Pushed::Except(refused) => Ok::<_, Error>(refused),
+                Pushed::Behind => Err(Error::Backup("a branch moved while it was being replaced".into())),
+            };
+            for (user, wanted) in stale.iter_mut().filter(|(user, wanted)| wanted.branch == user.branch()) {
+                wanted.head = heads.get(user).copied();
+            }
+            let mut refused = send(&stale)?;
+            // A remote does not delete its default branch, which on GitHub is the first that was pushed.
+            let mut kept: Vec<Stale> = stale
+                .iter()
+                .filter(|(user, it)| it.head.is_none() && it.branch == user.branch())
+                .cloned()
+                .collect();
+            kept.retain(|(_, wanted)| refused.remove(&wanted.branch).is_some());
+            if let Some((user, _)) = kept.first() {
+                let placeholder = store.branch(user)?.placeholder()?;
+                kept.iter_mut().for_each(|(_, wanted)| wanted.head = Some(placeholder));
+                refused.extend(send(&kept)?);
+            }
+            lock(&this.standings).replaced(stale, &refused);
+            if !refused.is_empty() {
+                lock(&this.pace).note_refusal(false);
+            }
             Ok(())
         })
         .await
+    }
+
+    async fn take_turn_to_push(&self) {
+        let turn = lock(&self.pace).next_push();
+        sleep_until(turn).await;
+        lock(&self.pace).note_push();
     }
 
     /// `false` if the remote has moved, and must be fetched first. Right after a fetch, that counts as a refusal.
@@ -161,7 +261,7 @@ impl Backup {
         let retries = match round {
             Round::Asked => usize::MAX,
             Round::Background | Round::Nudged => lock(&self.pace).retry_is_due().into(),
-            Round::Last => 0,
+            Round::Fetch | Round::Last => 0,
         };
         let batches = self.on_thread(move |this| {
             let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
@@ -171,10 +271,8 @@ impl Backup {
         });
         for batch in batches.await? {
             if round != Round::Last {
-                let turn = lock(&self.pace).next_push();
-                sleep_until(turn).await;
+                self.take_turn_to_push().await;
             }
-            lock(&self.pace).note_push();
             let branches: Vec<_> = batch.iter().map(|update| (update.branch.clone(), update.head)).collect();
             let pushed =
                 self.on_thread(move |this| match this.catalog.store.push(&this.remote, &branches)? {

@@ -91,6 +91,9 @@ impl Pace {
         self.failures = if succeeded { 0 } else { self.failures + 1 };
         if !has_refusals {
             (self.retry, self.refusals) = (None, 0);
+        } else if succeeded && self.retry_is_due() && self.refusals > 0 {
+            // Nothing was sent for them, and the round must not repeat at once.
+            self.note_refusal(false);
         }
     }
 

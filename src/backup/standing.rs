@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::{STALE, Stale};
 use crate::dates::stamp;
 use crate::error::Error;
 use crate::ids::UserId;
-use crate::store::{Head, Heads, Lead, Store};
+use crate::store::{Head, Heads, Lead, Replacement, Store};
 
 const USERS_NAMED: usize = 5;
 
@@ -18,6 +19,8 @@ pub struct Standings {
     remote: Option<Heads>,
     /// Why the remote's commits could not be taken in.
     conflicts: BTreeMap<UserId, String>,
+    /// Why nothing of these users is pushed: one side has been through an erasure that the other has not.
+    withheld: BTreeMap<UserId, String>,
     /// What was pushed to a side branch because of that.
     aside: Heads,
     refusals: BTreeMap<UserId, String>,
@@ -49,7 +52,7 @@ pub struct BackupHealth {
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct UserBackup {
     pub user_id: UserId,
-    /// `backed_up`, `waiting`, `refused`, `diverged`, or `unknown` while the remote has not been reached.
+    /// `backed_up`, `waiting`, `refused`, `diverged`, `withheld`, or `unknown` while the remote has not been reached.
     pub state: &'static str,
     pub commit: String,
     pub remote_commit: Option<String>,
@@ -71,14 +74,33 @@ impl BackupHealth {
 
 impl Standings {
     /// After a failure, what we knew may be out of date.
-    pub fn needs_fetch(&self) -> bool {
-        self.remote.is_none() || self.last_error.is_some()
+    pub fn needs_fetch(&self, retry_is_due: bool) -> bool {
+        self.remote.is_none() || self.last_error.is_some() || (retry_is_due && !self.withheld.is_empty())
     }
 
-    pub fn fetched(&mut self, remote: Heads, conflicts: Vec<(UserId, String)>) {
+    pub fn fetched(
+        &mut self,
+        remote: Heads,
+        conflicts: Vec<(UserId, String)>,
+        withheld: Vec<(UserId, String)>,
+    ) {
+        self.withheld = withheld.into_iter().collect();
         (self.remote, self.conflicts) = (Some(remote), conflicts.into_iter().collect());
         // Side branches are not fetched, so they are sent again.
         self.aside.clear();
+    }
+
+    pub fn replaced(&mut self, stale: Vec<Stale>, refused: &BTreeMap<String, String>) {
+        stale.iter().for_each(|(user, _)| drop(self.withheld.remove(user)));
+        for (user, Replacement { branch, head, .. }) in stale {
+            let remote = self.remote.get_or_insert_default();
+            match (refused.get(&branch), head) {
+                (Some(why), _) => drop(self.withheld.insert(user, format!("{STALE}, and {why}"))),
+                (None, Some(head)) => drop(remote.insert(user, head)),
+                (None, None) if branch == user.branch() => drop(remote.remove(&user)),
+                (None, None) => {}
+            }
+        }
     }
 
     /// Drops what is held against users who have no branch any more.
@@ -93,7 +115,7 @@ impl Standings {
         let (mut waiting, mut again) = (Vec::new(), Vec::new());
         for (user, head) in heads {
             let is_refused = self.refusals.contains_key(&user);
-            if is_refused && !retried.contains(&user) {
+            if (is_refused && !retried.contains(&user)) || self.withheld.contains_key(&user) {
                 continue;
             }
             let is_there = self.theirs(&user) == Some(head) || self.aside.get(&user) == Some(&head);
@@ -135,7 +157,7 @@ impl Standings {
         if !self.health().is_failing() {
             self.last_success = Some(now);
         }
-        !self.refusals.is_empty()
+        !self.refusals.is_empty() || !self.withheld.is_empty()
     }
 
     pub fn health(&self) -> BackupHealth {
@@ -143,7 +165,13 @@ impl Standings {
             state: if self.remote.is_some() { "ok" } else { "starting" },
             last_success: self.last_success.map(stamp),
             last_error: self.last_error.clone(),
-            failing_users: self.refusals.keys().chain(self.conflicts.keys()).collect::<HashSet<_>>().len(),
+            failing_users: self
+                .refusals
+                .keys()
+                .chain(self.conflicts.keys())
+                .chain(self.withheld.keys())
+                .collect::<HashSet<_>>()
+                .len(),
         };
         if health.is_failing() {
             health.state = "failing";
@@ -154,7 +182,7 @@ impl Standings {
     /// What keeps this user, or any, from being backed up.
     pub fn trouble(&self, user: Option<&UserId>) -> Option<String> {
         let diverged = self.conflicts.iter().map(|(user, why)| (user, format!("{user} has diverged: {why}")));
-        let refused = self.refusals.iter().map(|(user, why)| (user, why.clone()));
+        let refused = self.refusals.iter().chain(&self.withheld).map(|(user, why)| (user, why.clone()));
         let troubles = diverged.chain(refused).filter(|(whose, _)| user.is_none_or(|user| user == *whose));
         let named: Vec<String> = troubles.map(|(_, trouble)| trouble).take(USERS_NAMED).collect();
         (!named.is_empty()).then(|| format!("{}; see /server/backup", named.join("; ")))
@@ -165,6 +193,7 @@ impl Standings {
         let is_there = theirs == Some(head);
         let lead = if is_known && !is_there { self.lead(store, &user, head) } else { None };
         let (state, error) = match (self.refusals.get(&user), self.conflicts.get(&user)) {
+            _ if self.withheld.contains_key(&user) => ("withheld", self.withheld.get(&user)),
             (Some(why), _) => ("refused", Some(why)),
             (_, Some(why)) => ("diverged", Some(why)),
             _ if !is_known => ("unknown", self.last_error.as_ref()),

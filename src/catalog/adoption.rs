@@ -30,7 +30,7 @@ impl Catalog {
     }
 
     fn adopt_user(&self, user: &UserId) -> Result<()> {
-        let (branch, slot) = (self.store.branch(user)?, self.slot(user));
+        let (branch, slot) = (self.store.branch_to_write(user)?, self.slot(user));
         let mut scanned = lock(&slot.writing);
         if branch.tip()?.is_none() {
             self.adopt(&branch, &slot, &self.empty_view(user))?;

@@ -1,6 +1,6 @@
 //! Changes to a view, gathered in memory. Ledgers, `index.md` and `followups.md` follow from them by themselves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use super::view::{FORMAT, State, View};
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
 use crate::document::ledger::{Source, Witness};
+use crate::document::revision::follow_moves;
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
 use crate::document::{index, tasks, timeline};
 use crate::error::Result;
@@ -58,6 +59,7 @@ impl Draft {
             op: random_id(),
             session: None,
             date: now.date_naive(),
+            undoes: Vec::new(),
         };
         let (view, files, edited) = (View::clone(&base), Files::new(), BTreeSet::new());
         Self {
@@ -163,10 +165,18 @@ impl Draft {
 
     /// Writes the entity and its ledger exactly as they are. The listings are left for [`Self::render_listings`].
     pub fn put_entity(&mut self, entity: Entity) {
-        self.put(entity.path.clone(), entity.file.render());
-        let ledger = Some(entity.ledger.text()).filter(|events| !events.is_empty());
-        self.put_file(Entity::ledger_path(&entity.path), ledger.map(Into::into));
+        self.put_file(entity.path.clone(), entity.exists.then(|| entity.file.render().into()));
+        self.put_events(&entity.path, entity.ledger.text());
         self.view.entities.insert(entity.path.clone(), Arc::new(IndexedEntity::new(entity)));
+    }
+
+    fn put_events(&mut self, entity: &MemoryPath, events: &str) {
+        self.put_file(Entity::ledger_path(entity), (!events.is_empty()).then(|| events.into()));
+    }
+
+    pub(super) fn put_state(&mut self, epoch: u64) {
+        let state = State { format: FORMAT, user_id: self.user.clone(), epoch };
+        self.put_json(MemoryPath::known(STATE_FILE), &state);
     }
 
     /// Removes a file with its ledger, whose events must have moved elsewhere.
@@ -194,22 +204,31 @@ impl Draft {
     }
 
     /// Takes files as a person left them in the worktree, byte for byte, and dates what they committed themselves.
-    pub(super) fn take_hand_edits(&mut self, edits: Files) {
+    pub fn take_hand_edits(&mut self, edits: Files) {
         self.describe("edit", "Edit by hand |");
         let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
-        let base = self.base.clone();
-        for entity in base.entities.values().filter(|entity| entity.has_unsaved_events()) {
-            self.entity_mut(&entity.path).redo_unsaved_events(&witness);
-            self.by_hand.insert(entity.path.clone());
+        let committed = self.entities.values().filter(|entity| entity.has_unsaved_events());
+        let mut texts: BTreeMap<_, _> = committed
+            .map(|entity| (entity.path.clone(), entity.exists.then(|| entity.file.render())))
+            .collect();
+        for (path, bytes) in edits.iter().filter(|(path, _)| self.is_entity(path)) {
+            texts.insert(
+                path.clone(),
+                bytes.as_deref().map(|bytes| text::decode_leniently(bytes).into_owned()),
+            );
         }
-        for (path, bytes) in edits {
-            if self.is_entity(&path) {
-                let file = bytes.as_deref().map(text::decode_leniently);
-                self.entity_mut(&path).rewrite(file.as_deref(), |_| witness.clone());
-                self.by_hand.insert(path.clone());
-            }
-            self.files.insert(path, bytes);
+        let (texts, mut entities) = (Vec::from_iter(texts), BTreeMap::new());
+        for (path, _) in &texts {
+            let mut entity = self.entity_or_blank(path);
+            entity.ledger = entity.saved_ledger();
+            entities.insert(path.clone(), entity);
         }
+        follow_moves(&mut entities, &texts);
+        for (mut entity, (_, text)) in entities.into_values().zip(&texts) {
+            entity.rewrite(text.as_deref(), |_| witness.clone());
+            self.put_ledger(entity);
+        }
+        self.files.extend(edits);
     }
 
     pub(super) fn write_to(mut self, transaction: &mut Transaction) -> Result<()> {
@@ -219,8 +238,7 @@ impl Draft {
         }
         self.render_entities();
         if !self.has_state && !self.files.is_empty() {
-            let state = State { format: FORMAT, user_id: self.user.clone(), epoch: 0 };
-            self.put_json(MemoryPath::known(STATE_FILE), &state);
+            self.put_state(transaction.first_epoch(&self.user)?);
             if self.snapshot.is_none() {
                 self.put(MemoryPath::known(GUIDE_FILE), self.ontology.guide.clone());
             }
@@ -257,8 +275,8 @@ impl Draft {
                 let file = entity.file.render();
                 self.put(path.clone(), file);
             }
-            if !ledger.is_empty() {
-                self.put(Entity::ledger_path(&path), ledger);
+            if !ledger.is_empty() || by_hand {
+                self.put_events(&path, &ledger);
             }
         }
         if any_changed {
@@ -309,8 +327,12 @@ impl Draft {
     }
 
     fn put_json(&mut self, path: MemoryPath, value: &impl Serialize) {
-        self.put(path, format!("{}\n", serde_json::json!(value)));
+        self.put(path, json_file(value));
     }
+}
+
+pub fn json_file(value: &impl Serialize) -> String {
+    format!("{}\n", serde_json::json!(value))
 }
 
 impl Deref for Draft {

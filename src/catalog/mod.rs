@@ -9,6 +9,8 @@ mod indexed;
 mod notebook;
 mod past;
 mod pull;
+mod replace;
+mod undo;
 mod view;
 
 use std::collections::HashMap;
@@ -20,16 +22,18 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::watch;
 
-pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging};
+pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
 pub use self::notebook::Notebook;
+pub use self::replace::Successor;
+pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::view::{SessionState, Talk, View};
 use crate::config::Config;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
-use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, hunks};
+use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
@@ -113,8 +117,7 @@ impl Catalog {
 
     /// The commits that lead up to the view. It blocks.
     pub fn history(&self, view: &View) -> Result<History<'_>> {
-        let tip = view.snapshot.clone().ok_or_else(|| Error::UnknownUser(view.user.clone()))?;
-        Ok(self.store.branch(&view.user)?.history(tip))
+        Ok(self.store.branch(&view.user)?.history(view.tip()?.clone()))
     }
 
     /// Commits what `change` does to a draft of the newest state, and gives the state after it.
@@ -130,7 +133,7 @@ impl Catalog {
         blocking(move || {
             let slot = this.slot(&user);
             let mut scanned = lock(&slot.writing);
-            let branch = this.store.branch(&user)?;
+            let branch = this.store.branch_to_write(&user)?;
             for _ in 0..SWAP_ATTEMPTS {
                 let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;
                 let mut draft = Draft::new(view.clone(), this.now());
@@ -151,18 +154,7 @@ impl Catalog {
         let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
         for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
             let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(String::from_utf8_lossy));
-            let hunks = hunks(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default(), 3)?;
-            if !hunks.is_empty() {
-                let side = |letter, exists: bool| {
-                    if exists { format!("{letter}/{path}") } else { "/dev/null".into() }
-                };
-                diff.push_str(&format!(
-                    "--- {}\n+++ {}\n",
-                    side('a', old.is_some()),
-                    side('b', new.is_some())
-                ));
-                diff.extend(hunks.into_iter().map(|hunk| hunk.text));
-            }
+            diff.push_str(&patch(path, old.as_deref(), new.as_deref())?);
         }
         Ok(diff)
     }
@@ -173,7 +165,9 @@ impl Catalog {
         if let Some((tip, _)) = known.filter(|(_, checked)| checked.elapsed() < RECHECK_AFTER) {
             return self.view_of(user, None, tip);
         }
-        let branch = self.store.branch(user)?;
+        let writable = self.store.try_branch_to_write(user)?;
+        let may_write = writable.is_some();
+        let branch = writable.map_or_else(|| self.store.branch(user), Ok)?;
         branch.tip()?.ok_or_else(unknown)?;
         let slot = self.slot(user);
         let idle = match slot.writing.try_lock() {
@@ -181,8 +175,9 @@ impl Catalog {
             Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
             Err(TryLockError::WouldBlock) => None,
         };
+        let idle = idle.filter(|_| may_write);
         match idle.map(|mut scanned| self.take_in_hand_edits(user, &branch, &slot, &mut scanned)) {
-            Some(Ok(view)) => return Ok(view),
+            Some(Ok(view)) => return view.tip().map(|_| view.clone()),
             Some(Err(error)) => tracing::warn!(%user, %error, "edits in the worktree could not be committed"),
             None => {}
         }
@@ -263,13 +258,18 @@ impl Catalog {
         if !transaction.finish()? {
             return Ok(None);
         }
+        self.show(branch, slot, &view, &tip);
+        Ok(Some(view))
+    }
+
+    /// Tells readers, the backup and the worktree that the ref has moved.
+    fn show(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &Snapshot) {
         self.views.insert(view.user.clone(), view.clone());
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
         self.commits.send_replace(());
-        if let Err(error) = branch.check_out(&tip) {
+        if let Err(error) = branch.check_out(tip) {
             tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
         }
-        Ok(Some(view))
     }
 
     fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: Snapshot) -> Result<Arc<View>> {

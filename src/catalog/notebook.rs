@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Catalog;
+use crate::error::Result;
 use crate::ids::UserId;
 
 /// Beyond the keys that the last run came across.
@@ -23,11 +24,21 @@ pub struct Notebook {
 }
 
 impl Notebook {
-    /// `kind` names the folder, beside the repository's own.
-    pub fn read(catalog: &Catalog, user: &UserId, kind: &str) -> Self {
-        let path = catalog.store.folder().join(format!("diffmem-{kind}")).join(user.storage_name());
+    pub const CONSOLIDATOR: &str = "diffmem-consolidated";
+    pub const REFLECTION: &str = "diffmem-reflected";
+
+    /// `folder` is one of the two above, beside the repository's own.
+    pub fn read(catalog: &Catalog, user: &UserId, folder: &str) -> Self {
+        let path = catalog.store.folder().join(folder).join(user.storage_name());
         let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Self { path, ..stored.unwrap_or_default() }
+    }
+
+    /// A digest would let someone check a guess at what was erased.
+    pub fn remove_all(catalog: &Catalog, user: &UserId) -> Result<()> {
+        let paths =
+            [Self::CONSOLIDATOR, Self::REFLECTION].map(|folder| Self::read(catalog, user, folder).path);
+        Ok(paths.iter().filter(|path| path.exists()).try_for_each(fs::remove_file)?)
     }
 
     pub fn update(&mut self, settled: HashSet<String>, consolidated: Option<String>) {

@@ -1,13 +1,14 @@
 //! Ledgers and session records for a memory that DiffMem wrote, read from its commits.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use chrono::NaiveDate;
 
 use crate::dates;
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Source, Witness, fact_key};
+use crate::document::ledger::{Source, Witness};
+use crate::document::revision::follow_moves;
 use crate::document::session::{Record, TRANSCRIPT_FOLDER};
 use crate::document::timeline;
 use crate::error::Result;
@@ -94,30 +95,7 @@ impl Past {
 
     /// Records one change to some files. A line that left one of them for another takes its past along.
     pub fn revise(&mut self, files: &[(MemoryPath, Option<String>)], witness: &Witness) -> Changes {
-        let mut leaving = HashMap::new();
-        let mut arriving = Vec::new();
-        for (path, text) in files {
-            let old =
-                self.entities.entry(path.clone()).or_insert_with(|| Entity::open(path.clone(), None, ""));
-            let new = Entity::open(path.clone(), text.as_deref(), "");
-            let keys =
-                |entity: &Entity| entity.current().map(|fact| fact.key.clone()).collect::<HashSet<_>>();
-            let (before, after) = (keys(old), keys(&new));
-            let lines =
-                old.file.body.lines().filter_map(|line| Some((fact_key(line.text), line.id?.clone())));
-            leaving.extend(lines.filter(|(key, _)| !after.contains(key)).map(|(key, id)| (key, (path, id))));
-            arriving.extend(
-                new.current().filter(|fact| !before.contains(&fact.key)).map(|fact| (fact.key.clone(), path)),
-            );
-        }
-        for (key, to) in arriving {
-            let taken = leaving
-                .remove(&key)
-                .and_then(|(from, id)| Some(self.entities.get_mut(from)?.ledger.take(&[id])));
-            if let Some((events, entity)) = taken.zip(self.entities.get_mut(to)) {
-                entity.ledger.receive(&events);
-            }
-        }
+        follow_moves(&mut self.entities, files);
         let mut changes = Changes::default();
         for (path, text) in files {
             if let Some(entity) = self.entities.get_mut(path) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Catalog, Draft, SWAP_ATTEMPTS, keeps_changing};
+use super::{Catalog, Draft, SWAP_ATTEMPTS, Successor, keeps_changing};
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::tasks::FOLLOWUPS_FILE;
@@ -10,18 +10,34 @@ use crate::document::timeline;
 use crate::error::{Error, Result, lock};
 use crate::ids::{MemoryPath, UserId};
 use crate::ontology::GUIDE_FILE;
-use crate::store::{Head, STATE_FILE};
+use crate::store::{Era, Head, STATE_FILE};
 
 impl Catalog {
     /// Brings the remote's commits into the user's branch, which is created if there is none. It blocks.
     ///
     /// If the two sides conflict, or the result could not be read, that is the error and none is taken in.
-    pub fn pull(&self, user: &UserId, theirs: Head) -> Result<()> {
+    /// Histories from two sides of an erasure are never joined: then the era says which is the older.
+    pub fn pull(&self, user: &UserId, theirs: Head) -> Result<Era> {
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
-        let branch = self.store.branch(user)?;
+        let branch = self.store.branch_to_write(user)?;
         for _ in 0..SWAP_ATTEMPTS {
             let view = self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?;
+            if branch.is_placeholder(theirs)? {
+                return Ok(if view.snapshot.is_some() { Era::Before } else { Era::Same });
+            }
+            match branch.era(user, theirs)? {
+                Era::Same => {}
+                // Ours is an old copy, such as a volume's snapshot, with nothing in it from after the erasure.
+                Era::After(epoch) if branch.time_of(view.tip()?)?.unsigned_abs() <= epoch => {
+                    let successor = Successor { tip: branch.snapshot_of(theirs)?, strays: Vec::new() };
+                    if self.succeed(&branch, &slot, &view, successor)?.is_some() {
+                        return Ok(Era::Same);
+                    }
+                    continue;
+                }
+                other => return Ok(other),
+            }
             let mut draft = Draft::new(view.clone(), self.now());
             draft.describe("merge", "Merge edits from the backup");
             let mut transaction = branch.transaction(view.snapshot.clone(), self.now());
@@ -49,10 +65,10 @@ impl Catalog {
             // A restored memory is parsed on first use, so that a restore costs no more than the download.
             if view.snapshot.is_none() {
                 if transaction.finish()? {
-                    return Ok(());
+                    return Ok(Era::Same);
                 }
             } else if self.land(&branch, &slot, &view, &transaction)?.is_some() {
-                return self.take_in_hand_edits(user, &branch, &slot, &mut scanned).map(drop);
+                return self.take_in_hand_edits(user, &branch, &slot, &mut scanned).map(|_| Era::Same);
             }
         }
         Err(keeps_changing(user))
@@ -70,12 +86,12 @@ impl Catalog {
 
     /// Commits what a person changed in the worktree, without parsing the memory if that is nothing. It blocks.
     pub fn look_for_hand_edits(&self, user: &UserId) -> Result<()> {
-        let branch = self.store.branch(user)?;
-        if !branch.was_checked_out() {
+        if !self.store.was_checked_out(user) {
             return Ok(());
         }
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
+        let branch = self.store.branch_to_write(user)?;
         let Some(tip) = branch.tip()? else { return Ok(()) };
         branch.check_out(&tip)?;
         if !branch.hand_edits(&tip, *scanned, &user.profile_path())?.is_empty() {

@@ -12,11 +12,11 @@ use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
 use crate::document::ledger::Fact;
 use crate::document::names::{file_stem, name_key};
-use crate::document::session::{Outcome, Record, Session};
+use crate::document::session::{Outcome, Record, Session, Withdrawal};
 use crate::document::{index, tasks, timeline};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
-use crate::ontology::{EntityType, Ontology};
+use crate::ontology::{EntityType, GUIDE_FILE, Ontology};
 use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, STATE_FILE, Snapshot};
 use crate::text;
@@ -34,13 +34,17 @@ pub enum SessionState {
     Staged,
     /// Distilled and committed.
     Distilled,
+    /// Taken back. Its transcript is kept, and is not recalled.
+    Undone,
+    /// Erased. Only its id is known.
+    Forgotten,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
     pub format: u32,
     pub user_id: UserId,
-    /// Counts erasures. History from a lower epoch may hold erased text.
+    /// Rises with each erasure. History from a lower epoch may hold erased text.
     pub epoch: u64,
 }
 
@@ -56,6 +60,7 @@ pub struct View {
     pub snapshot: Option<Snapshot>,
     /// False for a memory that DiffMem wrote, until it is adopted.
     pub has_state: bool,
+    pub epoch: u64,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
@@ -75,6 +80,7 @@ impl View {
             ontology,
             snapshot: None,
             has_state: false,
+            epoch: 0,
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
@@ -88,7 +94,14 @@ impl View {
     pub fn advanced(&self, branch: &Branch, to: Snapshot) -> Result<Self> {
         let mut view = self.clone();
         let mut entities = BTreeSet::new();
-        for change in branch.changes(self.snapshot.as_ref(), &to)? {
+        let changes = branch.changes(self.snapshot.as_ref(), &to);
+        // Across an erasure a transcript can change alone, and the old commit may be gone.
+        let is_unbroken =
+            changes.as_ref().is_ok_and(|all| all.iter().all(|change| change.path.as_str() != STATE_FILE));
+        if self.snapshot.is_some() && !is_unbroken {
+            return Self::empty(view.user, view.ontology).advanced(branch, to);
+        }
+        for change in changes? {
             let path = change.path;
             let text = |blob: Option<_>| blob.map(|blob| branch.text(blob)).transpose();
             if self.is_entity(&path) {
@@ -124,7 +137,10 @@ impl View {
                 view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
             } else if path.as_str() == STATE_FILE {
                 view.has_state = change.new.is_some();
-                read_json(&path, text(change.new)?)?.map_or(Ok(()), |state| self.check(&state))?;
+                if let Some(state) = read_json(&path, text(change.new)?)? {
+                    self.check(&state)?;
+                    view.epoch = state.epoch;
+                }
             }
         }
         for path in entities {
@@ -169,6 +185,23 @@ impl View {
 
     pub fn commit(&self) -> String {
         self.snapshot.as_ref().map(Snapshot::id).unwrap_or_default()
+    }
+
+    pub fn tip(&self) -> Result<&Snapshot> {
+        self.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(self.user.clone()))
+    }
+
+    /// Whether writes make the file anew.
+    pub fn is_generated(&self, path: &MemoryPath) -> bool {
+        let is_followups = path.as_str() == tasks::FOLLOWUPS_FILE && self.ontology.followups_enabled;
+        is_followups || [index::INDEX_FILE, GUIDE_FILE].contains(&path.as_str())
+    }
+
+    /// A copy to change, whether or not it has a file or a ledger.
+    pub fn entity_or_blank(&self, path: &MemoryPath) -> Entity {
+        self.entities
+            .get(path)
+            .map_or_else(|| Entity::open(path.clone(), None, ""), |entity| Entity::clone(entity))
     }
 
     /// The text of any file, parsed or not.
@@ -224,9 +257,7 @@ impl View {
 
     /// An entity with no file yet, from its type's template, with any ledger that is left at its path.
     pub fn begun_entity(&self, path: &MemoryPath, name: &str) -> Entity {
-        let left = self.entities.get(path).map(|entity| Entity::clone(entity));
-        let (mut entity, kind) =
-            (left.unwrap_or_else(|| Entity::open(path.clone(), None, "")), self.ontology.type_of(path));
+        let (mut entity, kind) = (self.entity_or_blank(path), self.ontology.type_of(path));
         entity.file =
             EntityFile::parse(&format!("{}\n", text::one_line(&format!("# {} {name}", kind.heading_prefix))));
         entity.file.complete(name, &kind.index_type);
@@ -260,22 +291,26 @@ impl View {
     }
 
     pub fn session(&self, id: &SessionId) -> Result<&Arc<IndexedSession>> {
-        self.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))
+        self.sessions
+            .get(id)
+            .filter(|session| !session.is_forgotten())
+            .ok_or_else(|| Error::not_found("Session", id))
     }
 
     /// Oldest first, and in the order of arrival within a day. Onboarding with no date comes before all.
     pub fn sessions_by_date(&self) -> Vec<&Arc<IndexedSession>> {
-        let mut sessions: Vec<_> = self.sessions.values().collect();
+        let mut sessions: Vec<_> = self.sessions.values().filter(|session| !session.is_forgotten()).collect();
         sessions.sort_by_key(|session| {
             (!session.record.is_baseline(), session.record.date, session.record.arrival)
         });
         sessions
     }
 
-    /// The sessions in that order, ready for ranking.
+    /// The sessions in that order, ready for ranking, without those that were undone.
     pub fn talk(&self) -> &[Talk] {
         self.talk.get_or_init(|| {
-            let sessions = self.sessions_by_date();
+            let mut sessions = self.sessions_by_date();
+            sessions.retain(|session| session.record.withdrawn.is_none());
             let standing =
                 distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
             sessions.into_iter().cloned().zip(standing).collect()
@@ -291,7 +326,9 @@ impl View {
     }
 
     pub fn state(&self, session: &Session) -> SessionState {
-        if self.distilled_lines(session.id()) < session.line_count() {
+        if let Some(withdrawal) = session.record.withdrawn {
+            if withdrawal == Withdrawal::Undone { SessionState::Undone } else { SessionState::Forgotten }
+        } else if self.distilled_lines(session.id()) < session.line_count() {
             SessionState::Pending
         } else if self.snapshot.iter().flat_map(Snapshot::staged).any(|id| id == session.id()) {
             SessionState::Staged

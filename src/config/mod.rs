@@ -48,6 +48,8 @@ pub struct Config {
     pub(crate) server: ServerSettings,
     pub(crate) backup: Option<BackupSettings>,
     pub(crate) consolidate_every: Option<Duration>,
+    /// Loose objects.
+    pub(crate) repack_after: Option<usize>,
     pub(crate) queue: QueueLimits,
     pub(crate) spending: Limits,
     pub(crate) log: LogSettings,
@@ -106,6 +108,8 @@ impl Config {
             server: vars.server()?,
             backup: vars.backup(&mut warnings)?,
             consolidate_every: vars.minutes("CONSOLIDATE_INTERVAL_MINUTES", 0.0)?,
+            repack_after: Some(vars.number("REPACK_AFTER_OBJECTS", 3000, 0..=1 << 32)? as usize)
+                .filter(|count| *count > 0),
             queue: QueueLimits {
                 total: vars.number("MAX_QUEUED_JOBS", 10_000, 1..=1 << 24)? as usize,
                 per_user: vars.number("MAX_QUEUED_JOBS_PER_USER", 500, 1..=1 << 24)? as usize,

@@ -47,8 +47,10 @@ struct Card<'a> {
 
 /// The likeliest first.
 pub fn pairs(view: &View) -> Vec<Pair> {
-    let cards: Vec<Card> =
-        view.profile().into_iter().chain(view.others()).map(|entity| Card::new(view, entity)).collect();
+    // Two names that were erased only look the same.
+    let named =
+        view.profile().into_iter().chain(view.others()).filter(|it| !it.card().name.contains(text::BLANK));
+    let cards: Vec<Card> = named.map(|entity| Card::new(view, entity)).collect();
     let pieces: Vec<BTreeSet<String>> = cards.iter().map(Card::pieces).collect();
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, card) in cards.iter().enumerate() {

@@ -29,7 +29,7 @@ pub fn run(workspace: &mut Workspace) {
         let mut touched = HashSet::new();
         for pair in candidates::pairs(workspace.draft) {
             // A survivor is judged again as it now is, so that no two are joined only through a third.
-            if pair.paths.iter().any(|path| touched.contains(path)) {
+            if pair.paths.iter().any(|path| touched.contains(path)) || workspace.keeps_apart(&pair.paths) {
                 continue;
             }
             evaluated.insert(pair.paths.clone());

@@ -33,7 +33,6 @@ use crate::store::{CONSOLIDATOR_LOCK, Head};
 
 /// Each merge can raise new questions about its survivor. What is left after this many rounds waits for the next run.
 const ROUNDS: usize = 32;
-const NOTEBOOK: &str = "consolidated";
 const CALLS_AT_ONCE: usize = 8;
 /// Between two looks at the token limit, and at whether the model answers at all.
 const CALLS_IN_A_BATCH: usize = 32;
@@ -97,7 +96,10 @@ impl Consolidator {
         let (this, whose) = (self.clone(), user.clone());
         self.catalog.view(user).await?;
         let begin = move || {
-            Ok((Sign::put_up(&this.catalog, &whose), Notebook::read(&this.catalog, &whose, NOTEBOOK)))
+            Ok((
+                Sign::put_up(&this.catalog, &whose),
+                Notebook::read(&this.catalog, &whose, Notebook::CONSOLIDATOR),
+            ))
         };
         let (_shown, mut notebook) = blocking(begin).await?;
         let has_model = self.model.is_some() && self.spending.allows(user);
@@ -139,7 +141,7 @@ impl Consolidator {
 
     /// Whether the user has commits that no whole run with the default settings has seen. It blocks.
     pub fn has_changed(&self, user: &UserId, head: Head) -> bool {
-        Notebook::read(&self.catalog, user, NOTEBOOK).consolidated != Some(head.id())
+        Notebook::read(&self.catalog, user, Notebook::CONSOLIDATOR).consolidated != Some(head.id())
     }
 
     /// Those of the first tool that has any, since its answers change what the others would ask.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::answers::{Answers, Question};
 use super::{Consolidation, Tool, ToolReport, dedupe, link, reabsorb, redistribute};
-use crate::catalog::{Catalog, Draft};
+use crate::catalog::{Catalog, Draft, KEPT_APART_FILE, LISTING_SUBJECT};
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::ledger::Fact;
@@ -34,6 +34,8 @@ pub struct Workspace<'a> {
     namesakes: HashMap<String, BTreeSet<MemoryPath>>,
     /// The stems that ordinary Markdown links lead to. Those cannot be repointed without changing a fact's text.
     pinned: HashSet<String>,
+    /// The lines of [`KEPT_APART_FILE`].
+    kept_apart: HashSet<String>,
     pub report: ToolReport,
     pub open: Vec<Question>,
     /// No line may move out of these or into them.
@@ -76,6 +78,7 @@ impl<'a> Workspace<'a> {
         let changed_together =
             branch.recent_changes(&tip, window, &format!("{OPERATION}("), &|path| draft.is_entity(path))?;
         let (referrers, namesakes, pinned, open, held, settled) = Default::default();
+        let kept_apart = branch.read(&tip, &MemoryPath::known(KEPT_APART_FILE))?.unwrap_or_default();
         let report = ToolReport::new(Tool::Link);
         let mut workspace = Self {
             draft,
@@ -87,6 +90,7 @@ impl<'a> Workspace<'a> {
             referrers,
             namesakes,
             pinned,
+            kept_apart: kept_apart.lines().map(str::to_owned).collect(),
             report,
             open,
             held,
@@ -107,9 +111,16 @@ impl<'a> Workspace<'a> {
         }
         if tool != Tool::Link && !self.report.operations.is_empty() {
             self.draft.render_listings();
-            self.commit("rebuild master index.md");
+            self.commit(LISTING_SUBJECT);
         }
         self.report.clone()
+    }
+
+    /// Whether a merge of the two was undone.
+    pub fn keeps_apart(&self, [one, other]: &[MemoryPath; 2]) -> bool {
+        [format!("{one}\t{other}"), format!("{other}\t{one}")]
+            .iter()
+            .any(|pair| self.kept_apart.contains(pair))
     }
 
     pub fn has_model(&self) -> bool {

@@ -162,6 +162,20 @@ impl Body {
         }
     }
 
+    /// Removes the headings with nothing under them of whose title `goes` is true.
+    pub fn drop_empty_sections(&mut self, goes: &dyn Fn(&str) -> bool) {
+        for at in (0..self.blocks.len()).rev() {
+            let Kind::Heading { level: level @ 2.., title } = &self.blocks[at].kind else { continue };
+            let end =
+                at + 1 + self.blocks[at + 1..].iter().take_while(|block| block.kind == Kind::Blank).count();
+            let is_next =
+                |block: &Block| matches!(block.kind, Kind::Heading { level: next, .. } if next <= *level);
+            if self.blocks.get(end).is_none_or(is_next) && goes(title) {
+                self.blocks.drain(at..end);
+            }
+        }
+    }
+
     /// The heading and text of each section that is marked to be loaded with its entity.
     pub fn always_loaded(&self) -> impl Iterator<Item = (&str, String)> {
         self.blocks.iter().enumerate().filter_map(|(at, block)| match &block.kind {

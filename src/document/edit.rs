@@ -128,7 +128,7 @@ impl Entity {
         let rival = if is_status { self.status_fact() } else { self.same_task(edit, text) };
         match rival.cloned() {
             Some(rival) => self.replace(edit, &rival, text),
-            None if is_status && edit.witness.source.mark().is_some() => self.insert(edit, text, &Place::End),
+            None if is_status && !edit.witness.source.is_vouched() => self.insert(edit, text, &Place::End),
             None => self.insert(edit, text, place),
         }
     }
@@ -147,7 +147,7 @@ impl Entity {
             };
         }
         let twin = self.current().find(|fact| fact.key == key).cloned();
-        let status = status_of(text).filter(|_| edit.witness.source.mark().is_none());
+        let status = status_of(text).filter(|_| edit.witness.source.is_vouched());
         let new = twin.as_ref().map_or(&edit.id, |twin| &twin.id).clone();
         match (&twin, old.section == STATUS_SECTION) {
             (Some(twin), _) => {
@@ -197,7 +197,7 @@ impl Entity {
 
     fn confirm(&mut self, edit: &Edit, fact: &Fact) -> Outcome {
         let witness = &edit.witness;
-        let vouches = |other: &Witness| other.source.mark().is_none();
+        let vouches = |other: &Witness| other.source.is_vouched();
         let repeats = |other: &Witness| {
             vouches(other) && other.session == witness.session && other.date == witness.date
         };

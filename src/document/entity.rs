@@ -43,10 +43,9 @@ impl Entity {
         self.ledger.text().len() > self.saved
     }
 
-    /// Records the same differences again, on this witness's word.
-    pub fn redo_unsaved_events(&mut self, witness: &Witness) {
-        self.ledger = Ledger::parse(&self.ledger.text()[..self.saved]);
-        self.rewrite(self.exists.then(|| self.file.render()).as_deref(), |_| witness.clone());
+    /// The ledger as it was read.
+    pub fn saved_ledger(&self) -> Ledger {
+        Ledger::parse(&self.ledger.text()[..self.saved])
     }
 
     /// Takes the file's text as the truth, and records the facts that came and went with it.
@@ -152,7 +151,7 @@ impl Entity {
     pub fn mark_doubtful(&mut self) {
         for fact in self.ledger.facts().iter().filter(|fact| fact.is_current()) {
             let source = fact.witness(None).source;
-            if source.mark().is_some() {
+            if !source.is_vouched() {
                 self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, source);
             }
         }

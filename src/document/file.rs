@@ -6,6 +6,7 @@ use super::body::Body;
 use super::descriptor::{CUE_KEYS, Descriptor, phrase};
 use super::frontmatter::Frontmatter;
 use super::names::name_key;
+use super::revert::revert_value;
 use crate::text;
 
 pub const INDEX_TITLE: &str = "SEMANTIC INDEX";
@@ -47,7 +48,8 @@ impl EntityFile {
         let newline = self.body.newline;
         let mut text = self.frontmatter.render(newline) + &self.body.render();
         match &self.index_text {
-            Some(index) => text.push_str(index),
+            Some(index) if text.is_empty() || text.ends_with('\n') => text.push_str(index),
+            Some(index) => text.push_str(&format!("{newline}{index}")),
             None if self.index.is_empty() => {}
             None => {
                 while !text.ends_with(&newline.repeat(2)) {
@@ -196,6 +198,61 @@ impl EntityFile {
             }
         }
         self.refresh();
+    }
+
+    /// Takes an earlier change out of the frontmatter and the descriptor, but for keys that have changed again since.
+    pub(super) fn revert_keys(&mut self, before: &Self, after: &Self) {
+        if self.frontmatter.render("\n") == after.frontmatter.render("\n") {
+            self.frontmatter = before.frontmatter.clone();
+        } else {
+            for (key, _) in before.frontmatter.values().chain(after.frontmatter.values()) {
+                let [before, after, now] = [before, after, self].map(|file| file.frontmatter.get(key));
+                match revert_value(before, after, now) {
+                    Some(value) => self.frontmatter.set(key, value),
+                    None => self.frontmatter.remove(key),
+                }
+            }
+        }
+        if self.index == after.index {
+            (self.index, self.index_text) = (before.index.clone(), before.index_text.clone());
+        } else {
+            for key in before.index.keys().chain(after.index.keys()) {
+                match revert_value(before.index.get(key), after.index.get(key), self.index.get(key)) {
+                    Some(value) => self.index.insert(key.clone(), value),
+                    None => self.index.shift_remove(key),
+                };
+            }
+            self.index_text = None;
+        }
+        self.refresh();
+    }
+
+    /// Drops the phrases of which `goes` is true from the keys that a model writes: aliases, role, cues and `fields`.
+    pub fn drop_phrases(&mut self, fields: &[String], goes: &dyn Fn(&str) -> bool) {
+        let stays = |value: &Value| !value.as_str().is_some_and(goes);
+        let rest = |value: &Value| match value {
+            Value::Array(items) => Some(items.iter().filter(|item| stays(item)).cloned().collect()),
+            one => stays(one).then(|| one.clone()),
+        };
+        for key in ["aliases", "role"].into_iter().chain(CUE_KEYS).chain(fields.iter().map(String::as_str)) {
+            match self.frontmatter.get(key).filter(|_| key != "status").map(rest) {
+                Some(Some(value)) => self.frontmatter.set(key, value),
+                Some(None) => self.frontmatter.remove(key),
+                None => {}
+            }
+            if let Some(old) = self.index.get(key).filter(|old| rest(old).as_ref() != Some(old)) {
+                match rest(old) {
+                    Some(value) => self.index.insert(key.to_owned(), value),
+                    None => self.index.shift_remove(key),
+                };
+                self.index_text = None;
+            }
+        }
+        self.refresh();
+    }
+
+    pub fn has_broken_frontmatter(&self) -> bool {
+        !self.frontmatter.is_empty() && !self.frontmatter.is_valid()
     }
 
     /// What the frontmatter says the type is. `None` if there is no valid frontmatter.

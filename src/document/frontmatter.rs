@@ -65,7 +65,12 @@ impl Frontmatter {
 
     /// Whether there is a block, and a YAML parser would accept it.
     pub fn is_valid(&self) -> bool {
-        let is_yaml = |entry: &Entry| !entry.broken || serde_yaml::from_str::<Value>(&entry.lines).is_ok();
+        let is_yaml = |entry: &Entry| {
+            !entry.broken || (!entry.key.is_empty() && serde_yaml::from_str::<Value>(&entry.lines).is_ok())
+        };
+        if self.fences() == Some(1) {
+            return false;
+        }
         let top = self.original.as_deref().and_then(leading_block).map(|(yaml, _)| entries(yaml));
         top.map_or(self.original.is_none() && !self.is_empty(), |entries| entries.iter().all(is_yaml))
     }
@@ -89,14 +94,20 @@ impl Frontmatter {
 
     /// Makes one valid block of what was read, quoting the values that were not YAML.
     pub fn repair(&mut self) {
-        let stacked = self.original.as_ref().is_some_and(|text| text.lines().filter(is_fence).count() > 2);
+        let is_misfenced = self.fences().is_some_and(|fences| fences != 0 && fences != 2);
         for entry in self.entries.iter_mut().filter(|entry| entry.broken) {
-            (entry.lines, entry.broken) = (yaml(&entry.key, &entry.value), false);
+            let comment = || entry.lines.lines().map(|line| format!("# {line}\n")).collect();
+            entry.lines = if entry.key.is_empty() { comment() } else { yaml(&entry.key, &entry.value) };
+            entry.broken = false;
             self.original = None;
         }
-        if stacked {
+        if is_misfenced {
             self.original = None;
         }
+    }
+
+    fn fences(&self) -> Option<usize> {
+        self.original.as_ref().map(|text| text.lines().filter(is_fence).count())
     }
 
     pub fn render(&self, newline: &str) -> String {
@@ -112,21 +123,31 @@ fn is_fence(line: &&str) -> bool {
 }
 
 /// The YAML between the first two fences, and the text after them.
+///
+/// A block whose second fence was forgotten ends with its keys, if one of those is an entity's own.
 fn leading_block(text: &str) -> Option<(&str, &str)> {
     let start = text.trim_start_matches(['\u{feff}', '\r', '\n', ' ']);
-    let mut lines = start.split_inclusive('\n');
-    let inside = &start[lines.next().filter(is_fence)?.len()..];
-    let mut length = 0;
-    for line in lines {
-        if is_fence(&line) {
-            let yaml = &inside[..length];
-            let first = yaml.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
-            let is_yaml = first.is_none_or(|line| KEY.is_match(line) || line.trim() == "{}");
-            return is_yaml.then_some((yaml, &inside[length + line.len()..]));
-        }
-        length += line.len();
+    let inside = &start[start.split_inclusive('\n').next().filter(is_fence)?.len()..];
+    let length = |goes_on: &dyn Fn(&&str) -> bool| {
+        inside.split_inclusive('\n').take_while(goes_on).map(str::len).sum()
+    };
+    let is_own =
+        |yaml: &str| yaml.lines().any(|line| line.starts_with("type:") || line.starts_with("title:"));
+    let (fenced, rest) = inside.split_at(length(&|line| !is_fence(line)));
+    let unfenced = inside.split_at(length(&|line| {
+        KEY.is_match(line) || line.starts_with([' ', '\t']) || line.starts_with("- ")
+    }));
+    // A rule further down the body is no fence.
+    let runs_into_body = fenced.lines().any(|line| line.starts_with("# ") || line.starts_with("## "))
+        && fenced.lines().any(|line| line.trim().is_empty())
+        && serde_yaml::from_str::<Value>(fenced).is_err();
+    if (rest.is_empty() || runs_into_body) && is_own(unfenced.0) {
+        return Some(unfenced);
     }
-    None
+    let first = fenced.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let is_yaml = first.is_none_or(|line| KEY.is_match(line) || line.trim() == "{}") || is_own(fenced);
+    let fence = rest.split_inclusive('\n').next()?;
+    is_yaml.then_some((fenced, &rest[fence.len()..]))
 }
 
 fn entries(yaml: &str) -> Vec<Entry> {
@@ -147,7 +168,8 @@ fn entry(key: String, lines: String, whole: &Map<String, Value>) -> Entry {
     let alone = || serde_yaml::from_str::<Map<String, Value>>(&lines).ok()?.into_values().next();
     // YAML would read an unquoted wikilink as a nested list.
     let parsed = if written.starts_with("[[") { None } else { whole.get(&key).cloned().or_else(alone) };
-    let broken = parsed.is_none() && !key.is_empty();
+    let is_stray = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let broken = if key.is_empty() { lines.lines().any(is_stray) } else { parsed.is_none() };
     let value = parsed.unwrap_or_else(|| {
         if written.starts_with("[[") && written.contains("]],") {
             written.split_inclusive("]],").map(|link| link.trim().trim_end_matches(',')).collect()
@@ -191,8 +213,20 @@ mod tests {
     }
 
     #[test]
+    fn a_block_with_a_missing_fence_or_a_stray_line_is_made_one_valid_block() {
+        for (file, whole) in [
+            ("---\ntype: a\n\n# T\n- x\n", "---\ntype: a\n---\n\n# T\n- x\n"),
+            ("---\ntype: a\n\n# T\n- x\n---\nMore\n", "---\ntype: a\n---\n\n# T\n- x\n---\nMore\n"),
+            ("---\noops\ntype: a\n---\n- x\n", "---\n# oops\ntype: a\n---\n- x\n"),
+        ] {
+            assert!(!Frontmatter::split(file).0.is_valid(), "{file}");
+            assert_eq!(repaired(file), whole);
+        }
+    }
+
+    #[test]
     fn rules_around_prose_are_not_frontmatter() {
-        for file in ["---\nJust words\n---\nMore", "---\ntype: never closed\n"] {
+        for file in ["---\nJust words\n---\nMore", "---\nNote: never closed\n"] {
             assert_eq!(Frontmatter::split(file).1, file);
         }
     }

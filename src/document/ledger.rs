@@ -1,4 +1,4 @@
-//! The fact ledger: an entity's append-only events, one JSON line each, and the facts that they add up to.
+//! The fact ledger: an entity's events, one JSON line each, and the facts that they add up to.
 
 use std::collections::{HashMap, HashSet};
 
@@ -42,6 +42,11 @@ impl Source {
 
     pub(crate) fn marked(self, text: &str) -> String {
         self.mark().map_or_else(|| text.to_owned(), |mark| format!("{text} _({mark})_"))
+    }
+
+    /// Whether a person stands behind it.
+    pub(crate) fn is_vouched(self) -> bool {
+        self.mark().is_none()
     }
 
     /// Whether it is known that no person in the conversation said it.
@@ -113,7 +118,7 @@ pub enum DriftType {
 pub const DOUBTS: [&str; 4] = ["may be out of date", "disputed", "unsupported", "said twice"];
 
 /// What Reflection made of a fact.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Review {
     /// What it was flagged as.
@@ -131,7 +136,7 @@ pub struct Review {
 }
 
 /// A search result.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Citation {
     /// The search source.
@@ -183,7 +188,7 @@ impl Witness {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Happening {
     Assert {
@@ -215,13 +220,13 @@ pub enum Happening {
     },
 }
 
-#[derive(Serialize, Deserialize)]
-struct Event {
-    fact: FactId,
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub fact: FactId,
     #[serde(flatten)]
-    happening: Happening,
+    pub happening: Happening,
     #[serde(flatten)]
-    witness: Witness,
+    pub witness: Witness,
 }
 
 #[derive(Clone, Debug)]
@@ -266,7 +271,7 @@ impl Fact {
     pub fn witness(&self, as_of: Option<NaiveDate>) -> &Witness {
         let known = self.witnesses().filter(|witness| is_by(witness.date, as_of));
         let rank =
-            |witness: &&Witness| (witness.source.mark().is_some(), witness.quotes.is_empty(), witness.date);
+            |witness: &&Witness| (!witness.source.is_vouched(), witness.quotes.is_empty(), witness.date);
         known.min_by_key(rank).unwrap_or(&self.first)
     }
 
@@ -344,6 +349,11 @@ impl Ledger {
         self.position(id).map(|at| &self.facts[at])
     }
 
+    /// The ids that a merge made other names of a fact, each with the fact's own.
+    pub fn merged(&self) -> impl Iterator<Item = (&FactId, &FactId)> {
+        self.positions.iter().map(|(id, at)| (id, &self.facts[*at].id)).filter(|(id, own)| id != own)
+    }
+
     /// The fact itself, or the last of those that took its place by that day.
     pub fn latest<'a>(&'a self, fact: &'a Fact, as_of: Option<NaiveDate>) -> &'a Fact {
         let next = |fact: &&'a Fact| match fact.status(as_of) {
@@ -362,36 +372,6 @@ impl Ledger {
         let event = Event { fact: fact.clone(), happening, witness: witness.clone() };
         self.push_line(&serde_json::json!(event).to_string());
         self.fold(event);
-    }
-
-    /// Cuts out the events of these facts and of the ones that they replaced, for another ledger to receive.
-    pub fn take(&mut self, facts: &[FactId]) -> String {
-        let chosen: HashSet<&FactId> = facts.iter().collect();
-        let goes = |line: &&str| {
-            let fact = serde_json::from_str::<Event>(line).ok().and_then(|event| self.get(&event.fact));
-            fact.is_some_and(|fact| chosen.contains(&self.latest(fact, None).id))
-        };
-        let (taken, kept): (Vec<&str>, Vec<&str>) = self.text.split_inclusive('\n').partition(goes);
-        let (taken, mut rest) = (taken.concat(), Self::parse(&kept.concat()));
-        self.facts.iter().for_each(|fact| rest.respell(&fact.id, &fact.text, &fact.section));
-        *self = rest;
-        taken
-    }
-
-    /// Its events, for a ledger that already has some of its facts. `twins` gives that ledger's id for each of those.
-    pub fn confirming(&self, twins: &HashMap<FactId, FactId>) -> String {
-        let lines = self.text.lines().map(|line| {
-            let event = serde_json::from_str::<Event>(line).ok();
-            let begun = event.filter(|event| matches!(event.happening, Happening::Assert { .. }));
-            match begun.and_then(|event| Some((twins.get(&event.fact)?.clone(), event))) {
-                Some((into, event)) => format!(
-                    "{}\n",
-                    serde_json::json!(Event { happening: Happening::Merge { into }, ..event })
-                ),
-                None => format!("{line}\n"),
-            }
-        });
-        lines.collect()
     }
 
     /// Adds events. A line that cannot be read is kept.

@@ -1,16 +1,52 @@
-//! Reading a new text of an entity as a revision of the old: which line took the place of which.
+//! Reading a new text of an entity as a revision of the old: which line moved, and which took the place of which.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::edit::Changes;
-use super::entity::Entity;
+use super::entity::{Entity, STATUS_SECTION};
 use super::ledger::{Happening, Witness};
-use crate::ids::FactId;
+use crate::ids::{FactId, MemoryPath};
 use crate::text;
 
 /// The lines of one section between two that stayed: the section, and the line above them.
 type Gap = (String, Option<FactId>);
 type Lines = Vec<(FactId, String)>;
+
+/// Before these files take their new text, moves the events of each line that leaves one of them for another.
+///
+/// A file that goes, and whose lines start a new one, was renamed, and the rest of its ledger goes along too.
+pub fn follow_moves(entities: &mut BTreeMap<MemoryPath, Entity>, files: &[(MemoryPath, Option<String>)]) {
+    let (mut leaving, mut arriving) = (HashMap::new(), Vec::new());
+    for (path, text) in files {
+        let old = entities.entry(path.clone()).or_insert_with(|| Entity::open(path.clone(), None, ""));
+        let new = Entity::open(path.clone(), text.as_deref(), "");
+        let lines = |entity: &Entity, other: &Entity| {
+            let kept: HashSet<&String> = other.current().map(|fact| &fact.key).collect();
+            let own =
+                entity.current().filter(|fact| fact.section != STATUS_SECTION && !kept.contains(&fact.key));
+            own.map(|fact| (fact.key.clone(), fact.id.clone())).collect::<Vec<_>>()
+        };
+        leaving.extend(lines(old, &new).into_iter().map(|(key, id)| (key, (path, text.is_none(), id))));
+        let is_new = old.current().next().is_none();
+        arriving.extend(lines(&new, old).into_iter().map(|(key, _)| (key, path, is_new)));
+    }
+    let mut moves: BTreeMap<_, Vec<FactId>> = BTreeMap::new();
+    for (key, to, is_new) in arriving {
+        if let Some((from, is_gone, id)) = leaving.remove(&key) {
+            moves.entry((from, is_gone && is_new, to)).or_default().push(id);
+        }
+    }
+    for (at, ((from, is_renamed, to), facts)) in moves.iter().enumerate() {
+        let is_last = moves.keys().nth(at + 1).is_none_or(|(next, ..)| next != from);
+        let Some(ledger) = entities.get_mut(*from).map(|entity| &mut entity.ledger) else { continue };
+        let events = if *is_renamed && is_last {
+            std::mem::take(ledger).text().to_owned()
+        } else {
+            ledger.take(facts)
+        };
+        entities.entry((*to).clone()).and_modify(|entity| entity.ledger.receive(&events));
+    }
+}
 
 impl Entity {
     /// As [`Self::rewrite`], but a line that stands where another went replaces it.
@@ -70,7 +106,6 @@ fn closest<'a>(old: &str, lines: &'a Lines) -> Option<&'a (FactId, String)> {
 mod tests {
     use super::super::ledger::Source;
     use super::*;
-    use crate::ids::MemoryPath;
 
     #[test]
     fn a_line_in_the_place_of_another_replaces_it() {

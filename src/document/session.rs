@@ -8,6 +8,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::edit::Changes;
+use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
 use super::turn::{Message, Role, Turn};
 use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
@@ -73,10 +74,20 @@ pub struct Record {
     /// The lines on which a repair found the assistant to have made something up.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unsupported: BTreeSet<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Withdrawal>,
     /// The transcript's path, if it was adopted under a name that we would not give it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     transcript: Option<String>,
     pieces: Vec<Piece>,
+}
+
+/// Why a session no longer counts. Its record stays, so that sending it again changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Withdrawal {
+    Undone,
+    Forgotten,
 }
 
 /// For a session that holds a stretch of a thread.
@@ -143,9 +154,47 @@ impl Record {
             failure: None,
             thread: None,
             unsupported: BTreeSet::new(),
+            withdrawn: None,
             transcript: None,
             pieces: Vec::new(),
         }
+    }
+
+    /// With all its free text passed through `change`, but for the transcript's path and the message ids.
+    pub fn reworded(mut self, change: &dyn Fn(&str) -> String) -> Self {
+        let names = self.pieces.iter_mut().filter_map(|piece| piece.name.as_mut());
+        let template = self.onboarding.as_mut().and_then(|onboarding| onboarding.template.as_mut());
+        for words in names.chain(template).chain(self.failure.as_mut().map(|failure| &mut failure.error)) {
+            *words = change(words);
+        }
+        self
+    }
+
+    /// With the session's, the thread's and the messages' ids passed through `change`.
+    pub fn renamed(mut self, change: &dyn Fn(&str) -> String) -> Self {
+        self.session_id = SessionId::new(change(self.session_id.as_str())).unwrap_or(self.session_id);
+        if let Some(thread) = &mut self.thread {
+            thread.id = ThreadId::new(change(thread.id.as_str())).unwrap_or(thread.id.clone());
+        }
+        self.transcript.take_if(|path| change(path) != *path);
+        self.pieces.iter_mut().filter_map(|piece| piece.id.as_mut()).for_each(|id| *id = change(id));
+        self
+    }
+
+    /// What is left of a forgotten session: enough to know it, and its messages, when they are sent again.
+    pub fn forgotten(&self) -> Self {
+        let ids = self.message_ids().map(|id| Piece { id: Some(id.to_owned()), ..Piece::default() });
+        Self {
+            arrival: self.arrival,
+            thread: self.thread.clone(),
+            withdrawn: Some(Withdrawal::Forgotten),
+            pieces: ids.collect(),
+            ..Self::new(self.session_id.clone(), self.date)
+        }
+    }
+
+    pub fn message_ids(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().filter_map(|piece| piece.id.as_deref())
     }
 
     pub fn is_baseline(&self) -> bool {
@@ -218,6 +267,10 @@ impl Session {
 
     pub fn id(&self) -> &SessionId {
         &self.record.session_id
+    }
+
+    pub fn is_forgotten(&self) -> bool {
+        self.record.withdrawn == Some(Withdrawal::Forgotten)
     }
 
     pub fn line_count(&self) -> usize {
@@ -323,43 +376,6 @@ impl Session {
         }
         found
     }
-}
-
-/// Sessions are compared by line, not by turn, since plain text often grows at the end of its last turn.
-struct SpokenLine<'a> {
-    said: (Role, Option<&'a str>, String),
-    id: Option<&'a str>,
-    turn: usize,
-    number: usize,
-}
-
-impl PartialEq for SpokenLine<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.said == other.said && self.id.zip(other.id).is_none_or(|(a, b)| a == b)
-    }
-}
-
-/// How many leading items of `sent` are stored: as the end of `stored`, or all of them anywhere in it.
-fn overlap<T: PartialEq>(stored: &[T], sent: &[T]) -> usize {
-    // Knuth–Morris–Pratt, to stay linear on long, repetitive transcripts.
-    let step = |fallback: &[usize], mut matched: usize, item: &T| {
-        while matched > 0 && sent[matched] != *item {
-            matched = fallback[matched - 1];
-        }
-        matched + usize::from(sent[matched] == *item)
-    };
-    let mut fallback = vec![0; sent.len()];
-    for at in 1..sent.len() {
-        fallback[at] = step(&fallback, fallback[at - 1], &sent[at]);
-    }
-    let mut matched = 0;
-    for item in stored {
-        if matched == sent.len() {
-            break;
-        }
-        matched = step(&fallback, matched, item);
-    }
-    matched
 }
 
 /// Unix line ends, and nothing that would make git take the file for binary.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use regex::Regex;
 
 use super::entity::Entity;
@@ -78,9 +78,34 @@ impl Task {
 
     /// The line with its status in the canonical spelling. A task with none is open.
     pub fn canonical(line: &str, statuses: &[String]) -> String {
-        let (status, rest) = split_status(line);
-        format!("**[{}]** {rest}", canonical_status(status, statuses).unwrap_or("open"))
+        Self::with_status(line, canonical_status(split_status(line).0, statuses).unwrap_or("open"))
     }
+
+    pub fn with_status(line: &str, status: &str) -> String {
+        format!("**[{status}]** {}", split_status(line).1)
+    }
+
+    pub fn with_owner(line: &str, owner: Option<&str>) -> String {
+        with_detail(line, &OWNER, owner.map(|owner| format!("assignee {owner}")))
+    }
+
+    pub fn with_due(line: &str, due: Option<NaiveDate>) -> String {
+        with_detail(line, &DUE, due.map(|due| format!("due {due}")))
+    }
+}
+
+/// The line with the detail that `pattern` finds after its title changed, added or taken out.
+fn with_detail(line: &str, pattern: &Regex, detail: Option<String>) -> String {
+    let rest = split_status(line).1;
+    let (title, details) =
+        line.split_at(TITLE_END.find(rest).map_or(line.len(), |end| line.len() - rest.len() + end.start()));
+    let (before, after) =
+        pattern.find(details).map_or((details, ""), |old| (&details[..old.start()], &details[old.end()..]));
+    let parts = [before, detail.as_deref().unwrap_or_default(), after]
+        .map(|part| part.trim_matches([' ', ',', '—', '–', '-']));
+    let details = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
+    let title = title.trim_end();
+    if details.is_empty() { title.to_owned() } else { format!("{title} — {details}") }
 }
 
 fn split_status(line: &str) -> (&str, &str) {

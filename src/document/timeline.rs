@@ -52,9 +52,8 @@ impl Summary<'_> {
 impl Entry {
     /// Frames the text with the session's heading and end line, in place of any that a model gave it.
     pub fn new(date: NaiveDate, session: &SessionId, tag: &str, text: &str) -> Self {
-        let is_frame =
-            |line: &&str| HEADING.is_match(line) || line.starts_with("/END") || line.starts_with("```");
-        let inner: Vec<&str> = text.lines().filter(|line| !is_frame(line)).collect();
+        let inner: Vec<&str> =
+            text.lines().filter(|line| !is_frame(line) && !line.starts_with("```")).collect();
         let text = format!("#### {date} (Session: {session}){tag}\n{}\n/END {date}", inner.join("\n").trim());
         Self { date, session: Some(session.clone()), text }
     }
@@ -93,6 +92,30 @@ pub fn parse(path: &MemoryPath, file: &str) -> Vec<Entry> {
         entries.extend(date_of(path).map(|date| Entry { date, session: None, text: file.trim().to_owned() }));
     }
     entries
+}
+
+/// The file with each line changed or left out. `change` is told whose entry the line belongs to.
+pub fn revised(file: &str, mut change: impl FnMut(Option<&SessionId>, &str) -> Option<String>) -> String {
+    let (mut session, mut has_ended, mut revised) = (None, false, String::new());
+    for line in file.split_inclusive('\n') {
+        if let Some(heading) = HEADING.captures(line) {
+            (session, has_ended) = (heading.get(2).and_then(|id| SessionId::new(id.as_str()).ok()), false);
+        } else if has_ended && !line.trim().is_empty() {
+            session = None;
+        }
+        revised.extend(change(session.as_ref(), line));
+        has_ended |= line.starts_with("/END");
+    }
+    // The blank line before a last entry that went.
+    if !file.ends_with("\n\n") && revised.ends_with("\n\n") {
+        revised.pop();
+    }
+    revised
+}
+
+/// Whether the line opens or closes an entry.
+pub fn is_frame(line: &str) -> bool {
+    HEADING.is_match(line) || line.starts_with("/END")
 }
 
 /// The day that a timeline file's name gives, or the first of its month.

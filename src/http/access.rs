@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, REFERER, USER_AGENT};
+use axum::http::header::{AUTHORIZATION, ETAG, HOST, ORIGIN, REFERER, RETRY_AFTER, USER_AGENT};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
@@ -117,7 +117,7 @@ pub fn cors(settings: &ServerSettings) -> CorsLayer {
     let layer = CorsLayer::new()
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers(ExposeHeaders::list([REQUEST_ID, axum::http::header::RETRY_AFTER]))
+        .expose_headers(ExposeHeaders::list([REQUEST_ID, RETRY_AFTER, ETAG]))
         .max_age(Duration::from_secs(600));
     if settings.allowed_origins.iter().any(|listed| listed == "*") {
         layer.allow_origin(AllowOrigin::any())

@@ -190,3 +190,12 @@ pub async fn usage(
     let usage = page.into_iter().map(|(_, record)| record).collect();
     success(UsageReport { usage, total, limits: json!(app.memory.spending.limits), next_cursor })
 }
+
+/// Packs the store's loose objects now, as it does by itself when there are many
+#[utoipa::path(
+    post, path = "/server/repack", tag = "server",
+    responses((status = OK, description = "What it did", body = inline(Success<crate::Repacked>))),
+)]
+pub async fn repack(State(app): State<App>) -> Reply<crate::Repacked> {
+    success(app.memory.repack().await?)
+}

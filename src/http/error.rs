@@ -90,6 +90,7 @@ impl From<Error> for ApiError {
             Error::InvalidSnapshot(flaws) => return Self::invalid(flaws.iter().map(Fault::from)),
             Error::UnknownUser(_) | Error::NotFound { .. } => StatusCode::NOT_FOUND,
             Error::AlreadyOnboarded(_) | Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Stale(_) => StatusCode::PRECONDITION_FAILED,
             Error::QueueFull(_) => StatusCode::TOO_MANY_REQUESTS,
             Error::Parked | Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Backup(_) => StatusCode::BAD_GATEWAY,
@@ -127,8 +128,9 @@ pub fn document(api: &mut OpenApi) {
         .description("An error. Nothing was changed, except that a transcript is kept.");
     let error = error.content("application/json", body).build();
     for item in api.paths.paths.values_mut() {
-        for operation in
-            [&mut item.get, &mut item.put, &mut item.post, &mut item.delete].into_iter().flatten()
+        for operation in [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete]
+            .into_iter()
+            .flatten()
         {
             operation.responses.responses.insert("default".into(), error.clone().into());
         }

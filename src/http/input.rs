@@ -25,6 +25,9 @@ pub trait Input: Sized {
     fn absent() -> Option<Self> {
         None
     }
+
+    /// The names of a struct's fields.
+    const FIELDS: &[&str] = &[];
 }
 
 pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -> Reading<T> {
@@ -35,7 +38,14 @@ pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -
 pub fn field<T: Input>(object: &Value, name: &'static str, faults: &mut Vec<Fault>) -> Option<T> {
     let name = name.trim_start_matches("r#");
     let missing = || T::absent().map_or_else(|| fault("missing", "Field required", object), Ok);
-    let read = object.get(name).map_or_else(missing, T::read);
+    // To pass over `dryRun` as unknown would be to make the change that the caller only meant to see.
+    let misspelled = || {
+        object
+            .as_object()?
+            .iter()
+            .find(|(key, _)| name == "dry_run" && text::fold(key).replace(' ', "") == "dryrun")
+    };
+    let read = object.get(name).or_else(|| Some(misspelled()?.1)).map_or_else(missing, T::read);
     read.map_err(|found| faults.extend(found.into_iter().map(|fault| fault.within(name)))).ok()
 }
 
@@ -46,6 +56,8 @@ macro_rules! input {
         pub struct $name { $($(#[$($about)*])* $field: $type,)* }
 
         impl $crate::http::input::Input for $name {
+            const FIELDS: &[&str] = &[$(stringify!($field)),*];
+
             fn read(value: &serde_json::Value) -> $crate::http::input::Reading<Self> {
                 if !value.is_object() {
                     return $crate::http::input::fault("dict_type", "Input should be a JSON object", value);
@@ -196,6 +208,26 @@ fn refused(place: &str, kind: &'static str, message: impl Into<String>) -> ApiEr
     ApiError::invalid([Fault::new(kind, message, &Value::Null).within(place)])
 }
 
+/// A body as it was sent.
+pub struct Raw(pub Bytes);
+
+impl FromRequest<App> for Raw {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        Bytes::from_request(request, app).await.map(Self).map_err(|rejection| match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    let detail = format!(
+                        "The body is too large: the limit is {} bytes (MAX_BODY_BYTES), and {SNAPSHOT_BODIES} times that for snapshots and bundles",
+                        app.settings.max_body_bytes
+                    );
+                    ApiError::new(rejection.status(), "body_too_large", detail)
+                }
+                status => ApiError::new(status, "invalid_request", rejection.body_text()),
+            })
+    }
+}
+
 /// A JSON body. No body at all reads as `null`, so an `Option` makes it optional.
 pub struct Body<T>(pub T);
 
@@ -203,17 +235,7 @@ impl<T: Input> FromRequest<App> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        let bytes =
-            Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => {
-                    let detail = format!(
-                        "The body is too large: the limit is {} bytes (MAX_BODY_BYTES), and {SNAPSHOT_BODIES} times that for snapshots",
-                        app.settings.max_body_bytes
-                    );
-                    ApiError::new(rejection.status(), "body_too_large", detail)
-                }
-                status => ApiError::new(status, "invalid_request", rejection.body_text()),
-            })?;
+        let Raw(bytes) = Raw::from_request(request, app).await?;
         let json = text::decode(&bytes)
             .ok_or_else(|| refused("body", "json_invalid", "The body is not UTF-8 text"))?;
         if json.trim().is_empty() {

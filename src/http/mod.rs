@@ -6,6 +6,8 @@ mod backup;
 mod consolidation;
 mod error;
 mod facts;
+mod files;
+mod history;
 mod input;
 mod jobs;
 mod messages;
@@ -15,6 +17,7 @@ mod reflection;
 mod reply;
 mod service;
 mod sessions;
+mod tasks;
 mod turns;
 mod users;
 
@@ -23,7 +26,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
-use axum::http::{StatusCode, Uri};
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::Redirect;
 use axum::routing::get;
 use axum::{Router, middleware};
@@ -45,7 +48,7 @@ use crate::memory::Memory;
 
 /// Requests in flight get this long after a stop signal.
 const DRAIN_TIME: Duration = Duration::from_secs(8);
-/// A body that holds snapshots may be this many times the usual size.
+/// A body that holds snapshots or a bundle may be this many times the usual size.
 const SNAPSHOT_BODIES: usize = 8;
 
 #[derive(OpenApi)]
@@ -118,6 +121,12 @@ fn router(app: App) -> Router {
         .routes(routes!(recall::context))
         .routes(routes!(recall::run_command))
         .routes(routes!(facts::list))
+        .routes(routes!(tasks::list))
+        .routes(routes!(files::list))
+        .routes(routes!(files::show))
+        .routes(routes!(files::export))
+        .routes(routes!(history::history))
+        .routes(routes!(history::diff))
         .routes(routes!(sessions::list))
         .routes(routes!(sessions::show))
         .routes(routes!(sessions::onboard_status))
@@ -131,6 +140,7 @@ fn router(app: App) -> Router {
     let writing = OpenApiRouter::new()
         .routes(routes!(reflection::put, reflection::delete))
         .routes(routes!(reflection::repair))
+        .routes(routes!(files::import))
         .route_layer(roomy())
         .routes(routes!(reflection::reflect))
         .routes(routes!(turns::add))
@@ -145,6 +155,11 @@ fn router(app: App) -> Router {
         .routes(routes!(consolidation::process_commit_and_consolidate))
         .routes(routes!(facts::add))
         .routes(routes!(facts::retract))
+        .routes(routes!(tasks::update))
+        .routes(routes!(files::put, files::delete))
+        .routes(routes!(history::undo))
+        .routes(routes!(history::forget))
+        .routes(routes!(history::delete_user))
         .routes(routes!(backup::post_commit))
         .route_layer(needing(Right::Write));
     let administering = OpenApiRouter::new()
@@ -152,6 +167,7 @@ fn router(app: App) -> Router {
         .routes(routes!(admin::tokens, admin::issue_token, admin::revoke_tokens))
         .routes(routes!(admin::revoke_token))
         .routes(routes!(admin::usage))
+        .routes(routes!(admin::repack))
         .routes(routes!(backup::report))
         .routes(routes!(backup::sync))
         .routes(routes!(observe::metrics))
@@ -163,6 +179,9 @@ fn router(app: App) -> Router {
     let (router, mut api) = open.merge(reading).merge(writing).merge(administering).split_for_parts();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     api.components.get_or_insert_default().add_security_scheme("bearer", bearer);
+    // The star is the router's word for a part that may hold slashes.
+    api.paths.paths =
+        api.paths.paths.into_iter().map(|(path, item)| (path.replace("{*", "{"), item)).collect();
     error::document(&mut api);
     // Swagger UI would otherwise send the document's address to an outside validator.
     let docs = SwaggerUi::new("/docs")
@@ -184,10 +203,13 @@ fn router(app: App) -> Router {
 }
 
 /// A path with a slash at its end is sent on to the same path without it.
-async fn unmatched(uri: Uri) -> Result<Redirect, ApiError> {
+async fn unmatched(method: Method, uri: Uri) -> Result<Redirect, ApiError> {
     let path = uri.path().trim_end_matches('/');
     // A browser would read `//name` or `/\name` as another site.
-    if path == uri.path() || !path.get(1..).is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+    let is_ours = path.get(1..).is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
+    // A script's `DELETE /memory/ada/$UNSET` must not be led to delete the user.
+    let is_deleting_user = method == Method::DELETE && path.matches('/').count() == 2;
+    if path == uri.path() || !is_ours || is_deleting_user {
         return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", "Not Found"));
     }
     Ok(Redirect::temporary(&uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))))

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::error::ApiError;
+use super::error::{ApiError, Fault};
 use super::input::input;
 use crate::ids::UserId;
 
@@ -53,20 +53,24 @@ impl Paging {
         Self { limit: self.limit.or(Some(usize::MAX)), ..self }
     }
 
+    pub fn limit(&self) -> Result<usize, ApiError> {
+        Some(self.limit.unwrap_or(PAGE_SIZE))
+            .filter(|limit| *limit > 0)
+            .ok_or_else(|| refuse("limit", "limit must be at least 1"))
+    }
+
+    /// For a list that is too costly to make whole.
+    pub fn cursor(self) -> Option<String> {
+        self.cursor
+    }
+
     /// One page and the cursor of the next. A cursor is an item's key, so additions do not shift the pages.
     pub fn page<T>(
         &self,
         items: Vec<T>,
         key: impl Fn(&T) -> &str,
     ) -> Result<(Vec<T>, Option<String>), ApiError> {
-        let refuse = |field: &str, message: &str| {
-            ApiError::invalid([super::error::Fault::new("value_error", message, &Value::Null)
-                .within(field)
-                .within("query")])
-        };
-        let limit = Some(self.limit.unwrap_or(PAGE_SIZE))
-            .filter(|limit| *limit > 0)
-            .ok_or_else(|| refuse("limit", "limit must be at least 1"))?;
+        let limit = self.limit()?;
         let cursor = |item: &T| crate::ids::digest(key(item));
         let start = self
             .cursor
@@ -77,4 +81,8 @@ impl Paging {
         let next = items.get(start.saturating_add(limit)).map(cursor);
         Ok((items.into_iter().skip(start).take(limit).collect(), next))
     }
+}
+
+fn refuse(field: &str, message: &str) -> ApiError {
+    ApiError::invalid([Fault::new("value_error", message, &Value::Null).within(field).within("query")])
 }

@@ -99,12 +99,9 @@ pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> 
     if let Some(overview) = &overview {
         warnings.extend((!overview.has_index).then_some("There is no index.md; the next write makes it"));
         warnings.extend((!overview.has_timeline).then_some("There is no timeline yet"));
-        warnings.extend(
-            overview
-                .conformance
-                .first()
-                .map(|_| "Some files' frontmatter does not give their folder's type; see conformance"),
-        );
+        warnings.extend(overview.conformance.first().map(
+            |_| "Some files' frontmatter is broken, or does not give their folder's type; see conformance",
+        ));
     }
     let validation = json!({
         "valid": issues.is_empty(),

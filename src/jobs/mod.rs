@@ -25,11 +25,11 @@ use self::callbacks::Courier;
 use self::places::Places;
 pub use self::places::{Place, QueueLimits};
 use self::records::Records;
-pub use self::records::{Delivery, JobRecord};
+pub use self::records::{Delivery, JobRecord, Scrub};
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::{SessionId, SnapshotId, UserId};
-use crate::{Consolidation, Reflection, SnapshotPair};
+use crate::{Consolidation, Forget, Reflection, SnapshotPair};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -64,6 +64,12 @@ pub enum Job {
         id: SnapshotId,
         spoken: usize,
     },
+    Forget {
+        forget: Forget,
+    },
+    Delete,
+    /// What the record of a finished job says once its arguments are erased.
+    Erased,
 }
 
 /// What a job did.
@@ -71,6 +77,8 @@ pub struct Done {
     pub result: Value,
     /// The work that it had to leave for another day.
     pub deferred: Option<Job>,
+    /// What has to go from the records of the user's jobs.
+    pub scrub: Option<Scrub>,
 }
 
 /// Does a job's work.
@@ -269,6 +277,7 @@ impl Jobs {
             return None;
         }
         self.note(id, |records, id, now| records.start(id, now)).await;
+        let is_secret = matches!(job, Job::Forget { .. });
         // A task of its own, so that a panic fails this job and not the user's queue.
         let mut task = tokio::spawn((self.runner)(user.clone(), job).in_current_span());
         let ended = tokio::select! {
@@ -276,24 +285,39 @@ impl Jobs {
             _ = phase.wait_for(|phase| *phase == Phase::Parked) => None,
         };
         task.abort();
-        let outcome = match ended? {
+        let mut outcome = match ended? {
             // The runtime is shutting down.
             Err(cause) if cause.is_cancelled() => return None,
             finished => finished.map_err(|cause| Error::Internal(cause.to_string())).flatten(),
         };
-        match &outcome {
-            Ok(_) => tracing::info!("job completed"),
-            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
+        // It is scrubbed as it is finished, and a crash before then runs it again.
+        let scrub = outcome.as_mut().ok().and_then(|done| done.scrub.take());
+        if is_secret || scrub.is_some() {
+            let (id, user, written) = (id.to_owned(), user.clone(), written(&outcome));
+            let scrubbed = self
+                .with_records(move |records, now| records.finish_erasure(&id, &user, written, scrub, now));
+            match scrubbed.await {
+                Ok(()) => return Some(self.ended(outcome)),
+                Err(error) => outcome = Err(error),
+            }
         }
-        self.count(|counts| if outcome.is_ok() { &mut counts.completed } else { &mut counts.failed });
-        let written = outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string);
+        let written = written(&outcome);
         let (user, deferred) = (user.clone(), outcome.as_ref().ok().and_then(|done| done.deferred.clone()));
         self.note(id, move |records, id, now| {
             deferred.map_or(Ok(()), |job| records.defer(&user, &job, now))?;
             records.finish(id, written, now)
         })
         .await;
-        Some(outcome.map(|done| done.result))
+        Some(self.ended(outcome))
+    }
+
+    fn ended(&self, outcome: Result<Done>) -> Result<Value> {
+        match &outcome {
+            Ok(_) => tracing::info!("job completed"),
+            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
+        }
+        self.count(|counts| if outcome.is_ok() { &mut counts.completed } else { &mut counts.failed });
+        outcome.map(|done| done.result)
     }
 
     fn next(&self, user: &UserId) -> Option<Queued> {
@@ -328,6 +352,10 @@ impl Jobs {
             tracing::error!(%error, "a job's record could not be written");
         }
     }
+}
+
+fn written(outcome: &Result<Done>) -> Result<String, String> {
+    outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string)
 }
 
 /// Delivers a finished job's callback, if it has one. It keeps the data folder open only while it reads or writes.

@@ -7,15 +7,16 @@ use std::sync::Mutex;
 use chrono::{DateTime, Days, Utc};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Callback, Job};
 use crate::database;
 use crate::dates::stamp;
 use crate::error::{Error, Result, lock};
-use crate::ids::UserId;
+use crate::ids::{UserId, digest};
 
 const KEPT_FOR: Days = Days::new(7);
+const ERASED: &str = "The details were erased by a later forget";
 const SCHEMA: &str = "
     PRAGMA foreign_keys = ON;
     CREATE TABLE IF NOT EXISTS jobs (
@@ -67,6 +68,14 @@ pub struct Delivery {
     pub(super) url: Option<String>,
 }
 
+/// What an erasure takes from a user's job records.
+pub enum Scrub {
+    /// The arguments, results and errors of all finished jobs, and the deferred jobs of which this is true.
+    Words(Box<dyn Fn(&str) -> bool + Send + Sync>),
+    /// All but the erasure's own, which is kept under a digest of the id.
+    User,
+}
+
 pub struct Records(Mutex<Connection>);
 
 impl Records {
@@ -87,7 +96,7 @@ impl Records {
         callback: Option<&Callback>,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let (mut connection, job) = (lock(&self.0), serde_json::json!(job).to_string());
+        let (mut connection, job) = (lock(&self.0), json!(job).to_string());
         let transaction = connection.transaction()?;
         let row = [id, user.as_str(), &job, &stamp(now)];
         transaction.execute("INSERT INTO jobs (id, user_id, job, submitted_at) VALUES (?, ?, ?, ?)", row)?;
@@ -105,9 +114,48 @@ impl Records {
     }
 
     pub fn finish(&self, id: &str, outcome: Result<String, String>, now: DateTime<Utc>) -> Result<()> {
-        let row = params![stamp(now), outcome.as_ref().ok(), outcome.as_ref().err(), id];
-        lock(&self.0).execute("UPDATE jobs SET completed_at = ?, result = ?, error = ? WHERE id = ?", row)?;
-        Ok(())
+        finish(&lock(&self.0), id, outcome, now)
+    }
+
+    /// Also erases the job's own arguments, and leaves none of it in the file or its log.
+    pub fn finish_erasure(
+        &self,
+        id: &str,
+        user: &UserId,
+        outcome: Result<String, String>,
+        scrub: Option<Scrub>,
+        now: DateTime<Utc>,
+    ) -> Result<()> {
+        let (mut connection, user, erased) = (lock(&self.0), user.as_str(), json!(Job::Erased).to_string());
+        let transaction = connection.transaction()?;
+        match &scrub {
+            Some(Scrub::Words(holds)) => {
+                let update = "UPDATE jobs SET job = ?1, result = iif(result NOTNULL, ?2, NULL), error = iif(error NOTNULL, ?3, NULL)
+                    WHERE user_id = ?4 AND completed_at NOTNULL";
+                transaction
+                    .execute(update, [&erased, &json!({"message": ERASED}).to_string(), ERASED, user])?;
+                let mut deferred = transaction.prepare("SELECT job FROM deferred WHERE user_id = ?")?;
+                for job in
+                    deferred.query_map([user], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?
+                {
+                    transaction.execute(
+                        "DELETE FROM deferred WHERE user_id = ? AND job = ? AND ?",
+                        params![user, job, holds(&job)],
+                    )?;
+                }
+            }
+            Some(Scrub::User) => {
+                transaction.execute("DELETE FROM jobs WHERE user_id = ? AND completed_at NOTNULL", [user])?;
+                transaction.execute("DELETE FROM deferred WHERE user_id = ?", [user])?;
+                transaction.execute("UPDATE jobs SET user_id = ? WHERE id = ?", [&digest(user), id])?;
+            }
+            None => {}
+        }
+        transaction.execute("UPDATE jobs SET job = ? WHERE id = ?", [&erased, id])?;
+        finish(&transaction, id, outcome, now)?;
+        database::owe_compaction(&transaction)?;
+        transaction.commit()?;
+        database::compact(&connection)
     }
 
     pub fn note_attempt(&self, id: &str, error: Option<String>, is_last: bool) -> Result<()> {
@@ -118,7 +166,7 @@ impl Records {
 
     /// Keeps a job to be submitted from `due` on. Submitting the same job takes it off the list.
     pub fn defer(&self, user: &UserId, job: &Job, due: DateTime<Utc>) -> Result<()> {
-        let row = [user.as_str(), &serde_json::json!(job).to_string(), &stamp(due)];
+        let row = [user.as_str(), &json!(job).to_string(), &stamp(due)];
         lock(&self.0)
             .execute("INSERT INTO deferred VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET due = ?3", row)?;
         Ok(())
@@ -156,8 +204,10 @@ impl Records {
 
     pub fn get(&self, user: &UserId, id: &str) -> Result<JobRecord> {
         let query = "SELECT submitted_at, started_at, completed_at, result, jobs.error, attempts, callbacks.error, url
-            FROM jobs LEFT JOIN callbacks ON id = job_id WHERE id = ? AND user_id = ?";
-        let row = lock(&self.0).query_row(query, [id, user.as_str()], |row| row.try_into()).optional()?;
+            FROM jobs LEFT JOIN callbacks ON id = job_id WHERE id = ? AND user_id IN (?, ?)";
+        let row = lock(&self.0)
+            .query_row(query, [id, user.as_str(), &digest(user.as_str())], |row| row.try_into())
+            .optional()?;
         let (submitted_at, started_at, completed_at, result, error, attempts, refusal, url): Row =
             row.ok_or_else(|| Error::not_found("Job", id))?;
         let status = match (&started_at, &completed_at, &error) {
@@ -184,6 +234,17 @@ impl Records {
             callback,
         })
     }
+}
+
+fn finish(
+    connection: &Connection,
+    id: &str,
+    outcome: Result<String, String>,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let row = params![stamp(now), outcome.as_ref().ok(), outcome.as_ref().err(), id];
+    connection.execute("UPDATE jobs SET completed_at = ?, result = ?, error = ? WHERE id = ?", row)?;
+    Ok(())
 }
 
 type Text = Option<String>;

@@ -130,6 +130,7 @@ fn entries(view: &View, spoken: usize) -> Vec<Value> {
         count += usize::from(turn.role == Role::User);
         let confidence = match turn.role {
             _ if count > spoken => break,
+            _ if session.record.withdrawn.is_some() => continue,
             Role::User => USER_CONFIDENCE,
             Role::Assistant => ASSISTANT_CONFIDENCE,
             Role::System | Role::Tool => continue,

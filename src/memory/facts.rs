@@ -163,7 +163,7 @@ fn stored_facts(view: &View, stored: &[(MemoryPath, FactId)], changes: Changes) 
     StoredFacts { facts: facts.collect(), commit: view.commit(), changes }
 }
 
-fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
+pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
     let (status, witness) = (fact.status(as_of)?, fact.witness(as_of));
     let end = fact.end.as_ref().filter(|_| status != FactStatus::Current);
     let others =
@@ -191,7 +191,7 @@ fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Opti
     })
 }
 
-fn evidence(witness: &Witness) -> Option<Evidence> {
+pub(super) fn evidence(witness: &Witness) -> Option<Evidence> {
     let quotes = &witness.quotes;
     Some(Evidence {
         session_id: witness.session.clone(),

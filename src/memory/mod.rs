@@ -2,10 +2,14 @@
 
 mod auto_snapshots;
 mod consolidation;
+mod erasure;
 mod facts;
+mod files;
+mod history;
 mod reflection;
 mod sessions;
 mod snapshots;
+mod tasks;
 mod turns;
 mod upkeep;
 mod users;
@@ -19,11 +23,16 @@ use chrono::{DateTime, Utc};
 use tokio::sync::Semaphore;
 
 pub use self::consolidation::Consolidated;
+use self::erasure::Erasing;
+pub use self::erasure::{BackupErasure, Erased, Forgotten};
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
+pub use self::files::{Edited, FileContent, FileRecord, Precondition};
+pub use self::history::{CommitRecord, Difference, FactChanges, HistoryFilter, Reworded, Undo, Undone};
 pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
 use self::snapshots::Snapshots;
+pub use self::tasks::{TaskChange, TaskFilter, TaskRecord};
 pub use self::turns::AddedTurns;
 use self::turns::Timings;
 pub use self::users::{Overview, Violation, unless_unknown};
@@ -117,12 +126,19 @@ impl Memory {
             let staff = Staff {
                 writer: writer.clone(),
                 consolidator,
+                erasing: Erasing {
+                    snapshots: snapshots.clone(),
+                    backup: backup.clone(),
+                    tokens: tokens.clone(),
+                    spending: spending.clone(),
+                },
                 snapshots: snapshots.clone(),
                 threads: threads.clone(),
             };
             let runner: Runner = Box::new(move |user, job| Box::pin(work::run(staff.clone(), user, job)));
             let jobs = Jobs::open(&folder.join(JOBS_FILE), config.queue, runner, config.clock)?;
             tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
+            tokio::spawn(upkeep::keep_packed(Arc::downgrade(&catalog), config.repack_after));
             if let Some(interval) = config.consolidate_every {
                 tokio::spawn(consolidation::keep_tidy(Arc::downgrade(&jobs), tidier, interval));
             }

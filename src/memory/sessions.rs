@@ -174,8 +174,7 @@ impl Memory {
     /// Drops all staged edits. Gives the sessions that are pending again, and the newest commit.
     pub async fn discard_staged(&self, user: &UserId) -> Result<(Vec<SessionId>, String)> {
         let written = self.catalog.write(user, |draft| {
-            let snapshot = draft.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            let mut sessions: Vec<SessionId> = snapshot.staged().cloned().collect();
+            let mut sessions: Vec<SessionId> = draft.tip()?.staged().cloned().collect();
             sessions.dedup();
             draft.describe("discard", "Discard staged edits");
             draft.staging = Staging::Discard;

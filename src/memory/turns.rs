@@ -109,6 +109,7 @@ impl Memory {
         let view = super::unless_unknown(self.catalog.view(user).await)?;
         let sessions = view.iter().flat_map(|view| sessions_of(view, Some(thread)));
         let turns = sessions
+            .filter(|session| session.record.withdrawn.is_none())
             .flat_map(|session| &session.turns)
             .filter(|turn| matches!(turn.role, Role::User | Role::Assistant));
         let messages: Vec<Message> = turns.map(|turn| Message::new(turn.role, &turn.text)).collect();
@@ -244,11 +245,8 @@ fn hear(
 ) -> Result<Option<Heard>> {
     let base = draft.base().clone();
     let earlier = sessions_of(&base, Some(thread));
-    let mut seen: HashSet<String> = earlier
-        .iter()
-        .flat_map(|session| session.messages())
-        .filter_map(|(_, id, _)| id.map(str::to_owned))
-        .collect();
+    let mut seen: HashSet<String> =
+        earlier.iter().flat_map(|session| session.record.message_ids()).map(str::to_owned).collect();
     let is_new = |message: &&Message| {
         !message.content.trim().is_empty() && message.id.clone().is_none_or(|id| seen.insert(id))
     };
@@ -265,7 +263,10 @@ fn hear(
             .as_ref()
             .zip(settings.idle)
             .is_some_and(|(own, idle)| own.last_turn + idle <= now);
-        !is_idle && session.turns.len() < settings.max_turns && session.record.date == date
+        !is_idle
+            && session.record.withdrawn.is_none()
+            && session.turns.len() < settings.max_turns
+            && session.record.date == date
     };
     let mut open = match earlier.last().filter(is_open) {
         Some(open) => Session::clone(open),

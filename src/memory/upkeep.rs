@@ -5,14 +5,19 @@ use std::time::Duration;
 
 use super::Memory;
 use crate::accounts::Spending;
+use crate::catalog::Catalog;
 use crate::error::{Error, Result, blocking, lock};
 use crate::ids::UserId;
 use crate::jobs::Jobs;
+use crate::store::Repacked;
 
 /// Together they stay under the ten seconds that Docker allows after SIGTERM.
 const JOB_PATIENCE: Duration = Duration::from_secs(4);
 const BACKUP_PATIENCE: Duration = Duration::from_secs(4);
 const CHORES_EVERY: Duration = Duration::from_secs(2);
+/// Between two looks at the store while nothing is committed, and after a failure.
+const QUIET_SPELL: Duration = Duration::from_secs(600);
+const LEFT_TO_ITS_JOB: Duration = Duration::from_secs(30);
 
 impl Memory {
     /// Commits edits in the worktree of this user, or of all, and pushes to the backup if there is one. For all users
@@ -21,14 +26,25 @@ impl Memory {
     /// It fails unless the backup then has all of their commits on their own branches.
     pub async fn back_up(&self, user: Option<&UserId>) -> Result<()> {
         let catalog = self.catalog.clone();
-        match user.cloned() {
-            Some(user) => blocking(move || catalog.look_for_hand_edits(&user)).await?,
+        match user {
+            Some(user) => self.look_for_hand_edits(user).await?,
             None => blocking(move || catalog.look_for_all_hand_edits()).await?,
         }
         match &self.backup {
             Some(backup) => backup.sync(user).await,
             None => Ok(()),
         }
+    }
+
+    pub(super) async fn look_for_hand_edits(&self, user: &UserId) -> Result<()> {
+        let (catalog, user) = (self.catalog.clone(), user.clone());
+        blocking(move || catalog.look_for_hand_edits(&user)).await
+    }
+
+    /// Packs the loose objects of all users, beside their reads and writes. It runs by itself when there are many.
+    pub async fn repack(&self) -> Result<Repacked> {
+        let catalog = self.catalog.clone();
+        blocking(move || catalog.store.repack()).await
     }
 
     /// Gives the jobs a few seconds, parks the rest until the memory is next opened, and pushes to the backup.
@@ -61,6 +77,33 @@ pub(super) async fn do_chores(jobs: Weak<Jobs>, spending: Weak<Spending>) {
     while let Some((jobs, spending)) = jobs.upgrade().zip(spending.upgrade()) {
         tidy(jobs, spending).await;
         tokio::time::sleep(CHORES_EVERY).await;
+    }
+}
+
+/// Finishes a sweep that is owed, and packs after `limit` loose objects, until the memory is dropped.
+pub(super) async fn keep_packed(catalog: Weak<Catalog>, limit: Option<usize>) -> Option<()> {
+    let mut commits = catalog.upgrade()?.commits.subscribe();
+    loop {
+        tokio::time::sleep(CHORES_EVERY).await;
+        let catalog = catalog.upgrade()?;
+        let tidied = blocking(move || {
+            // A sweep that an erasure has only just asked for is left to it, which first sees to the backup.
+            if catalog.store.has_owed_sweep_for(LEFT_TO_ITS_JOB) {
+                catalog.store.sweep()?;
+            }
+            let is_due = limit.map_or(Ok(false), |limit| catalog.store.needs_repacking(limit))?;
+            let repacked = is_due.then(|| catalog.store.repack()).transpose()?;
+            repacked.inspect(|done| tracing::info!(objects = done.objects, packs = done.packs, "repacked"));
+            Ok(catalog.store.has_owed_sweep_for(Duration::ZERO))
+        });
+        match tidied.await {
+            Ok(true) => {}
+            Ok(false) => tokio::time::timeout(QUIET_SPELL, commits.changed()).await.unwrap_or(Ok(())).ok()?,
+            Err(error) => {
+                tracing::warn!(%error, "the store could not be repacked or swept");
+                tokio::time::sleep(QUIET_SPELL).await;
+            }
+        }
     }
 }
 

@@ -43,6 +43,9 @@ pub struct Violation {
     pub frontmatter_type: Option<String>,
     /// `MISSING_FRONTMATTER`, which invalid YAML counts as, `MISSING_TYPE` or `TYPE_MISMATCH`.
     pub violation: &'static str,
+    /// It has frontmatter, but not valid YAML between two fences. The next write to the file repairs that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
 }
 
 impl Memory {
@@ -70,12 +73,17 @@ impl Memory {
             let index = view.read(&catalog.store.branch(&view.user)?, &MemoryPath::known(INDEX_FILE))?;
             let pending =
                 view.sessions.values().filter(|session| view.state(session) == SessionState::Pending);
+            let broken_profile = view.profile().filter(|profile| profile.file.has_broken_frontmatter());
             Ok(Overview {
                 entities: view.others().count(),
                 has_timeline: !view.timeline.is_empty(),
                 has_index: index.is_some(),
                 pending_sessions: pending.count(),
-                conformance: view.others().filter_map(|entity| violation(view, entity)).collect(),
+                conformance: broken_profile
+                    .into_iter()
+                    .chain(view.others())
+                    .filter_map(|entity| violation(view, entity))
+                    .collect(),
             })
         })
         .await
@@ -116,7 +124,14 @@ fn violation(view: &View, entity: &Entity) -> Option<Violation> {
     };
     let (path, folder_type, index_type) =
         (entity.path.to_string(), kind.name.clone(), kind.index_type.clone());
-    Some(Violation { path, folder_type, index_type, frontmatter_type: declared.flatten(), violation })
+    Some(Violation {
+        path,
+        folder_type,
+        index_type,
+        frontmatter_type: declared.flatten(),
+        violation,
+        broken: entity.file.has_broken_frontmatter(),
+    })
 }
 
 pub fn unless_unknown<T>(result: Result<T>) -> Result<Option<T>> {

@@ -6,16 +6,17 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::auto_snapshots::Taken;
+use super::erasure::Erasing;
 use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
 use super::snapshots::Snapshots;
-use super::{Consolidated, Repaired};
+use super::{BackupErasure, Consolidated, Erased, Forgotten, Repaired};
 use crate::catalog::{Draft, SessionState, Staging};
 use crate::config::ThreadSettings;
 use crate::consolidator::Consolidator;
 use crate::document::edit::Changes;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{SessionId, UserId};
-use crate::jobs::{Done, Job};
+use crate::jobs::{Done, Job, Scrub};
 use crate::model::Usage;
 use crate::reflection::Reflected;
 use crate::writer::{Report, Writer};
@@ -37,6 +38,8 @@ impl Outcome for Report {
             SessionState::Pending => PENDING,
             SessionState::Staged => "Session processed and staged for commit",
             SessionState::Distilled => "Session processed and committed",
+            SessionState::Undone => "Nothing was changed: this session was undone",
+            SessionState::Forgotten => "Nothing was changed: this session was forgotten",
         }
     }
 }
@@ -58,8 +61,8 @@ impl Outcome for Reprocessed {
 
 impl Outcome for Consolidated {
     fn message(&self) -> &'static str {
-        match self.session.as_ref().filter(|report| report.state == SessionState::Pending) {
-            Some(pending) => pending.message(),
+        match self.session.as_ref().filter(|report| report.state != SessionState::Distilled) {
+            Some(report) => report.message(),
             None if self.consolidate.status == "ok" => "Job completed",
             None => "Job completed in part: the model failed to answer some questions",
         }
@@ -84,6 +87,25 @@ impl Outcome for Taken {
     }
 }
 
+impl Outcome for Forgotten {
+    fn message(&self) -> &'static str {
+        match (&self.found.preview, self.found.matches) {
+            (Some(_), _) => "Nothing was changed: this is what would go",
+            (None, 0) if self.erased.backup != BackupErasure::Pending => "The memory holds nothing of it",
+            _ => self.erased.message(),
+        }
+    }
+}
+
+impl Outcome for Erased {
+    fn message(&self) -> &'static str {
+        match self.backup {
+            BackupErasure::Pending => "Erased here, but not yet from the backup; the server keeps trying",
+            _ => "Erased",
+        }
+    }
+}
+
 fn completed(warnings: &[String]) -> &'static str {
     if warnings.is_empty() { "Job completed" } else { "Job completed, with warnings" }
 }
@@ -94,11 +116,12 @@ pub struct Staff {
     pub writer: Arc<Writer>,
     pub consolidator: Arc<Consolidator>,
     pub snapshots: Arc<Snapshots>,
+    pub erasing: Erasing,
     pub threads: ThreadSettings,
 }
 
 pub async fn run(
-    Staff { writer, consolidator, snapshots, threads }: Staff,
+    Staff { writer, consolidator, snapshots, erasing, threads }: Staff,
     user: UserId,
     job: Job,
 ) -> Result<Done> {
@@ -135,6 +158,13 @@ pub async fn run(
         Job::Repair { pair, repaired_id } => done(&snapshots.repair(&user, *pair, &repaired_id).await?, None),
         Job::Reflect { reflection } => done(&snapshots.reflector.reflect(&user, reflection).await?, None),
         Job::Snapshot { id, spoken } => done(&snapshots.take(&user, id, spoken, &threads).await?, None),
+        Job::Forget { forget } => {
+            let (forgotten, survey) = erasing.forget(&user, forget).await?;
+            let scrub = survey.map(|survey| Scrub::Words(Box::new(move |job| survey.is_in(job))));
+            Done { scrub, ..done(&forgotten, None) }
+        }
+        Job::Delete => Done { scrub: Some(Scrub::User), ..done(&erasing.delete(&user).await?, None) },
+        Job::Erased => return Err(Error::Internal("a job that was erased cannot run".into())),
         Job::Reprocess => {
             let result = reprocess(&writer, &user).await?;
             done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))
@@ -145,7 +175,7 @@ pub async fn run(
 fn done(outcome: &(impl Serialize + Outcome), deferred: Option<Job>) -> Done {
     let mut result = json!(outcome);
     result["message"] = outcome.message().into();
-    Done { result, deferred }
+    Done { result, deferred, scrub: None }
 }
 
 async fn commit(writer: &Writer, user: &UserId, session_id: SessionId) -> Result<Committed> {

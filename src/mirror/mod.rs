@@ -92,12 +92,46 @@ impl Mirror {
         let messages = stored.iter().filter_map(|json| {
             let message: Value = serde_json::from_slice(json).ok()?;
             let role = Role::named(message["role"]["value"].as_str().or(message["role"].as_str())?)?;
-            let text: String =
-                message["contents"].as_array()?.iter().filter_map(|part| part["text"].as_str()).collect();
+            let text = text_of(&message);
             (matches!(role, Role::User | Role::Assistant) && !text.is_empty())
                 .then(|| Message::new(role, text))
         });
         Ok(messages.collect())
+    }
+
+    /// Removes the snapshots and threads whose `name` goes, has the other snapshots `revised`, and removes the
+    /// messages whose text goes. A snapshot that changes loses its vectors.
+    pub async fn erase(
+        &self,
+        user: &UserId,
+        name_goes: impl Fn(&str) -> bool,
+        revised: impl Fn(&str) -> Option<String>,
+        text_goes: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        for id in self.snapshot_ids(user).await? {
+            if name_goes(&id) {
+                self.delete_snapshot(user, &id).await?;
+            } else if let Some(json) =
+                self.snapshot(user, &id).await?.and_then(|json| revised(&String::from_utf8_lossy(&json)))
+            {
+                self.drop_vectors(user, &id).await?;
+                self.put_snapshot(user, &id, json.trim_end()).await?;
+            }
+        }
+        let prefix = self.key(CHAT_PREFIX, user, "");
+        for key in self.keys(&prefix).await? {
+            let (stored,): (Vec<Vec<u8>>,) = self.run(redis::pipe().lrange(&key, 0, -1)).await?;
+            let goes = |json: &&Vec<u8>| {
+                let text = serde_json::from_slice(json).map(|message| text_of(&message)).unwrap_or_default();
+                name_goes(&key[prefix.len()..])
+                    || name_goes(&String::from_utf8_lossy(json))
+                    || text_goes(&text)
+            };
+            for message in stored.iter().filter(goes) {
+                self.run::<()>(redis::pipe().lrem(&key, 0, message).ignore()).await?;
+            }
+        }
+        Ok(())
     }
 
     fn snapshot_key(&self, user: &UserId, id: &str) -> String {
@@ -154,4 +188,8 @@ impl Mirror {
         *self.connection.lock().await = Some(connection.clone());
         commands.query_async(&mut connection).await
     }
+}
+
+fn text_of(message: &Value) -> String {
+    message["contents"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect()
 }

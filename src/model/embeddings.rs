@@ -34,6 +34,11 @@ impl Embedder {
         Ok(Self { model: Model::new(settings)?, cache })
     }
 
+    pub fn clear(&self) {
+        self.cache.invalidate_all();
+        self.cache.run_pending_tasks();
+    }
+
     /// By text. A blank one has none.
     pub async fn embed(&self, texts: Vec<String>, meter: &Meter) -> Result<HashMap<String, Vector>> {
         let (mut vectors, mut missing) = (HashMap::new(), Vec::new());

@@ -205,7 +205,7 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
 fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Option<Case> {
     use RepairAction::{Annotate, Delete, Keep};
     let own = |at: usize| fact(view, &entries[at]).map(|(_, fact)| fact);
-    let is_unvouched = |at: usize| own(at).is_some_and(|fact| fact.witness(None).source.mark().is_some());
+    let is_unvouched = |at: usize| own(at).is_some_and(|fact| !fact.witness(None).source.is_vouched());
     let mut entry = at;
     if let Some(earlier) = finding.other {
         let is_starting_point =

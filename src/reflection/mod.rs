@@ -86,7 +86,11 @@ impl Reflector {
         let known = live::known_before(&self.catalog, user, asked.since.as_deref()).await?;
         let catalog = self.catalog.clone();
         let read = self.catalog.read(user, None, move |view| {
-            Ok((view.clone(), live::examined(view), Notebook::read(&catalog, &view.user, "reflected")))
+            Ok((
+                view.clone(),
+                live::examined(view),
+                Notebook::read(&catalog, &view.user, Notebook::REFLECTION),
+            ))
         });
         let (view, new, mut notebook) = read.await?;
         let sides = Sides { old: Snapshot::default(), new, now, nearest: None, warnings: Vec::new() };

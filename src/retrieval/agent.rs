@@ -110,7 +110,13 @@ impl Agent {
         .await
     }
 
-    async fn carry_out(&self, plan: Plan, fast: &Recall) -> Result<Recall> {
+    async fn carry_out(&self, mut plan: Plan, fast: &Recall) -> Result<Recall> {
+        for undone in self.view.sessions.values().filter(|session| session.record.withdrawn.is_some()) {
+            let path = undone.record.transcript_path();
+            plan.pointers.retain(|pointer| {
+                ![&pointer.path, &pointer.git_cmd].iter().any(|it| it.contains(path.file_name()))
+            });
+        }
         if plan.pointers.is_empty() {
             return Ok(Recall { mode: Method::Agent, plan: Some(plan), ..fast.clone() });
         }

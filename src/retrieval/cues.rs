@@ -41,7 +41,7 @@ impl Cues {
             folded: text::fold(&question),
         };
         let everyone: BTreeSet<&String> =
-            view.sessions.values().flat_map(|session| &session.people).collect();
+            view.talk().iter().flat_map(|(session, _)| &session.people).collect();
         let is_short = content_words(&question).len() <= FOLLOW_UP_WORDS;
         for message in spoken[..last].iter().rev().take(EARLIER_TURNS) {
             let has_name = everyone.iter().any(|name| cues.names_person(name))

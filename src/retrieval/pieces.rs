@@ -83,7 +83,7 @@ impl<'a> Phrasing<'a> {
             return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
         }
         let is_worth_naming =
-            |speaker: &String| speaker != "User" && speaker != name && witness.source.mark().is_none();
+            |speaker: &String| speaker != "User" && speaker != name && witness.source.is_vouched();
         let speaker = witness.quotes.last().map(|quote| quote.speaker.clone()).filter(is_worth_naming);
         let line =
             format!("- {content}{}", aside([fact.since().map(|date| date.to_string()), speaker], ", "));

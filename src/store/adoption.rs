@@ -6,7 +6,7 @@ use std::path::Path;
 use git2::{Config, Repository};
 
 use super::worktree::{hash, relative, remove_if_there};
-use super::{Branch, Files, Snapshot, Store, found};
+use super::{Branch, Files, Snapshot, Store, found, sync_folder};
 use crate::error::{Error, Result};
 use crate::ids::{MemoryPath, UserId};
 
@@ -56,13 +56,6 @@ pub(super) fn make_bare(storage: &Path) -> Result<()> {
     if storage.join(UNFINISHED).exists() {
         reconfigure(storage)?;
         remove_hook(storage)?;
-    }
-    Ok(())
-}
-
-fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
     }
     Ok(())
 }

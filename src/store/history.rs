@@ -1,16 +1,16 @@
 //! Read-only access to one user's commits. They are named by position, so no id can lead outside them.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use chrono::{DateTime, FixedOffset};
-use git2::{DiffOptions, Oid, Patch, Signature, Sort};
+use git2::{DiffOptions, ObjectType, Oid, Patch, Signature, Sort};
 
 use super::Branch;
 use super::snapshot::{Blob, Change, Snapshot};
-use crate::error::Result;
-use crate::ids::MemoryPath;
+use crate::error::{Error, Result};
+use crate::ids::{MemoryPath, SessionId};
 
 pub struct History<'a> {
     branch: Branch<'a>,
@@ -165,6 +165,40 @@ impl History<'_> {
         self.branch.text(blob)
     }
 
+    /// Of the commit whose id is, or starts with, these hex digits.
+    pub fn position(&self, id: &str) -> Result<usize> {
+        let wanted = id.to_ascii_lowercase();
+        let found =
+            self.commits()?.iter().position(|commit| wanted.len() >= 7 && commit.id.starts_with(&wanted));
+        found.ok_or_else(|| Error::not_found("Commit", id))
+    }
+
+    /// The operations that an undo has taken back, unless that was undone in its turn.
+    pub fn undone(&self) -> Result<HashSet<&str>> {
+        let mut undone = HashSet::new();
+        for commit in self.commits()? {
+            if !undone.contains(commit.op()) {
+                undone.extend(commit.trailers("Undoes"));
+            }
+        }
+        Ok(undone)
+    }
+
+    /// The commit at this position, with what it had staged.
+    pub fn snapshot_at(&self, at: usize) -> Result<Snapshot> {
+        self.branch.snapshot(Oid::from_str(&self.commits()?[at].id)?)
+    }
+
+    /// What the commit at this position is compared with. Before the first there are no files.
+    pub fn snapshot_before(&self, at: usize) -> Result<Snapshot> {
+        match self.commits()?[at].parents.first() {
+            Some(parent) => self.snapshot_at(*parent),
+            None => {
+                Ok(Snapshot { tree: Oid::hash_object(ObjectType::Tree, &[])?, layers: [].into(), ..self.tip })
+            }
+        }
+    }
+
     fn snapshot(&self, version: Version) -> Result<Option<Snapshot>> {
         let tree = match version {
             Version::Empty => return Ok(None),
@@ -180,6 +214,28 @@ impl Revision {
         self.tree.to_string()
     }
 
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    /// `None` for a commit that is not ours.
+    pub fn operation(&self) -> Option<&str> {
+        self.trailers("Operation").next()
+    }
+
+    /// Its operation's id, or else its own.
+    pub fn op(&self) -> &str {
+        self.trailers("Operation-Id").next().unwrap_or(&self.id)
+    }
+
+    pub fn session(&self) -> Option<SessionId> {
+        SessionId::new(self.trailers("Session").next()?).ok()
+    }
+
+    fn trailers(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.message.lines().skip(1).filter_map(move |line| line.strip_prefix(key)?.strip_prefix(": "))
+    }
+
     /// What the commit is compared with.
     pub fn before(&self) -> Version {
         self.parents.first().map_or(Version::Empty, |parent| Version::Commit(*parent))
@@ -190,6 +246,17 @@ impl Blob {
     pub fn id(self) -> String {
         self.0.to_string()
     }
+}
+
+/// One file's part of a unified diff. A side that is `None` has no such file.
+pub fn patch(path: &MemoryPath, old: Option<&str>, new: Option<&str>) -> Result<String> {
+    let hunks = hunks(old.unwrap_or_default(), new.unwrap_or_default(), 3)?;
+    // The tab tells `git apply` where a name with spaces ends.
+    let end = if path.as_str().contains(' ') { "\t" } else { "" };
+    let side =
+        |letter, text: Option<&str>| text.map_or("/dev/null".into(), |_| format!("{letter}/{path}{end}"));
+    let header = (!hunks.is_empty()).then(|| format!("--- {}\n+++ {}\n", side('a', old), side('b', new)));
+    Ok(header.into_iter().chain(hunks.into_iter().map(|hunk| hunk.text)).collect())
 }
 
 /// Compares two texts as git does, with this many lines of context.

@@ -4,10 +4,11 @@ use chrono::{DateTime, Utc};
 use git2::{IndexEntry, MergeOptions, Oid};
 
 use super::snapshot::Blob;
+use super::transaction::signature;
 use super::worktree::index_entry;
-use super::{Branch, Commit, Head, Transaction, found};
+use super::{Branch, Commit, Head, Snapshot, Transaction, found};
 use crate::error::Result;
-use crate::ids::MemoryPath;
+use crate::ids::{MemoryPath, UserId};
 
 /// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
 ///
@@ -22,7 +23,58 @@ pub struct Lead {
     pub since: DateTime<Utc>,
 }
 
+/// How a history on the remote stands to ours, as far as erasures go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Era {
+    /// It has commits from before one of our erasures, which may hold what that erased.
+    Before,
+    Same,
+    /// It has been through an erasure that ours has not, at this epoch.
+    After(u64),
+}
+
 impl Branch<'_> {
+    pub fn era(&self, user: &UserId, theirs: Head) -> Result<Era> {
+        let (ours, their_epoch) = (self.tip()?.map(|tip| tip.commit), self.epoch_of(theirs.0)?);
+        let Some(ours) = ours else {
+            return Ok(if their_epoch < self.store.deleted_at(user)? { Era::Before } else { Era::Same });
+        };
+        let epoch = self.epoch_of(ours)?;
+        if their_epoch > epoch {
+            return Ok(Era::After(their_epoch));
+        }
+        // Every commit counts, since an old clone may have merged the new history into its own.
+        let mut walk = self.repo.revwalk()?;
+        walk.push(theirs.0)?;
+        walk.hide(ours)?;
+        for commit in walk.take_while(|_| epoch > 0) {
+            if self.epoch_of(commit?)? < epoch {
+                return Ok(Era::Before);
+            }
+        }
+        Ok(Era::Same)
+    }
+
+    /// Whether it is what stands in for a branch that the remote would not delete.
+    pub fn is_placeholder(&self, head: Head) -> Result<bool> {
+        let commit = self.repo.find_commit(head.0)?;
+        Ok(commit.parent_count() == 0 && commit.tree()?.is_empty())
+    }
+
+    pub fn placeholder(&self) -> Result<Head> {
+        let (tree, nobody) = (self.repo.find_tree(self.repo.treebuilder(None)?.write()?)?, signature(1)?);
+        Ok(Head(self.repo.commit(None, &nobody, &nobody, "This user was deleted\n", &tree, &[])?))
+    }
+
+    pub fn snapshot_of(&self, head: Head) -> Result<Snapshot> {
+        self.snapshot(head.0)
+    }
+
+    /// When the commit was made, in seconds.
+    pub fn time_of(&self, snapshot: &Snapshot) -> Result<i64> {
+        Ok(self.repo.find_commit(snapshot.commit)?.time().seconds())
+    }
+
     /// What `ours` has over `theirs`, if anything.
     pub fn lead(&self, ours: Head, theirs: Option<Head>) -> Result<Option<Lead>> {
         let mut walk = self.repo.revwalk()?;
@@ -56,7 +108,7 @@ impl Transaction<'_> {
         if !they_published && changed.iter().any(|change| is_staged(&change.path)) {
             self.publish(None)?;
         }
-        let is_ahead = |ours: &&super::Snapshot| common.as_ref().is_none_or(|common| !common.is_same(ours));
+        let is_ahead = |ours: &&Snapshot| common.as_ref().is_none_or(|common| !common.is_same(ours));
         let Some(ours) = self.head().filter(is_ahead).map(|ours| ours.commit) else {
             self.head = Some(theirs);
             return Ok(Vec::new());

@@ -4,26 +4,35 @@
 //! commits alone: no caller's text is ever handed to git as a revision.
 
 mod adoption;
+mod bundle;
 mod history;
 mod merge;
+mod objects;
 mod remote;
+mod repack;
+mod rewrite;
 mod snapshot;
 mod staging;
+mod sweep;
 mod transaction;
 mod worktree;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{Mutex, Once};
 use std::time::SystemTime;
 
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
+use parking_lot::{RwLock, RwLockReadGuard};
 
-pub use self::history::{History, Hunk, Person, Revision, Version, hunks};
-pub use self::merge::Lead;
-pub use self::remote::{Head, Heads, Pushed, Remote};
+pub use self::history::{History, Hunk, Person, Revision, Version, hunks, patch};
+pub use self::merge::{Era, Lead};
+pub use self::remote::{Head, Heads, Pushed, Remote, Replacement};
+pub use self::repack::Repacked;
+pub use self::rewrite::{Reader, Reviser};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
+pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
 use crate::error::{Error, Result};
 use crate::ids::{UserId, random_id};
 
@@ -36,6 +45,12 @@ pub struct Store {
     storage: PathBuf,
     worktrees: PathBuf,
     opened: SystemTime,
+    /// Writers share it, and a sweep closes it for a moment.
+    gate: RwLock<()>,
+    /// Held while objects are moved or removed. It counts the sweeps.
+    sweeps: Mutex<u64>,
+    /// Counts the times that a sweep was asked for.
+    debts: Mutex<u64>,
     /// Held for as long as the store is open; the system releases it if the process dies.
     _owner: File,
 }
@@ -45,6 +60,7 @@ pub struct Branch<'a> {
     store: &'a Store,
     repo: Repository,
     name: String,
+    _writing: Option<RwLockReadGuard<'a, ()>>,
 }
 
 impl Store {
@@ -70,11 +86,38 @@ impl Store {
             )?;
         }
         exclude(&storage, CONSOLIDATOR_LOCK)?;
-        Ok(Self { storage, worktrees, opened: SystemTime::now(), _owner: owner })
+        fs::create_dir_all(storage.join("objects/pack"))?;
+        let (gate, sweeps, debts) = Default::default();
+        Ok(Self { storage, worktrees, opened: SystemTime::now(), gate, sweeps, debts, _owner: owner })
     }
 
+    /// For reading.
     pub fn branch(&self, user: &UserId) -> Result<Branch<'_>> {
-        Ok(Branch { store: self, repo: self.repository()?, name: user.storage_name() })
+        self.open_branch(user, None)
+    }
+
+    /// No object is removed from the store while it lives. It may wait a moment for a sweep.
+    pub fn branch_to_write(&self, user: &UserId) -> Result<Branch<'_>> {
+        self.open_branch(user, Some(self.gate.read()))
+    }
+
+    /// `None` instead of waiting.
+    pub fn try_branch_to_write(&self, user: &UserId) -> Result<Option<Branch<'_>>> {
+        self.gate.try_read().map(|writing| self.open_branch(user, Some(writing))).transpose()
+    }
+
+    /// The handle is opened behind the gate, since an older one would still see the packs that a sweep removed.
+    fn open_branch<'a>(
+        &'a self,
+        user: &UserId,
+        writing: Option<RwLockReadGuard<'a, ()>>,
+    ) -> Result<Branch<'a>> {
+        Ok(Branch { store: self, repo: self.repository()?, name: user.storage_name(), _writing: writing })
+    }
+
+    /// Whether the file is older than this process's hold on the store.
+    fn is_from_before(&self, path: &Path) -> bool {
+        fs::metadata(path).and_then(|file| file.modified()).is_ok_and(|time| time < self.opened)
     }
 
     fn repository(&self) -> Result<Repository> {
@@ -114,6 +157,10 @@ impl Branch<'_> {
         found(self.repo.refname_to_id(&self.reference()))?.map(|commit| self.snapshot(commit)).transpose()
     }
 
+    pub fn exists(&self) -> Result<bool> {
+        Ok(found(self.repo.refname_to_id(&self.reference()))?.is_some())
+    }
+
     /// The commit of this history whose id is, or starts with, these hex digits.
     pub fn ancestor(&self, tip: &Snapshot, id: &str) -> Result<Snapshot> {
         let wanted = id.to_ascii_lowercase();
@@ -136,7 +183,7 @@ impl Branch<'_> {
 
     /// Removes a lock file from before the store was opened, which only a crash can have left.
     fn clear_stale_lock(&self, lock: &Path) -> Result<()> {
-        if fs::metadata(lock).and_then(|file| file.modified()).is_ok_and(|time| time < self.store.opened) {
+        if self.store.is_from_before(lock) {
             fs::remove_file(lock)?;
         }
         Ok(())
@@ -155,6 +202,13 @@ fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
         Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
         Err(cause) => Err(cause.into()),
     }
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
 }
 
 /// Keeps the path out of a person's `git add` in every worktree.

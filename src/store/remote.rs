@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::MutexGuard;
 
 use git2::{
     AutotagOption, Cred, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions,
@@ -9,10 +10,12 @@ use git2::{
 };
 
 use super::{STATE_FILE, Store, USER_REFS};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, lock};
 use crate::ids::UserId;
 use crate::secret::Secret;
 use crate::text;
+
+const SIDE_REFS: &str = "refs/heads/diverged/";
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -26,6 +29,22 @@ pub struct Remote {
 pub struct Head(pub(super) Oid);
 
 pub type Heads = BTreeMap<UserId, Head>;
+
+/// What the remote has. Its commits are kept from any sweep while this lives.
+pub struct Fetched<'a> {
+    pub heads: Heads,
+    /// The branches under `diverged/`, each with its user.
+    pub sides: Vec<(UserId, String, Head)>,
+    _unswept: MutexGuard<'a, u64>,
+}
+
+/// A branch of the remote that is to be set by force, or removed, unless it has moved from `lease`.
+#[derive(Clone)]
+pub struct Replacement {
+    pub branch: String,
+    pub lease: Head,
+    pub head: Option<Head>,
+}
 
 pub enum Pushed {
     /// The remote took every branch but these, each with the reason.
@@ -60,7 +79,26 @@ impl Store {
     }
 
     /// Downloads the users' commits and moves no branch. `progress` is called whenever data arrives.
-    pub fn fetch(&self, remote: &Remote, progress: &dyn Fn()) -> Result<Heads> {
+    pub fn fetch(&self, remote: &Remote, progress: &dyn Fn()) -> Result<Fetched<'_>> {
+        loop {
+            // A silent remote must not hold up an erasure, so the download is made again if a sweep took it.
+            let sweeps = *lock(&self.sweeps);
+            let listed = self.download(remote, progress)?;
+            let unswept = lock(&self.sweeps);
+            if *unswept == sweeps {
+                let repo = self.repository()?;
+                let heads = listed.iter().filter_map(|(name, commit)| user_head(&repo, name, *commit));
+                let sides = listed.iter().filter_map(|(name, commit)| {
+                    let (user, _) = name.strip_prefix(SIDE_REFS)?.split_once('/')?;
+                    let (user, head) = user_head(&repo, &format!("{USER_REFS}{user}"), *commit)?;
+                    Some((user, name.strip_prefix("refs/heads/")?.to_owned(), head))
+                });
+                return Ok(Fetched { heads: heads.collect(), sides: sides.collect(), _unswept: unswept });
+            }
+        }
+    }
+
+    fn download(&self, remote: &Remote, progress: &dyn Fn()) -> Result<Vec<(String, Oid)>> {
         let repo = self.repository()?;
         let mut connection = repo.remote_anonymous(&remote.url)?;
         let mut callbacks = remote.callbacks();
@@ -72,21 +110,50 @@ impl Store {
         let mut options = FetchOptions::new();
         options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
         options.download_tags(AutotagOption::None);
-        let wanted = format!("+{USER_REFS}*:{USER_REFS}*");
-        connection
-            .download(&[wanted], Some(&mut options))
-            .map_err(|cause| remote.failure("fetch", &cause))?;
-        let listed = connection.list()?.iter();
-        Ok(listed.filter_map(|head| user_head(&repo, head.name(), head.oid())).collect())
+        let wanted = [USER_REFS, SIDE_REFS].map(|refs| format!("+{refs}*:{refs}*"));
+        connection.download(&wanted, Some(&mut options)).map_err(|cause| remote.failure("fetch", &cause))?;
+        Ok(connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect())
     }
 
     /// Sets these branches of the remote in one push, which is never forced.
     pub fn push(&self, remote: &Remote, branches: &[(String, Head)]) -> Result<Pushed> {
-        // A push that the remote refuses still returns `Ok`, so a branch counts as refused until we hear otherwise.
-        let silence =
-            |(name, _): &(String, Head)| (name.clone(), "the remote did not answer for it".to_owned());
-        let refused = RefCell::new(branches.iter().map(silence).collect::<BTreeMap<_, _>>());
+        let updates = branches.iter().map(|(name, head)| (name.as_str(), head.id()));
+        self.send(remote, updates.collect(), remote.callbacks())
+    }
+
+    /// The one push that is forced. It is `Behind` if any of the branches has moved.
+    pub fn replace(&self, remote: &Remote, branches: &[Replacement]) -> Result<Pushed> {
         let mut callbacks = remote.callbacks();
+        callbacks.push_negotiation(|updates| {
+            let is_leased = |update: &git2::PushUpdate| {
+                let name = update.dst_refname_bytes().strip_prefix(b"refs/heads/");
+                branches
+                    .iter()
+                    .any(|wanted| Some(wanted.branch.as_bytes()) == name && wanted.lease.0 == update.src())
+            };
+            let moved =
+                || git2::Error::new(ErrorCode::NotFastForward, ErrorClass::Reference, "the lease is stale");
+            updates.iter().all(is_leased).then_some(()).ok_or_else(moved)
+        });
+        let source = |head: Option<Head>| format!("+{}", head.map(Head::id).unwrap_or_default());
+        self.send(
+            remote,
+            branches.iter().map(|it| (it.branch.as_str(), source(it.head))).collect(),
+            callbacks,
+        )
+    }
+
+    /// Takes each branch with the left side of its refspec.
+    fn send(
+        &self,
+        remote: &Remote,
+        branches: Vec<(&str, String)>,
+        callbacks: RemoteCallbacks,
+    ) -> Result<Pushed> {
+        // A push that the remote refuses still returns `Ok`, so a branch counts as refused until we hear otherwise.
+        let all = |why: &str| branches.iter().map(|(name, _)| ((*name).to_owned(), why.to_owned())).collect();
+        let refused: RefCell<BTreeMap<_, _>> = RefCell::new(all("the remote did not answer for it"));
+        let mut callbacks = callbacks;
         callbacks.push_update_reference(|reference, refusal| {
             let name = reference.trim_start_matches("refs/heads/");
             match refusal {
@@ -100,7 +167,7 @@ impl Store {
         let mut options = PushOptions::new();
         options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
         let updates: Vec<_> =
-            branches.iter().map(|(name, head)| format!("{}:refs/heads/{name}", head.0)).collect();
+            branches.iter().map(|(name, source)| format!("{source}:refs/heads/{name}")).collect();
         match self.repository()?.remote_anonymous(&remote.url)?.push(&updates, Some(&mut options)) {
             Ok(()) => Ok(Pushed::Except(refused.take())),
             Err(cause) if cause.code() == ErrorCode::NotFastForward => Ok(Pushed::Behind),
@@ -111,7 +178,7 @@ impl Store {
                     ErrorClass::Odb | ErrorClass::Object | ErrorClass::Zlib | ErrorClass::Tree
                 ) =>
             {
-                Ok(Pushed::none_of(branches, &format!("a commit could not be read: {}", cause.message())))
+                Ok(Pushed::Except(all(&format!("a commit could not be read: {}", cause.message()))))
             }
             Err(cause) => Err(remote.failure("push", &cause)),
         }

@@ -67,6 +67,23 @@ impl Branch<'_> {
         Ok(text::decode_leniently(blob.content()).into_owned())
     }
 
+    pub fn bytes(&self, blob: Blob) -> Result<Vec<u8>> {
+        Ok(self.repo.find_blob(blob.0)?.content().to_vec())
+    }
+
+    pub fn size(&self, blob: Blob) -> Result<usize> {
+        Ok(self.repo.odb()?.read_header(blob.0)?.0)
+    }
+
+    /// Whether a file at this path would take the place of a folder, or one of its folders that of a file.
+    pub fn is_in_the_way(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<bool> {
+        let tree = self.repo.find_tree(snapshot.tree)?;
+        let is_folder =
+            |path: &str| tree.get_path(path.as_ref()).ok().map(|it| it.kind() == Some(ObjectType::Tree));
+        let mut folders = path.as_str().match_indices('/').map(|(at, _)| &path.as_str()[..at]);
+        Ok(is_folder(path.as_str()) == Some(true) || folders.any(|folder| is_folder(folder) == Some(false)))
+    }
+
     /// The files that differ, in path order; with no `old`, every file. The cost follows the change.
     pub fn changes(&self, old: Option<&Snapshot>, new: &Snapshot) -> Result<Vec<Change>> {
         let committed = self.diff(old.map(|old| old.tree), Some(new.tree))?;
@@ -80,7 +97,7 @@ impl Branch<'_> {
         Ok(changes.into_values().filter(|change| change.old != change.new).collect())
     }
 
-    pub(super) fn blob(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<Blob>> {
+    pub fn blob(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<Blob>> {
         if let Some(staged) = snapshot.layers.iter().rev().find_map(|layer| layer.files.get(path)) {
             return Ok(Some(*staged));
         }
@@ -137,6 +154,6 @@ impl Branch<'_> {
 }
 
 /// Links and submodules are no part of a memory.
-fn is_file(entry: &git2::TreeEntry) -> bool {
+pub(super) fn is_file(entry: &git2::TreeEntry) -> bool {
     entry.kind() == Some(ObjectType::Blob) && entry.filemode() != i32::from(FileMode::Link)
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::ids::{MemoryPath, SessionId};
 
 const FOLDER: &str = ".diffmem/staged";
+pub(super) const LAYER_COMMIT: &str = "commit.json";
 
 #[derive(Debug)]
 pub struct Layer {
@@ -25,6 +26,13 @@ impl Layer {
     fn removal(&self) -> (MemoryPath, Option<Blob>) {
         (MemoryPath::known(format!("{FOLDER}/{}", self.number)), None)
     }
+}
+
+/// For a path inside a staged commit, that commit's folder, and the file that it stands for unless it is the commit's own.
+pub(super) fn split_staged(path: &MemoryPath) -> Option<(&str, Option<MemoryPath>)> {
+    let (number, inner) = path.as_str().strip_prefix(FOLDER)?.strip_prefix('/')?.split_once('/')?;
+    let layer = &path.as_str()[..FOLDER.len() + 1 + number.len()];
+    Some((layer, inner.strip_prefix("files/").map(MemoryPath::known)))
 }
 
 impl Branch<'_> {
@@ -41,7 +49,7 @@ impl Branch<'_> {
             let Ok(number) = number.parse() else { continue };
             if let Some(path) = inner.strip_prefix("files/") {
                 files.entry(number).or_default().insert(MemoryPath::new(path)?, blob);
-            } else if inner == "commit.json" {
+            } else if inner == LAYER_COMMIT {
                 let damaged = |cause| Error::storage(format!("{FOLDER}/{} is damaged: {cause}", file.path));
                 commits.insert(number, serde_json::from_str(&self.text(blob)?).map_err(damaged)?);
             }
@@ -59,7 +67,7 @@ impl Transaction<'_> {
         let place = |path: &str| MemoryPath::known(format!("{FOLDER}/{number}/{path}"));
         let mut layer: Files =
             files.iter().map(|(path, file)| (place(&format!("files/{path}")), file.clone())).collect();
-        layer.insert(place("commit.json"), Some(serde_json::json!(commit).to_string().into()));
+        layer.insert(place(LAYER_COMMIT), Some(serde_json::json!(commit).to_string().into()));
         let subject = format!("Stage: {}", commit.subject);
         self.commit(&Commit { subject, operation: "stage".into(), ..commit.clone() }, &layer)
     }

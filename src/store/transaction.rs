@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Branch;
 use super::snapshot::{Blob, Snapshot};
 use crate::error::Result;
-use crate::ids::{MemoryPath, SessionId};
+use crate::ids::{MemoryPath, SessionId, UserId};
 use crate::text;
 
 /// The new content of each file, or `None` to remove it.
@@ -25,6 +25,9 @@ pub struct Commit {
     pub session: Option<SessionId>,
     /// The author date: when it was said, not when it was stored.
     pub date: NaiveDate,
+    /// The operations that it takes back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<String>,
 }
 
 /// Dropping it discards its commits.
@@ -40,61 +43,14 @@ impl<'a> Branch<'a> {
     pub fn transaction(&'a self, base: Option<Snapshot>, now: DateTime<Utc>) -> Transaction<'a> {
         Transaction { branch: self, base: base.as_ref().map(|base| base.commit), head: base, now }
     }
-}
 
-impl Transaction<'_> {
-    pub fn head(&self) -> Option<&Snapshot> {
-        self.head.as_ref()
-    }
-
-    /// Adds a commit, unless it would change nothing.
-    pub fn commit(&mut self, commit: &Commit, files: &Files) -> Result<()> {
-        let mut blobs = Blobs::new();
-        for (path, file) in files {
-            blobs.insert(
-                path.clone(),
-                file.as_ref().map(|bytes| self.branch.repo.blob(bytes)).transpose()?.map(Blob),
-            );
-        }
-        self.commit_blobs(commit, &blobs)
-    }
-
-    pub(super) fn commit_blobs(&mut self, commit: &Commit, blobs: &Blobs) -> Result<()> {
-        let repo = &self.branch.repo;
-        let old = self.head.as_ref().map(|head| head.tree);
-        let edits: Vec<_> = blobs.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
-        let Some(tree) = self.write_tree(old, &edits)?.filter(|tree| Some(*tree) != old) else {
-            return Ok(());
-        };
-        let parent = self.head.as_ref().map(|head| repo.find_commit(head.commit)).transpose()?;
-        self.commit_tree(commit, tree, &parent.iter().collect::<Vec<_>>())
-    }
-
-    pub(super) fn commit_tree(
-        &mut self,
-        commit: &Commit,
-        tree: Oid,
-        parents: &[&git2::Commit],
-    ) -> Result<()> {
-        let repo = &self.branch.repo;
-        let said = commit.date.and_time(self.now.time()).and_utc();
-        let (author, committer) = (signature(said)?, signature(self.now)?);
-        let id =
-            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, parents)?;
-        self.head = Some(self.branch.snapshot(id)?);
-        Ok(())
-    }
-
-    /// Moves the ref, synced to disk. `false` if something else moved it first, and nothing was changed.
-    pub fn finish(&self) -> Result<bool> {
-        let Some(head) = self.head.as_ref().filter(|head| Some(head.commit) != self.base) else {
-            return Ok(true);
-        };
-        let (branch, name) = (self.branch, self.branch.reference());
-        branch.clear_stale_lock(&branch.store.storage.join(format!("{name}.lock")))?;
-        let swapped = match self.base {
-            Some(base) => branch.repo.reference_matching(&name, head.commit, true, base, ""),
-            None => branch.repo.reference(&name, head.commit, false, ""),
+    /// `false` if the ref was not at `old`.
+    pub(super) fn swap(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
+        let name = self.reference();
+        self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
+        let swapped = match old {
+            Some(old) => self.repo.reference_matching(&name, new, true, old, ""),
+            None => self.repo.reference(&name, new, false, ""),
         };
         match swapped {
             Ok(_) => Ok(true),
@@ -103,12 +59,22 @@ impl Transaction<'_> {
         }
     }
 
+    pub(super) fn write_blobs(&self, files: &Files) -> Result<Blobs> {
+        let write =
+            |file: &Option<Vec<u8>>| file.as_ref().map(|bytes| self.repo.blob(bytes).map(Blob)).transpose();
+        files.iter().map(|(path, file)| Ok((path.clone(), write(file)?))).collect()
+    }
+
     /// Applies edits, in path order, to a tree. `None` if that leaves it empty.
-    fn write_tree(&self, tree: Option<Oid>, edits: &[(&str, Option<Blob>)]) -> Result<Option<Oid>> {
+    pub(super) fn write_tree(
+        &self,
+        tree: Option<Oid>,
+        edits: &[(&str, Option<Blob>)],
+    ) -> Result<Option<Oid>> {
         if edits.is_empty() {
             return Ok(tree);
         }
-        let repo = &self.branch.repo;
+        let repo = &self.repo;
         let mut builder = repo.treebuilder(tree.map(|id| repo.find_tree(id)).transpose()?.as_ref())?;
         let folder = |path: &'_ str| path.find('/').map(|at| path[..at].to_owned());
         for group in edits.chunk_by(|a, b| folder(a.0).is_some() && folder(a.0) == folder(b.0)) {
@@ -133,16 +99,67 @@ impl Transaction<'_> {
     }
 }
 
+impl Transaction<'_> {
+    pub fn head(&self) -> Option<&Snapshot> {
+        self.head.as_ref()
+    }
+
+    /// For a user who has no state yet.
+    pub fn first_epoch(&self, user: &UserId) -> Result<u64> {
+        self.branch.store.deleted_at(user)
+    }
+
+    /// Adds a commit, unless it would change nothing.
+    pub fn commit(&mut self, commit: &Commit, files: &Files) -> Result<()> {
+        self.commit_blobs(commit, &self.branch.write_blobs(files)?)
+    }
+
+    pub(super) fn commit_blobs(&mut self, commit: &Commit, blobs: &Blobs) -> Result<()> {
+        let repo = &self.branch.repo;
+        let old = self.head.as_ref().map(|head| head.tree);
+        let edits: Vec<_> = blobs.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
+        let Some(tree) = self.branch.write_tree(old, &edits)?.filter(|tree| Some(*tree) != old) else {
+            return Ok(());
+        };
+        let parent = self.head.as_ref().map(|head| repo.find_commit(head.commit)).transpose()?;
+        self.commit_tree(commit, tree, &parent.iter().collect::<Vec<_>>())
+    }
+
+    pub(super) fn commit_tree(
+        &mut self,
+        commit: &Commit,
+        tree: Oid,
+        parents: &[&git2::Commit],
+    ) -> Result<()> {
+        let repo = &self.branch.repo;
+        let said = commit.date.and_time(self.now.time()).and_utc();
+        let (author, committer) = (signature(said.timestamp())?, signature(self.now.timestamp())?);
+        let id =
+            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, parents)?;
+        self.head = Some(self.branch.snapshot(id)?);
+        Ok(())
+    }
+
+    /// Moves the ref, synced to disk. `false` if something else moved it first, and nothing was changed.
+    pub fn finish(&self) -> Result<bool> {
+        let Some(head) = self.head.as_ref().filter(|head| Some(head.commit) != self.base) else {
+            return Ok(true);
+        };
+        self.branch.swap(self.base, head.commit)
+    }
+}
+
 impl Commit {
     fn message(&self) -> String {
         let session = self.session.as_ref().map(|id| format!("Session: {id}\n")).unwrap_or_default();
         let subject = text::one_line(&self.subject);
-        format!("{subject}\n\nOperation: {}\nOperation-Id: {}\n{session}", self.operation, self.op)
+        let undoes: String = self.undoes.iter().map(|op| format!("Undoes: {op}\n")).collect();
+        format!("{subject}\n\nOperation: {}\nOperation-Id: {}\n{session}{undoes}", self.operation, self.op)
     }
 }
 
-fn signature(time: DateTime<Utc>) -> Result<Signature<'static>> {
+pub(super) fn signature(seconds: i64) -> Result<Signature<'static>> {
     // libgit2 writes times as 32 unsigned bits. The ledger keeps the true date.
-    let seconds = time.timestamp().clamp(1, u32::MAX.into());
+    let seconds = seconds.clamp(1, u32::MAX.into());
     Ok(Signature::new("DiffMem", "diffmem@localhost", &Time::new(seconds, 0))?)
 }

@@ -11,17 +11,23 @@ use std::time::{Duration, SystemTime};
 use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid};
 
 use super::snapshot::{Blob, Snapshot};
-use super::{Branch, CONSOLIDATOR_LOCK, Files};
+use super::{Branch, CONSOLIDATOR_LOCK, Files, Store};
 use crate::error::Result;
-use crate::ids::MemoryPath;
+use crate::ids::{MemoryPath, UserId};
 use crate::text;
 
 const FILES_MARKER: &str = "diffmem-checkout";
 /// The index has its own, since it falls behind while a person's git holds its lock.
 const INDEX_MARKER: &str = "diffmem-index";
-const MAX_EDITED_BYTES: u64 = 8 << 20;
+pub const MAX_EDITED_BYTES: u64 = 8 << 20;
 /// Some file systems keep times to two seconds only.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
+
+impl Store {
+    pub fn was_checked_out(&self, user: &UserId) -> bool {
+        self.storage.join("worktrees").join(user.storage_name()).join(FILES_MARKER).exists()
+    }
+}
 
 impl Branch<'_> {
     /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
@@ -42,7 +48,7 @@ impl Branch<'_> {
         self.update_index(tip)
     }
 
-    pub fn was_checked_out(&self) -> bool {
+    pub(super) fn was_checked_out(&self) -> bool {
         self.admin().join(FILES_MARKER).exists()
     }
 
@@ -98,10 +104,8 @@ impl Branch<'_> {
 
     /// Those that people may edit.
     pub fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
-        let is_open =
-            |path: &str| (1..).zip(path.split('/')).all(|(depth, name)| is_open_to_edits(depth, name));
         let committed = self.diff_within(None, Some(tip.tree), &is_open)?.into_iter();
-        let committed = committed.filter(|file| is_markdown(&file.path) && is_open(file.path.as_str()));
+        let committed = committed.filter(|file| is_editable(&file.path));
         let mut files: BTreeMap<_, _> = committed.filter_map(|file| Some((file.path, file.new?))).collect();
         let staged = tip.layers.iter().flat_map(|layer| &layer.files).filter(|(path, _)| is_markdown(path));
         files.extend(staged.map(|(path, blob)| (path.clone(), *blob)));
@@ -146,15 +150,18 @@ impl Branch<'_> {
         }
     }
 
+    /// With the folders that it leaves empty.
+    pub(super) fn remove_file(&self, path: &str) -> Result<()> {
+        let (root, target) = (self.root(), self.root().join(path));
+        remove_if_there(&target)?;
+        let _ = target.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+        Ok(())
+    }
+
     fn put(&self, path: &MemoryPath, blob: Option<Blob>) -> Result<()> {
+        let Some(blob) = blob else { return self.remove_file(path.as_str()) };
         let root = self.root();
         let target = root.join(path.as_str());
-        let Some(blob) = blob else {
-            remove_if_there(&target)?;
-            let folders = target.ancestors().skip(1).take_while(|folder| *folder != root);
-            let _ = folders.into_iter().try_for_each(fs::remove_dir);
-            return Ok(());
-        };
         // Renamed into place, so that a crash never leaves half a file to be taken for an edit.
         let partial = root.join(".diffmem-partial");
         fs::write(&partial, self.repo.find_blob(blob.0)?.content())?;
@@ -208,6 +215,15 @@ pub(super) fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
     }
 }
 
+fn is_open(path: &str) -> bool {
+    (1..).zip(path.split('/')).all(|(depth, name)| is_open_to_edits(depth, name))
+}
+
+/// Whether people may edit the file.
+pub fn is_editable(path: &MemoryPath) -> bool {
+    is_markdown(path) && is_open(path.as_str())
+}
+
 /// Transcripts are evidence, and hidden folders belong to git, to us or to an editor.
 fn is_open_to_edits(depth: usize, name: &str) -> bool {
     !name.starts_with('.') && (depth, name) != (1, crate::document::session::TRANSCRIPT_FOLDER)
@@ -223,6 +239,11 @@ pub(super) fn relative(root: &Path, path: &Path) -> Option<MemoryPath> {
 
 pub(super) fn hash(bytes: &[u8]) -> Result<Blob> {
     Ok(Blob(Oid::hash_object(ObjectType::Blob, bytes)?))
+}
+
+/// The id that a file with this content has.
+pub fn tag(bytes: &[u8]) -> Result<String> {
+    hash(bytes).map(Blob::id)
 }
 
 pub(super) fn remove_if_there(path: &Path) -> Result<()> {

@@ -148,6 +148,12 @@ fn witness(
         return Err(Error::invalid("confidence", "must be from 0 to 1"));
     }
     let session = session.map(|id| draft.session(id)).transpose()?;
+    if let Some(undone) = session.filter(|session| session.record.withdrawn.is_some()) {
+        return Err(Error::Conflict(format!(
+            "Session {} was undone, so no fact can rest on it",
+            undone.id()
+        )));
+    }
     let date = fact.date.or(session.map(|session| session.record.date)).unwrap_or(draft.today());
     let mut witness = Witness::new(&draft.commit.op, Some(date), fact.source);
     match session.filter(|_| !fact.quotes.is_empty()) {

@@ -70,6 +70,9 @@ pub struct Writer {
 pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation) {
     record.arrival = draft.next_arrival();
     let stored = draft.sessions.get(&record.session_id).cloned();
+    if stored.as_ref().is_some_and(|stored| stored.record.withdrawn.is_some()) {
+        return;
+    }
     let mut session =
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
     session.record.onboarding = record.onboarding.or(session.record.onboarding);
@@ -104,6 +107,9 @@ impl Writer {
     ) -> Result<Report> {
         for _ in 0..PLAN_ATTEMPTS {
             let view = self.catalog.view(user).await?;
+            if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
+                return report(&view, id, Effects::default(), meter.total());
+            }
             let session = view.session(id)?.clone();
             let plan = match self.plan(model, meter, &view, &session).await {
                 Ok(plan) => plan,
@@ -115,7 +121,9 @@ impl Writer {
                 let Some(plan) = &plan else { return Ok(Effects::default()) };
                 let stale = || Error::Conflict(String::new());
                 let effects = plan.apply(draft, &session.record).map_err(|_| stale())?;
-                if draft.distilled_lines(session.id()) != done {
+                if draft.distilled_lines(session.id()) != done
+                    || draft.session(session.id())?.record.withdrawn.is_some()
+                {
                     return Err(stale());
                 }
                 describe(draft, &session.record);
@@ -236,7 +244,7 @@ fn report(view: &View, id: &SessionId, effects: Effects, usage: Usage) -> Result
     let created = effects.files.into_iter().map(|file| file.target);
     let created =
         created.filter(|target| target.is_new && target.path != view.profile_path).map(|target| target.name);
-    let state = view.state(view.session(id)?);
+    let state = view.state(view.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))?);
     Ok(Report {
         session_id: id.clone(),
         state,

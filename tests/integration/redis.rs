@@ -150,3 +150,39 @@ async fn a_thread_that_only_redis_has_is_replayed_and_added_to() {
         [stored; 2]
     );
 }
+
+#[tokio::test]
+async fn an_erasure_reaches_that_users_keys_alone_or_fails() {
+    let redis = Redis::start("--port", &[]).await;
+    let app =
+        App::start(&[("REDIS_URL", &redis.url()), ("USER_ID", "me"), ("USE_REDIS_VECTOR_SEARCH", "true")]);
+    let entry = |id, content| json!({"id": id, "content": content, "source": "user", "embedding": [1, 0]});
+    for (id, word) in [("me", "quillfern"), ("other", "marigold")] {
+        put(&app.user(id), "kept", json!([entry(word, word), entry("tea", "Likes tea")])).await;
+        let messages = [word, "Hello"].map(|content| json!({"role": "user", "content": content}));
+        app.user(id).post("turns", json!({"thread_id": "t", "messages": messages})).await;
+    }
+    let mut direct = redis.connect();
+    let () = direct
+        .set("rmd:snapshot:old", r#"{"entries": [{"content": "Quillfern", "source": "user"}]}"#)
+        .unwrap();
+    let () = redis::cmd("CONFIG").arg(("SET", "rdbcompression", "no")).query(&mut direct).unwrap();
+    let mut everything = || {
+        let keys: Vec<String> = direct.keys("*").unwrap();
+        let dumps = keys.iter().map(|key| redis::cmd("DUMP").arg(key).query::<Vec<u8>>(&mut direct).unwrap());
+        (keys.len(), String::from_utf8_lossy(&dumps.flatten().collect::<Vec<_>>()).to_lowercase())
+    };
+    assert_eq!(everything().0, 7);
+    app.user("me").post("forget", json!({"text": "quillfern"})).await;
+    assert_lacks(&everything().1, "quillfern");
+    assert_eq!(
+        ["marigold", "likes tea", "hello"].map(|kept| everything().1.matches(kept).count().min(2)),
+        [2; 3]
+    );
+    app.user("me").delete("").await;
+    assert_eq!(everything().0, 3);
+
+    drop(redis);
+    assert_eq!(app.user("other").try_post("forget", json!({"text": "marigold"})).await.0, 503);
+    assert_holds(&app.user("other").recall("marigold").await, "marigold");
+}

@@ -150,6 +150,26 @@ impl App {
         user
     }
 
+    /// Every object in the store, reachable or not, with its content.
+    pub fn objects(&self) -> String {
+        let mut git = Command::new("git");
+        git.current_dir(self.data().join("storage")).args(["cat-file", "--batch-all-objects", "--batch"]);
+        String::from_utf8_lossy(&git.output().unwrap().stdout).into_owned()
+    }
+
+    /// Checks, in any case, every object and every name and byte under the data folder.
+    #[track_caller]
+    pub fn assert_nowhere(&self, text: &str) {
+        let objects = self.objects().to_lowercase();
+        assert_eq!(objects.lines().find(|line| line.contains(text)), None);
+        for entry in walkdir::WalkDir::new(self.data()).into_iter().flatten() {
+            let bytes = std::fs::read(entry.path()).unwrap_or_default();
+            let all = format!("{} {}", entry.path().display(), String::from_utf8_lossy(&bytes));
+            assert!(!all.to_lowercase().contains(text), "{text} is in {}", entry.path().display());
+        }
+        assert_eq!(self.git(&["fsck", "--strict", "--full", "--no-dangling"]), "");
+    }
+
     /// Stock git, in the bare repository.
     pub fn git(&self, arguments: &[&str]) -> String {
         git(&self.data().join("storage"), arguments)
@@ -170,10 +190,30 @@ impl Drop for App {
 
 impl User<'_> {
     pub async fn call(&self, method: Method, route: &str, body: Value) -> (u16, Value) {
-        let request = self
-            .app
-            .request(method, &format!("/memory/{}/{route}", utf8_percent_encode(&self.id, NON_ALPHANUMERIC)));
+        let request = self.request(method, route);
         self.app.send(if body.is_null() { request } else { request.json(&body) }).await
+    }
+
+    /// With no route, for the user as a whole.
+    pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let path = format!("/memory/{}/{route}", utf8_percent_encode(&self.id, NON_ALPHANUMERIC));
+        self.app.request(method, if route.is_empty() { path.trim_end_matches('/') } else { &path })
+    }
+
+    pub async fn put_file(&self, path: &str, text: &str) -> (u16, Value) {
+        self.app.send(self.request(Method::PUT, &format!("files/{path}")).body(text.to_owned())).await
+    }
+
+    pub async fn export(&self) -> Vec<u8> {
+        self.request(Method::GET, "export").send().await.unwrap().bytes().await.unwrap().into()
+    }
+
+    pub async fn import(&self, bundle: &[u8]) -> (u16, Value) {
+        self.app.send(self.request(Method::POST, "import").body(bundle.to_vec())).await
+    }
+
+    pub fn head(&self) -> String {
+        self.app.git(&["rev-parse", &format!("user/{}", self.id)]).trim().to_owned()
     }
 
     pub async fn try_post(&self, route: &str, body: Value) -> (u16, Value) {

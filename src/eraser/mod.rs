@@ -1,0 +1,181 @@
+//! Forgetting: a user's history is made anew without a text or a session, and without the facts that rested on it.
+//!
+//! Each version of each file is treated by itself, so the new history is as sound at every commit as the old.
+
+mod files;
+mod needle;
+mod survey;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::files::Blanker;
+use self::needle::Needle;
+pub use self::survey::Survey;
+use crate::catalog::{Catalog, Successor, View};
+use crate::error::{Error, Result};
+use crate::ids::{FactId, SessionId, UserId};
+use crate::store::Branch;
+use crate::text;
+
+/// Of each kind, in a dry run.
+const SHOWN: usize = 1000;
+
+/// What to erase.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Forget {
+    text: Option<String>,
+    session: Option<SessionId>,
+    /// Whether the text is left alone inside a longer word. By default it is if it has under six letters.
+    pub whole_words: Option<bool>,
+    /// Changes nothing, and shows what would go.
+    pub dry_run: bool,
+}
+
+/// What an erasure found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Found {
+    /// The files and commit messages that held something of it, in any commit.
+    pub matches: usize,
+    /// The commits that have another id now, or are gone.
+    pub commits_rewritten: usize,
+    /// The facts that said it, or rested on nothing else.
+    pub facts_erased: usize,
+    /// In a dry run, what would go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+}
+
+/// What an erasure would take, with at most 1,000 of each kind.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Preview {
+    /// The facts, current or not.
+    pub facts: Vec<Doomed>,
+    /// The lines of transcripts that would be blanked.
+    pub lines: Vec<Doomed>,
+    /// The files that would be changed, renamed or removed.
+    pub files: Vec<String>,
+}
+
+/// A fact or a line that would go.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Doomed {
+    /// Its file.
+    pub path: String,
+    /// Its text.
+    pub content: String,
+    /// A fact's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<FactId>,
+    /// A line's number, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+impl Forget {
+    /// A text, in any case and with any accents, spacing and punctuation.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), session: None, whole_words: None, dry_run: false }
+    }
+
+    /// A session, and all that was learned from it alone.
+    pub fn session(id: SessionId) -> Self {
+        Self { text: None, session: Some(id), whole_words: None, dry_run: false }
+    }
+
+    pub(crate) fn check(&self, view: &View) -> Result<()> {
+        if self.needle()?.is_some_and(|needle| needle.is_in(view.user.as_str())) {
+            return Err(Error::invalid(
+                "text",
+                "is in the user's id, which only deleting the user can erase",
+            ));
+        }
+        let unknown = self.session.as_ref().filter(|id| !view.sessions.contains_key(id));
+        unknown.map_or(Ok(()), |id| Err(Error::not_found("Session", id)))
+    }
+
+    fn needle(&self) -> Result<Option<Needle>> {
+        self.text.as_deref().map(|text| Needle::new(text, self.whole_words)).transpose()
+    }
+}
+
+/// Also gives how many tags and other refs had to go. The old objects stay until the store is swept. It blocks.
+pub fn forget(catalog: &Catalog, user: &UserId, asked: &Forget) -> Result<(Found, usize)> {
+    let (found, refs) =
+        catalog.replace_history(user, |branch, view| rewrite(catalog, branch, view, asked))?;
+    // Even if no commit holds it, an object that a failed write left behind may.
+    if found.matches == 0 && !asked.dry_run {
+        catalog.store.owe_sweep()?;
+    }
+    Ok((found, refs))
+}
+
+fn rewrite(
+    catalog: &Catalog,
+    branch: &Branch,
+    view: &Arc<View>,
+    asked: &Forget,
+) -> Result<(Found, Option<Successor>)> {
+    let (survey, old) = (Survey::new(view.clone(), asked)?, view.tip()?);
+    let mut published = branch.transaction(Some(old.clone()), catalog.now());
+    published.publish(None)?;
+    let blanker = Blanker::new(&survey);
+    let rewritten = branch.rewrite(published.head().unwrap_or(old), &blanker)?;
+    let holds = |name: &str, bytes: &[u8]| {
+        let text = text::decode_leniently(bytes);
+        survey.is_in(name) || survey.is_in(&text) || text.lines().any(|line| survey.repeats(line))
+    };
+    let strays = branch.stray_files(old, &holds)?;
+    let files: Vec<String> =
+        blanker.files.take().iter().map(ToString::to_string).chain(strays.clone()).collect();
+    let matches = files.len() + blanker.messages.take().len();
+    let found = Found {
+        matches,
+        commits_rewritten: if matches > 0 { rewritten.commits } else { 0 },
+        facts_erased: survey.facts.len(),
+        preview: asked.dry_run.then(|| preview(&survey, files)),
+    };
+    if asked.dry_run || matches == 0 {
+        return Ok((found, None));
+    }
+    let tip = catalog.close_epoch(branch, &view.user, rewritten.tip, view.epoch, |draft| {
+        let session = asked.session.as_ref().and_then(|id| view.sessions.get(id));
+        session.inspect(|session| draft.put_record(&session.record.forgotten()));
+        draft.describe(
+            "forget",
+            session.map_or("Forget a text".into(), |it| format!("Forget session {}", it.id())),
+        );
+        draft.ensure_profile();
+        draft.render_listings();
+    })?;
+    Ok((found, Some(Successor { tip, strays })))
+}
+
+fn preview(survey: &Survey, mut files: Vec<String>) -> Preview {
+    let facts = survey.view.entities.values().flat_map(|entity| {
+        let doomed = entity.ledger.facts().iter().filter(|fact| survey.facts.contains(&fact.id));
+        doomed.map(|fact| Doomed {
+            path: entity.path.to_string(),
+            content: fact.text.clone(),
+            id: Some(fact.id.clone()),
+            line: None,
+        })
+    });
+    let lines =
+        survey.view.sessions_by_date().into_iter().flat_map(|session| {
+            let is_whole = survey.session.as_ref() == Some(session.id());
+            let (path, blanked) = (session.record.transcript_path(), survey.blank(&session.transcript));
+            let lines = (1..).zip(session.transcript.lines().zip(blanked.lines()));
+            let doomed = lines.filter(|(_, (old, new))| is_whole || old != new).map(|(line, (old, _))| {
+                Doomed { path: path.to_string(), content: text::clip(old, 500), id: None, line: Some(line) }
+            });
+            doomed.collect::<Vec<_>>()
+        });
+    files.truncate(SHOWN);
+    Preview { facts: facts.take(SHOWN).collect(), lines: lines.take(SHOWN).collect(), files }
+}

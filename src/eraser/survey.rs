@@ -1,0 +1,253 @@
+//! What has to go, read from the newest state: which facts rested on it, and in which words it may come back.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use serde_json::Value;
+
+use super::Forget;
+use super::needle::Needle;
+use crate::catalog::View;
+use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Witness};
+use crate::document::tasks::Task;
+use crate::error::{Error, Result};
+use crate::ids::{FactId, SessionId, digest, random_id};
+use crate::search::words;
+use crate::{search, text};
+
+/// A shorter saying, such as "yes", counts as an echo only if it is all of a line.
+const TELLING_WORDS: usize = 3;
+/// Timelines and reviews cut a long fact short.
+const ECHO_CHARS: usize = 150;
+
+pub struct Survey {
+    pub view: Arc<View>,
+    needle: Option<Needle>,
+    pub session: Option<SessionId>,
+    /// New names must not let anyone check a guess at the old ones.
+    salt: String,
+    /// The transcripts that hold the text, folded, before and after it is blanked.
+    blanked: HashMap<SessionId, [String; 2]>,
+    pub facts: HashSet<FactId>,
+    /// Those facts' keys, for the lines that no ledger records.
+    keys: HashSet<String>,
+    /// The facts and the session's lines, folded.
+    sayings: HashSet<String>,
+    long_sayings: Option<AhoCorasick>,
+    /// Words of those that no fact which stays has.
+    lost_words: HashSet<String>,
+    /// The file names of the entities of which nothing stays.
+    pub emptied: Vec<Needle>,
+}
+
+impl Survey {
+    pub fn new(view: Arc<View>, asked: &Forget) -> Result<Self> {
+        let needle = asked.needle()?;
+        let mut blanked = HashMap::new();
+        for (session, needle) in
+            view.sessions.values().filter_map(|session| Some((session, needle.as_ref()?)))
+        {
+            if needle.is_in(&session.transcript) {
+                let sides = [&session.transcript, &needle.blank(&session.transcript)];
+                blanked.insert(session.id().clone(), sides.map(|side| text::fold(side)));
+            }
+        }
+        let (facts, keys, sayings, long_sayings, lost_words, emptied) = Default::default();
+        let (session, salt) = (asked.session.clone(), random_id());
+        Self { view, needle, session, salt, blanked, facts, keys, sayings, long_sayings, lost_words, emptied }
+            .completed()
+    }
+
+    fn completed(mut self) -> Result<Self> {
+        let (view, mut lost, mut kept) = (self.view.clone(), Vec::new(), HashSet::new());
+        for entity in view.entities.values() {
+            let rest = self.purged(&entity.ledger);
+            for fact in entity.ledger.facts().iter().filter(|fact| rest.get(&fact.id).is_none()) {
+                self.facts.insert(fact.id.clone());
+                self.keys.insert(fact.key.clone());
+                lost.extend(
+                    [Task::parse(&fact.text).title, fact.text.clone()]
+                        .map(|it| text::unlink(&it).into_owned()),
+                );
+            }
+            if rest.facts().is_empty()
+                && !entity.ledger.facts().is_empty()
+                && entity.path != view.profile_path
+            {
+                self.emptied.extend(Needle::new(entity.path.stem(), Some(true)));
+            } else {
+                let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
+                kept.extend(texts.chain([entity.name().into()]).flat_map(|text| stems(&text)));
+            }
+        }
+        let session = self.session.as_ref().and_then(|id| view.sessions.get(id));
+        let turns =
+            session.iter().flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
+        lost.extend(turns.flat_map(|turn| Vec::from_iter(turn.text.lines().map(str::to_owned))));
+        self.lost_words =
+            lost.iter().flat_map(|text| stems(text)).filter(|word| !kept.contains(word)).collect();
+        self.sayings =
+            lost.iter().map(|saying| text::fold(saying)).filter(|saying| !saying.is_empty()).collect();
+        let long = self.sayings.iter().filter(|saying| words(saying).len() >= TELLING_WORDS);
+        let starts = long.map(|saying| &saying[..saying.floor_char_boundary(ECHO_CHARS)]);
+        self.long_sayings =
+            Some(AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))?);
+        Ok(self)
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.needle.as_ref().is_some_and(|needle| needle.is_in(text))
+    }
+
+    pub fn blank(&self, text: &str) -> String {
+        self.needle.as_ref().map_or_else(|| text.to_owned(), |needle| needle.blank(text))
+    }
+
+    /// An id or a file's name, or another in its place if it holds the text.
+    pub fn rename(&self, name: &str) -> String {
+        if !self.is_in(name) {
+            return name.to_owned();
+        }
+        format!("{}{}", text::ERASED_NAME, &digest(&format!("{} {name}", self.salt))[..8])
+    }
+
+    /// Whether the text repeats an erased fact, or a line of the erased session, behind any label and before any aside.
+    pub fn echoes(&self, line: &str) -> bool {
+        let is_all = |line: &str| {
+            line.split([':', '(', ')', '"', '\n'])
+                .chain([line])
+                .any(|part| self.sayings.contains(&text::fold(part)))
+        };
+        !self.sayings.is_empty() && (self.repeats(line) || is_all(&text::unlink(line)))
+    }
+
+    /// The same, for those that are too long to be said again by chance.
+    pub fn repeats(&self, line: &str) -> bool {
+        self.long_sayings.as_ref().is_some_and(|long| long.is_match(&text::fold(&text::unlink(line))))
+    }
+
+    /// Whether a model's summary or cue may have been drawn from what is erased.
+    pub fn paraphrases(&self, text: &str) -> bool {
+        !self.lost_words.is_empty() && stems(text).iter().any(|word| self.lost_words.contains(word))
+    }
+
+    /// Whether it held the text or one of the facts.
+    pub fn touches(&self, session: &SessionId) -> bool {
+        let cites = |id| {
+            self.view
+                .fact(id)
+                .is_ok_and(|(_, it)| it.witnesses().any(|it| it.session.as_ref() == Some(session)))
+        };
+        self.blanked.contains_key(session) || self.facts.iter().any(cites)
+    }
+
+    /// The ledger without the facts that hold the text or rest on nothing else. What they had replaced stays ended.
+    pub fn purged(&self, ledger: &Ledger) -> Ledger {
+        let says_it = |fact: &&Fact| {
+            let is_unrecorded = fact.witness(None).date.is_none();
+            self.is_in(&text::unlink(&fact.text)) || (is_unrecorded && self.keys.contains(&fact.key))
+        };
+        let saying: HashSet<&FactId> = ledger.facts().iter().filter(says_it).map(|fact| &fact.id).collect();
+        let mut rest = ledger.without(&|event| {
+            let is_said = ledger.get(&event.fact).is_some_and(|fact| saying.contains(&fact.id));
+            (event.begins() || event.repeats()) && (is_said || self.taints(&event.witness))
+        });
+        for event in ledger.events().filter(Event::ends) {
+            if rest.get(&event.fact).is_some_and(Fact::is_current) {
+                rest.record(&event.fact, Happening::Retract, &event.witness);
+            }
+        }
+        Ledger::parse(&rest.mapped(|event| Some(self.cleaned(event))))
+    }
+
+    fn taints(&self, witness: &Witness) -> bool {
+        let transcript = witness.session.as_ref().and_then(|id| self.blanked.get(id));
+        let is_lost = |quote: &Quote| {
+            let words = text::fold(&quote.text);
+            self.is_in(&quote.text)
+                || transcript.is_some_and(|[old, new]| old.contains(&words) && !new.contains(&words))
+        };
+        (self.session.is_some() && witness.session == self.session) || witness.quotes.iter().any(is_lost)
+    }
+
+    fn cleaned(&self, mut event: Event) -> Event {
+        if self.taints(&event.witness) {
+            event.witness.quotes.clear();
+        }
+        event.witness.quotes.iter_mut().for_each(|quote| quote.speaker = self.blank(&quote.speaker));
+        event.witness.session =
+            event.witness.session.and_then(|id| SessionId::new(self.rename(id.as_str())).ok());
+        match &mut event.happening {
+            Happening::Assert { text, section, .. } => {
+                (*text, *section) = (self.blank(text), self.blank(section))
+            }
+            Happening::Reject { text } => *text = self.blank(text),
+            Happening::Review { review: Some(review) } => {
+                let is_quoting = self.echoes(&review.reason) || self.paraphrases(&review.reason);
+                review.reason = if is_quoting { text::BLANK.to_owned() } else { self.blank(&review.reason) };
+                review.citations.retain(|citation| !self.is_in(&serde_json::json!(citation).to_string()));
+            }
+            _ => {}
+        }
+        event
+    }
+
+    /// Whether a snapshot's entry or a chat message is one of the things that go.
+    pub fn condemns(&self, content: &str) -> bool {
+        self.is_in(content) || self.echoes(content)
+    }
+
+    /// The snapshot without the entries that go, each with its embedding. `None` if it is as it was.
+    pub fn snapshot(&self, file: &str) -> Option<String> {
+        let Ok(old) = serde_json::from_str::<Value>(file.trim_start_matches('\u{feff}')) else {
+            return self.is_in(file).then(|| self.blank(file));
+        };
+        let mut new = old.clone();
+        if let Some(entries) = new.get_mut("entries").and_then(Value::as_array_mut) {
+            entries.retain(|entry| {
+                let is_fact = entry["id"]
+                    .as_str()
+                    .is_some_and(|id| FactId::new(id).is_ok_and(|id| self.facts.contains(&id)));
+                !is_fact && !self.condemns(entry["content"].as_str().unwrap_or_default())
+            });
+        }
+        self.blank_json(&mut new, "");
+        (new != old).then(|| format!("{new}\n"))
+    }
+
+    /// The schema's own keys and numbers stay, so that the snapshot can still be read.
+    fn blank_json(&self, value: &mut Value, key: &str) {
+        const OWN_KEYS: [&str; 9] = [
+            "entries",
+            "id",
+            "content",
+            "source",
+            "confidence",
+            "timestamp",
+            "embedding",
+            "metadata",
+            "snapshot_id",
+        ];
+        match value {
+            Value::String(text) if !OWN_KEYS.contains(&key) && self.echoes(text) => {
+                *text = text::BLANK.to_owned()
+            }
+            Value::String(text) => *text = self.blank(text),
+            Value::Number(number) if !OWN_KEYS.contains(&key) && self.is_in(&number.to_string()) => {
+                *value = Value::Null
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.blank_json(item, key)),
+            Value::Object(pairs) => {
+                pairs.retain(|key, _| OWN_KEYS.contains(&key.as_str()) || !self.is_in(key));
+                pairs.iter_mut().for_each(|(key, item)| self.blank_json(item, key));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The starts of the words that carry meaning, so that "diabetic" goes with "diabetes".
+fn stems(text: &str) -> Vec<String> {
+    search::content_words(text).iter().map(|word| text::fold(word).chars().take(5).collect()).collect()
+}

@@ -1,0 +1,170 @@
+//! Files as they are stored, and a whole memory as a git bundle.
+
+use axum::extract::State;
+use axum::http::header::{
+    CONTENT_DISPOSITION, CONTENT_TYPE, ETAG, IF_MATCH, IF_NONE_MATCH, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::error::ApiError;
+use super::input::{Params, Place, Raw, User, UserPath, input};
+use super::reply::{Paging, Reply, Success, success};
+use crate::{Edited, FileRecord, Precondition, text};
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct At {
+        /// A commit of this user's history.
+        at: Option<String>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct FilePath {
+        /// The file's path in the memory, which may hold slashes.
+        path: String,
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct FileList {
+    files: Vec<FileRecord>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Imported {
+    commit: String,
+}
+
+/// Lists the files
+#[utoipa::path(
+    get, path = "/memory/{user_id}/files", operation_id = "list_files", tag = "history", params(UserPath, At, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<FileList>))),
+)]
+pub async fn list(
+    State(app): State<App>,
+    User(user): User,
+    Params(At { at }): Params<At>,
+    Params(paging): Params<Paging>,
+) -> Reply<FileList> {
+    let (files, next_cursor) =
+        paging.page(app.memory.files(&user, at.as_deref()).await?, |file| &file.path)?;
+    success(FileList { files, next_cursor })
+}
+
+/// Gives a file as it is stored, with an `ETag`
+#[utoipa::path(
+    get, path = "/memory/{user_id}/files/{*path}", operation_id = "get_file", tag = "history", params(UserPath, FilePath, At),
+    responses(
+        (status = OK, description = "The file", content((String = "text/markdown"), (String = "text/plain"))),
+        (status = NOT_MODIFIED, description = "It has the tag in `If-None-Match`"),
+    ),
+)]
+pub async fn show(
+    State(app): State<App>,
+    User(user): User,
+    Place(FilePath { path }): Place<FilePath>,
+    Params(At { at }): Params<At>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let file = app.memory.file(&user, &path, at.as_deref()).await?;
+    let kind = if path.ends_with(".md") { "text/markdown" } else { "text/plain" };
+    // A byte order mark speaks for itself.
+    let charset = if text::decode(&file.bytes).is_some() { "utf-8" } else { "windows-1252" };
+    let about = [
+        (ETAG, format!("\"{}\"", file.tag)),
+        (CONTENT_TYPE, format!("{kind}; charset={charset}")),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+    ];
+    if tags(&headers, IF_NONE_MATCH).contains(&file.tag) {
+        return Ok((StatusCode::NOT_MODIFIED, about).into_response());
+    }
+    Ok((about, file.bytes).into_response())
+}
+
+/// Stores a Markdown file as an edit by hand
+#[utoipa::path(
+    put, path = "/memory/{user_id}/files/{*path}", operation_id = "put_file", tag = "history",
+    params(
+        UserPath, FilePath,
+        ("If-Match" = Option<String>, Header, description = "The `ETag` that the file must still have"),
+        ("If-None-Match" = Option<String>, Header, description = "`*` if the file must be new"),
+    ),
+    request_body(content = String, content_type = "text/markdown"),
+    responses((status = OK, description = "It is stored", body = inline(Success<Edited>))),
+)]
+pub async fn put(
+    State(app): State<App>,
+    User(user): User,
+    Place(FilePath { path }): Place<FilePath>,
+    headers: HeaderMap,
+    Raw(bytes): Raw,
+) -> Result<Response, ApiError> {
+    let edited = app.memory.put_file(&user, &path, bytes.into(), precondition(&headers)).await?;
+    let tag = edited.tag.as_ref().map(|tag| [(ETAG, format!("\"{tag}\""))]);
+    Ok((tag, success(edited)).into_response())
+}
+
+/// Removes a Markdown file. History keeps it
+#[utoipa::path(
+    delete, path = "/memory/{user_id}/files/{*path}", operation_id = "delete_file", tag = "history",
+    params(UserPath, FilePath, ("If-Match" = Option<String>, Header, description = "The `ETag` that the file must still have")),
+    responses((status = OK, description = "It is gone", body = inline(Success<Edited>))),
+)]
+pub async fn delete(
+    State(app): State<App>,
+    User(user): User,
+    Place(FilePath { path }): Place<FilePath>,
+    headers: HeaderMap,
+) -> Reply<Edited> {
+    success(app.memory.delete_file(&user, &path, precondition(&headers)).await?)
+}
+
+/// Gives the user's whole history as a git bundle
+#[utoipa::path(
+    get, path = "/memory/{user_id}/export", tag = "history", params(UserPath),
+    responses((status = OK, description = "`git clone` reads it", content_type = "application/x-git-bundle", body = Vec<u8>)),
+)]
+pub async fn export(State(app): State<App>, User(user): User) -> Result<Response, ApiError> {
+    let about = [
+        (CONTENT_TYPE, "application/x-git-bundle"),
+        (CONTENT_DISPOSITION, "attachment; filename=\"memory.bundle\""),
+    ];
+    Ok((about, app.memory.export(&user).await?).into_response())
+}
+
+/// Creates the user from a git bundle
+#[utoipa::path(
+    post, path = "/memory/{user_id}/import", tag = "history", params(UserPath),
+    request_body(content = Vec<u8>, content_type = "application/x-git-bundle"),
+    responses((status = OK, description = "The user's newest commit", body = inline(Success<Imported>))),
+)]
+pub async fn import(State(app): State<App>, User(user): User, Raw(bundle): Raw) -> Reply<Imported> {
+    success(Imported { commit: app.memory.import(&user, bundle).await? })
+}
+
+fn precondition(headers: &HeaderMap) -> Precondition {
+    let wanted = tags(headers, IF_MATCH);
+    match wanted.as_slice() {
+        [any] if any == "*" => Precondition::Present,
+        _ if headers.contains_key(IF_MATCH) => Precondition::Tagged(wanted),
+        _ if tags(headers, IF_NONE_MATCH) == ["*"] => Precondition::Absent,
+        _ => Precondition::None,
+    }
+}
+
+/// A shell drops the quotes, and a proxy that compresses makes a tag weak or adds to it.
+fn tags(headers: &HeaderMap, name: axum::http::HeaderName) -> Vec<String> {
+    let listed = headers.get_all(name).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    let bare =
+        listed.filter_map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"').split('-').next());
+    bare.map(str::to_owned).collect()
+}

@@ -1,0 +1,194 @@
+//! Commits, differences, undo and erasure.
+
+use axum::extract::{RawQuery, State};
+use axum::response::Response;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::error::{ApiError, Fault};
+use super::input::{Body, Input, Params, Reading, User, UserPath, input};
+use super::jobs::{JobReply, JobRequest, Submission, Waiting};
+use super::reply::{Paging, Reply, Success, success};
+use crate::{
+    CommitRecord, Difference, Erased, Error, Forget, Forgotten, HistoryFilter, SessionId, Undo, Undone,
+};
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct HistoryQuery {
+        /// Only commits that changed this file, or anything in this folder.
+        path: Option<String>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct DiffQuery {
+        /// A commit of this user's history. The default is the one before `to`.
+        from: Option<String>,
+        /// The default is the newest.
+        to: Option<String>,
+        /// A file or a folder.
+        path: Option<String>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"session_id": "chat-1"}))]
+    pub struct UndoRequest {
+        /// A session.
+        session_id: Option<SessionId>,
+        /// Or a commit.
+        commit: Option<String>,
+        /// Or several, such as all those of one consolidation.
+        commits: Option<Vec<String>>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"text": "quillfern", "dry_run": true}))]
+    pub struct ForgetRequest {
+        /// A text, in any case and with any accents, spacing and punctuation.
+        text: Option<String>,
+        /// Or a session.
+        session_id: Option<SessionId>,
+        /// Whether the text is left alone inside a longer word. By default it is if it has under six letters.
+        whole_words: Option<bool>,
+        /// Changes nothing, and shows what would go.
+        dry_run: Option<bool>,
+        /// Gets the job as a POST when it ends.
+        callback_url: Option<String>,
+    }
+}
+
+/// A request with no unknown field, since a misspelled `dry_run` would otherwise erase for good.
+pub struct Strict<T>(T);
+
+impl<T: Input> Input for Strict<T> {
+    fn read(value: &Value) -> Reading<Self> {
+        let keys = value.as_object().into_iter().flat_map(|fields| fields.keys());
+        let faults: Vec<Fault> =
+            keys.filter(|key| !T::FIELDS.contains(&key.as_str())).map(|key| unknown(key)).collect();
+        if faults.is_empty() { T::read(value).map(Self) } else { Err(faults) }
+    }
+}
+
+fn unknown(name: &str) -> Fault {
+    Fault::new(
+        "extra_forbidden",
+        "An erasure cannot be undone, so it refuses what it does not know",
+        &Value::Null,
+    )
+    .within(name)
+}
+
+fn check_query(query: Option<String>) -> Result<(), ApiError> {
+    let names = query.iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split('=').next());
+    let faults: Vec<Fault> =
+        names.filter(|name| !["", "sync"].contains(name)).map(|name| unknown(name).within("query")).collect();
+    if faults.is_empty() { Ok(()) } else { Err(ApiError::invalid(faults)) }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CommitList {
+    commits: Vec<CommitRecord>,
+    next_cursor: Option<String>,
+}
+
+/// Lists commits, newest first
+#[utoipa::path(
+    get, path = "/memory/{user_id}/history", tag = "history", params(UserPath, HistoryQuery, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<CommitList>))),
+)]
+pub async fn history(
+    State(app): State<App>,
+    User(user): User,
+    Params(HistoryQuery { path }): Params<HistoryQuery>,
+    Params(paging): Params<Paging>,
+) -> Reply<CommitList> {
+    let limit = paging.limit()?;
+    let filter = HistoryFilter { path, from: paging.cursor(), limit: limit.checked_add(1) };
+    let mut commits = app.memory.history(&user, filter).await?;
+    let next_cursor = commits.split_off(limit.min(commits.len())).pop().map(|next| next.commit);
+    success(CommitList { commits, next_cursor })
+}
+
+/// Compares two commits, as a patch and as facts
+#[utoipa::path(
+    get, path = "/memory/{user_id}/diff", tag = "history", params(UserPath, DiffQuery),
+    responses((status = OK, description = "How they differ", body = inline(Success<Difference>))),
+)]
+pub async fn diff(
+    State(app): State<App>,
+    User(user): User,
+    Params(asked): Params<DiffQuery>,
+) -> Reply<Difference> {
+    success(app.memory.diff(&user, asked.from.as_deref(), asked.to.as_deref(), asked.path.as_deref()).await?)
+}
+
+/// Takes back one session or commit, and keeps everything later
+#[utoipa::path(
+    post, path = "/memory/{user_id}/undo", tag = "history", params(UserPath), request_body = UndoRequest,
+    responses((status = OK, description = "The new commit, and what it changed", body = inline(Success<Undone>))),
+)]
+pub async fn undo(
+    State(app): State<App>,
+    User(user): User,
+    Body(request): Body<UndoRequest>,
+) -> Reply<Undone> {
+    let undo = match (request.session_id, request.commit, request.commits) {
+        (Some(id), None, None) => Undo::Session(id),
+        (None, Some(commit), None) => Undo::Commits(vec![commit]),
+        (None, None, Some(commits)) => Undo::Commits(commits),
+        _ => {
+            return Err(Error::invalid(
+                "session_id",
+                "or commit or commits must be given, and only one of them",
+            )
+            .into());
+        }
+    };
+    success(app.memory.undo(&user, undo).await?)
+}
+
+/// Erases a text or a session from all history. It cannot be undone
+#[utoipa::path(
+    post, path = "/memory/{user_id}/forget", tag = "history", params(UserPath, Waiting), request_body = ForgetRequest,
+    responses((status = OK, description = "What went, or would", body = inline(Success<JobReply<Forgotten>>))),
+)]
+pub async fn forget(
+    submission: Submission,
+    RawQuery(query): RawQuery,
+    Body(Strict(request)): Body<Strict<ForgetRequest>>,
+) -> Result<Response, ApiError> {
+    check_query(query)?;
+    let mut forget = match (request.text, request.session_id) {
+        (Some(text), None) => Forget::text(text),
+        (None, Some(id)) => Forget::session(id),
+        _ => return Err(Error::invalid("text", "or session_id must be given, and only one of them").into()),
+    };
+    (forget.whole_words, forget.dry_run) = (request.whole_words, request.dry_run == Some(true));
+    let memory = submission.memory(request.callback_url.as_deref())?;
+    submission.reply(memory.forget(&submission.user, forget).await?).await
+}
+
+/// Erases the user from all storage. It cannot be undone
+#[utoipa::path(
+    delete, path = "/memory/{user_id}", tag = "history", params(UserPath, Waiting), request_body = Option<JobRequest>,
+    responses((status = OK, description = "They are gone", body = inline(Success<JobReply<Erased>>))),
+)]
+pub async fn delete_user(
+    submission: Submission,
+    RawQuery(query): RawQuery,
+    Body(request): Body<Option<Strict<JobRequest>>>,
+) -> Result<Response, ApiError> {
+    check_query(query)?;
+    let memory = submission.memory_for(request.map(|Strict(request)| request))?;
+    submission.reply(memory.delete_user(&submission.user).await?).await
+}

@@ -1,0 +1,147 @@
+//! Forgetting and deleting, in every place that holds a user's words. Each step can run again after a crash.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Memory;
+use super::snapshots::Snapshots;
+use crate::accounts::{Spending, Tokens};
+use crate::backup::Backup;
+use crate::catalog::Notebook;
+use crate::eraser::{self, Forget, Found, Survey};
+use crate::error::{Error, Result, blocking};
+use crate::ids::UserId;
+use crate::jobs::{Job, Ticket};
+
+/// The result of forgetting.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Forgotten {
+    /// What went, or would.
+    #[serde(flatten)]
+    pub found: Found,
+    /// How far it has come outside this server.
+    #[serde(flatten)]
+    pub erased: Erased,
+}
+
+/// How far an erasure has come.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Erased {
+    /// Whether the backup's branch has followed.
+    pub backup: BackupErasure,
+    /// Why it has not, and what else had to go.
+    pub warnings: Vec<String>,
+}
+
+/// What became of the backup's copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BackupErasure {
+    /// There is no backup.
+    None,
+    /// It was a dry run.
+    Untouched,
+    /// The user's branch holds the new history.
+    Replaced,
+    /// The user's branch is gone, or empty if the remote would not delete it.
+    Deleted,
+    /// It still holds what was erased. The server keeps trying, and takes none of it back in.
+    Pending,
+}
+
+#[derive(Clone)]
+pub struct Erasing {
+    pub snapshots: Arc<Snapshots>,
+    pub backup: Option<Arc<Backup>>,
+    pub tokens: Arc<Tokens>,
+    pub spending: Arc<Spending>,
+}
+
+impl Memory {
+    /// Queues a job that erases a text or a session from all of the user's history, and from every copy that this
+    /// server keeps. It cannot be undone, and commit ids change.
+    pub async fn forget(&self, user: &UserId, forget: Forget) -> Result<Ticket<Forgotten>> {
+        forget.check(&*self.catalog.view(user).await?)?;
+        self.submit(user, Job::Forget { forget }).await
+    }
+
+    /// Queues a job that erases the user: their history, worktree, backup branch, Redis keys, jobs and tokens.
+    pub async fn delete_user(&self, user: &UserId) -> Result<Ticket<Erased>> {
+        let (catalog, whose) = (self.catalog.clone(), user.clone());
+        if !blocking(move || catalog.store.branch(&whose)?.exists()).await? {
+            return Err(Error::UnknownUser(user.clone()));
+        }
+        self.submit(user, Job::Delete).await
+    }
+}
+
+impl Erasing {
+    /// Also gives what was erased, for the job records.
+    pub async fn forget(&self, user: &UserId, asked: Forget) -> Result<(Forgotten, Option<Survey>)> {
+        let (catalog, mut survey) = (self.snapshots.catalog.clone(), None);
+        if !asked.dry_run {
+            if let Some(backup) = &self.backup {
+                backup.catch_up().await;
+            }
+            let wanted = asked.clone();
+            let found = catalog.read(user, None, move |view| Survey::new(view.clone(), &wanted)).await?;
+            // Redis goes first: once git has forgotten, nothing says what to look for there.
+            if let Some(mirror) = &self.snapshots.mirror {
+                mirror
+                    .erase(
+                        user,
+                        |name| found.is_in(name),
+                        |json| found.snapshot(json),
+                        |words| found.condemns(words),
+                    )
+                    .await?;
+            }
+            survey = Some(found);
+        }
+        let (whose, dry_run) = (user.clone(), asked.dry_run);
+        let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked)).await?;
+        let erased = if dry_run {
+            let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
+            Erased { backup, warnings: Vec::new() }
+        } else {
+            self.finish(user, refs, BackupErasure::Replaced).await?
+        };
+        Ok((Forgotten { found, erased }, survey))
+    }
+
+    pub async fn delete(&self, user: &UserId) -> Result<Erased> {
+        if let Some(mirror) = &self.snapshots.mirror {
+            mirror.erase(user, |_| true, |_| None, |_| true).await?;
+        }
+        let (this, whose) = (self.clone(), user.clone());
+        let refs = blocking(move || {
+            this.tokens.revoke(|grant| grant.user_id == whose)?;
+            this.spending.anonymise(&whose)?;
+            this.snapshots.catalog.remove_user(&whose)
+        });
+        self.finish(user, refs.await?, BackupErasure::Deleted).await
+    }
+
+    async fn finish(&self, user: &UserId, refs: usize, done: BackupErasure) -> Result<Erased> {
+        let removed =
+            (refs > 0).then(|| format!("{refs} other git refs led into the old history, and were removed"));
+        let mut erased = Erased { backup: BackupErasure::None, warnings: Vec::from_iter(removed) };
+        if let Some(backup) = &self.backup {
+            let trouble = backup.follow_erasure(user).await.err();
+            erased.backup = if trouble.is_some() { BackupErasure::Pending } else { done };
+            erased.warnings.extend(trouble.map(|error| error.to_string()));
+        }
+        self.snapshots.reflector.embedder.iter().for_each(|embedder| embedder.clear());
+        let (catalog, user) = (self.snapshots.catalog.clone(), user.clone());
+        blocking(move || {
+            Notebook::remove_all(&catalog, &user)?;
+            catalog.store.sweep()
+        })
+        .await?;
+        Ok(erased)
+    }
+}

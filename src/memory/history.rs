@@ -1,0 +1,289 @@
+//! What changed and when: commits, the difference between two, and taking one back.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use super::facts::record;
+use super::{FactRecord, Memory};
+use crate::catalog::{Draft, IndexedEntity, View};
+use crate::document::ledger::Fact;
+use crate::error::{Error, Result};
+use crate::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::store::{Version, patch};
+use crate::text;
+
+/// Beyond this many comparisons, reworded lines are left as one that went and one that came.
+const MAX_COMPARISONS: usize = 250_000;
+
+/// Which commits to list. The default is all of them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct HistoryFilter {
+    /// Only those that changed this file, or anything in this folder.
+    pub path: Option<String>,
+    /// Starts at this commit instead of the newest.
+    pub from: Option<String>,
+    /// The most to list.
+    pub limit: Option<usize>,
+}
+
+/// One commit of a user's history.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct CommitRecord {
+    /// Its id.
+    pub commit: String,
+    /// The commit before it.
+    pub parent: Option<String>,
+    /// When it was said: for a session, the session's date.
+    pub date: NaiveDate,
+    /// When it was stored, in RFC 3339.
+    pub committed_at: String,
+    /// Such as `session`, `transcript`, `facts`, `edit`, `consolidate`, `reflect` or `undo`; `git` if it is not ours.
+    pub operation: String,
+    /// The session that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<SessionId>,
+    /// Its subject.
+    pub message: String,
+    /// The files that it changed, without those under `.diffmem`.
+    pub files: Vec<String>,
+    /// Whether a later undo took it back.
+    pub undone: bool,
+}
+
+/// How the current facts of two commits differ. A fact that only moved to another file is in no list.
+#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct FactChanges {
+    /// Those that only the second has.
+    pub added: Vec<FactRecord>,
+    /// Those that only the first has.
+    pub removed: Vec<FactRecord>,
+    /// Those that were replaced or reworded.
+    pub changed: Vec<Reworded>,
+}
+
+/// A fact, and the one in its place.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Reworded {
+    /// As the first commit has it.
+    pub old: FactRecord,
+    /// As the second has it.
+    pub new: FactRecord,
+}
+
+/// How two commits differ.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Difference {
+    /// As a unified diff.
+    pub patch: String,
+    /// As facts.
+    #[serde(flatten)]
+    pub facts: FactChanges,
+}
+
+/// What to take back.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Undo {
+    /// All that was learned from a session. Its transcript is kept, and no longer recalled.
+    Session(SessionId),
+    /// The changes of these commits, such as all those of one consolidation.
+    Commits(Vec<String>),
+}
+
+/// The result of an undo.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Undone {
+    /// The user's newest commit.
+    pub commit: String,
+    /// It had been undone before, so nothing was changed.
+    pub already_undone: bool,
+    /// What the undo itself did.
+    #[serde(flatten)]
+    pub facts: FactChanges,
+}
+
+impl Memory {
+    /// The user's commits, newest first.
+    pub async fn history(&self, user: &UserId, filter: HistoryFilter) -> Result<Vec<CommitRecord>> {
+        let (catalog, scope) = (self.catalog.clone(), Scope::new(filter.path.as_deref())?);
+        let listed = self.catalog.read(user, None, move |view| {
+            let history = catalog.history(view)?;
+            let (commits, undone, mut records) = (history.commits()?, history.undone()?, Vec::new());
+            let start = filter.from.as_deref().map_or(Ok(0), |from| history.position(from))?;
+            for (at, commit) in commits.iter().enumerate().skip(start) {
+                if filter.limit == Some(records.len()) {
+                    break;
+                }
+                let is_shown = |path: &str| !path.starts_with(".diffmem") || scope.is_internal();
+                let changes = history.changes(commit.before(), Version::Commit(at), &is_shown)?;
+                if scope.0.is_none() || changes.iter().any(|change| scope.holds(&change.path)) {
+                    records.push(CommitRecord {
+                        commit: commit.id.clone(),
+                        parent: commit.parents.first().map(|parent| commits[*parent].id.clone()),
+                        date: commit.author.time.date_naive(),
+                        committed_at: crate::dates::stamp(commit.committer.time.to_utc()),
+                        operation: commit.operation().unwrap_or("git").to_owned(),
+                        session_id: commit.session(),
+                        message: commit.subject().to_owned(),
+                        files: changes.iter().map(|change| change.path.to_string()).collect(),
+                        undone: undone.contains(commit.op()),
+                    });
+                }
+            }
+            Ok(records)
+        });
+        listed.await
+    }
+
+    /// From one commit to another, or to the newest, in one file or folder if `path` names one.
+    ///
+    /// With no `from`, it is what the commit `to` itself changed.
+    pub async fn diff(
+        &self,
+        user: &UserId,
+        from: Option<&str>,
+        to: Option<&str>,
+        path: Option<&str>,
+    ) -> Result<Difference> {
+        let (catalog, scope) = (self.catalog.clone(), Scope::new(path)?);
+        let (from, to) = (from.map(str::to_owned), to.map(str::to_owned));
+        let compared = self.catalog.read(user, None, move |view| {
+            let (history, branch) = (catalog.history(view)?, catalog.store.branch(&view.user)?);
+            let to = to.as_deref().map_or(Ok(0), |to| history.position(to))?;
+            let from = match &from {
+                Some(from) => history.snapshot_at(history.position(from)?)?,
+                None => history.snapshot_before(to)?,
+            };
+            let (old, new) =
+                (view.advanced(&branch, from)?, view.advanced(&branch, history.snapshot_at(to)?)?);
+            let mut lines = String::new();
+            for change in
+                branch.changes(Some(old.tip()?), new.tip()?)?.iter().filter(|it| scope.holds(&it.path))
+            {
+                let [old, new] =
+                    [change.old, change.new].map(|blob| blob.map(|blob| branch.text(blob)).transpose());
+                lines.push_str(&patch(&change.path, old?.as_deref(), new?.as_deref())?);
+            }
+            Ok(Difference { patch: lines, facts: FactChanges::between(&old, &new, &scope) })
+        });
+        compared.await
+    }
+
+    /// Takes back one change in a new commit: what it added goes, what it replaced returns, and all that came later stays.
+    pub async fn undo(&self, user: &UserId, undo: Undo) -> Result<Undone> {
+        if matches!(&undo, Undo::Commits(commits) if commits.is_empty()) {
+            return Err(Error::invalid("commits", "must not be empty"));
+        }
+        let catalog = self.catalog.clone();
+        let change = move |draft: &mut Draft| {
+            match &undo {
+                Undo::Session(id) => catalog.undo_session(draft, id)?,
+                Undo::Commits(commits) => catalog.undo_commits(draft, commits)?,
+            }
+            Ok((draft.commit.operation.is_empty(), FactChanges::between(draft.base(), draft, &Scope(None))))
+        };
+        let ((already_undone, facts), view) = self.catalog.write(user, change).await?;
+        Ok(Undone { commit: view.commit(), already_undone, facts })
+    }
+}
+
+/// A file or a folder, or else everything outside `.diffmem`.
+struct Scope(Option<MemoryPath>);
+
+impl Scope {
+    fn new(path: Option<&str>) -> Result<Self> {
+        path.map(|path| MemoryPath::new(path.trim_end_matches('/'))).transpose().map(Self)
+    }
+
+    fn is_internal(&self) -> bool {
+        self.0.as_ref().is_some_and(|path| path.as_str().starts_with(".diffmem"))
+    }
+
+    fn holds(&self, path: &MemoryPath) -> bool {
+        self.0.as_ref().map_or(!path.is_under(".diffmem"), |own| path == own || path.is_under(own.as_str()))
+    }
+}
+
+type Placed<'a> = (&'a IndexedEntity, &'a Fact);
+
+impl FactChanges {
+    fn between(old: &View, new: &View, scope: &Scope) -> Self {
+        let (mut went, mut came) = (only_in(old, new, scope), only_in(new, old, scope));
+        let (mut changed, mut comparisons) = (Vec::new(), 0);
+        let mut pair = |went: &mut Vec<Placed>, find: &mut dyn FnMut(&Placed, &[Placed]) -> Option<usize>| {
+            went.retain(|old| {
+                let Some(new) = find(old, &came).map(|at| came.remove(at)) else { return true };
+                changed.extend(shown(*old).zip(shown(new)).map(|(old, new)| Reworded { old, new }));
+                false
+            });
+        };
+        // Either may be the earlier, and after an undo it is the first that knows of both.
+        let latest = |view: &View, (entity, fact): &Placed| {
+            let ledger = &view.entities.get(&entity.path)?.ledger;
+            Some(ledger.latest(ledger.get(&fact.id)?, None).id.clone())
+        };
+        let mut affordable = |count: usize| {
+            comparisons += count;
+            comparisons <= MAX_COMPARISONS
+        };
+        pair(&mut went, &mut |was, came| {
+            let successor = latest(new, was);
+            let follows = |it: &Placed| {
+                successor.as_ref() == Some(&it.1.id) || latest(old, it).as_ref() == Some(&was.1.id)
+            };
+            affordable(came.len()).then(|| came.iter().position(follows))?
+        });
+        pair(&mut went, &mut |was, came| {
+            affordable(came.len()).then(|| came.iter().position(|it| is_reworded(was, it)))?
+        });
+        let [removed, added] = [went, came].map(|facts| facts.into_iter().filter_map(shown).collect());
+        Self { added, removed, changed }
+    }
+}
+
+fn shown((entity, fact): Placed) -> Option<FactRecord> {
+    record(entity, fact, None)
+}
+
+fn only_in<'a>(view: &'a View, other: &'a View, scope: &Scope) -> Vec<Placed<'a>> {
+    let differing = |view: &'a View, other: &'a View| {
+        let is_shared =
+            |it: &&Arc<IndexedEntity>| other.entities.get(&it.path).is_some_and(|twin| Arc::ptr_eq(it, twin));
+        let entities = view.entities.values().filter(move |entity| !is_shared(entity));
+        entities.flat_map(|entity| entity.current().map(move |fact| (&**entity, fact)))
+    };
+    let (own, theirs): (Vec<Placed>, Vec<Placed>) =
+        (differing(view, other).collect(), differing(other, view).collect());
+    // A merge keeps one of two twins, which then answers to both ids.
+    let twins: HashMap<&FactId, &FactId> = [view, other]
+        .iter()
+        .flat_map(|view| view.entities.values())
+        .flat_map(|entity| entity.ledger.merged())
+        .collect();
+    let id = |fact: &'a Fact| twins.get(&fact.id).copied().unwrap_or(&fact.id);
+    let ids: HashSet<&FactId> = theirs.iter().map(|(_, fact)| id(fact)).collect();
+    // Commits from before the ledgers have no lasting ids.
+    let lines: HashSet<_> = theirs.iter().map(|(entity, fact)| (&entity.path, &fact.key)).collect();
+    let is_there =
+        |(entity, fact): &Placed<'a>| ids.contains(id(fact)) || lines.contains(&(&entity.path, &fact.key));
+    own.into_iter().filter(|placed| scope.holds(&placed.0.path) && !is_there(placed)).collect()
+}
+
+/// Whether two lines under one heading share at least half of their words, as after an edit by hand.
+fn is_reworded((old_entity, old): &Placed, (new_entity, new): &Placed) -> bool {
+    if old_entity.path != new_entity.path || old.section != new.section {
+        return false;
+    }
+    let [old, new] = [old, new].map(|fact| text::fold(&fact.key));
+    let [old, new] = [&old, &new].map(|words| words.split(' ').collect::<HashSet<_>>());
+    2 * old.intersection(&new).count() >= old.len().max(new.len())
+}

@@ -1,0 +1,223 @@
+//! Making a history anew, commit by commit, and putting it in the place of the old one; or removing a user.
+
+use std::collections::HashMap;
+use std::fs;
+
+use git2::{Oid, Signature, Sort};
+
+use super::objects::{entries, remove_all};
+use super::snapshot::{Blob, Snapshot};
+use super::staging::{LAYER_COMMIT, split_staged};
+use super::transaction::{Blobs, Commit, Files, signature};
+use super::worktree::relative;
+use super::{Branch, STATE_FILE, Store, USER_REFS, found, sync_folder};
+use crate::error::{Error, Result};
+use crate::ids::{MemoryPath, UserId, digest};
+
+/// Holds the epoch at which each deleted user's history ended, under a digest of their id.
+const DELETED: &str = "diffmem-deleted";
+
+/// Gives a file of the commit in hand.
+pub type Reader<'a> = &'a dyn Fn(&MemoryPath) -> Result<Option<Vec<u8>>>;
+
+/// Decides what a rewritten history holds. The same input must give the same output.
+pub trait Reviser {
+    /// What takes the place of a file that a commit added, changed or removed.
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files>;
+
+    /// A commit's message, or its author's name or address.
+    fn words(&self, words: &str) -> String {
+        words.to_owned()
+    }
+
+    fn staged_commit(&self, _commit: &mut Commit) {}
+}
+
+pub struct Rewritten {
+    pub tip: Snapshot,
+    /// The commits that have another id now, or are gone because nothing was left of them.
+    pub commits: usize,
+}
+
+impl<'a> Branch<'a> {
+    /// From here on, what it writes stays in memory until [`Self::install`]. A dry run so leaves nothing behind.
+    pub fn in_memory(self) -> Result<Self> {
+        self.repo.odb()?.add_new_mempack_backend(1000)?;
+        Ok(self)
+    }
+
+    /// Every tree is built afresh from plain files, so links, submodules and modes do not carry over.
+    pub fn rewrite(&self, tip: &Snapshot, reviser: &dyn Reviser) -> Result<Rewritten> {
+        let mut walk = self.repo.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        walk.push(tip.commit)?;
+        let mut twins: HashMap<Oid, Oid> = HashMap::new();
+        for id in walk {
+            let old = self.repo.find_commit(id?)?;
+            let parents = old.parent_ids().filter_map(|parent| twins.get(&parent));
+            let parents = parents.map(|id| self.repo.find_commit(*id)).collect::<Result<Vec<_>, _>>()?;
+            let (before, base) = (old.parent(0).ok().map(|parent| parent.tree_id()), parents.first());
+            let blobs = self.revise(before, old.tree_id(), reviser)?;
+            let edits: Vec<_> = blobs.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
+            let tree = match self.write_tree(base.map(git2::Commit::tree_id), &edits)? {
+                Some(tree) => tree,
+                None => self.repo.treebuilder(None)?.write()?,
+            };
+            let twin = match parents.as_slice() {
+                [only] if only.tree_id() == tree && before != Some(old.tree_id()) => only.id(),
+                _ => {
+                    let words =
+                        |bytes: &[u8]| reviser.words(&String::from_utf8_lossy(bytes).replace('\0', ""));
+                    let person = |who: Signature| {
+                        Signature::new(&words(who.name_bytes()), &words(who.email_bytes()), &who.when())
+                            .or_else(|_| signature(who.when().seconds()))
+                    };
+                    let (author, committer) = (person(old.author())?, person(old.committer())?);
+                    let (message, tree) = (words(old.message_raw_bytes()), self.repo.find_tree(tree)?);
+                    self.repo.commit(None, &author, &committer, &message, &tree, &Vec::from_iter(&parents))?
+                }
+            };
+            twins.insert(old.id(), twin);
+        }
+        let new = twins.get(&tip.commit).ok_or_else(|| Error::storage("a history lacks its last commit"))?;
+        Ok(Rewritten {
+            tip: self.snapshot(*new)?,
+            commits: twins.iter().filter(|(old, new)| old != new).count(),
+        })
+    }
+
+    /// A staged file is revised as the file that it will become.
+    fn revise(&self, before: Option<Oid>, tree: Oid, reviser: &dyn Reviser) -> Result<Blobs> {
+        let (files, mut blobs) = (self.repo.find_tree(tree)?, Blobs::new());
+        let read = |path: &str| -> Result<Option<Vec<u8>>> {
+            let blob = found(files.get_path(path.as_ref()))?.filter(super::snapshot::is_file);
+            blob.map(|entry| self.bytes(Blob(entry.id()))).transpose()
+        };
+        for change in self.diff(before, Some(tree))? {
+            let revised = match split_staged(&change.path) {
+                None => reviser.files(&change.path, &|path| read(path.as_str()))?,
+                Some((layer, inner)) => match (read(&format!("{layer}/{LAYER_COMMIT}"))?, inner) {
+                    (None, _) => Files::from([(MemoryPath::known(layer), None)]),
+                    (Some(json), None) => {
+                        let mut commit: Commit = serde_json::from_slice(&json).map_err(Error::storage)?;
+                        reviser.staged_commit(&mut commit);
+                        let path = MemoryPath::known(format!("{layer}/{LAYER_COMMIT}"));
+                        Files::from([(path, Some(serde_json::json!(commit).to_string().into()))])
+                    }
+                    (Some(_), Some(inner)) => {
+                        let place = |path: &MemoryPath| MemoryPath::known(format!("{layer}/files/{path}"));
+                        let revised = reviser.files(&inner, &|path| read(place(path).as_str()))?;
+                        revised.into_iter().map(|(path, file)| (place(&path), file)).collect()
+                    }
+                },
+            };
+            blobs.extend(self.write_blobs(&revised)?);
+        }
+        Ok(blobs)
+    }
+
+    /// Stores the history that ends at `tip` as one pack, and moves the user's ref to it from `old`.
+    ///
+    /// `false` if the ref was elsewhere, and then it has not moved.
+    pub fn install(&self, old: Option<&Snapshot>, tip: &Snapshot) -> Result<bool> {
+        self.packed(tip)?.write(&self.store.pack_folder(), 0)?;
+        // This handle may be a bundle's, or read what no other can.
+        let (store, name) = (self.store, self.name.clone());
+        Branch { store, repo: store.repository()?, name, _writing: None }
+            .swap(old.map(|old| old.commit), tip.commit)
+    }
+
+    pub(super) fn packed(&self, tip: &Snapshot) -> Result<git2::PackBuilder<'_>> {
+        let (mut walk, mut builder) = (self.repo.revwalk()?, self.repo.packbuilder()?);
+        walk.push(tip.commit)?;
+        builder.insert_walk(&mut walk)?;
+        Ok(builder)
+    }
+
+    /// Removes the tags, stashes and other branches that lead into this history, and gives their number.
+    pub fn remove_other_refs(&self, tip: &Snapshot) -> Result<usize> {
+        let mut removed = 0;
+        let references = self.repo.references()?.collect::<Result<Vec<_>, _>>()?;
+        for mut reference in
+            references.into_iter().filter(|it| !it.name_bytes().starts_with(USER_REFS.as_bytes()))
+        {
+            let Ok(commit) = reference.peel_to_commit() else { continue };
+            if found(self.repo.merge_base(commit.id(), tip.commit))?.is_some() {
+                self.delete_ref(&mut reference)?;
+                removed += 1;
+            }
+        }
+        Ok(removed)
+    }
+
+    fn delete_ref(&self, reference: &mut git2::Reference) -> Result<()> {
+        for name in [&*String::from_utf8_lossy(reference.name_bytes()), "packed-refs"] {
+            self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
+        }
+        Ok(reference.delete()?)
+    }
+
+    /// The files in the worktree that git does not hold, such as an editor's, and of which `matches` is true.
+    pub fn stray_files(&self, tip: &Snapshot, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<Vec<String>> {
+        let (root, mut strays) = (self.root(), Vec::new());
+        let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter().flatten();
+        for entry in entries.filter(|entry| !entry.file_type().is_dir() && entry.path() != root.join(".git"))
+        {
+            let held = relative(&root, entry.path()).map(|path| self.blob(tip, &path)).transpose()?.flatten();
+            let name = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
+            let bytes = || if entry.file_type().is_file() { fs::read(entry.path()) } else { Ok(Vec::new()) };
+            if held.is_none() && matches(&name, &bytes()?) {
+                strays.push(name.into_owned());
+            }
+        }
+        Ok(strays)
+    }
+
+    /// Empties the worktree of the snapshot's files and of these others, until it is next checked out.
+    ///
+    /// It comes before a history is replaced, or a crash could leave old files to be taken for a person's edits.
+    pub fn clear_worktree(&self, tip: &Snapshot, strays: &[String]) -> Result<()> {
+        remove_all(&self.admin())?;
+        let held = self.changes(None, tip)?.into_iter().map(|file| file.path.to_string());
+        held.chain(strays.iter().cloned()).try_for_each(|path| self.remove_file(&path))
+    }
+
+    /// The ref goes last, so that after a crash the user is either whole or gone.
+    pub fn remove(&self, user: &UserId, epoch: u64) -> Result<()> {
+        let folder = self.store.storage.join(DELETED);
+        fs::create_dir_all(&folder)?;
+        let partial = folder.join(format!("{}.partial", digest(user.as_str())));
+        fs::write(&partial, epoch.to_string())?;
+        fs::File::open(&partial)?.sync_all()?;
+        fs::rename(&partial, partial.with_extension(""))?;
+        [&folder, &self.store.storage].into_iter().try_for_each(|folder| sync_folder(folder))?;
+        remove_all(&self.admin())?;
+        remove_all(&self.root())?;
+        found(self.repo.find_reference(&self.reference()))?
+            .map_or(Ok(()), |mut it| self.delete_ref(&mut it))?;
+        let users = self.store.storage.join(USER_REFS);
+        sync_folder(if entries(&users)?.is_empty() { &self.store.storage } else { &users })
+    }
+
+    /// 0 for a memory that nothing was ever erased from.
+    pub fn epoch(&self) -> Result<u64> {
+        self.epoch_of(self.repo.refname_to_id(&self.reference())?)
+    }
+
+    pub(super) fn epoch_of(&self, commit: Oid) -> Result<u64> {
+        let file = found(self.repo.find_commit(commit)?.tree()?.get_path(STATE_FILE.as_ref()))?;
+        let json = file.map(|file| self.bytes(Blob(file.id()))).transpose()?.unwrap_or_default();
+        Ok(serde_json::from_slice(&json)
+            .map_or(0, |state: serde_json::Value| state["epoch"].as_u64().unwrap_or(0)))
+    }
+}
+
+impl Store {
+    /// The epoch that the user's history must have to be from after their deletion; 0 if they were never deleted.
+    pub fn deleted_at(&self, user: &UserId) -> Result<u64> {
+        match fs::read_to_string(self.storage.join(DELETED).join(digest(user.as_str()))) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(0),
+            text => text?.trim().parse().map_err(Error::storage),
+        }
+    }
+}
