@@ -92,9 +92,10 @@ impl Backup {
         lock(&self.standings).trouble(user).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
-    /// Before an erasure, takes in what only the remote has, since its branch will be replaced.
-    pub async fn catch_up(self: &Arc<Self>) {
-        let _ = timeout(ERASURE_PATIENCE, tokio::spawn(self.clone().round(Round::Fetch))).await;
+    /// Before an erasure, takes in what only the remote has, since its branch will be replaced. `false` if it cannot.
+    pub async fn catch_up(self: &Arc<Self>, user: &UserId) -> bool {
+        let round = timeout(ERASURE_PATIENCE, joined(tokio::spawn(self.clone().round(Round::Fetch)))).await;
+        matches!(round, Ok(Ok(()))) && !lock(&self.standings).has_unmerged(user)
     }
 
     /// Fails unless the remote's branches for the user now hold nothing from before their erasure.

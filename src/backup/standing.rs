@@ -179,6 +179,11 @@ impl Standings {
         health
     }
 
+    pub fn has_unmerged(&self, user: &UserId) -> bool {
+        self.conflicts.contains_key(user)
+            || self.withheld.get(user).is_some_and(|why| !why.starts_with(STALE))
+    }
+
     /// What keeps this user, or any, from being backed up.
     pub fn trouble(&self, user: Option<&UserId>) -> Option<String> {
         let diverged = self.conflicts.iter().map(|(user, why)| (user, format!("{user} has diverged: {why}")));

@@ -27,7 +27,7 @@ pub use self::indexed::{IndexedEntity, IndexedSession};
 pub use self::notebook::Notebook;
 pub use self::replace::Successor;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
-pub use self::view::{SessionState, Talk, View};
+pub use self::view::{SessionState, Talk, View, read_entity};
 use crate::config::Config;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock};
@@ -113,6 +113,12 @@ impl Catalog {
 
     pub async fn view(self: &Arc<Self>, user: &UserId) -> Result<Arc<View>> {
         self.read(user, None, |view| Ok(view.clone())).await
+    }
+
+    /// Fails if the user's newest commit cannot be read. It leaves the cache alone, and blocks.
+    pub fn parse_afresh(&self, user: &UserId) -> Result<()> {
+        let branch = self.store.branch(user)?;
+        branch.tip()?.map_or(Ok(()), |tip| self.empty_view(user).advanced(&branch, tip).map(drop))
     }
 
     /// The commits that lead up to the view. It blocks.

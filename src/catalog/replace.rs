@@ -36,6 +36,11 @@ impl Catalog {
             let branch = branch.in_memory()?;
             let (value, successor) = rewrite(&branch, &view)?;
             let Some(successor) = successor else { return Ok((value, 0)) };
+            // A long rewrite gives a person time to save a file, which has to be taken in first.
+            let edits = branch.hand_edits(view.tip()?, *scanned, &view.profile_path);
+            if edits.is_ok_and(|edits| !edits.is_empty()) {
+                continue;
+            }
             if let Some(refs) = self.succeed(&branch, &slot, &view, successor)? {
                 return Ok((value, refs));
             }

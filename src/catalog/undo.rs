@@ -178,10 +178,7 @@ impl<'a> Undoing<'a> {
                 None => files.push(path),
             }
         }
-        let open = |snapshot: &Snapshot, path: &MemoryPath| -> Result<Entity> {
-            let ledger = self.branch.read(snapshot, &Entity::ledger_path(path))?.unwrap_or_default();
-            Ok(Entity::open(path.clone(), self.branch.read(snapshot, path)?.as_deref(), &ledger))
-        };
+        let open = |snapshot, path| super::read_entity(&self.branch, snapshot, path);
         let entities = entities.iter().map(|path| Ok([open(&before, path)?, open(&after, path)?]));
         Ok(Step { entities: entities.collect::<Result<_>>()?, before, after, files })
     }

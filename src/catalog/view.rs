@@ -338,6 +338,12 @@ impl View {
     }
 }
 
+/// Whether or not it has a file or a ledger there.
+pub fn read_entity(branch: &Branch, snapshot: &Snapshot, path: &MemoryPath) -> Result<Entity> {
+    let ledger = branch.read(snapshot, &Entity::ledger_path(path))?.unwrap_or_default();
+    Ok(Entity::open(path.clone(), branch.read(snapshot, path)?.as_deref(), &ledger))
+}
+
 /// A damaged file of our own is an error: passing over it would let the next write replace it.
 fn read_json<T: DeserializeOwned>(path: &MemoryPath, text: Option<String>) -> Result<Option<T>> {
     let parsed = text.map(|text| serde_json::from_str(&text)).transpose();

@@ -1,5 +1,6 @@
 //! Folds the commitment files of older DiffMem volumes into their owners' Open Items. It needs no model.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -70,6 +71,9 @@ fn fold(workspace: &Workspace, mut commitment: Entity, owner: &mut Entity) {
     // It is dated by its last news, so that any later session can change it.
     witness.date = commitment.ledger.activity().1.or(witness.date);
     witness.baseline = true;
+    // If one session told all of it, the task goes when that is undone or forgotten.
+    let sessions: BTreeSet<_> = commitment.current().map(|fact| fact.witness(None).session.clone()).collect();
+    witness.session = sessions.first().filter(|_| sessions.len() == 1).cloned().flatten();
 
     let [status, assignee, due] = [STATUS, ASSIGNEE, DUE].map(|labels| field(&commitment, labels));
     let known =

@@ -66,26 +66,28 @@ impl<'a> Blanker<'a> {
 
     fn entity(&self, path: &MemoryPath, file: Option<&str>, events: &str) -> (Option<String>, String) {
         let (survey, mut entity) = (self.survey, Entity::open(path.clone(), file, events));
-        let (rest, had) = (survey.purged(&entity.ledger), entity.ledger.facts().len());
-        if had > 0 && rest.facts().is_empty() && *path != survey.view.profile_path {
+        let rest = survey.purged(&entity.ledger);
+        if survey.empties(&entity, &rest) {
             return (None, String::new());
         }
         let saved =
             if entity.has_unsaved_events() { survey.purged(&entity.saved_ledger()) } else { rest.clone() };
-        let read = entity.file.render();
-        if rest.text() != entity.ledger.text() {
+        let (read, has_lost_facts) = (entity.file.render(), rest.text() != entity.ledger.text());
+        if has_lost_facts {
             entity.replace_ledger(rest);
             entity.follow_ledger();
-            entity
-                .file
-                .drop_phrases(&survey.view.ontology.type_of(path).fields, &|it| survey.paraphrases(it));
             entity.file.body.drop_empty_sections(&|title| survey.paraphrases(title));
         }
-        entity
-            .file
-            .drop_phrases(&[], &|it| survey.is_in(it) || survey.emptied.iter().any(|name| name.is_in(it)));
-        let written = Some(entity.file.render()).filter(|written| *written != read);
-        (file.map(|file| survey.blank(written.as_deref().unwrap_or(file))), self.unreadable_blanked(&saved))
+        entity.file.drop_phrases(&survey.view.ontology.type_of(path).fields, &|it| {
+            survey.drops(path, it, has_lost_facts)
+        });
+        let written = entity.file.render();
+        // Line by line, since the end of one fact and the start of the next say nothing together.
+        let blank = |file: &str| file.split_inclusive('\n').map(|line| survey.blank(line)).collect();
+        (
+            file.map(|file| blank(if written == read { file } else { &written })),
+            self.unreadable_blanked(&saved),
+        )
     }
 
     fn unreadable_blanked(&self, ledger: &Ledger) -> String {

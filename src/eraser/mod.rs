@@ -4,6 +4,7 @@
 
 mod files;
 mod needle;
+mod past;
 mod survey;
 
 use std::sync::Arc;
@@ -21,6 +22,21 @@ use crate::text;
 
 /// Of each kind, in a dry run.
 const SHOWN: usize = 1000;
+/// Without these an entity's file would no longer be read as it was meant.
+const STRUCTURE: [&str; 12] = [
+    "type",
+    "title",
+    "name",
+    "aliases",
+    "status",
+    "role",
+    "hard_cues",
+    "soft_cues",
+    "related_entities",
+    "Open Items",
+    "SEMANTIC INDEX",
+    "ALWAYS_LOAD",
+];
 
 /// What to erase.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +60,8 @@ pub struct Found {
     pub commits_rewritten: usize,
     /// The facts that said it, or rested on nothing else.
     pub facts_erased: usize,
+    /// The facts that had replaced erased ones. They stay, and may say some of the same.
+    pub successors: Vec<FactId>,
     /// In a dry run, what would go.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,
@@ -95,6 +113,17 @@ impl Forget {
                 "is in the user's id, which only deleting the user can erase",
             ));
         }
+        let types =
+            view.ontology.types.iter().chain([&view.ontology.profile]).map(|kind| kind.index_type.as_str());
+        if self
+            .needle()?
+            .is_some_and(|needle| STRUCTURE.into_iter().chain(types).any(|word| needle.is_in(word)))
+        {
+            return Err(Error::invalid(
+                "text",
+                "is a word of the files' own format; give more of the words around it",
+            ));
+        }
         let unknown = self.session.as_ref().filter(|id| !view.sessions.contains_key(id));
         unknown.map_or(Ok(()), |id| Err(Error::not_found("Session", id)))
     }
@@ -105,9 +134,11 @@ impl Forget {
 }
 
 /// Also gives how many tags and other refs had to go. The old objects stay until the store is swept. It blocks.
-pub fn forget(catalog: &Catalog, user: &UserId, asked: &Forget) -> Result<(Found, usize)> {
+///
+/// With `is_blind`, the backup may have commits that were not searched, so the epoch rises even if nothing is found.
+pub fn forget(catalog: &Catalog, user: &UserId, asked: &Forget, is_blind: bool) -> Result<(Found, usize)> {
     let (found, refs) =
-        catalog.replace_history(user, |branch, view| rewrite(catalog, branch, view, asked))?;
+        catalog.replace_history(user, |branch, view| rewrite(catalog, branch, view, asked, is_blind))?;
     // Even if no commit holds it, an object that a failed write left behind may.
     if found.matches == 0 && !asked.dry_run {
         catalog.store.owe_sweep()?;
@@ -120,8 +151,9 @@ fn rewrite(
     branch: &Branch,
     view: &Arc<View>,
     asked: &Forget,
+    is_blind: bool,
 ) -> Result<(Found, Option<Successor>)> {
-    let (survey, old) = (Survey::new(view.clone(), asked)?, view.tip()?);
+    let (survey, old) = (Survey::new(catalog, view.clone(), asked)?, view.tip()?);
     let mut published = branch.transaction(Some(old.clone()), catalog.now());
     published.publish(None)?;
     let blanker = Blanker::new(&survey);
@@ -133,14 +165,15 @@ fn rewrite(
     let strays = branch.stray_files(old, &holds)?;
     let files: Vec<String> =
         blanker.files.take().iter().map(ToString::to_string).chain(strays.clone()).collect();
-    let matches = files.len() + blanker.messages.take().len();
+    let matches = files.len() + blanker.messages.take().len() + branch.count_aside(old, &holds)?;
     let found = Found {
         matches,
         commits_rewritten: if matches > 0 { rewritten.commits } else { 0 },
         facts_erased: survey.facts.len(),
+        successors: survey.successors(),
         preview: asked.dry_run.then(|| preview(&survey, files)),
     };
-    if asked.dry_run || matches == 0 {
+    if asked.dry_run || (matches == 0 && !is_blind) {
         return Ok((found, None));
     }
     let tip = catalog.close_epoch(branch, &view.user, rewritten.tip, view.epoch, |draft| {

@@ -12,9 +12,10 @@ use crate::text;
 const TELLING_LETTERS: usize = 6;
 const MAX_CHARS: usize = 20_000;
 
-/// As JSON, YAML and addresses have them.
-static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\[nrt]|(?:%[0-9a-fA-F]{2})+"));
+/// As JSON, YAML, git's file names and addresses have them.
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\[nrt]|(?:\\[0-3][0-7]{2})+|(?:%[0-9a-fA-F]{2})+")
+});
 
 pub enum Needle {
     Letters {
@@ -48,6 +49,14 @@ impl Letters {
             });
         }
         letters
+    }
+
+    /// A long number is written in groups of any kind, and a word may be hyphenated.
+    fn bears_break(&self, between: &str) -> bool {
+        match self.folded.bytes().all(|byte| byte.is_ascii_digit()) {
+            true => self.folded.len() > TELLING_LETTERS,
+            false => between.chars().all(|c| "-_\u{ad}\u{200b}".contains(c)),
+        }
     }
 
     fn starts_word(&self, at: usize) -> bool {
@@ -134,10 +143,15 @@ fn occurrences(text: &str, letters: &Letters, wanted: &Letters, whole_words: boo
     while let Some(start) = letters.folded[from..].find(&wanted.folded).map(|at| from + at) {
         let end = start + wanted.folded.len();
         let is_whole = letters.starts_word(start) && letters.starts_word(end);
-        // Inside a word it must be spaced as it was given, or "Martin" would be found in "smart in".
         let is_spaced_alike =
-            || (start + 1..end).all(|at| !letters.starts_word(at) || wanted.starts_word(at - start));
-        if !is_whole && (whole_words || !is_spaced_alike()) {
+            (start + 1..end).all(|at| letters.starts_word(at) == wanted.starts_word(at - start));
+        // A break where the text has none may make other words of it: "Theresa" is not in "there's a".
+        let is_harmless = |at: usize| {
+            let between =
+                text.get(letters.origins[at - 1].0.end..letters.origins[at].0.start).unwrap_or_default();
+            !letters.starts_word(at) || wanted.starts_word(at - start) || wanted.bears_break(between)
+        };
+        if !(is_spaced_alike && !whole_words) && !(is_whole && (start + 1..end).all(is_harmless)) {
             from = letters.folded.ceil_char_boundary(start + 1);
             continue;
         }
@@ -163,9 +177,15 @@ fn unescaped(text: &str) -> Vec<(Range<usize>, char)> {
     let (mut characters, mut done) = (Vec::new(), 0);
     for escape in ESCAPE.find_iter(text) {
         let code = u32::from_str_radix(&escape.as_str()[2..], 16).ok().and_then(char::from_u32);
-        let meant = match escape.as_str().starts_with('%') {
-            true => percent_encoding::percent_decode_str(escape.as_str()).decode_utf8_lossy().into_owned(),
-            false => code.unwrap_or(' ').to_string(),
+        let meant = match escape.as_str().as_bytes() {
+            [b'%', ..] => {
+                percent_encoding::percent_decode_str(escape.as_str()).decode_utf8_lossy().into_owned()
+            }
+            [_, b'0'..=b'3', ..] => {
+                let bytes = escape.as_str().split('\\').filter_map(|octal| u8::from_str_radix(octal, 8).ok());
+                String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
+            }
+            _ => code.unwrap_or(' ').to_string(),
         };
         characters
             .extend(plain(text, done..escape.start()).chain(meant.chars().map(|c| (escape.range(), c))));
@@ -187,6 +207,11 @@ mod tests {
             ("locker word", "my locker\n- word is", "my *\n- * is"),
             ("Ann", "Ann's annual planning", "*'s annual planning"),
             ("Martin", "smart in", "smart in"),
+            ("Theresa", "There's a theresa", "There's a *"),
+            ("Isa", "Is a baker", "Is a baker"),
+            ("1234", "1,234 at 12:34 and 1234", "1,234 at 12:34 and *"),
+            ("5550199", "555 0199", "*"),
+            ("Søren", r"dr_s\303\270ren", "dr_*"),
             ("555 0199", "(555) 0199 or 5550199", "(* or *"),
             ("陶艺", "学陶艺了", "学*了"),
             ("C++", "c++ and C#", "* and C#"),

@@ -1,6 +1,6 @@
-//! What has to go, read from the newest state: which facts rested on it, and in which words it may come back.
+//! What has to go, read before anything is changed: which facts rested on it, and in which words it may come back.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
@@ -8,11 +8,13 @@ use serde_json::Value;
 
 use super::Forget;
 use super::needle::Needle;
-use crate::catalog::View;
-use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Witness};
+use super::past::Past;
+use crate::catalog::{Catalog, View};
+use crate::document::entity::Entity;
+use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Source, Witness};
 use crate::document::tasks::Task;
 use crate::error::{Error, Result};
-use crate::ids::{FactId, SessionId, digest, random_id};
+use crate::ids::{FactId, MemoryPath, SessionId, digest, random_id};
 use crate::search::words;
 use crate::{search, text};
 
@@ -20,9 +22,11 @@ use crate::{search, text};
 const TELLING_WORDS: usize = 3;
 /// Timelines and reviews cut a long fact short.
 const ECHO_CHARS: usize = 150;
+const MARKS_TRIED: usize = 12;
 
 pub struct Survey {
     pub view: Arc<View>,
+    past: Past,
     needle: Option<Needle>,
     pub session: Option<SessionId>,
     /// New names must not let anyone check a guess at the old ones.
@@ -42,8 +46,9 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(view: Arc<View>, asked: &Forget) -> Result<Self> {
-        let needle = asked.needle()?;
+    /// It blocks.
+    pub fn new(catalog: &Catalog, view: Arc<View>, asked: &Forget) -> Result<Self> {
+        let (needle, past) = (asked.needle()?, Past::read(catalog, &view, asked.session.as_ref())?);
         let mut blanked = HashMap::new();
         for (session, needle) in
             view.sessions.values().filter_map(|session| Some((session, needle.as_ref()?)))
@@ -55,32 +60,51 @@ impl Survey {
         }
         let (facts, keys, sayings, long_sayings, lost_words, emptied) = Default::default();
         let (session, salt) = (asked.session.clone(), random_id());
-        Self { view, needle, session, salt, blanked, facts, keys, sayings, long_sayings, lost_words, emptied }
-            .completed()
+        Self {
+            view,
+            past,
+            needle,
+            session,
+            salt,
+            blanked,
+            facts,
+            keys,
+            sayings,
+            long_sayings,
+            lost_words,
+            emptied,
+        }
+        .completed()
     }
 
     fn completed(mut self) -> Result<Self> {
-        let (view, mut lost, mut kept) = (self.view.clone(), Vec::new(), HashSet::new());
-        for entity in view.entities.values() {
-            let rest = self.purged(&entity.ledger);
-            for fact in entity.ledger.facts().iter().filter(|fact| rest.get(&fact.id).is_none()) {
-                self.facts.insert(fact.id.clone());
-                self.keys.insert(fact.key.clone());
-                lost.extend(
-                    [Task::parse(&fact.text).title, fact.text.clone()]
-                        .map(|it| text::unlink(&it).into_owned()),
-                );
-            }
-            if rest.facts().is_empty()
-                && !entity.ledger.facts().is_empty()
-                && entity.path != view.profile_path
-            {
-                self.emptied.extend(Needle::new(entity.path.stem(), Some(true)));
-            } else {
-                let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
-                kept.extend(texts.chain([entity.name().into()]).flat_map(|text| stems(&text)));
-            }
+        let view = self.view.clone();
+        let entities = view.entities.values().map(|entity| &***entity).chain(&self.past.entities);
+        let entities: Vec<(&Entity, Ledger)> =
+            entities.map(|entity| (entity, self.purged(&entity.ledger))).collect();
+        let (emptied, staying): (Vec<_>, Vec<_>) =
+            entities.iter().partition(|(entity, rest)| self.empties(entity, rest));
+        let (mut lost, mut kept) = (self.past.stories.clone(), HashSet::new());
+        for (entity, rest) in &staying {
+            let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
+            kept.extend(texts.chain([entity.name().into()]).flat_map(|text| stems(&text)));
         }
+        let stay: HashSet<&FactId> =
+            staying.iter().flat_map(|(_, rest)| rest.facts()).map(|fact| &fact.id).collect();
+        for fact in entities
+            .iter()
+            .flat_map(|(entity, _)| entity.ledger.facts())
+            .filter(|fact| !stay.contains(&fact.id))
+        {
+            self.facts.insert(fact.id.clone());
+            self.keys.insert(fact.key.clone());
+            lost.extend(
+                [Task::parse(&fact.text).title, fact.text.clone()].map(|it| text::unlink(&it).into_owned()),
+            );
+        }
+        let names: HashSet<&str> = staying.iter().map(|(entity, _)| entity.path.stem()).collect();
+        let gone = emptied.iter().map(|(entity, _)| entity.path.stem()).filter(|stem| !names.contains(stem));
+        self.emptied = gone.flat_map(|stem| Needle::new(stem, Some(true))).collect();
         let session = self.session.as_ref().and_then(|id| view.sessions.get(id));
         let turns =
             session.iter().flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
@@ -94,6 +118,38 @@ impl Survey {
         self.long_sayings =
             Some(AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))?);
         Ok(self)
+    }
+
+    /// Whether the file goes, given the `rest` of its ledger. One that a person made may hold more than facts.
+    pub fn empties(&self, entity: &Entity, rest: &Ledger) -> bool {
+        let is_by_hand =
+            |fact: &Fact| fact.witnesses().any(|it| it.source == Source::Manual && it.date.is_some());
+        let is_own = entity.path == self.view.profile_path
+            || (entity.ledger.facts().iter().any(is_by_hand) && !self.is_in(&entity.name()));
+        rest.facts().is_empty() && !entity.ledger.facts().is_empty() && !is_own
+    }
+
+    /// Whether an alias, role or cue of this file goes. `has_lost_facts` says whether the file has.
+    pub fn drops(&self, file: &MemoryPath, phrase: &str, has_lost_facts: bool) -> bool {
+        let own = (file.clone(), text::one_line(phrase));
+        // A merge takes a file's phrases to another.
+        let is_given = |(to, given): &(MemoryPath, String)| {
+            *given == own.1 && (to == file || self.view.entity(to).is_none())
+        };
+        self.is_in(phrase)
+            || self.emptied.iter().any(|name| name.is_in(phrase))
+            || (!self.past.found.contains(&own)
+                && (self.past.given.iter().any(is_given) || (has_lost_facts && self.paraphrases(phrase))))
+    }
+
+    /// The current facts that took the place of erased ones, and so may repeat them in part.
+    pub fn successors(&self) -> Vec<FactId> {
+        let latest = self.view.entities.values().flat_map(|entity| {
+            let erased = entity.ledger.facts().iter().filter(|fact| self.facts.contains(&fact.id));
+            erased.map(|fact| entity.ledger.latest(fact, None))
+        });
+        let standing = latest.filter(|fact| fact.is_current() && !self.facts.contains(&fact.id));
+        standing.map(|fact| fact.id.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -115,9 +171,11 @@ impl Survey {
     /// Whether the text repeats an erased fact, or a line of the erased session, behind any label and before any aside.
     pub fn echoes(&self, line: &str) -> bool {
         let is_all = |line: &str| {
-            line.split([':', '(', ')', '"', '\n'])
-                .chain([line])
-                .any(|part| self.sayings.contains(&text::fold(part)))
+            let marks = line.match_indices([':', '(', ')', '"', '\n']).map(|(at, _)| at).take(MARKS_TRIED);
+            let cuts: Vec<usize> = [0].into_iter().chain(marks).chain([line.len()]).collect();
+            let mut parts =
+                cuts.iter().flat_map(|start| cuts.iter().filter_map(|end| line.get(*start..*end)));
+            parts.any(|part| part.len() < 2 * ECHO_CHARS && self.sayings.contains(&text::fold(part)))
         };
         !self.sayings.is_empty() && (self.repeats(line) || is_all(&text::unlink(line)))
     }

@@ -14,6 +14,9 @@ use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{Job, Ticket};
 
+const BLIND: &str =
+    "the backup could not be merged first, so any commits that only it has are dropped with its branch";
+
 /// The result of forgetting.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
@@ -83,12 +86,14 @@ impl Erasing {
     /// Also gives what was erased, for the job records.
     pub async fn forget(&self, user: &UserId, asked: Forget) -> Result<(Forgotten, Option<Survey>)> {
         let (catalog, mut survey) = (self.snapshots.catalog.clone(), None);
+        let is_blind = match &self.backup {
+            Some(backup) => !backup.catch_up(user).await,
+            None => false,
+        };
         if !asked.dry_run {
-            if let Some(backup) = &self.backup {
-                backup.catch_up().await;
-            }
-            let wanted = asked.clone();
-            let found = catalog.read(user, None, move |view| Survey::new(view.clone(), &wanted)).await?;
+            let (wanted, reader) = (asked.clone(), catalog.clone());
+            let found =
+                catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
             // Redis goes first: once git has forgotten, nothing says what to look for there.
             if let Some(mirror) = &self.snapshots.mirror {
                 mirror
@@ -103,13 +108,14 @@ impl Erasing {
             survey = Some(found);
         }
         let (whose, dry_run) = (user.clone(), asked.dry_run);
-        let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked)).await?;
-        let erased = if dry_run {
+        let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked, is_blind)).await?;
+        let mut erased = if dry_run {
             let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
             Erased { backup, warnings: Vec::new() }
         } else {
             self.finish(user, refs, BackupErasure::Replaced).await?
         };
+        erased.warnings.extend(is_blind.then(|| BLIND.to_owned()));
         Ok((Forgotten { found, erased }, survey))
     }
 

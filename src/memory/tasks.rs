@@ -116,7 +116,13 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
         line = Task::with_due(&line, due);
     }
     if line != fact.text {
-        let witness = Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
+        // It is still the task that the session gave, and goes when that is undone or forgotten.
+        let Witness { session, quotes, .. } = fact.witness(None).clone();
+        let witness = Witness {
+            session,
+            quotes,
+            ..Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
+        };
         let (path, edit) = (
             entity.path.clone(),
             Edit::new(Action::Replace { target: fact.id.clone(), text: line }, witness),

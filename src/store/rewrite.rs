@@ -136,18 +136,59 @@ impl<'a> Branch<'a> {
 
     /// Removes the tags, stashes and other branches that lead into this history, and gives their number.
     pub fn remove_other_refs(&self, tip: &Snapshot) -> Result<usize> {
-        let mut removed = 0;
-        let references = self.repo.references()?.collect::<Result<Vec<_>, _>>()?;
-        for mut reference in
-            references.into_iter().filter(|it| !it.name_bytes().starts_with(USER_REFS.as_bytes()))
-        {
-            let Ok(commit) = reference.peel_to_commit() else { continue };
-            if found(self.repo.merge_base(commit.id(), tip.commit))?.is_some() {
-                self.delete_ref(&mut reference)?;
-                removed += 1;
+        let mut others = self.other_refs(tip)?;
+        others.iter_mut().try_for_each(|(reference, _)| self.delete_ref(reference))?;
+        Ok(others.len())
+    }
+
+    fn other_refs(&self, tip: &Snapshot) -> Result<Vec<(git2::Reference<'_>, Oid)>> {
+        let mut others = Vec::new();
+        for reference in self.repo.references()? {
+            let reference = reference?;
+            if !reference.name_bytes().starts_with(USER_REFS.as_bytes())
+                && let Ok(commit) = reference.peel_to_commit().map(|commit| commit.id())
+                && found(self.repo.merge_base(commit, tip.commit))?.is_some()
+            {
+                others.push((reference, commit));
             }
         }
-        Ok(removed)
+        Ok(others)
+    }
+
+    /// How often `matches` is true of what a person's git keeps beside the history: other refs, their commits, the
+    /// index and a draft message.
+    pub fn count_aside(&self, tip: &Snapshot, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<usize> {
+        let (mut walk, mut count) = (self.repo.revwalk()?, 0);
+        for (reference, commit) in self.other_refs(tip)? {
+            let note = reference.peel_to_tag().ok().and_then(|tag| tag.message_bytes().map(<[u8]>::to_vec));
+            count += usize::from(matches(
+                &String::from_utf8_lossy(reference.name_bytes()),
+                &note.unwrap_or_default(),
+            ));
+            walk.push(commit)?;
+        }
+        walk.hide(tip.commit)?;
+        let mut files = Vec::new();
+        for id in walk {
+            let commit = self.repo.find_commit(id?)?;
+            count += usize::from(matches("", commit.message_bytes()));
+            let changes = self.diff(Some(tip.tree), Some(commit.tree_id()))?.into_iter();
+            files.extend(changes.filter_map(|change| Some((change.path, change.new?))));
+        }
+        for entry in git2::Index::open(&self.admin().join("index")).iter().flat_map(git2::Index::iter) {
+            let path = MemoryPath::new(&String::from_utf8_lossy(&entry.path)).ok();
+            files.extend(
+                path.filter(|it| self.blob(tip, it).ok().flatten() != Some(Blob(entry.id)))
+                    .zip(Some(Blob(entry.id))),
+            );
+        }
+        count += files
+            .iter()
+            .filter(|(path, blob)| matches(path.as_str(), &self.bytes(*blob).unwrap_or_default()))
+            .count();
+        let drafts =
+            entries(&self.admin())?.into_iter().filter(|path| path.to_string_lossy().ends_with("MSG"));
+        Ok(count + drafts.filter(|path| matches("", &fs::read(path).unwrap_or_default())).count())
     }
 
     fn delete_ref(&self, reference: &mut git2::Reference) -> Result<()> {

@@ -229,9 +229,7 @@ async fn a_word_that_our_own_formats_use_can_be_forgotten() {
     let app = App::with_model(&model, &[]);
     spread(&app, &model).await;
     let user = app.user("u");
-    for word in
-        ["session", "assert", "operation", "memories", "2024-01", "source", "format", "diffmem", "title"]
-    {
+    for word in ["session", "assert", "operation", "memories", "2024-01", "source", "format", "diffmem"] {
         user.post("forget", json!({"text": word})).await;
         assert_eq!(user.facts("").await.len(), 9, "{word}");
         assert_eq!(user.fact("Rows").await["evidence"]["session_id"], "gym");
@@ -274,6 +272,7 @@ async fn an_unclear_request_erases_nothing() {
     let bodies = [
         json!({}),
         json!({"text": "b"}),
+        json!({"text": "open items"}),
         json!({"text": "Marigold"}),
         json!({"text": "bees", "dryRun": true}),
         json!({"text": "bees", "session_id": "s"}),
@@ -286,4 +285,71 @@ async fn an_unclear_request_erases_nothing() {
     assert_eq!(user.try_post("forget", json!({"session_id": "s"})).await.0, 404);
     assert_eq!(user.post("reflect", json!({"dryRun": true})).await["commit"], Value::Null);
     assert_eq!(user.head(), head);
+}
+
+#[tokio::test]
+async fn what_a_session_left_beside_its_facts_goes_too_even_after_an_undo() {
+    for is_undone in [false, true] {
+        let model = Model::start().await;
+        let app = App::with_model(&model, &[]);
+        let user = app.known_user("u").await;
+        let jo = json!({"updates": [append("Bakes", "Joanna bakes")], "index": {"aliases": ["Joanna"]}});
+        model.writes(&[("Jo", "human", jo)]);
+        user.session("first", "2023-01-01", "User: Joanna bakes").await;
+        let jo = json!({"updates": [], "index": {"role": "mistress", "aliases": ["Snugglebunny"]}});
+        let own =
+            json!([append("Home: Zanzibar", "on an island"), append("**[open]** Book the biopsy", "a test")]);
+        model.writes(&[
+            ("u", "", own),
+            ("Jo", "human", jo),
+            ("Quentin", "human", json!([append("Lies", "He lies")])),
+        ]);
+        user.session(
+            "private",
+            "2024-01-01",
+            "User: Joanna and I live on an island. I need a test. He lies.",
+        )
+        .await;
+        let task = user.get("tasks").await["tasks"][0]["id"].take();
+        user.call(Method::PATCH, &format!("tasks/{}", task.as_str().unwrap()), json!({"status": "done"}))
+            .await;
+        user.call(Method::PUT, "snapshots/then", user.get("snapshots/current").await).await;
+        model.writes(&[("u", "", json!([replace("Home: Zanzibar", "Home: Ely", "moved to Ely")]))]);
+        user.session("later", "2024-02-01", "User: I moved to Ely").await;
+        if is_undone {
+            user.post("undo", json!({"session_id": "private"})).await;
+            assert_eq!(user.get("tasks").await["tasks"], json!([]));
+        }
+        let done = user.post("forget", json!({"session_id": "private"})).await;
+        assert_eq!(done["successors"].as_array().unwrap().len(), usize::from(!is_undone));
+        ["zanzibar", "biopsy", "mistress", "snugglebunny", "quentin"]
+            .iter()
+            .for_each(|text| app.assert_nowhere(text));
+        assert_eq!(
+            [user.facts("").await, user.facts("entity=Joanna").await],
+            [vec!["Keeps bees", "Home: Ely", "Bakes"], vec!["Bakes"]]
+        );
+    }
+}
+
+#[tokio::test]
+async fn neighbouring_lines_and_a_persons_own_keys_stay_and_their_gits_leftovers_go() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.put_file("memories/people/van.md", "---\nplate: ZZ12\n---\n- Came from Mary Jane\n").await;
+    user.put_file("memories/people/jo.md", "- Her sister is Mary\n- Jane Austen is her favourite\n").await;
+    user.post("forget", json!({"text": "Mary Jane"})).await;
+    assert_eq!(
+        user.facts("status=all").await,
+        ["Keeps bees", "Her sister is Mary", "Jane Austen is her favourite"]
+    );
+    assert_holds(&user.file("memories/people/van.md"), "plate: ZZ12");
+    for commands in
+        [&[&["stash", "-q"][..]][..], &[&["commit", "-qam", SECRET], &["reset", "-q", "--hard", "HEAD~"]]]
+    {
+        fs::write(user.worktree().join("u.md"), format!("{}\n- {SECRET}\n", user.profile())).unwrap();
+        commands.iter().for_each(|command| drop(user.git(command)));
+        assert_ne!(user.post("forget", json!({"text": SECRET})).await["matches"], 0);
+        app.assert_nowhere(SECRET);
+    }
 }

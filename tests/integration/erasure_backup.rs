@@ -109,3 +109,19 @@ async fn a_volume_from_before_the_erasure_follows_the_backup() {
     assert_gone_from_both(&old, &remote).await;
     assert_eq!(old.user("u").head(), newer.user("u").head());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_text_that_only_an_unreachable_remote_has_does_not_come_in_later() {
+    let remote = Remote::start().await;
+    let app = App::start(&remote.settings());
+    let user = app.known_user("u").await;
+    app.sync().await;
+    remote.mood.send_replace(Mood::Down);
+    remote.edit("u", "notes.md", |_| SECRET.into());
+    assert_holds(
+        &user.post("forget", json!({"text": SECRET})).await["warnings"].to_string(),
+        "commits that only it has are dropped",
+    );
+    remote.mood.send_replace(Mood::Up);
+    assert_gone_from_both(&app, &remote).await;
+}

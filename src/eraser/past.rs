@@ -1,0 +1,72 @@
+//! What only the history knows: facts that have left the ledgers, and what a session wrote beside its facts.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::catalog::{Catalog, View, read_entity};
+use crate::document::entity::Entity;
+use crate::document::timeline;
+use crate::error::Result;
+use crate::ids::{MemoryPath, SessionId};
+use crate::store::Snapshot;
+
+/// The operations that take events out of a ledger.
+const REMOVING: [&str; 4] = ["undo", "discard", "consolidate", "edit"];
+
+#[derive(Default)]
+pub struct Past {
+    /// Entities as they were just before they lost events.
+    pub entities: Vec<Entity>,
+    /// The aliases, roles and cues that the session gave to each file, and those that it found there.
+    pub given: HashSet<(MemoryPath, String)>,
+    pub found: HashSet<(MemoryPath, String)>,
+    /// The session's timeline entry, also if it has been undone.
+    pub stories: Vec<String>,
+}
+
+impl Past {
+    pub fn read(catalog: &Catalog, view: &View, session: Option<&SessionId>) -> Result<Self> {
+        let (history, branch, mut past) =
+            (catalog.history(view)?, catalog.store.branch(&view.user)?, Self::default());
+        let open = |snapshot: &Snapshot, path: &MemoryPath| read_entity(&branch, snapshot, path);
+        for (at, commit) in history.commits()?.iter().enumerate() {
+            let is_own = session.is_some() && commit.session().as_ref() == session;
+            let is_removing = commit.operation().is_some_and(|operation| REMOVING.contains(&operation));
+            if !is_own && !is_removing {
+                continue;
+            }
+            let (before, after) = (history.snapshot_before(at)?, history.snapshot_at(at)?);
+            let changed = branch.changes(Some(&before), &after)?.into_iter().map(|change| change.path);
+            for path in changed.map(|path| Entity::of_ledger(&path).unwrap_or(path)).collect::<BTreeSet<_>>()
+            {
+                if path.is_under(timeline::FOLDER) && is_own {
+                    let entries = timeline::parse(&path, &branch.read(&after, &path)?.unwrap_or_default());
+                    past.stories.extend(
+                        entries.iter().filter(|it| it.session.as_ref() == session).map(|it| it.story()),
+                    );
+                } else if view.is_entity(&path)
+                    || branch.blob(&before, &Entity::ledger_path(&path))?.is_some()
+                {
+                    let (old, new) = (open(&before, &path)?, open(&after, &path)?);
+                    if !is_removing {
+                        let phrases = |entity: &Entity| {
+                            let descriptor = entity.file.descriptor();
+                            descriptor
+                                .0
+                                .keys()
+                                .flat_map(|key| descriptor.list(key))
+                                .map(|it| (path.clone(), it))
+                                .collect()
+                        };
+                        let [old, new]: [HashSet<_>; 2] = [phrases(&old), phrases(&new)];
+                        past.given.extend(new.difference(&old).cloned());
+                        past.found.extend(old);
+                    } else if old.ledger.facts().iter().any(|fact| new.ledger.get(&fact.id).is_none()) {
+                        past.entities.push(old);
+                    }
+                }
+            }
+        }
+        past.found.retain(|phrase| !past.given.contains(phrase));
+        Ok(past)
+    }
+}
