@@ -27,6 +27,8 @@ mod accounts;
 mod backup;
 mod catalog;
 mod chat;
+mod cli;
+mod client;
 mod config;
 mod consolidator;
 mod database;
@@ -39,6 +41,7 @@ mod http;
 mod ids;
 mod jobs;
 mod logging;
+mod mcp;
 mod memory;
 mod mirror;
 mod model;
@@ -54,6 +57,8 @@ mod writer;
 
 pub use crate::catalog::SessionState;
 pub use crate::chat::chat;
+#[doc(hidden)]
+pub use crate::cli::run_command_line;
 pub use crate::config::Config;
 pub use crate::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::document::edit::Changes;
@@ -68,10 +73,10 @@ pub use crate::jobs::{Delivery, JobRecord, Ticket};
 pub use crate::logging::log_to_stderr;
 pub use crate::memory::{
     AddedTurns, BackupErasure, CommitRecord, Committed, Consolidated, Difference, Edited, Erased, Evidence,
-    FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter, Memory,
-    NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
+    Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter,
+    Memory, NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
     SessionRecord, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange, TaskFilter,
-    TaskRecord, Undo, Undone, Violation,
+    TaskRecord, TranscriptLine, Undo, Undone, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::reflection::preferences::Preference;

@@ -31,6 +31,19 @@ pub fn decode_leniently(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0, Cow::from)
 }
 
+/// JSON with each half of an emoji, which a program that cut a string short leaves, as a replacement character.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})",
+        )
+    });
+    if !json.contains("\\ud") && !json.contains("\\uD") {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |escape: &Captures| escape.get(1).map_or(&escape[0], |_| "\\ufffd").to_owned())
+}
+
 /// Reads `true`, `1`, `yes` or `on`, and their opposites, in any case.
 pub fn boolean(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {

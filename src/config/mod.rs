@@ -72,13 +72,20 @@ pub(crate) struct ServerSettings {
 impl Config {
     /// Reads the process's environment, over `config/.env`, over `.env`, if the current folder has those.
     pub fn from_env() -> Result<Self> {
+        Self::from_env_with([("", ""); 0])
+    }
+
+    pub(crate) fn from_env_with<'a>(
+        flags: impl IntoIterator<Item = (&'a str, impl Into<String>)>,
+    ) -> Result<Self> {
         let process = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let files = [dotenv(Path::new(".env"))?, dotenv(Path::new("config/.env"))?].concat();
         Self::from_vars(
-            [dotenv(Path::new(".env"))?, dotenv(Path::new("config/.env"))?]
-                .concat()
+            files
                 .into_iter()
-                .chain(process),
+                .chain(process)
+                .chain(flags.into_iter().map(|(name, it)| (name.into(), it.into()))),
         )
     }
 
@@ -255,7 +262,7 @@ fn expand_home(path: &str) -> PathBuf {
     path.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
 }
 
-fn ontology(choice: &str) -> Result<Ontology> {
+pub(crate) fn ontology(choice: &str) -> Result<Ontology> {
     if let Some(ontology) = Ontology::built_in(&choice.to_ascii_lowercase()) {
         return Ok(ontology);
     }

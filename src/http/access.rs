@@ -11,6 +11,7 @@ use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer, ExposeHeaders};
 
 use super::App;
+use super::doorplate::KEY_START;
 use super::error::ApiError;
 use super::input::User;
 use super::observe::REQUEST_ID;
@@ -50,17 +51,18 @@ pub async fn require(
 }
 
 /// `None` for the admin, which is anyone while no key is in force.
-fn identify(app: &App, request: &Request) -> Result<Option<Grant>, ApiError> {
-    let Some(key) = &app.settings.api_key else { return Ok(None) };
+pub fn identify(app: &App, request: &Request) -> Result<Option<Grant>, ApiError> {
     let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
     let given = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let (_, given) = given
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| refuse("Authorization header required"))?;
-    if given.trim().as_bytes().ct_eq(key.expose().as_bytes()).into() {
-        return Ok(None);
+    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
+    let is = |key: &str| given.is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into());
+    match (&app.settings.api_key, given) {
+        _ if is(&app.plate.key) => Ok(None),
+        (Some(key), _) if is(key.expose()) => Ok(None),
+        (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
+        (_, None) => Err(refuse("Authorization header required")),
+        (_, Some(token)) => app.memory.tokens.grant(token).map(Some).ok_or_else(|| refuse("Invalid API key")),
     }
-    app.memory.tokens.grant(given.trim()).map(Some).ok_or_else(|| refuse("Invalid API key"))
 }
 
 /// Refuses other sites' pages outright. CORS alone would hide the reply from them but still let a write through.

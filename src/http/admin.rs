@@ -199,3 +199,19 @@ pub async fn usage(
 pub async fn repack(State(app): State<App>) -> Reply<crate::Repacked> {
     success(app.memory.repack().await?)
 }
+
+#[derive(Serialize, ToSchema)]
+pub struct Diagnosis {
+    healthy: bool,
+    checks: Vec<crate::memory::Check>,
+}
+
+/// Reads every user's memory, asks the model once and backs up, and says how each went
+#[utoipa::path(
+    post, path = "/server/doctor", tag = "server",
+    responses((status = OK, description = "Also when a check fails", body = inline(Success<Diagnosis>))),
+)]
+pub async fn doctor(State(app): State<App>) -> Reply<Diagnosis> {
+    let checks = app.memory.check_up().await;
+    success(Diagnosis { healthy: checks.iter().all(|check| check.state != "failed"), checks })
+}

@@ -32,7 +32,7 @@ input! {
     #[into_params(parameter_in = Path)]
     pub struct FactPath {
         /// The fact's id.
-        fact_id: FactId,
+        pub fact_id: FactId,
     }
 }
 

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
-use super::input::{Params, Place, Raw, User, UserPath, input};
+use super::input::{Body, Params, Place, Raw, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{Edited, FileRecord, Precondition, text};
 
@@ -29,6 +29,23 @@ input! {
     #[into_params(parameter_in = Path)]
     pub struct FilePath {
         /// The file's path in the memory, which may hold slashes.
+        pub path: String,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct Depth {
+        /// The path may be a folder.
+        recursive: Option<bool>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    pub struct RenameRequest {
+        /// The new path, where nothing may be yet.
         path: String,
     }
 }
@@ -113,18 +130,37 @@ pub async fn put(
     Ok((tag, success(edited)).into_response())
 }
 
-/// Removes a Markdown file. History keeps it
+/// Renames a Markdown file or a folder of them. Facts keep their evidence
+#[utoipa::path(
+    patch, path = "/memory/{user_id}/files/{*path}", operation_id = "rename_file", tag = "history",
+    params(UserPath, FilePath), request_body = RenameRequest,
+    responses((status = OK, description = "It is moved", body = inline(Success<Edited>))),
+)]
+pub async fn rename(
+    State(app): State<App>,
+    User(user): User,
+    Place(from): Place<FilePath>,
+    Body(to): Body<RenameRequest>,
+) -> Reply<Edited> {
+    success(app.memory.move_files(&user, &from.path, Some(&to.path)).await?)
+}
+
+/// Removes a Markdown file, or with `recursive` a folder of them. History keeps it
 #[utoipa::path(
     delete, path = "/memory/{user_id}/files/{*path}", operation_id = "delete_file", tag = "history",
-    params(UserPath, FilePath, ("If-Match" = Option<String>, Header, description = "The `ETag` that the file must still have")),
+    params(UserPath, FilePath, Depth, ("If-Match" = Option<String>, Header, description = "The `ETag` that the file must still have")),
     responses((status = OK, description = "It is gone", body = inline(Success<Edited>))),
 )]
 pub async fn delete(
     State(app): State<App>,
     User(user): User,
     Place(FilePath { path }): Place<FilePath>,
+    Params(Depth { recursive }): Params<Depth>,
     headers: HeaderMap,
 ) -> Reply<Edited> {
+    if recursive == Some(true) && !headers.contains_key(IF_MATCH) {
+        return success(app.memory.move_files(&user, &path, None).await?);
+    }
     success(app.memory.delete_file(&user, &path, precondition(&headers)).await?)
 }
 

@@ -51,9 +51,9 @@ pub fn field<T: Input>(object: &Value, name: &'static str, faults: &mut Vec<Faul
 
 /// Declares a struct, and reads it field by field. Unknown fields are ignored.
 macro_rules! input {
-    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$($about:tt)*])* $field:ident: $type:ty,)* }) => {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$($about:tt)*])* $vis:vis $field:ident: $type:ty,)* }) => {
         $(#[$meta])*
-        pub struct $name { $($(#[$($about)*])* $field: $type,)* }
+        pub struct $name { $($(#[$($about)*])* $vis $field: $type,)* }
 
         impl $crate::http::input::Input for $name {
             const FIELDS: &[&str] = &[$(stringify!($field)),*];
@@ -243,7 +243,7 @@ impl<T: Input> FromRequest<App> for Body<T> {
                 .map(Self)
                 .ok_or_else(|| refused("body", "missing", "Field required: the body is empty"));
         }
-        let value = serde_json::from_str(&json)
+        let value = serde_json::from_str(&text::without_lone_surrogates(&json))
             .map_err(|cause| refused("body", "json_invalid", format!("JSON decode error: {cause}")))?;
         read_from("body", &value).map(Self)
     }

@@ -4,12 +4,15 @@ mod access;
 mod admin;
 mod backup;
 mod consolidation;
+mod doorplate;
 mod error;
 mod facts;
 mod files;
 mod history;
 mod input;
+mod insight;
 mod jobs;
+mod mcp;
 mod messages;
 mod observe;
 mod recall;
@@ -19,6 +22,7 @@ mod service;
 mod sessions;
 mod tasks;
 mod turns;
+mod ui;
 mod users;
 
 use std::net::SocketAddr;
@@ -28,10 +32,11 @@ use std::time::Duration;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::Redirect;
-use axum::routing::get;
-use axum::{Router, middleware};
+use axum::routing::{any, get, post};
+use axum::{Extension, Router, middleware};
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
+use tokio::sync::Notify;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
@@ -40,6 +45,8 @@ use utoipa_axum::routes;
 use utoipa_swagger_ui::SwaggerUi;
 
 use self::access::Right;
+pub use self::doorplate::Doorplate;
+use self::doorplate::Hung;
 use self::error::ApiError;
 use self::observe::Traffic;
 use crate::config::{Config, ServerSettings};
@@ -62,14 +69,23 @@ struct App {
     traffic: Traffic,
     /// It listens on loopback only.
     is_local: bool,
+    plate: Arc<Doorplate>,
+    /// For a command's private server: signals that `diffmem serve` wants the folder.
+    wanted: Option<Arc<Notify>>,
 }
 
 /// The HTTP server, bound to its address.
-#[derive(Debug)]
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    router: Router,
+    app: App,
+    _hung: Hung,
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+    }
 }
 
 impl Server {
@@ -86,9 +102,37 @@ impl Server {
         if api_key.is_none() && !address.ip().is_loopback() {
             tracing::warn!("no API_KEY is in force, so anyone who can reach {address} can read every memory");
         }
-        let settings = Arc::new(config.server.clone());
-        let app = App { memory, settings, traffic: Traffic::new()?, is_local: address.ip().is_loopback() };
-        Ok(Self { listener, address, router: router(app) })
+        Self::new(listener, memory, config, None)
+    }
+
+    /// On a free port of loopback, for other commands on the same folder. It always asks for a key.
+    pub(crate) async fn bind_privately(memory: Memory, config: &Config) -> Result<Self> {
+        Self::new(TcpListener::bind("127.0.0.1:0").await?, memory, config, Some(Arc::default()))
+    }
+
+    fn new(
+        listener: TcpListener,
+        memory: Memory,
+        config: &Config,
+        wanted: Option<Arc<Notify>>,
+    ) -> Result<Self> {
+        let (address, settings) = (listener.local_addr()?, Arc::new(config.server.clone()));
+        let (plate, is_local) = (Arc::new(Doorplate::new(address)), address.ip().is_loopback());
+        let _hung = plate.hang(memory.repository())?;
+        Ok(Self {
+            listener,
+            address,
+            app: App { memory, settings, traffic: Traffic::new()?, is_local, plate, wanted },
+            _hung,
+        })
+    }
+
+    pub(crate) fn plate(&self) -> Doorplate {
+        Doorplate::clone(&self.app.plate)
+    }
+
+    pub(crate) fn wanted(&self) -> Arc<Notify> {
+        self.app.wanted.clone().unwrap_or_default()
     }
 
     /// Where it listens.
@@ -102,7 +146,7 @@ impl Server {
         let listener =
             axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
         tokio::select! {
-            served = axum::serve(listener, self.router).with_graceful_shutdown(stop.clone()) => Ok(served?),
+            served = axum::serve(listener, router(self.app)).with_graceful_shutdown(stop.clone()) => Ok(served?),
             () = stop.then(|()| tokio::time::sleep(DRAIN_TIME)) => Ok(()),
         }
     }
@@ -121,6 +165,9 @@ fn router(app: App) -> Router {
         .routes(routes!(recall::context))
         .routes(routes!(recall::run_command))
         .routes(routes!(facts::list))
+        .routes(routes!(insight::explain))
+        .routes(routes!(insight::outline))
+        .routes(routes!(insight::graph))
         .routes(routes!(tasks::list))
         .routes(routes!(files::list))
         .routes(routes!(files::show))
@@ -156,10 +203,10 @@ fn router(app: App) -> Router {
         .routes(routes!(facts::add))
         .routes(routes!(facts::retract))
         .routes(routes!(tasks::update))
-        .routes(routes!(files::put, files::delete))
+        .routes(routes!(files::put, files::rename, files::delete))
         .routes(routes!(history::undo))
         .routes(routes!(history::forget))
-        .routes(routes!(history::delete_user))
+        .routes(routes!(users::create, history::delete_user))
         .routes(routes!(backup::post_commit))
         .route_layer(needing(Right::Write));
     let administering = OpenApiRouter::new()
@@ -168,6 +215,8 @@ fn router(app: App) -> Router {
         .routes(routes!(admin::revoke_token))
         .routes(routes!(admin::usage))
         .routes(routes!(admin::repack))
+        .routes(routes!(admin::doctor))
+        .route("/server/hand-over", post(doorplate::hand_over))
         .routes(routes!(backup::report))
         .routes(routes!(backup::sync))
         .routes(routes!(observe::metrics))
@@ -187,14 +236,22 @@ fn router(app: App) -> Router {
     let docs = SwaggerUi::new("/docs")
         .url("/openapi.json", api)
         .config(utoipa_swagger_ui::Config::default().validator_url("none"));
+    let limit = DefaultBodyLimit::max(app.settings.max_body_bytes);
+    let mcp = Router::new()
+        .route("/mcp/{user_id}", any(mcp::for_path))
+        .route_layer(needing(Right::Read))
+        .route("/mcp", any(mcp::for_token))
+        .layer(Extension::<Router>(router.clone().layer(limit).with_state(app.clone())));
     router
+        .merge(mcp)
+        .merge(ui::routes())
         .merge(docs)
         .route("/redoc", get(async || Redirect::temporary("/docs/")))
         .fallback(unmatched)
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "Method Not Allowed")
         })
-        .layer(DefaultBodyLimit::max(app.settings.max_body_bytes))
+        .layer(limit)
         .layer(CatchPanicLayer::custom(error::after_panic))
         .layer(access::cors(&app.settings))
         .layer(middleware::from_fn_with_state(app.clone(), access::check_site))

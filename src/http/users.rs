@@ -114,3 +114,12 @@ pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> 
     });
     success(json!({"validation": validation, "metadata": app.metadata(&user)}))
 }
+
+/// Creates the user with an empty profile, unless they have one
+#[utoipa::path(
+    put, path = "/memory/{user_id}", operation_id = "create_user", tag = "users", params(UserPath),
+    responses((status = OK, description = "`{created}`", body = Value)),
+)]
+pub async fn create(State(app): State<App>, User(user): User) -> Reply<Value> {
+    success(json!({"created": app.memory.create_user(&user).await?}))
+}

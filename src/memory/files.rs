@@ -105,6 +105,37 @@ impl Memory {
         self.edit_file(user, MemoryPath::new(path)?, None, given).await
     }
 
+    /// Renames a Markdown file or a folder of them, in one commit; or with no `to`, removes it.
+    pub async fn move_files(&self, user: &UserId, from: &str, to: Option<&str>) -> Result<Edited> {
+        let place = |path: &str| MemoryPath::new(path.trim_end_matches('/'));
+        let (catalog, from, to) = (self.catalog.clone(), place(from)?, to.map(place).transpose()?);
+        let written = self.catalog.write(user, move |draft| {
+            let (branch, tip, mut edits) = (catalog.store.branch(&draft.user)?, draft.tip()?, Files::new());
+            let is_moved = |path: &MemoryPath| *path == from || path.is_under(from.as_str());
+            for file in branch.changes(None, tip)?.into_iter().filter(|file| is_moved(&file.path)) {
+                check_editable(draft, &file.path, false, true)?;
+                if let Some((to, blob)) = to.as_ref().zip(file.new) {
+                    let new =
+                        MemoryPath::new(&format!("{to}{}", &file.path.as_str()[from.as_str().len()..]))?;
+                    check_editable(draft, &new, true, false)?;
+                    if branch.blob(tip, &new)?.is_some() || branch.is_in_the_way(tip, &new)? {
+                        return Err(Error::Conflict(format!(
+                            "{new} would take the place of a file or a folder"
+                        )));
+                    }
+                    edits.insert(new, Some(branch.bytes(blob)?));
+                }
+                edits.insert(file.path, None);
+            }
+            if edits.is_empty() {
+                return Err(Error::not_found("File", &from));
+            }
+            draft.take_hand_edits(edits);
+            Ok(())
+        });
+        Ok(Edited { commit: written.await?.1.commit(), tag: None })
+    }
+
     /// The user's whole history as a git bundle, which stock git clones.
     pub async fn export(&self, user: &UserId) -> Result<Vec<u8>> {
         self.look_for_hand_edits(user).await?;

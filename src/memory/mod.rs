@@ -2,10 +2,12 @@
 
 mod auto_snapshots;
 mod consolidation;
+mod doctor;
 mod erasure;
 mod facts;
 mod files;
 mod history;
+mod insight;
 mod reflection;
 mod sessions;
 mod snapshots;
@@ -23,11 +25,13 @@ use chrono::{DateTime, Utc};
 use tokio::sync::Semaphore;
 
 pub use self::consolidation::Consolidated;
+pub use self::doctor::Check;
 use self::erasure::Erasing;
 pub use self::erasure::{BackupErasure, Erased, Forgotten};
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::files::{Edited, FileContent, FileRecord, Precondition};
 pub use self::history::{CommitRecord, Difference, FactChanges, HistoryFilter, Reworded, Undo, Undone};
+pub use self::insight::{Explanation, Node, Outline, TranscriptLine};
 pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
@@ -85,9 +89,9 @@ impl Memory {
     ///
     /// A volume that DiffMem wrote is adopted, and an empty one is restored from the backup if there is one.
     pub async fn open(config: &Config) -> Result<Self> {
-        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let (config, settings) = (config.clone(), config.clone());
         let catalog = blocking(move || Catalog::open(&settings).map(Arc::new)).await?;
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let backup = match config.backup {
             Some(settings) => Some(Backup::start(catalog.clone(), settings).await?),
             None => None,

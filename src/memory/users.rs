@@ -11,6 +11,7 @@ use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::error::{Error, Result, blocking};
 use crate::ids::{MemoryPath, UserId};
+use crate::ontology::Ontology;
 use crate::retrieval::context::{self, Excerpt};
 
 /// What a user's memory holds, and whether anything is amiss.
@@ -55,6 +56,17 @@ impl Memory {
         blocking(move || Ok(catalog.store.heads()?.into_keys().collect())).await
     }
 
+    /// Gives the user an empty profile unless they have one, and says whether it did. They then count as onboarded.
+    pub async fn create_user(&self, user: &UserId) -> Result<bool> {
+        let created = self.catalog.write(user, |draft| {
+            draft.describe("onboard", format!("Create user {}", draft.user));
+            let is_new = draft.profile().is_none();
+            draft.ensure_profile();
+            Ok(is_new)
+        });
+        Ok(created.await?.0)
+    }
+
     /// The whole profile.
     pub async fn profile(&self, user: &UserId) -> Result<Excerpt> {
         self.read_onboarded(user, |view| Ok(context::profile(view, None))).await
@@ -82,7 +94,7 @@ impl Memory {
                 conformance: broken_profile
                     .into_iter()
                     .chain(view.others())
-                    .filter_map(|entity| violation(view, entity))
+                    .filter_map(|entity| Violation::of(&view.ontology, entity))
                     .collect(),
             })
         })
@@ -114,24 +126,26 @@ impl Memory {
     }
 }
 
-fn violation(view: &View, entity: &Entity) -> Option<Violation> {
-    let (kind, declared) = (view.ontology.type_of(&entity.path), entity.file.declared_type());
-    let violation = match &declared {
-        None => "MISSING_FRONTMATTER",
-        Some(None) => "MISSING_TYPE",
-        Some(Some(given)) if given.to_lowercase() != kind.index_type.to_lowercase() => "TYPE_MISMATCH",
-        Some(Some(_)) => return None,
-    };
-    let (path, folder_type, index_type) =
-        (entity.path.to_string(), kind.name.clone(), kind.index_type.clone());
-    Some(Violation {
-        path,
-        folder_type,
-        index_type,
-        frontmatter_type: declared.flatten(),
-        violation,
-        broken: entity.file.has_broken_frontmatter(),
-    })
+impl Violation {
+    pub(crate) fn of(ontology: &Ontology, entity: &Entity) -> Option<Self> {
+        let (kind, declared) = (ontology.type_of(&entity.path), entity.file.declared_type());
+        let violation = match &declared {
+            None => "MISSING_FRONTMATTER",
+            Some(None) => "MISSING_TYPE",
+            Some(Some(given)) if given.to_lowercase() != kind.index_type.to_lowercase() => "TYPE_MISMATCH",
+            Some(Some(_)) => return None,
+        };
+        let (path, folder_type, index_type) =
+            (entity.path.to_string(), kind.name.clone(), kind.index_type.clone());
+        Some(Self {
+            path,
+            folder_type,
+            index_type,
+            frontmatter_type: declared.flatten(),
+            violation,
+            broken: entity.file.has_broken_frontmatter(),
+        })
+    }
 }
 
 pub fn unless_unknown<T>(result: Result<T>) -> Result<Option<T>> {

@@ -39,6 +39,8 @@ use crate::ids::{UserId, random_id};
 pub const STATE_FILE: &str = ".diffmem/state.json";
 /// In a worktree while the Consolidator runs. It is a sign for people, and excludes nobody.
 pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
+/// Where the process that owns the store says how to call it.
+pub const OWNER_FILE: &str = "diffmem-owner.json";
 const USER_REFS: &str = "refs/heads/user/";
 
 pub struct Store {
@@ -67,16 +69,16 @@ impl Store {
     pub fn open(storage: &Path, worktrees: &Path) -> Result<Self> {
         configure_libgit2();
         let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
-        let shown = storage.display();
         adoption::check(&storage)?;
         let owner = File::create(storage.join("diffmem.lock")).map_err(|cause| unusable(&storage, &cause))?;
         match owner.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
-                return Err(Error::storage(format!("{shown} is in use by another diffmem process")));
+                return Err(Error::storage(InUse(storage)));
             }
             Err(TryLockError::Error(cause)) => return Err(cause.into()),
         }
+        worktree::remove_if_there(&storage.join(OWNER_FILE))?;
         adoption::make_bare(&storage)?;
         if !storage.join("HEAD").exists() {
             let mut options = RepositoryInitOptions::new();
@@ -188,6 +190,14 @@ impl Branch<'_> {
         }
         Ok(())
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} is in use by another diffmem process", .0.display())]
+struct InUse(PathBuf);
+
+pub fn is_in_use(error: &Error) -> bool {
+    matches!(error, Error::Storage(cause) if cause.is::<InUse>())
 }
 
 impl From<git2::Error> for Error {

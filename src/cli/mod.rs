@@ -1,0 +1,148 @@
+//! The command line. Every command that uses a memory calls the HTTP API, on a local folder as on a server.
+
+mod arguments;
+mod ingest;
+mod ontology;
+mod operations;
+mod printing;
+mod serving;
+
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{CommandFactory, Parser};
+use serde_json::Value;
+
+use self::arguments::{Arguments, Command, Options};
+use crate::client::{Client, Failure};
+use crate::{Config, UserId};
+
+/// For a commit that is being written. A push to a silent remote is not waited for.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+type Result<T> = std::result::Result<T, Failure>;
+
+/// What a command has to say, in both forms.
+struct Output {
+    json: Value,
+    text: String,
+    has_failed: bool,
+}
+
+impl Output {
+    fn new(json: Value, describe: impl FnOnce(&Value) -> String) -> Self {
+        Self { text: describe(&json), json, has_failed: false }
+    }
+}
+
+/// All that the `diffmem` binary does. It is no part of the library's interface.
+#[doc(hidden)]
+pub fn run_command_line() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    let outcome = tokio::runtime::Runtime::new().map_err(|cause| crate::Error::from(cause).into()).and_then(
+        |runtime| {
+            let outcome = runtime.block_on(run(command.unwrap_or(Command::Serve), &options));
+            runtime.shutdown_timeout(EXIT_PATIENCE);
+            outcome
+        },
+    );
+    let shown = outcome.and_then(|output| {
+        let Some(Output { json, text, has_failed }) = output else { return Ok(true) };
+        let text = if options.json { format!("{json:#}") } else { printing::harmless(text.trim_end()) };
+        print(format!("{text}\n").as_bytes()).map(|()| !has_failed)
+    });
+    if let Err(failure) = &shown {
+        eprintln!("diffmem: {}", printing::harmless(&failure.detail));
+        let _ = options.json.then(|| print(format!("{:#}\n", failure.to_json()).as_bytes()));
+    }
+    if matches!(shown, Ok(true)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
+    match command {
+        Command::Serve => serving::serve(options.config()?).await?,
+        Command::Chat => serving::chat(options.config()?, options.user()?).await?,
+        Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
+        Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,
+        Command::Ontology { name, check } => return ontology::describe(name, check.as_deref()).map(Some),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "diffmem", &mut script);
+            print(&script)?;
+        }
+        Command::Memory(operation) => {
+            let (client, user) = (options.client()?, options.user()?);
+            let output = tokio::select! {
+                output = operations::run(operation, &client, &user) => output,
+                () = serving::stop_signal() => Err(Failure::new("stopped", "stopped; what was accepted is kept")),
+            };
+            client.close().await;
+            return output;
+        }
+    }
+    Ok(None)
+}
+
+impl Options {
+    fn config(&self) -> Result<Config> {
+        let mut config =
+            Config::from_env_with(self.data_dir.iter().map(|folder| ("DATA_DIR", folder.to_string_lossy())))?;
+        if let Some(folder) = &self.data_dir {
+            (config.storage, config.worktrees) = (folder.join("storage"), folder.join("worktrees"));
+        }
+        Ok(config)
+    }
+
+    /// A log would run through the command's own output, so there is one only if it is asked for.
+    fn logging_config(&self) -> Result<Config> {
+        let config = self.config()?;
+        if std::env::var_os("RUST_LOG").is_some() {
+            crate::log_to_stderr(&config);
+        }
+        Ok(config)
+    }
+
+    fn client(&self) -> Result<Client> {
+        match self.url.as_deref().filter(|url| !url.is_empty() && self.data_dir.is_none()) {
+            Some(url) => Client::remote(url, self.api_key.clone()),
+            None => Client::local(self.logging_config()?),
+        }
+    }
+
+    fn user(&self) -> Result<UserId> {
+        Ok(match &self.user {
+            Some(id) => UserId::new(id)?,
+            None => self.config()?.chat.user,
+        })
+    }
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+fn print(bytes: &[u8]) -> Result<()> {
+    match std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(about(Path::new("standard output"), cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if is_standard_stream(path) {
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(path)
+    };
+    read.map_err(|cause| about(path, cause))
+}
+
+fn about(path: &Path, why: impl std::fmt::Display) -> Failure {
+    Failure::new("invalid_file", format!("{}: {why}", path.display()))
+}

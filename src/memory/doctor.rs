@@ -1,0 +1,73 @@
+//! Trying the store, the model and the backup for real, to say what is wrong with a set-up.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::Memory;
+use crate::error::{Error, Result, blocking};
+use crate::model::{Format, Meter, Request};
+
+const MODEL_PATIENCE: Duration = Duration::from_secs(45);
+const USERS_NAMED: usize = 5;
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Check {
+    /// `store`, `model` or `backup`.
+    pub name: &'static str,
+    /// `ok`, `off` or `failed`.
+    pub state: &'static str,
+    pub detail: String,
+}
+
+impl Memory {
+    /// It reads every user's newest commit, asks the model once, and backs up.
+    pub(crate) async fn check_up(&self) -> Vec<Check> {
+        let (store, model, backup) =
+            tokio::join!(self.check_store(), self.check_model(), self.check_backup());
+        let off = ["", "none is set, so sessions are searchable and stay pending", "none is set"];
+        let outcomes = [("store", store.map(Some)), ("model", model), ("backup", backup)];
+        let checks = outcomes.into_iter().zip(off).map(|((name, outcome), off)| match outcome {
+            Ok(Some(detail)) => Check { name, state: "ok", detail },
+            Ok(None) => Check { name, state: "off", detail: off.to_owned() },
+            Err(error) => Check { name, state: "failed", detail: error.to_string() },
+        });
+        checks.collect()
+    }
+
+    async fn check_store(&self) -> Result<String> {
+        let catalog = self.catalog.clone();
+        blocking(move || {
+            catalog.store.check_writable()?;
+            let users = catalog.store.heads()?;
+            let damaged = users
+                .keys()
+                .filter_map(|user| Some(format!("{user}: {}", catalog.parse_afresh(user).err()?)));
+            match damaged.take(USERS_NAMED).collect::<Vec<_>>() {
+                damaged if damaged.is_empty() => Ok(format!(
+                    "{} can be written, and {} user(s) can be read",
+                    catalog.store.folder().display(),
+                    users.len()
+                )),
+                damaged => Err(Error::Conflict(damaged.join("; "))),
+            }
+        })
+        .await
+    }
+
+    async fn check_model(&self) -> Result<Option<String>> {
+        let Some(model) = &self.writer.model else { return Ok(None) };
+        let (request, started) =
+            (Request::new("chat", None, "Answer with the word OK.".into(), Format::Text), Instant::now());
+        let answered =
+            tokio::time::timeout(MODEL_PATIENCE, model.ask(&request, &Meter::default(), |_| Ok(()))).await;
+        answered
+            .map_err(|_| Error::Model(format!("{} gave no answer in {MODEL_PATIENCE:?}", model.name())))??;
+        Ok(Some(format!("{} answered in {:.1?}", model.name(), started.elapsed())))
+    }
+
+    async fn check_backup(&self) -> Result<Option<String>> {
+        let Some(backup) = &self.backup else { return Ok(None) };
+        backup.sync(None).await.map(|()| Some(format!("{} has every commit", backup.remote.url)))
+    }
+}
