@@ -1,0 +1,184 @@
+"""The API's routes, written once for both clients. Each gives the JSON reply, or a coroutine that does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Generic, Literal, TypeVar
+from urllib.parse import quote as escape
+
+Json = dict[str, Any]
+Messages = Sequence[Mapping[str, Any]]
+Day = date | str
+Reply = TypeVar("Reply")
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    route: str
+    body: Mapping[str, Any] | bytes | None = None
+    query: Mapping[str, Any] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    creates_user: bool = False
+    """If there is no such user, they are created and the call is made again."""
+
+
+def part(name: str) -> str:
+    """One part of a path. An HTTP client would resolve dots, and so reach another route."""
+    if not name.strip("."):
+        raise ValueError(f"{name!r} cannot be an id, or a part of a path")
+    return escape(name, safe="")
+
+
+def file_route(path: str) -> str:
+    return "files/" + "/".join(part(name) for name in path.split("/"))
+
+
+def given(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+class Routes(ABC, Generic[Reply]):
+    @abstractmethod
+    def _call(self, call: Call) -> Reply: ...
+
+    def request(self, method: str, route: str, body: Mapping[str, Any] | None = None, **query: Any) -> Reply:
+        """Any route under `/memory/{user_id}/`."""
+        return self._call(Call(method, route, body, given(**query)))
+
+    def recall(
+        self,
+        query: str | Messages,
+        *,
+        max_tokens: int | None = None,
+        mode: Literal["fast", "agent"] | None = None,
+        at: str | None = None,
+        as_of: Day | None = None,
+    ) -> Reply:
+        """What a question or a conversation needs. `text` is ready for a prompt, and empty for a new user."""
+        asked = {"query" if isinstance(query, str) else "conversation": query}
+        return self.request(
+            "POST", "retrieve", given(max_tokens=max_tokens, mode=mode, at=at, as_of=as_of) | asked
+        )
+
+    def remember(
+        self,
+        content: str,
+        *,
+        entity: str | None = None,
+        type: str | None = None,
+        section: str | None = None,
+        replaces: str | None = None,
+        quote: str | None = None,
+        session_id: str | None = None,
+        source: str | None = None,
+        date: Day | None = None,
+    ) -> Reply:
+        """Stores a fact as it is, about the user or about `entity`."""
+        place = given(entity=entity, type=type, section=section, replaces=replaces)
+        grounds = given(quote=quote, session_id=session_id, source=source, date=date)
+        return self.request("POST", "facts", {"content": content} | place | grounds)
+
+    def retract(self, fact_id: str) -> Reply:
+        """Takes a fact back. History keeps it."""
+        return self.request("DELETE", f"facts/{part(fact_id)}")
+
+    def explain(self, fact_id: str) -> Reply:
+        """A fact with its quote in the transcript, and the facts before and after it."""
+        return self.request("GET", f"facts/{part(fact_id)}")
+
+    def facts(
+        self,
+        *,
+        entity: str | None = None,
+        status: str | None = None,
+        as_of: Day | None = None,
+        limit: int = 2**31,
+        cursor: str | None = None,
+    ) -> Reply:
+        """Facts with their evidence."""
+        return self.request(
+            "GET", "facts", entity=entity, status=status, as_of=as_of, limit=limit, cursor=cursor
+        )
+
+    def record_session(
+        self, session_id: str, conversation: str | Messages, *, date: Day | None = None, wait: bool = True
+    ) -> Reply:
+        """Archives a conversation and distils it. Sending it again adds only the new turns."""
+        said = {"memory_input" if isinstance(conversation, str) else "messages": conversation}
+        body = given(session_id=session_id, session_date=date) | said
+        return self._call(Call("POST", "process-and-commit", body, {"sync": wait}, creates_user=True))
+
+    def add_turns(self, thread_id: str, messages: Messages) -> Reply:
+        """Stores messages as they are spoken. They can be recalled at once, and are distilled later."""
+        return self.request("POST", "turns", {"thread_id": thread_id, "messages": messages})
+
+    def explore(self, command: str) -> Reply:
+        """Runs a read-only command line over the files and their history."""
+        return self.request("POST", "run-command", {"command": command})
+
+    def history(
+        self, *, path: str | None = None, limit: int | None = None, cursor: str | None = None
+    ) -> Reply:
+        """Commits, newest first."""
+        return self.request("GET", "history", path=path, limit=limit, cursor=cursor)
+
+    def diff(self, old: str, new: str | None = None, *, path: str | None = None) -> Reply:
+        """How two commits differ, as a patch and as facts."""
+        return self._call(Call("GET", "diff", query={"from": old} | given(to=new, path=path)))
+
+    def undo(self, *, session_id: str | None = None, commit: str | None = None) -> Reply:
+        """Takes back one session or commit, and keeps everything later."""
+        return self.request("POST", "undo", given(session_id=session_id, commit=commit))
+
+    def consolidate(self, *, tools: Sequence[str] | None = None, dry_run: bool = False) -> Reply:
+        """Merges duplicates, slims large files and adds links."""
+        return self.request("POST", "consolidate", given(tools=tools, dry_run=dry_run))
+
+    def reflect(self, *, since: Day | None = None, dry_run: bool = False) -> Reply:
+        """Finds and repairs contradicted, stale and invented facts."""
+        return self.request("POST", "reflect", given(since=since, dry_run=dry_run))
+
+    def forget(
+        self, *, text: str | None = None, session_id: str | None = None, dry_run: bool = False
+    ) -> Reply:
+        """Erases a text or a session from all history. It cannot be undone."""
+        return self.request("POST", "forget", given(text=text, session_id=session_id, dry_run=dry_run))
+
+    def delete_user(self) -> Reply:
+        """Erases the user from all storage. It cannot be undone."""
+        return self.request("DELETE", "")
+
+    def job(self, job_id: str) -> Reply:
+        """A job that was not waited for."""
+        return self.request("GET", f"jobs/{part(job_id)}")
+
+    def files(self) -> Reply:
+        """Each file's path and size."""
+        return self.request("GET", "files", limit=2**31)
+
+    def read_file(self, path: str) -> Reply:
+        """`{text, tag}`."""
+        return self.request("GET", file_route(path))
+
+    def write_file(self, path: str, text: str, *, tag: str | None = None, is_new: bool = False) -> Reply:
+        """Stores a Markdown file, unless it no longer has `tag`, or `is_new` and it exists."""
+        headers = {"If-Match": tag} if tag else {"If-None-Match": "*"} if is_new else {}
+        return self._call(Call("PUT", file_route(path), text.encode(), headers=headers, creates_user=True))
+
+    def move_file(self, path: str, new_path: str) -> Reply:
+        """Renames a file or a folder. Facts keep their evidence."""
+        return self.request("PATCH", file_route(path), {"path": new_path})
+
+    def delete_file(self, path: str, *, recursive: bool = False) -> Reply:
+        """Removes a file or a folder. History keeps it."""
+        return self.request("DELETE", file_route(path), recursive=recursive)
+
+    def export(self) -> Reply:
+        """`{bundle}`: the user's whole history, as the bytes of a git bundle."""
+        return self.request("GET", "export")
+
+    def import_bundle(self, bundle: bytes) -> Reply:
+        """Creates the user from a git bundle."""
+        return self._call(Call("POST", "import", bundle))
