@@ -63,6 +63,9 @@ pub enum Error {
     /// The backup remote could not be reached, refused a push, or has diverged.
     #[error("backup: {0}")]
     Backup(String),
+    /// The data folder has no room left. Reads go on, and writes work again once there is some.
+    #[error("the disk is full: {0}")]
+    DiskFull(String),
     /// The repository, a worktree or the job database could not be read or written.
     #[error("storage: {0}")]
     Storage(#[source] Box<dyn std::error::Error + Send + Sync>),
@@ -87,6 +90,7 @@ impl Error {
             Self::QueueFull(_) => "queue_full",
             Self::Parked => "job_parked",
             Self::Backup(_) => "backup_failed",
+            Self::DiskFull(_) => "disk_full",
             Self::Storage(_) => "storage_failed",
             Self::Internal(_) => "internal",
         }
@@ -105,7 +109,15 @@ impl Error {
     }
 
     pub(crate) fn storage(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        Self::Storage(cause.into())
+        // libgit2 passes the system's error on as text only.
+        const NO_ROOM: [&str; 4] = ["No space left", "quota exceeded", "disk is full", "not enough space"];
+        let cause = cause.into();
+        let text = cause.to_string();
+        if NO_ROOM.iter().any(|words| text.contains(words)) {
+            Self::DiskFull(text)
+        } else {
+            Self::Storage(cause)
+        }
     }
 }
 
@@ -115,10 +127,16 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// The error and each error behind it, on one line.
-pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+type Cause = dyn std::error::Error + 'static;
+
+/// The error and each error behind it.
+pub(crate) fn chain(error: &Cause) -> impl Iterator<Item = &Cause> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+/// The whole chain, on one line.
+pub(crate) fn causes(error: &Cause) -> String {
+    chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// Runs git, SQLite or heavy computation off the async threads. A panic fails that operation alone.

@@ -36,6 +36,8 @@ mod dates;
 mod document;
 mod eraser;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod hosts;
 mod http;
 mod ids;

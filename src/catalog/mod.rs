@@ -20,7 +20,7 @@ use std::time::{Duration, Instant, SystemTime};
 use chrono::{DateTime, NaiveDate, Utc};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
@@ -39,6 +39,8 @@ use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
 /// The ref moves under us only when a person commits at the same moment.
 const SWAP_ATTEMPTS: usize = 5;
+/// Others wait without a thread, so that threads, memory and descriptors are left for reads.
+const WRITES_AT_ONCE: usize = 32;
 
 pub struct Catalog {
     pub store: Store,
@@ -47,12 +49,15 @@ pub struct Catalog {
     pub commits: watch::Sender<()>,
     clock: Clock,
     views: Cache<UserId, Arc<View>>,
+    writers: Arc<Semaphore>,
     /// Never evicted: a lock must outlive the view that it guards.
     users: Mutex<HashMap<UserId, Arc<Slot>>>,
 }
 
 #[derive(Default)]
 struct Slot {
+    /// Where writes wait their turn before they take a thread.
+    queue: Arc<tokio::sync::Mutex<()>>,
     /// The commit lock. It holds the time when the worktree was last searched for edits.
     writing: Mutex<Option<SystemTime>>,
     /// Set under the commit lock only, so that a slow reader cannot put an older state back.
@@ -75,6 +80,7 @@ impl Catalog {
             ontology: config.ontology.clone(),
             clock: config.clock.clone(),
             views,
+            writers: Arc::new(Semaphore::new(WRITES_AT_ONCE)),
             users: Mutex::default(),
         };
         catalog.adopt_volume()?;
@@ -135,10 +141,10 @@ impl Catalog {
         user: &UserId,
         change: impl Fn(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<(T, Arc<View>)> {
-        let (this, user) = (self.clone(), user.clone());
+        let (this, user, slot) = (self.clone(), user.clone(), self.slot(user));
+        let turn = (slot.queue.clone().lock_owned().await, self.writers.clone().acquire_owned().await);
         blocking(move || {
-            let slot = this.slot(&user);
-            let mut scanned = lock(&slot.writing);
+            let (_turn, mut scanned) = (turn, lock(&slot.writing));
             let branch = this.store.branch_to_write(&user)?;
             for _ in 0..SWAP_ATTEMPTS {
                 let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;

@@ -67,6 +67,8 @@ pub(crate) struct ServerSettings {
     pub allowed_hosts: Option<HostList>,
     pub callback_hosts: Option<HostList>,
     pub max_body_bytes: usize,
+    pub max_connections: usize,
+    pub client_timeout: Duration,
 }
 
 impl Config {
@@ -253,6 +255,8 @@ impl Vars {
             allowed_hosts: self.hosts("ALLOWED_HOSTS")?,
             callback_hosts: self.hosts("CALLBACK_ALLOWED_HOSTS")?,
             max_body_bytes: self.number("MAX_BODY_BYTES", 8 << 20, 1..=1 << 30)? as usize,
+            max_connections: self.number("MAX_CONNECTIONS", 4096, 1..=1 << 24)? as usize,
+            client_timeout: Duration::from_secs(self.number("CLIENT_TIMEOUT_SECONDS", 60, 1..=86_400)?),
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::ids::FactId;
 use crate::text;
 
 static BULLET: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s*(?:[-*+•↳]|\d{1,3}[.)])(?:\s+|$)"));
-static HEADING: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s{0,3}(#{1,6})\s+(.*)"));
+static HEADING: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s{0,3}(#{1,6})(?:\s+|$)(.*)"));
 static TAG: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)\[(?:ALWAYS_LOAD|Strength:[^\]]*)\]"));
 /// Lines that hold no fact: rules, comments, table borders, placeholders and stray JSON.
 static DECORATION: LazyLock<Regex> =

@@ -1,11 +1,15 @@
 //! YAML frontmatter, kept as text so that setting one key leaves the others as they were typed.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::yaml::{self, MAX_GROWTH};
 use crate::text;
+
+const MAX_STACKED: usize = 32;
 
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"^(?:"([^"]+)"|'([^']+)'|([^\s#:*>-][^:]*?))\s*:(?:\s|$)"#));
@@ -32,18 +36,16 @@ impl Frontmatter {
     pub fn split(file: &str) -> (Self, &str) {
         let mut frontmatter = Self::default();
         let mut rest = file;
-        while let Some((yaml, after)) = leading_block(rest) {
+        for _ in 0..MAX_STACKED {
+            let Some((yaml, after)) = leading_block(rest) else { break };
             let entries = entries(yaml);
             let stacked = rest.len() < file.len();
             // Two rules around prose look like a block; a stacked one always names the entity's type.
             if stacked && !entries.iter().any(|entry| entry.key == "type") {
                 break;
             }
-            for entry in entries {
-                if !stacked || frontmatter.get(&entry.key).is_none() {
-                    frontmatter.entries.push(entry);
-                }
-            }
+            let above: HashSet<String> = frontmatter.values().map(|(key, _)| key.to_owned()).collect();
+            frontmatter.entries.extend(entries.into_iter().filter(|entry| !above.contains(&entry.key)));
             rest = after;
         }
         frontmatter.original = Some(file[..file.len() - rest.len()].to_owned());
@@ -65,9 +67,8 @@ impl Frontmatter {
 
     /// Whether there is a block, and a YAML parser would accept it.
     pub fn is_valid(&self) -> bool {
-        let is_yaml = |entry: &Entry| {
-            !entry.broken || (!entry.key.is_empty() && serde_yaml::from_str::<Value>(&entry.lines).is_ok())
-        };
+        let is_yaml =
+            |entry: &Entry| !entry.broken || (!entry.key.is_empty() && yaml::read(&entry.lines, 1).is_some());
         if self.fences() == Some(1) {
             return false;
         }
@@ -80,7 +81,7 @@ impl Frontmatter {
             return;
         }
         self.original = None;
-        let entry = Entry { key: key.to_owned(), lines: yaml(key, &value), value, broken: false };
+        let entry = Entry { key: key.to_owned(), lines: yaml::write(key, &value), value, broken: false };
         match self.entries.iter_mut().find(|old| old.key == key) {
             Some(old) => *old = entry,
             None => self.entries.push(entry),
@@ -97,7 +98,8 @@ impl Frontmatter {
         let is_misfenced = self.fences().is_some_and(|fences| fences != 0 && fences != 2);
         for entry in self.entries.iter_mut().filter(|entry| entry.broken) {
             let comment = || entry.lines.lines().map(|line| format!("# {line}\n")).collect();
-            entry.lines = if entry.key.is_empty() { comment() } else { yaml(&entry.key, &entry.value) };
+            entry.lines =
+                if entry.key.is_empty() { comment() } else { yaml::write(&entry.key, &entry.value) };
             entry.broken = false;
             self.original = None;
         }
@@ -140,7 +142,7 @@ fn leading_block(text: &str) -> Option<(&str, &str)> {
     // A rule further down the body is no fence.
     let runs_into_body = fenced.lines().any(|line| line.starts_with("# ") || line.starts_with("## "))
         && fenced.lines().any(|line| line.trim().is_empty())
-        && serde_yaml::from_str::<Value>(fenced).is_err();
+        && yaml::read(fenced, MAX_GROWTH).is_none();
     if (rest.is_empty() || runs_into_body) && is_own(unfenced.0) {
         return Some(unfenced);
     }
@@ -159,13 +161,13 @@ fn entries(yaml: &str) -> Vec<Entry> {
             _ => groups.push((key.map_or("", |key| key.as_str()).to_owned(), line.to_owned())),
         }
     }
-    let whole: Map<String, Value> = serde_yaml::from_str(yaml).unwrap_or_default();
+    let whole = yaml::read(yaml, MAX_GROWTH).unwrap_or_default();
     groups.into_iter().map(|(key, lines)| entry(key, lines, &whole)).collect()
 }
 
-fn entry(key: String, lines: String, whole: &Map<String, Value>) -> Entry {
+fn entry(key: String, lines: String, whole: &Value) -> Entry {
     let written = text::one_line(KEY.find(&lines).map_or("", |found| &lines[found.end()..]));
-    let alone = || serde_yaml::from_str::<Map<String, Value>>(&lines).ok()?.into_values().next();
+    let alone = || yaml::read(&lines, 1)?.as_object()?.values().next().cloned();
     // YAML would read an unquoted wikilink as a nested list.
     let parsed = if written.starts_with("[[") { None } else { whole.get(&key).cloned().or_else(alone) };
     let is_stray = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
@@ -178,11 +180,6 @@ fn entry(key: String, lines: String, whole: &Map<String, Value>) -> Entry {
         }
     });
     Entry { key, value, lines, broken }
-}
-
-fn yaml(key: &str, value: &Value) -> String {
-    let pair = Map::from_iter([(key.to_owned(), value.clone())]);
-    serde_yaml::to_string(&pair).unwrap_or_else(|_| format!("{key}: {value}\n"))
 }
 
 #[cfg(test)]

@@ -23,3 +23,4 @@ pub mod tasks;
 pub mod timeline;
 mod transfer;
 pub mod turn;
+mod yaml;

@@ -151,7 +151,7 @@ fn occurrences(text: &str, letters: &Letters, wanted: &Letters, whole_words: boo
                 text.get(letters.origins[at - 1].0.end..letters.origins[at].0.start).unwrap_or_default();
             !letters.starts_word(at) || wanted.starts_word(at - start) || wanted.bears_break(between)
         };
-        if !(is_spaced_alike && !whole_words) && !(is_whole && (start + 1..end).all(is_harmless)) {
+        if !((is_spaced_alike && !whole_words) || (is_whole && (start + 1..end).all(is_harmless))) {
             from = letters.folded.ceil_char_boundary(start + 1);
             continue;
         }

@@ -94,6 +94,10 @@ impl From<Error> for ApiError {
             Error::QueueFull(_) => StatusCode::TOO_MANY_REQUESTS,
             Error::Parked | Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Backup(_) => StatusCode::BAD_GATEWAY,
+            Error::DiskFull(_) => {
+                tracing::error!(%error, "a request failed");
+                StatusCode::INSUFFICIENT_STORAGE
+            }
             Error::Model(_) => StatusCode::INTERNAL_SERVER_ERROR,
             Error::Setting { .. } | Error::Storage(_) | Error::Internal(_) => {
                 tracing::error!(%error, "a request failed");

@@ -9,9 +9,10 @@ use axum::http::request::Parts;
 use chrono::NaiveDate;
 use serde_json::{Map, Value};
 
+use super::connections::TooSlow;
 use super::error::{ApiError, Fault};
 use super::{App, SNAPSHOT_BODIES};
-use crate::error::Error;
+use crate::error::{Error, chain};
 use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 use crate::{dates, text};
 
@@ -222,6 +223,9 @@ impl FromRequest<App> for Raw {
                         app.settings.max_body_bytes
                     );
                     ApiError::new(rejection.status(), "body_too_large", detail)
+                }
+                _ if chain(&rejection).any(|cause| cause.is::<TooSlow>()) => {
+                    ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", TooSlow.to_string())
                 }
                 status => ApiError::new(status, "invalid_request", rejection.body_text()),
             })

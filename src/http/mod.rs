@@ -3,6 +3,7 @@
 mod access;
 mod admin;
 mod backup;
+mod connections;
 mod consolidation;
 mod doorplate;
 mod error;
@@ -142,11 +143,9 @@ impl Server {
 
     /// Serves until `stop` completes, and then lets requests in flight finish for a few seconds.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> Result<()> {
-        let stop = stop.shared();
-        let listener =
-            axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
+        let (stop, settings) = (stop.shared(), self.app.settings.clone());
         tokio::select! {
-            served = axum::serve(listener, router(self.app)).with_graceful_shutdown(stop.clone()) => Ok(served?),
+            () = connections::serve(self.listener, router(self.app), &settings, stop.clone()) => Ok(()),
             () = stop.then(|()| tokio::time::sleep(DRAIN_TIME)) => Ok(()),
         }
     }

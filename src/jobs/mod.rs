@@ -31,6 +31,8 @@ use crate::error::{Error, Result, blocking, lock};
 use crate::ids::{SessionId, SnapshotId, UserId};
 use crate::{Consolidation, Forget, Reflection, SnapshotPair};
 
+const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Job {
@@ -148,6 +150,14 @@ struct Queued {
     job: Job,
     place: Place,
     waiter: oneshot::Sender<Result<Value>>,
+}
+
+#[derive(Clone)]
+struct Ending {
+    id: String,
+    user: UserId,
+    outcome: Result<String, String>,
+    deferred: Option<Job>,
 }
 
 impl Jobs {
@@ -301,14 +311,21 @@ impl Jobs {
                 Err(error) => outcome = Err(error),
             }
         }
-        let written = written(&outcome);
-        let (user, deferred) = (user.clone(), outcome.as_ref().ok().and_then(|done| done.deferred.clone()));
-        self.note(id, move |records, id, now| {
-            deferred.map_or(Ok(()), |job| records.defer(&user, &job, now))?;
-            records.finish(id, written, now)
-        })
-        .await;
+        let deferred = outcome.as_ref().ok().and_then(|done| done.deferred.clone());
+        let ending = Ending { id: id.to_owned(), user: user.clone(), outcome: written(&outcome), deferred };
+        if let Err(error) = self.record_ending(ending.clone()).await {
+            tracing::error!(%error, "a job's end could not be recorded yet");
+            tokio::spawn(record_later(Arc::downgrade(self), ending));
+        }
         Some(self.ended(outcome))
+    }
+
+    async fn record_ending(self: &Arc<Self>, Ending { id, user, outcome, deferred }: Ending) -> Result<()> {
+        self.with_records(move |records, now| {
+            deferred.map_or(Ok(()), |job| records.defer(&user, &job, now))?;
+            records.finish(&id, outcome, now)
+        })
+        .await
     }
 
     fn ended(&self, outcome: Result<Done>) -> Result<Value> {
@@ -356,6 +373,16 @@ impl Jobs {
 
 fn written(outcome: &Result<Done>) -> Result<String, String> {
     outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string)
+}
+
+/// Tries until the disk has room, so that those who poll or wait for a callback hear of the end.
+async fn record_later(jobs: Weak<Jobs>, ending: Ending) -> Option<()> {
+    loop {
+        tokio::time::sleep(RECORD_AGAIN_AFTER).await;
+        if jobs.upgrade()?.record_ending(ending.clone()).await.is_ok() {
+            return announce(jobs, ending.user, ending.id).await;
+        }
+    }
 }
 
 /// Delivers a finished job's callback, if it has one. It keeps the data folder open only while it reads or writes.

@@ -15,6 +15,7 @@ static TRAILING_COMMA: LazyLock<Regex> =
 
 /// The last JSON object in the reply that has one of `keys`. A bare `{}` is an answer with nothing in it.
 pub fn object(reply: &str, keys: &[&str]) -> Result<Map<String, Value>, String> {
+    let reply = &*text::without_lone_surrogates(reply);
     let wanted = |object: &Map<String, Value>| keys.iter().any(|key| object.contains_key(*key));
     let whole =
         |text: &str| serde_json::from_str(text).ok().filter(|object| wanted(object) || object.is_empty());

@@ -300,7 +300,9 @@ impl ToolCall {
         let id =
             call["id"].as_str().filter(|id| !id.is_empty()).map_or_else(crate::ids::random_id, str::to_owned);
         let arguments = match &call["function"]["arguments"] {
-            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            Value::String(text) => {
+                serde_json::from_str(&crate::text::without_lone_surrogates(text)).unwrap_or_default()
+            }
             other => other.clone(),
         };
         (call["id"], call["type"]) = (id.as_str().into(), "function".into());

@@ -100,7 +100,13 @@ impl Transport {
                 .create_byot::<Value, Value>(body)
                 .await
         };
-        let failure = match sent.await {
+        let mended = |error| match &error {
+            OpenAIError::JSONDeserialize(_, body) => {
+                serde_json::from_str(&text::without_lone_surrogates(body)).or(Err(error))
+            }
+            _ => Err(error),
+        };
+        let failure = match sent.await.or_else(mended) {
             Ok(reply) if reply["error"].is_null() => return Ok(reply),
             // Some gateways pass an upstream error on inside a 200.
             Ok(reply) => {

@@ -10,7 +10,7 @@ mod onboarding;
 mod own_steps;
 mod parts;
 mod plan;
-mod replies;
+pub mod replies;
 mod resolve;
 mod shortlist;
 mod wording;

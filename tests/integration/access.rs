@@ -79,7 +79,6 @@ async fn token(app: &App, read_only: bool) -> (String, String) {
 #[tokio::test]
 async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
     let app = App::start(&[("API_KEY", "open-sesame")]);
-    let (full, read_only) = (token(&app, false).await.1, token(&app, true).await.1);
     let api = app.get("/openapi.json").await;
     for (path, operations) in api["paths"]
         .as_object()
@@ -88,6 +87,8 @@ async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
         .filter(|(path, _)| !["/", "/health", "/ready"].contains(&path.as_str()))
     {
         for method in operations.as_object().unwrap().keys() {
+            // Deleting the user revokes their tokens.
+            let (full, read_only) = (token(&app, false).await.1, token(&app, true).await.1);
             let is_refused = async |user: &str, token: &str| {
                 let path = path.replace("{user_id}", user).replace(['{', '}'], "");
                 app.request(method.to_uppercase().parse().unwrap(), &path)
@@ -102,8 +103,8 @@ async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
             let only_reads = method == "get"
                 || ["retrieve", "context", "run-command", "drift"].iter().any(|route| path.ends_with(route));
             assert!(is_refused("u10", &full).await, "{method} {path}");
-            assert_eq!(is_refused("u%31", &full).await, !is_own, "{method} {path}");
             assert_eq!(is_refused("u1", &read_only).await, !(is_own && only_reads), "{method} {path}");
+            assert_eq!(is_refused("u%31", &full).await, !is_own, "{method} {path}");
         }
     }
 }

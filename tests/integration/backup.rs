@@ -290,7 +290,7 @@ async fn stopping_pushes_what_the_rate_had_held_back() {
     app.known_user("u").await;
     backed_up(&app, &remote).await;
     app.known_user("later").await;
-    app.send_sigterm();
+    app.signal("TERM");
     app.assert_exits_cleanly().await;
     assert_eq!(remote.git(&HEADS), app.git(&HEADS));
 }

@@ -123,7 +123,7 @@ async fn sigterm_lets_quick_jobs_finish_and_parks_the_rest() {
     let (quick, stuck) = (app.known_user("quick").await, app.known_user("stuck").await);
     let stop = async {
         eventually(async || model.calls().len() == 2).await;
-        app.send_sigterm();
+        app.signal("TERM");
         gate.close();
     };
     let (finished, (status, parked), ()) = tokio::join!(

@@ -11,6 +11,8 @@ mod command_line;
 mod consolidation;
 mod consolidation_properties;
 mod contract;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod crashes;
 mod durability;
 mod edits;
 mod erasure;
@@ -19,6 +21,7 @@ mod facts;
 mod files;
 mod jobs;
 mod library;
+mod limits;
 mod mcp;
 mod model_faults;
 mod ontologies;

@@ -21,7 +21,7 @@ pub struct App {
 }
 
 pub struct User<'a> {
-    app: &'a App,
+    pub app: &'a App,
     pub id: String,
 }
 
@@ -106,9 +106,13 @@ impl App {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    pub fn send_sigterm(&self) {
-        let id = self.process.as_ref().unwrap().id();
-        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {id}")]).status().unwrap().success());
+    pub fn process_id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    pub fn signal(&self, name: &str) {
+        let command = format!("kill -{name} {}", self.process_id());
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
     }
 
     pub async fn assert_exits_cleanly(&mut self) {
@@ -148,6 +152,12 @@ impl App {
         let user = self.user(id);
         user.post("facts", json!({"content": "Keeps bees", "date": "2020-01-01"})).await;
         user
+    }
+
+    pub async fn known_user_once(&self, id: &str) {
+        if self.user(id).get("onboard-status").await["onboarded"] == false {
+            self.known_user(id).await;
+        }
     }
 
     /// Every object in the store, reachable or not, with its content.

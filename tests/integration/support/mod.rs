@@ -1,4 +1,6 @@
 mod app;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub mod faults;
 mod model;
 mod receiver;
 mod remote;
