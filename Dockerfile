@@ -6,7 +6,7 @@ COPY ontologies ontologies
 COPY config/snapshot_schema.json config/
 COPY benches benches
 COPY tests tests
-RUN cargo build --release --locked
+RUN cargo build --release --locked --features cluster
 
 FROM debian:bookworm-slim
 RUN apt-get update \

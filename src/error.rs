@@ -60,6 +60,9 @@ pub enum Error {
     /// Redis could not be reached, and the operation cannot do without it.
     #[error("{0}")]
     Unavailable(String),
+    /// The cluster's git remote or Temporal could not be reached. The same request can be sent again.
+    #[error("{0}")]
+    Cluster(String),
     /// The backup remote could not be reached, refused a push, or has diverged.
     #[error("backup: {0}")]
     Backup(String),
@@ -80,6 +83,7 @@ impl Error {
         match self {
             Self::Invalid { .. } | Self::InvalidSnapshot(_) => "invalid_request",
             Self::Unavailable(_) => "unavailable",
+            Self::Cluster(_) => "cluster_unavailable",
             Self::Setting { .. } => "invalid_setting",
             Self::UnknownUser(_) => "user_not_found",
             Self::AlreadyOnboarded(_) => "already_onboarded",
@@ -143,7 +147,7 @@ pub(crate) fn causes(error: &Cause) -> String {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    joined(tokio::task::spawn_blocking(work)).await
+    joined(tokio::task::spawn_blocking(crate::store::Attempt::carried(work))).await
 }
 
 /// The result of a spawned task, with a panic turned into an error.

@@ -23,6 +23,11 @@
 //! # }
 //! ```
 
+#![cfg_attr(
+    not(feature = "cluster"),
+    allow(dead_code, reason = "parts of the store serve the cluster alone")
+)]
+
 mod accounts;
 mod backup;
 mod catalog;

@@ -17,7 +17,7 @@ fn facts(count: usize, fact: impl Fn(usize) -> Value) -> Request {
 }
 
 fn file(count: usize, line: impl Fn(usize) -> String) -> Request {
-    (Method::PUT, "files/people/jo.md", (0..count).map(line).collect())
+    (Method::PUT, "files/memories/people/jo.md", (0..count).map(line).collect())
 }
 
 fn transcript(count: usize, line: impl Fn(usize) -> String) -> Request {

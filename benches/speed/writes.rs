@@ -97,7 +97,6 @@ pub async fn cost() {
     let mut diaries = join_all(apps.iter().zip(sizes).map(fill)).await;
     let (mut bare, mut bare_cost, mut costs) =
         (Bare::copy_of(&apps[0]), Duration::ZERO, sizes.map(|_| Duration::ZERO));
-    eprintln!("measuring {:?}", apps.each_ref().map(App::process_id));
     for _ in 0..ROUNDS {
         for ((app, diary), cost) in apps.iter().zip(&mut diaries).zip(&mut costs) {
             let before = cpu(app.process_id());

@@ -141,12 +141,17 @@ impl Backup {
     }
 
     async fn exchange(self: &Arc<Self>, round: Round) -> Result<()> {
+        // Other nodes commit, erase and push to the backup too, so what this one last saw says little.
+        let is_in_cluster = self.catalog.store.cluster_id().is_some();
+        if is_in_cluster {
+            self.on_thread(|this| this.catalog.store.follow_all()).await?;
+        }
         if round == Round::Background && lock(&self.pace).take_timer() {
             self.on_thread(|this| this.catalog.look_for_all_hand_edits()).await?;
             self.pull().await?;
         } else if round == Round::Fetch {
             return self.pull().await;
-        } else if round == Round::Asked || self.needs_fetch() {
+        } else if round == Round::Asked || is_in_cluster || self.needs_fetch() {
             self.pull().await?;
         }
         if !self.push(round, false).await? {
@@ -220,9 +225,11 @@ impl Backup {
         self.take_turn_to_push().await;
         self.on_thread(move |this| {
             let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
-            let send = |stale: &[Stale]| match store
-                .replace(&this.remote, &Vec::from_iter(stale.iter().map(|it| it.1.clone())))?
-            {
+            let send = |stale: &[Stale]| match store.push_leased(
+                &this.remote,
+                &Vec::from_iter(stale.iter().map(|it| it.1.clone())),
+                true,
+            )? {
                 Pushed::Except(refused) => Ok::<_, Error>(refused),
                 Pushed::Behind => Err(Error::Backup("a branch moved while it was being replaced".into())),
             };

@@ -112,7 +112,8 @@ mod tests {
     use crate::store::Remote;
 
     fn pace() -> Pace {
-        let remote = Remote { url: String::new(), token: None };
+        let remote =
+            Remote { url: String::new(), user: None, token: None, purpose: crate::store::Purpose::Backup };
         let mut pace = Pace::new(&BackupSettings { remote, interval: None, pushes_per_minute: 6 });
         pace.end_round(true, false);
         pace

@@ -37,8 +37,8 @@ use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
-/// The ref moves under us only when a person commits at the same moment.
-const SWAP_ATTEMPTS: usize = 5;
+/// The ref moves under us only when a person or another node commits at the same moment.
+const SWAP_ATTEMPTS: usize = 30;
 /// Others wait without a thread, so that threads, memory and descriptors are left for reads.
 const WRITES_AT_ONCE: usize = 32;
 
@@ -73,7 +73,8 @@ impl Catalog {
             .eviction_policy(EvictionPolicy::lru())
             .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
             .build();
-        let store = Store::open(&config.storage, &config.worktrees)?;
+        let shared = config.cluster.as_ref().map(|cluster| cluster.remote.clone());
+        let store = Store::open(&config.storage, &config.worktrees, shared)?;
         let catalog = Self {
             store,
             commits: watch::Sender::new(()),
@@ -121,6 +122,26 @@ impl Catalog {
         self.read(user, None, |view| Ok(view.clone())).await
     }
 
+    /// Even if their memory is damaged. It blocks.
+    pub fn has(&self, user: &UserId) -> Result<bool> {
+        let branch = self.store.branch_to_write(user)?;
+        branch.follow().and_then(|()| branch.exists())
+    }
+
+    /// In a cluster, brings the whole cache up to date. It blocks.
+    pub fn follow_all(&self) -> Result<()> {
+        if self.store.follow_all()? {
+            self.commits.send_replace(());
+        }
+        Ok(())
+    }
+
+    /// Drops what this node has derived from the user's history.
+    pub fn drop_traces(&self, user: &UserId) -> Result<()> {
+        self.views.invalidate(user);
+        Notebook::remove_all(self, user)
+    }
+
     /// Fails if the user's newest commit cannot be read. It leaves the cache alone, and blocks.
     pub fn parse_afresh(&self, user: &UserId) -> Result<()> {
         let branch = self.store.branch(user)?;
@@ -146,13 +167,14 @@ impl Catalog {
         blocking(move || {
             let (_turn, mut scanned) = (turn, lock(&slot.writing));
             let branch = this.store.branch_to_write(&user)?;
-            for _ in 0..SWAP_ATTEMPTS {
+            for attempt in 1..=SWAP_ATTEMPTS {
                 let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;
                 let mut draft = Draft::new(view.clone(), this.now());
                 let value = change(&mut draft).inspect_err(|_| this.release_if_unused(&view))?;
                 if let Some(view) = this.commit(&branch, &slot, draft)? {
                     return Ok((value, view));
                 }
+                std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * attempt as u64)));
             }
             Err(keeps_changing(&user))
         })
@@ -173,6 +195,14 @@ impl Catalog {
 
     fn newest(&self, user: &UserId) -> Result<Arc<View>> {
         let unknown = || Error::UnknownUser(user.clone());
+        if self.store.cluster_id().is_some() {
+            let branch = self.store.branch_to_write(user)?;
+            branch.follow()?;
+            let view = self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)?;
+            if view.has_state {
+                return Ok(view);
+            }
+        }
         let known = lock(&self.users).get(user).and_then(|slot| lock(&slot.tip).clone());
         if let Some((tip, _)) = known.filter(|(_, checked)| checked.elapsed() < RECHECK_AFTER) {
             return self.view_of(user, None, tip);
@@ -196,7 +226,7 @@ impl Catalog {
         self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)
     }
 
-    /// The newest state, after committing what a person changed in the worktree. Needs the commit lock.
+    /// The newest state, after committing what a person changed in the worktree or following the cluster. Needs the commit lock.
     fn take_in_hand_edits(
         &self,
         user: &UserId,
@@ -204,6 +234,7 @@ impl Catalog {
         slot: &Slot,
         scanned: &mut Option<SystemTime>,
     ) -> Result<Arc<View>> {
+        branch.follow()?;
         let Some(tip) = branch.tip()? else { return Ok(self.empty_view(user)) };
         let view = self.view_of(user, Some(branch), tip.clone())?;
         if !view.has_state {

@@ -96,20 +96,25 @@ impl Catalog {
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
         let branch = self.store.branch_to_write(user)?;
-        let (epoch, refs) = (branch.epoch().unwrap_or_default(), branch.tip().ok().flatten());
-        let refs = refs.map_or(Ok(0), |tip| branch.remove_other_refs(&tip))?;
-        branch.remove(user, self.epoch_after(epoch.max(self.store.deleted_at(user)?)))?;
-        (*scanned, *lock(&slot.tip)) = (None, None);
-        self.views.invalidate(user);
-        self.commits.send_replace(());
-        self.store.owe_sweep().map(|()| refs)
+        for _ in 0..SWAP_ATTEMPTS {
+            branch.follow()?;
+            let (epoch, refs) = (branch.epoch().unwrap_or_default(), branch.tip().ok().flatten());
+            let refs = refs.map_or(Ok(0), |tip| branch.remove_other_refs(&tip))?;
+            if branch.remove(user, self.epoch_after(epoch.max(self.store.deleted_at(user)?)))? {
+                (*scanned, *lock(&slot.tip)) = (None, None);
+                self.views.invalidate(user);
+                self.commits.send_replace(());
+                return self.store.owe_sweep().map(|()| refs);
+            }
+        }
+        Err(keeps_changing(user))
     }
 
     /// Creates the user from a git bundle, which may be of a user with another id. Gives the commit. It blocks.
     pub fn import(&self, user: &UserId, bundle: &[u8]) -> Result<String> {
         let exists =
             || Error::Conflict(format!("User {user} exists already; delete them first, or use another id"));
-        if self.store.branch(user)?.exists()? {
+        if self.has(user)? {
             return Err(exists());
         }
         let unbundled = self.store.unbundle(user, bundle)?;

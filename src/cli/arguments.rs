@@ -40,6 +40,10 @@ pub enum Command {
     Serve,
     #[command(flatten)]
     Memory(Operation),
+    /// Run a cluster's jobs, with no HTTP server
+    Worker,
+    /// Copy a single node's data folder into a cluster
+    Join,
     /// Serve MCP on standard input and output
     Mcp,
     /// Chat in the terminal, with memory

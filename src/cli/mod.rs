@@ -1,6 +1,7 @@
 //! The command line. Every command that uses a memory calls the HTTP API, on a local folder as on a server.
 
 mod arguments;
+mod cluster;
 mod ingest;
 mod ontology;
 mod operations;
@@ -63,6 +64,8 @@ pub fn run_command_line() -> ExitCode {
 async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
     match command {
         Command::Serve => serving::serve(options.config()?).await?,
+        Command::Worker => cluster::work(options.config()?).await?,
+        Command::Join => return Ok(Some(cluster::join(options.config()?).await?)),
         Command::Chat => serving::chat(options.config()?, options.user()?).await?,
         Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
         Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,

@@ -9,7 +9,7 @@ use super::Vars;
 use crate::backup::BackupSettings;
 use crate::error::{Error, Result};
 use crate::secret::Secret;
-use crate::store::Remote;
+use crate::store::{Purpose, Remote};
 
 const INTERVAL_MINUTES: f64 = 30.0;
 /// What GitHub advises for one repository.
@@ -33,7 +33,7 @@ impl Vars {
             return Ok(None);
         }
         let usable = |remote: &Remote| remote.token.is_some() || remote.url.starts_with("file:");
-        let Some(remote) = self.remote()?.filter(usable) else {
+        let Some(remote) = self.remote(Purpose::Backup)?.filter(usable) else {
             warnings.push(
                 "BACKUP_BACKEND=github needs GITHUB_REPO_URL and GITHUB_TOKEN, so there is no backup".into(),
             );
@@ -53,16 +53,18 @@ impl Vars {
     }
 
     /// A token inside the address is taken out, so that the address can be shown.
-    fn remote(&self) -> Result<Option<Remote>> {
-        let Some(given) = self.get("GITHUB_REPO_URL") else { return Ok(None) };
+    pub(super) fn remote(&self, purpose: Purpose) -> Result<Option<Remote>> {
+        let [address, token] = purpose.variables();
+        let Some(given) = self.get(address) else { return Ok(None) };
         let url = Url::parse(given).ok().filter(|url| ["http", "https", "file"].contains(&url.scheme()));
-        let mut url = url.ok_or_else(|| {
-            Error::setting("GITHUB_REPO_URL", "is not an https://, http:// or file:// address")
-        })?;
+        let mut url =
+            url.ok_or_else(|| Error::setting(address, "is not an https://, http:// or file:// address"))?;
         let inside = Some(url.password().unwrap_or(url.username())).filter(|token| !token.is_empty());
         let inside = inside.and_then(|token| Secret::new(&percent_decode_str(token).decode_utf8_lossy()));
+        let user = url.password().filter(|_| purpose == Purpose::Cluster).map(|_| url.username());
+        let user = user.map(|user| percent_decode_str(user).decode_utf8_lossy().into_owned());
         let _ = (url.set_username(""), url.set_password(None));
-        Ok(Some(Remote { url: url.into(), token: self.secret("GITHUB_TOKEN")?.or(inside) }))
+        Ok(Some(Remote { url: url.into(), user, token: self.secret(token)?.or(inside), purpose }))
     }
 }
 

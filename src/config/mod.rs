@@ -1,6 +1,7 @@
 //! Settings, read once.
 
 mod backup;
+mod cluster;
 mod models;
 mod reflection;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
+pub(crate) use self::cluster::ClusterSettings;
 use self::reflection::ChatSettings;
 pub(crate) use self::reflection::ThreadSettings;
 use crate::accounts::Limits;
@@ -47,6 +49,7 @@ pub struct Config {
     pub(crate) clock: Clock,
     pub(crate) server: ServerSettings,
     pub(crate) backup: Option<BackupSettings>,
+    pub(crate) cluster: Option<ClusterSettings>,
     pub(crate) consolidate_every: Option<Duration>,
     /// Loose objects.
     pub(crate) repack_after: Option<usize>,
@@ -97,8 +100,7 @@ impl Config {
             .into_iter()
             .map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().trim().to_owned()));
         let vars = Vars(vars.filter(|(_, value)| !value.is_empty()).collect());
-        vars.only("STORAGE_BACKEND", "local", "")?;
-        vars.only("EXECUTOR", "inline", ", whose jobs are durable. EXECUTOR=temporal, which is to take Hatchet's place across several machines, is not in this build")?;
+        vars.choice("STORAGE_BACKEND", &[("local", ())])?;
         let mut warnings = Vec::new();
         Ok(Self {
             storage: vars.folder("STORAGE_PATH", "storage")?,
@@ -116,6 +118,7 @@ impl Config {
             clock: Arc::new(Utc::now),
             server: vars.server()?,
             backup: vars.backup(&mut warnings)?,
+            cluster: vars.cluster(&mut warnings)?,
             consolidate_every: vars.minutes("CONSOLIDATE_INTERVAL_MINUTES", 0.0)?,
             repack_after: Some(vars.number("REPACK_AFTER_OBJECTS", 3000, 0..=1 << 32)? as usize)
                 .filter(|count| *count > 0),
@@ -179,16 +182,6 @@ impl Vars {
             .filter(|minutes| minutes.is_finite());
         let minutes = minutes.ok_or_else(|| Error::setting(variable, "is not a number of minutes"))?;
         Ok((minutes > 0.0).then(|| Duration::from_secs_f64(60.0 * minutes.clamp(0.01, 1e6))))
-    }
-
-    fn only(&self, variable: &'static str, supported: &str, advice: &str) -> Result<()> {
-        match self.get(variable).filter(|value| !value.eq_ignore_ascii_case(supported)) {
-            Some(other) => Err(Error::setting(
-                variable,
-                format!("{other:?} is not supported; use {supported:?}{advice}"),
-            )),
-            None => Ok(()),
-        }
     }
 
     fn choice<T: Copy>(&self, variable: &'static str, choices: &[(&str, T)]) -> Result<Option<T>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, ETAG, HOST, ORIGIN, REFERER, RETRY_AFTER, USER_AGENT};
-use axum::http::{HeaderName, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use subtle::ConstantTimeEq;
@@ -33,7 +33,7 @@ pub async fn require(
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    if let Some(grant) = identify(&app, &request)? {
+    if let Some(grant) = identify(&app, request.headers()).await? {
         let forbid = |detail| Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", detail));
         if right == Right::Administer {
             return forbid("This route needs the admin key");
@@ -51,9 +51,9 @@ pub async fn require(
 }
 
 /// `None` for the admin, which is anyone while no key is in force.
-pub fn identify(app: &App, request: &Request) -> Result<Option<Grant>, ApiError> {
+pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, ApiError> {
     let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-    let given = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
     let is = |key: &str| given.is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into());
     match (&app.settings.api_key, given) {
@@ -61,7 +61,9 @@ pub fn identify(app: &App, request: &Request) -> Result<Option<Grant>, ApiError>
         (Some(key), _) if is(key.expose()) => Ok(None),
         (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
         (_, None) => Err(refuse("Authorization header required")),
-        (_, Some(token)) => app.memory.tokens.grant(token).map(Some).ok_or_else(|| refuse("Invalid API key")),
+        (_, Some(token)) => {
+            app.memory.tokens.grant(token).await?.map(Some).ok_or_else(|| refuse("Invalid API key"))
+        }
     }
 }
 

@@ -121,7 +121,8 @@ pub async fn tokens(
     Params(choice): Params<TokenChoice>,
     Params(paging): Params<Paging>,
 ) -> Reply<TokenList> {
-    let chosen = app.memory.tokens.list().into_iter().filter(|grant| choice.matches(grant)).collect();
+    let all = blocking(move || app.memory.tokens.list()).await?;
+    let chosen = all.into_iter().filter(|grant| choice.matches(grant)).collect();
     let (tokens, next_cursor) = paging.page(chosen, |grant| &grant.id)?;
     success(TokenList { tokens, next_cursor })
 }

@@ -92,7 +92,7 @@ impl From<Error> for ApiError {
             Error::AlreadyOnboarded(_) | Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Stale(_) => StatusCode::PRECONDITION_FAILED,
             Error::QueueFull(_) => StatusCode::TOO_MANY_REQUESTS,
-            Error::Parked | Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Parked | Error::Unavailable(_) | Error::Cluster(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Backup(_) => StatusCode::BAD_GATEWAY,
             Error::DiskFull(_) => {
                 tracing::error!(%error, "a request failed");

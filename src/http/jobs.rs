@@ -110,7 +110,7 @@ impl Submission {
         }
         let result = match tokio::time::timeout(SYNC_WAIT, ticket.wait()).await {
             Ok(Ok(result)) => result,
-            Ok(Err(error @ Error::Parked)) => {
+            Ok(Err(error @ (Error::Parked | Error::Cluster(_)))) => {
                 let detail = format!("Job {id} is not finished: {error}; poll {poll_url}");
                 return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error.code(), detail));
             }

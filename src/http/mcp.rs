@@ -57,12 +57,12 @@ pub async fn for_token(
 ) -> Result<Response, ApiError> {
     let nobody =
         || ApiError::new(StatusCode::NOT_FOUND, "not_found", "Use /mcp/{user_id}, or send a user's token");
-    let user = access::identify(&app, &request)?.ok_or_else(nobody)?.user_id;
+    let user = access::identify(&app, request.headers()).await?.ok_or_else(nobody)?.user_id;
     serve(&app, routes, user, request).await
 }
 
 async fn serve(app: &App, routes: Router, user: UserId, request: Request) -> Result<Response, ApiError> {
-    let read_only = access::identify(app, &request)?.is_some_and(|grant| grant.read_only);
+    let read_only = access::identify(app, request.headers()).await?.is_some_and(|grant| grant.read_only);
     let api = Arc::new(InProcess { routes, authorization: request.headers().get(AUTHORIZATION).cloned() });
     // No session is kept, so a restart goes unnoticed. Hosts and origins are checked as for every route.
     let config = StreamableHttpServerConfig::default()

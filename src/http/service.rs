@@ -42,13 +42,13 @@ pub async fn health(State(app): State<App>) -> Json<Value> {
         "storage_backend": "local",
         "backup_backend": app.backup_backend(),
         "backup": backup.map(|health| BackupHealth { last_error: cause, ..health }),
-        "executor_type": "InlineExecutor",
+        "executor_type": app.memory.jobs.name(),
         "ontology": app.memory.ontology_name(),
         "model_configured": app.memory.model_name().is_some(),
     }))
 }
 
-/// Fails while the store cannot be written, or the server is stopping
+/// Fails while the store cannot be written, a part of the cluster is down, or the server is stopping
 #[utoipa::path(
     get, path = "/ready", tag = "service", security(()),
     responses((status = OK, description = "Writes can be taken", body = Value)),

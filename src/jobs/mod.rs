@@ -3,35 +3,32 @@
 //! A job is on disk before it is accepted, and runs again after a crash, so running one twice must be harmless.
 
 mod callbacks;
+#[cfg(feature = "cluster")]
+pub mod cluster;
+mod inline;
 mod places;
 mod records;
 
-use std::collections::{HashMap, VecDeque};
 use std::marker::PhantomData;
-use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::{oneshot, watch};
-use tracing::Instrument;
+use tokio::sync::oneshot;
 
 pub use self::callbacks::Callback;
-use self::callbacks::Courier;
-use self::places::Places;
 pub use self::places::{Place, QueueLimits};
-use self::records::Records;
 pub use self::records::{Delivery, JobRecord, Scrub};
-use crate::dates::Clock;
-use crate::error::{Error, Result, blocking, lock};
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::error::{Error, Result};
 use crate::ids::{SessionId, SnapshotId, UserId};
 use crate::{Consolidation, Forget, Reflection, SnapshotPair};
-
-const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -83,8 +80,8 @@ pub struct Done {
     pub scrub: Option<Scrub>,
 }
 
-/// Does a job's work.
-pub type Runner = Box<dyn Fn(UserId, Job) -> BoxFuture<'static, Result<Done>> + Send + Sync>;
+/// Does a job's work. It is told whether an earlier run may have done some or all of it.
+pub type Runner = Box<dyn Fn(UserId, Job, bool) -> BoxFuture<'static, Result<Done>> + Send + Sync>;
 
 /// A job that was accepted. It runs whether or not anyone waits for it.
 #[derive(Debug)]
@@ -122,92 +119,68 @@ pub struct JobCounts {
     pub callbacks_failed: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Open,
-    /// The server is stopping, and the queues have a little time left.
-    Draining,
-    /// Jobs that were running are dropped.
-    Parked,
+impl JobCounts {
+    fn note_end<T>(&mut self, outcome: &Result<T>) {
+        match outcome {
+            Ok(_) => tracing::info!("job completed"),
+            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
+        }
+        *if outcome.is_ok() { &mut self.completed } else { &mut self.failed } += 1;
+    }
 }
 
-pub struct Jobs {
-    records: Records,
-    runner: Runner,
-    clock: Clock,
-    limits: QueueLimits,
-    places: Places,
-    /// A user has an entry for exactly as long as a worker is running for them.
-    queues: Mutex<HashMap<UserId, VecDeque<Queued>>>,
-    /// Each worker holds a receiver, so the last to end closes it.
-    phase: watch::Sender<Phase>,
-    courier: Arc<Courier>,
-    counts: Mutex<JobCounts>,
+pub type Jobs = dyn Executor;
+type Later<T> = BoxFuture<'static, Result<T>>;
+pub type Readiness = Box<dyn Fn(&UserId) -> bool + Send + Sync>;
+
+/// Keeps jobs and runs them: on this node alone, or on any node of a cluster.
+pub trait Executor: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// Fails if the queue is full.
+    fn reserve(&self, user: &UserId) -> Result<Place>;
+
+    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>>;
+
+    /// Keeps the job to be submitted after the wait. Submitting or deferring the same job takes its place.
+    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()>;
+
+    fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord>;
+
+    /// Does its chores, and submits the deferred jobs of the users who are ready, as far as there is room.
+    fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()>;
+
+    fn counts(&self) -> JobCounts;
+
+    fn is_open(&self) -> bool;
+
+    /// Fails while something that it needs is down.
+    fn check_ready(self: Arc<Self>) -> Later<()> {
+        std::future::ready(Ok(())).boxed()
+    }
+
+    /// Lets the jobs run for `patience`, and leaves what is then unfinished for the next start or another node.
+    fn close(&self, patience: Duration) -> BoxFuture<'_, ()>;
 }
 
-struct Queued {
-    id: String,
-    job: Job,
-    place: Place,
-    waiter: oneshot::Sender<Result<Value>>,
-}
-
-#[derive(Clone)]
-struct Ending {
-    id: String,
-    user: UserId,
-    outcome: Result<String, String>,
-    deferred: Option<Job>,
+/// Starts the executor that the settings ask for. It blocks.
+pub fn open(catalog: &Arc<Catalog>, config: &Config, runner: Runner) -> Result<Arc<Jobs>> {
+    #[cfg(feature = "cluster")]
+    if let Some(settings) = &config.cluster {
+        return Ok(cluster::Cluster::start(catalog.clone(), config, settings, runner)?);
+    }
+    Ok(inline::Inline::open(catalog.store.folder(), config.queue, runner, config.clock.clone())?)
 }
 
 impl Jobs {
-    /// Opens the records, and resumes the jobs and callbacks that were left unfinished. It blocks.
-    pub fn open(path: &Path, limits: QueueLimits, runner: Runner, clock: Clock) -> Result<Arc<Self>> {
-        let jobs = Arc::new(Self {
-            records: Records::open(path)?,
-            runner,
-            clock,
-            limits,
-            places: Places::default(),
-            queues: Mutex::default(),
-            phase: watch::Sender::new(Phase::Open),
-            courier: Arc::new(Courier::new()),
-            counts: Mutex::default(),
-        });
-        for (id, user, _) in jobs.records.unannounced()? {
-            tokio::spawn(announce(Arc::downgrade(&jobs), user, id));
-        }
-        for (id, user, job) in jobs.records.unfinished()? {
-            jobs.enqueue(Queued {
-                id,
-                job,
-                place: jobs.places.take(&user, None)?,
-                waiter: oneshot::channel().0,
-            });
-        }
-        Ok(jobs)
-    }
-
-    /// Fails if the queue is full.
-    pub fn reserve(&self, user: &UserId) -> Result<Place> {
-        self.places.take(user, Some(self.limits))
-    }
-
     pub async fn submit<T: 'static>(
         self: &Arc<Self>,
         place: Place,
         job: Job,
         callback: Option<Callback>,
     ) -> Result<Ticket<T>> {
-        let this = self.clone();
-        blocking(move || {
-            let (id, submitted_at) = (uuid::Uuid::new_v4().simple().to_string(), (this.clock)());
-            this.records.insert(&id, &place.user, &job, callback.as_ref(), submitted_at)?;
-            let (waiter, outcome) = oneshot::channel();
-            this.enqueue(Queued { id: id.clone(), job, place, waiter });
-            Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
-        })
-        .await
+        let Ticket { id, submitted_at, outcome, .. } = self.clone().accept(place, job, callback).await?;
+        Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
     }
 
     /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, too.
@@ -215,195 +188,12 @@ impl Jobs {
         if wait.is_zero()
             && let Ok(place) = self.reserve(user)
         {
-            return self.submit::<Value>(place, job, None).await.map(drop);
+            return self.clone().accept(place, job, None).await.map(drop);
         }
-        let user = user.clone();
-        self.with_records(move |records, now| records.defer(&user, &job, now + wait)).await
-    }
-
-    pub async fn record(self: &Arc<Self>, user: &UserId, id: &str) -> Result<JobRecord> {
-        let (user, id) = (user.clone(), id.to_owned());
-        self.with_records(move |records, _| records.get(&user, &id)).await
-    }
-
-    /// Expires old records, and submits the deferred jobs of the users who are `ready`, as far as there is room.
-    pub async fn tidy(self: &Arc<Self>, ready: impl Fn(&UserId) -> bool) -> Result<()> {
-        let deferred =
-            self.with_records(|records, now| records.expire(now).and_then(|()| records.deferred(now)));
-        for (user, job) in deferred.await?.into_iter().filter(|(user, _)| ready(user)) {
-            if let Ok(place) = self.reserve(&user) {
-                self.submit::<Value>(place, job, None).await?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn counts(&self) -> JobCounts {
-        JobCounts { unfinished: self.places.taken(), ..*lock(&self.counts) }
-    }
-
-    pub fn is_open(&self) -> bool {
-        *self.phase.borrow() == Phase::Open
-    }
-
-    /// Lets the queues run for `patience`, and leaves what is then unfinished for the next start.
-    pub async fn close(&self, patience: Duration) {
-        self.phase.send_replace(Phase::Draining);
-        let _ = tokio::time::timeout(patience, self.phase.closed()).await;
-        self.phase.send_replace(Phase::Parked);
-        self.phase.closed().await;
-    }
-
-    fn enqueue(self: &Arc<Self>, queued: Queued) {
-        let (mut queues, user) = (lock(&self.queues), queued.place.user.clone());
-        let queue = queues.entry(user.clone()).or_insert_with(|| {
-            tokio::spawn(self.clone().work(user, self.phase.subscribe()));
-            VecDeque::new()
-        });
-        queue.push_back(queued);
-    }
-
-    async fn work(self: Arc<Self>, user: UserId, mut phase: watch::Receiver<Phase>) {
-        while let Some(Queued { id, job, place, waiter }) = self.next(&user) {
-            let span = tracing::info_span!("job", %user, job = id);
-            // A job that is parked has no outcome, which tells its waiter.
-            let Some(outcome) = self.run(&id, &user, job, &mut phase).instrument(span).await else {
-                continue;
-            };
-            drop(place);
-            tokio::spawn(announce(Arc::downgrade(&self), user.clone(), id));
-            let _ = waiter.send(outcome);
-        }
-    }
-
-    async fn run(
-        self: &Arc<Self>,
-        id: &str,
-        user: &UserId,
-        job: Job,
-        phase: &mut watch::Receiver<Phase>,
-    ) -> Option<Result<Value>> {
-        if *phase.borrow() == Phase::Parked {
-            return None;
-        }
-        self.note(id, |records, id, now| records.start(id, now)).await;
-        let is_secret = matches!(job, Job::Forget { .. });
-        // A task of its own, so that a panic fails this job and not the user's queue.
-        let mut task = tokio::spawn((self.runner)(user.clone(), job).in_current_span());
-        let ended = tokio::select! {
-            ended = &mut task => Some(ended),
-            _ = phase.wait_for(|phase| *phase == Phase::Parked) => None,
-        };
-        task.abort();
-        let mut outcome = match ended? {
-            // The runtime is shutting down.
-            Err(cause) if cause.is_cancelled() => return None,
-            finished => finished.map_err(|cause| Error::Internal(cause.to_string())).flatten(),
-        };
-        // It is scrubbed as it is finished, and a crash before then runs it again.
-        let scrub = outcome.as_mut().ok().and_then(|done| done.scrub.take());
-        if is_secret || scrub.is_some() {
-            let (id, user, written) = (id.to_owned(), user.clone(), written(&outcome));
-            let scrubbed = self
-                .with_records(move |records, now| records.finish_erasure(&id, &user, written, scrub, now));
-            match scrubbed.await {
-                Ok(()) => return Some(self.ended(outcome)),
-                Err(error) => outcome = Err(error),
-            }
-        }
-        let deferred = outcome.as_ref().ok().and_then(|done| done.deferred.clone());
-        let ending = Ending { id: id.to_owned(), user: user.clone(), outcome: written(&outcome), deferred };
-        if let Err(error) = self.record_ending(ending.clone()).await {
-            tracing::error!(%error, "a job's end could not be recorded yet");
-            tokio::spawn(record_later(Arc::downgrade(self), ending));
-        }
-        Some(self.ended(outcome))
-    }
-
-    async fn record_ending(self: &Arc<Self>, Ending { id, user, outcome, deferred }: Ending) -> Result<()> {
-        self.with_records(move |records, now| {
-            deferred.map_or(Ok(()), |job| records.defer(&user, &job, now))?;
-            records.finish(&id, outcome, now)
-        })
-        .await
-    }
-
-    fn ended(&self, outcome: Result<Done>) -> Result<Value> {
-        match &outcome {
-            Ok(_) => tracing::info!("job completed"),
-            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
-        }
-        self.count(|counts| if outcome.is_ok() { &mut counts.completed } else { &mut counts.failed });
-        outcome.map(|done| done.result)
-    }
-
-    fn next(&self, user: &UserId) -> Option<Queued> {
-        let mut queues = lock(&self.queues);
-        let next = queues.get_mut(user)?.pop_front();
-        if next.is_none() {
-            queues.remove(user);
-        }
-        next
-    }
-
-    fn count(&self, counter: impl FnOnce(&mut JobCounts) -> &mut u64) {
-        *counter(&mut lock(&self.counts)) += 1;
-    }
-
-    async fn with_records<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Records, DateTime<Utc>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let this = self.clone();
-        blocking(move || work(&this.records, (this.clock)())).await
-    }
-
-    /// If the record cannot be written, the worst that follows is that the job runs again.
-    async fn note(
-        self: &Arc<Self>,
-        id: &str,
-        write: impl FnOnce(&Records, &str, DateTime<Utc>) -> Result<()> + Send + 'static,
-    ) {
-        let id = id.to_owned();
-        if let Err(error) = self.with_records(move |records, now| write(records, &id, now)).await {
-            tracing::error!(%error, "a job's record could not be written");
-        }
+        self.clone().defer(user.clone(), job, wait).await
     }
 }
 
-fn written(outcome: &Result<Done>) -> Result<String, String> {
-    outcome.as_ref().map(|done| done.result.to_string()).map_err(Error::to_string)
-}
-
-/// Tries until the disk has room, so that those who poll or wait for a callback hear of the end.
-async fn record_later(jobs: Weak<Jobs>, ending: Ending) -> Option<()> {
-    loop {
-        tokio::time::sleep(RECORD_AGAIN_AFTER).await;
-        if jobs.upgrade()?.record_ending(ending.clone()).await.is_ok() {
-            return announce(jobs, ending.user, ending.id).await;
-        }
-    }
-}
-
-/// Delivers a finished job's callback, if it has one. It keeps the data folder open only while it reads or writes.
-async fn announce(jobs: Weak<Jobs>, user: UserId, id: String) -> Option<()> {
-    let (mut job, courier) = {
-        let jobs = jobs.upgrade()?;
-        (jobs.record(&user, &id).await.ok()?, jobs.courier.clone())
-    };
-    let Delivery { url, mut attempts, .. } = job.callback.take().filter(|_| job.completed_at.is_some())?;
-    let url = url?;
-    loop {
-        let failure = courier.post(&url, &job).await.err();
-        attempts += 1;
-        let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
-        let (reason, open) = (failure.map(|failure| failure.reason), jobs.upgrade()?);
-        if let Some(reason) = reason.as_ref().filter(|_| wait.is_none()) {
-            tracing::warn!(%user, job = id, attempts, reason, "a callback was given up");
-            open.count(|counts| &mut counts.callbacks_failed);
-        }
-        open.note(&id, move |records, id, _| records.note_attempt(id, reason, wait.is_none())).await;
-        drop(open);
-        tokio::time::sleep(wait?).await;
-    }
+fn new_job_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }

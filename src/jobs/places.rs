@@ -13,6 +13,13 @@ pub struct QueueLimits {
     pub per_user: usize,
 }
 
+/// The unfinished jobs that hold no place on this node, because they are the cluster's.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Elsewhere {
+    pub own: usize,
+    pub total: usize,
+}
+
 #[derive(Default)]
 struct Taken {
     total: usize,
@@ -30,18 +37,18 @@ pub struct Place {
 
 impl Places {
     /// With no limits for a job that was accepted before.
-    pub fn take(&self, user: &UserId, limits: Option<QueueLimits>) -> Result<Place> {
+    pub fn take(&self, user: &UserId, limits: Option<QueueLimits>, elsewhere: Elsewhere) -> Result<Place> {
         let mut taken = lock(&self.0);
         let own = taken.by_user.get(user).copied().unwrap_or_default();
         let full = |whose: &str, count, setting| {
             Err(Error::QueueFull(format!("{whose} has {count} unfinished jobs ({setting}); try again later")))
         };
         match limits {
-            Some(limits) if own >= limits.per_user => {
-                return full("This user", own, "MAX_QUEUED_JOBS_PER_USER");
+            Some(limits) if own + elsewhere.own >= limits.per_user => {
+                return full("This user", own + elsewhere.own, "MAX_QUEUED_JOBS_PER_USER");
             }
-            Some(limits) if taken.total >= limits.total => {
-                return full("The server", taken.total, "MAX_QUEUED_JOBS");
+            Some(limits) if taken.total + elsewhere.total >= limits.total => {
+                return full("The server", taken.total + elsewhere.total, "MAX_QUEUED_JOBS");
             }
             _ => {}
         }

@@ -15,8 +15,9 @@ use crate::dates::stamp;
 use crate::error::{Error, Result, lock};
 use crate::ids::{UserId, digest};
 
-const KEPT_FOR: Days = Days::new(7);
-const ERASED: &str = "The details were erased by a later forget";
+const FILE: &str = "diffmem-jobs.sqlite";
+pub const KEPT_FOR: Days = Days::new(7);
+pub const ERASED: &str = "The details were erased by a later forget";
 const SCHEMA: &str = "
     PRAGMA foreign_keys = ON;
     CREATE TABLE IF NOT EXISTS jobs (
@@ -68,6 +69,37 @@ pub struct Delivery {
     pub(super) url: Option<String>,
 }
 
+impl JobRecord {
+    pub(super) fn new(
+        id: &str,
+        submitted_at: String,
+        [started_at, completed_at]: [Option<String>; 2],
+        outcome: Option<Result<Value, String>>,
+        callback: Option<Delivery>,
+    ) -> Self {
+        let status = match (&started_at, &completed_at, &outcome) {
+            (_, _, Some(Err(_))) => "failed",
+            (_, Some(_), _) => "completed",
+            (Some(_), ..) => "running",
+            _ => "queued",
+        };
+        let (job_id, error, result) =
+            (id.to_owned(), outcome.clone().and_then(Result::err), outcome.and_then(Result::ok));
+        Self { job_id, status, submitted_at, started_at, completed_at, result, error, callback }
+    }
+}
+
+impl Delivery {
+    pub(super) fn new(url: Option<String>, attempts: u32, error: Option<String>) -> Self {
+        let status = match (&url, &error) {
+            (Some(_), _) => "pending",
+            (None, Some(_)) => "failed",
+            (None, None) => "delivered",
+        };
+        Self { status, attempts, error, url }
+    }
+}
+
 /// What an erasure takes from a user's job records.
 pub enum Scrub {
     /// The arguments, results and errors of all finished jobs, and the deferred jobs of which this is true.
@@ -79,8 +111,8 @@ pub enum Scrub {
 pub struct Records(Mutex<Connection>);
 
 impl Records {
-    pub fn open(path: &Path) -> Result<Self> {
-        database::open(path, SCHEMA).map(Self)
+    pub fn open(folder: &Path) -> Result<Self> {
+        database::open(&folder.join(FILE), SCHEMA).map(Self)
     }
 
     pub fn expire(&self, now: DateTime<Utc>) -> Result<()> {
@@ -210,29 +242,9 @@ impl Records {
             .optional()?;
         let (submitted_at, started_at, completed_at, result, error, attempts, refusal, url): Row =
             row.ok_or_else(|| Error::not_found("Job", id))?;
-        let status = match (&started_at, &completed_at, &error) {
-            (_, _, Some(_)) => "failed",
-            (_, Some(_), _) => "completed",
-            (Some(_), ..) => "running",
-            _ => "queued",
-        };
-        let delivery = match (&url, &refusal) {
-            (Some(_), _) => "pending",
-            (None, Some(_)) => "failed",
-            (None, None) => "delivered",
-        };
-        let callback = attempts.map(|attempts| Delivery { status: delivery, attempts, error: refusal, url });
-        let result = result.and_then(|result| serde_json::from_str(&result).ok());
-        Ok(JobRecord {
-            job_id: id.to_owned(),
-            status,
-            submitted_at,
-            started_at,
-            completed_at,
-            result,
-            error,
-            callback,
-        })
+        let callback = attempts.map(|attempts| Delivery::new(url, attempts, refusal));
+        let outcome = error.map(Err).or(result.and_then(|result| serde_json::from_str(&result).ok()).map(Ok));
+        Ok(JobRecord::new(id, submitted_at, [started_at, completed_at], outcome, callback))
     }
 }
 

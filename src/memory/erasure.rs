@@ -8,7 +8,6 @@ use super::Memory;
 use super::snapshots::Snapshots;
 use crate::accounts::{Spending, Tokens};
 use crate::backup::Backup;
-use crate::catalog::Notebook;
 use crate::eraser::{self, Forget, Found, Survey};
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
@@ -75,7 +74,7 @@ impl Memory {
     /// Queues a job that erases the user: their history, worktree, backup branch, Redis keys, jobs and tokens.
     pub async fn delete_user(&self, user: &UserId) -> Result<Ticket<Erased>> {
         let (catalog, whose) = (self.catalog.clone(), user.clone());
-        if !blocking(move || catalog.store.branch(&whose)?.exists()).await? {
+        if !blocking(move || catalog.has(&whose)).await? {
             return Err(Error::UnknownUser(user.clone()));
         }
         self.submit(user, Job::Delete).await
@@ -141,13 +140,25 @@ impl Erasing {
             erased.backup = if trouble.is_some() { BackupErasure::Pending } else { done };
             erased.warnings.extend(trouble.map(|error| error.to_string()));
         }
-        self.snapshots.reflector.embedder.iter().for_each(|embedder| embedder.clear());
-        let (catalog, user) = (self.snapshots.catalog.clone(), user.clone());
-        blocking(move || {
-            Notebook::remove_all(&catalog, &user)?;
-            catalog.store.sweep()
-        })
-        .await?;
+        let (snapshots, user) = (self.snapshots.clone(), user.clone());
+        blocking(move || drop_traces(&snapshots, &user).and_then(|()| snapshots.catalog.store.sweep()))
+            .await?;
         Ok(erased)
     }
+}
+
+/// In a cluster, clears this node's own files and caches of what another node has erased.
+pub fn follow_erasures(snapshots: &Arc<Snapshots>, spending: Arc<Spending>) {
+    let weak = Arc::downgrade(snapshots);
+    snapshots.catalog.store.on_erasure_elsewhere(Box::new(move |user, is_deleted| {
+        if is_deleted {
+            spending.anonymise(user)?;
+        }
+        drop_traces(&*weak.upgrade().ok_or(Error::Parked)?, user)
+    }));
+}
+
+fn drop_traces(snapshots: &Snapshots, user: &UserId) -> Result<()> {
+    snapshots.reflector.embedder.iter().for_each(|embedder| embedder.clear());
+    snapshots.catalog.drop_traces(user)
 }

@@ -49,7 +49,7 @@ use crate::config::{Config, ThreadSettings};
 use crate::consolidator::Consolidator;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
-use crate::jobs::{Callback, Job, JobRecord, Jobs, Runner, Ticket};
+use crate::jobs::{self, Callback, Job, JobRecord, Jobs, Runner, Ticket};
 use crate::mirror::Mirror;
 use crate::model::{Embedder, Meter, Model};
 use crate::reflection::{Grounding, Reflector};
@@ -59,8 +59,6 @@ use crate::retrieval::{self, Question, Recall};
 use crate::sandbox::{self, CommandOutput, Sandbox};
 use crate::writer::Writer;
 
-const JOBS_FILE: &str = "diffmem-jobs.sqlite";
-const ACCOUNTS_FILE: &str = "diffmem-accounts.sqlite";
 /// Sessions in hand for each model call in flight. Some are between calls, or waiting to retry one.
 const DESKS_PER_CALL: usize = 4;
 
@@ -89,58 +87,21 @@ impl Memory {
     ///
     /// A volume that DiffMem wrote is adopted, and an empty one is restored from the backup if there is one.
     pub async fn open(config: &Config) -> Result<Self> {
-        let (config, settings) = (config.clone(), config.clone());
-        let catalog = blocking(move || Catalog::open(&settings).map(Arc::new)).await?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let backup = match config.backup {
-            Some(settings) => Some(Backup::start(catalog.clone(), settings).await?),
-            None => None,
-        };
+        let (config, settings) = (config.clone(), config.clone());
+        let mut staff = blocking(move || hire(settings)).await?;
+        let catalog = staff.writer.catalog.clone();
+        if let Some(settings) = config.backup.clone() {
+            staff.erasing.backup = Some(Backup::start(catalog.clone(), settings).await?);
+        }
         blocking(move || {
-            let folder = catalog.store.folder();
-            let (tokens, spending) =
-                accounts::open(&folder.join(ACCOUNTS_FILE), config.spending, &config.clock)?;
-            let calls = config.model.as_ref().map_or(1, |model| model.concurrency);
-            let writer = Arc::new(Writer {
-                catalog: catalog.clone(),
-                model: config.model.map(Model::new).transpose()?.map(Arc::new),
-                language: config.language,
-                spending: spending.clone(),
-                desks: Semaphore::new(DESKS_PER_CALL * calls),
+            let Erasing { snapshots, backup, tokens, spending } = staff.erasing.clone();
+            let (writer, tidier) = (staff.writer.clone(), Arc::downgrade(&staff.consolidator));
+            let explorer = config.retrieval_model.clone().map(Model::new).transpose()?.map(Arc::new);
+            let runner: Runner = Box::new(move |user, job, is_resumed| {
+                Box::pin(work::run(staff.clone(), user, job, is_resumed))
             });
-            let explorer = config.retrieval_model.map(Model::new).transpose()?.map(Arc::new);
-            let consolidator = Arc::new(Consolidator {
-                catalog: catalog.clone(),
-                model: writer.model.clone(),
-                spending: spending.clone(),
-            });
-            let reflector = Reflector {
-                catalog: catalog.clone(),
-                model: writer.model.clone(),
-                embedder: config.embedding_model.map(Embedder::new).transpose()?,
-                grounding: Grounding::new(config.search_sources),
-                spending: spending.clone(),
-            };
-            let snapshots = Arc::new(Snapshots {
-                catalog: catalog.clone(),
-                reflector,
-                mirror: config.mirror.map(Mirror::new),
-            });
-            let (threads, tidier) = (config.threads, Arc::downgrade(&consolidator));
-            let staff = Staff {
-                writer: writer.clone(),
-                consolidator,
-                erasing: Erasing {
-                    snapshots: snapshots.clone(),
-                    backup: backup.clone(),
-                    tokens: tokens.clone(),
-                    spending: spending.clone(),
-                },
-                snapshots: snapshots.clone(),
-                threads: threads.clone(),
-            };
-            let runner: Runner = Box::new(move |user, job| Box::pin(work::run(staff.clone(), user, job)));
-            let jobs = Jobs::open(&folder.join(JOBS_FILE), config.queue, runner, config.clock)?;
+            let jobs = jobs::open(&catalog, &config, runner)?;
             tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
             tokio::spawn(upkeep::keep_packed(Arc::downgrade(&catalog), config.repack_after));
             if let Some(interval) = config.consolidate_every {
@@ -154,7 +115,7 @@ impl Memory {
                 tokens,
                 spending,
                 snapshots,
-                threads,
+                threads: config.threads,
                 timings: Arc::default(),
                 callback: None,
                 explorer,
@@ -219,7 +180,7 @@ impl Memory {
 
     /// One of the user's jobs. Finished jobs are kept for seven days.
     pub async fn job(&self, user: &UserId, id: &str) -> Result<JobRecord> {
-        self.jobs.record(user, id).await
+        self.jobs.clone().record(user.clone(), id.to_owned()).await
     }
 
     /// The bare git repository, in which each user has the branch `user/{id}`.
@@ -273,6 +234,34 @@ impl Memory {
     pub(crate) fn now(&self) -> DateTime<Utc> {
         self.catalog.now()
     }
+}
+
+/// Opens the data folder, and gives those who work on it, as yet with no backup. It blocks.
+fn hire(config: Config) -> Result<Staff> {
+    let catalog = Arc::new(Catalog::open(&config)?);
+    let (tokens, spending) = accounts::open(&catalog, &config)?;
+    let calls = config.model.as_ref().map_or(1, |model| model.concurrency);
+    let model = config.model.map(Model::new).transpose()?.map(Arc::new);
+    let writer = Arc::new(Writer {
+        catalog: catalog.clone(),
+        model: model.clone(),
+        language: config.language,
+        spending: spending.clone(),
+        desks: Semaphore::new(DESKS_PER_CALL * calls),
+    });
+    let consolidator =
+        Arc::new(Consolidator { catalog: catalog.clone(), model: model.clone(), spending: spending.clone() });
+    let reflector = Reflector {
+        catalog: catalog.clone(),
+        model,
+        embedder: config.embedding_model.map(Embedder::new).transpose()?,
+        grounding: Grounding::new(config.search_sources),
+        spending: spending.clone(),
+    };
+    let snapshots = Arc::new(Snapshots { catalog, reflector, mirror: config.mirror.map(Mirror::new) });
+    erasure::follow_erasures(&snapshots, spending.clone());
+    let erasing = Erasing { snapshots: snapshots.clone(), backup: None, tokens, spending };
+    Ok(Staff { writer, consolidator, snapshots, erasing, threads: config.threads })
 }
 
 impl std::fmt::Debug for Memory {

@@ -67,6 +67,7 @@ impl Memory {
         if !self.jobs.is_open() {
             return Err(Error::Conflict("the server is stopping".into()));
         }
+        self.jobs.clone().check_ready().await?;
         let catalog = self.catalog.clone();
         blocking(move || catalog.store.check_writable()).await
     }
@@ -108,7 +109,7 @@ pub(super) async fn keep_packed(catalog: Weak<Catalog>, limit: Option<usize>) ->
 }
 
 async fn tidy(jobs: Arc<Jobs>, spending: Arc<Spending>) {
-    if let Err(error) = jobs.tidy(|user| spending.allows(user)).await {
+    if let Err(error) = jobs.tidy(Box::new(move |user| spending.allows(user))).await {
         tracing::warn!(%error, "the job records could not be tidied");
     }
 }

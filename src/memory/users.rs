@@ -53,7 +53,8 @@ impl Memory {
     /// Everyone who has a branch, in the order of their ids.
     pub async fn users(&self) -> Result<Vec<UserId>> {
         let catalog = self.catalog.clone();
-        blocking(move || Ok(catalog.store.heads()?.into_keys().collect())).await
+        blocking(move || catalog.follow_all().and_then(|()| Ok(catalog.store.heads()?.into_keys().collect())))
+            .await
     }
 
     /// Gives the user an empty profile unless they have one, and says whether it did. They then count as onboarded.

@@ -124,11 +124,15 @@ pub async fn run(
     Staff { writer, consolidator, snapshots, erasing, threads }: Staff,
     user: UserId,
     job: Job,
+    is_resumed: bool,
 ) -> Result<Done> {
     let distilled = |report: Report, later: Job| done(&report, report.deferred.then_some(later));
     Ok(match job.clone() {
         Job::Onboard { session } => {
-            not_onboarded(&*writer.catalog.view(&user).await?)?;
+            // The profile may be this job's own work.
+            if !is_resumed {
+                not_onboarded(&*writer.catalog.view(&user).await?)?;
+            }
             distilled(
                 writer.distil(&user, &session, Staging::AsNeeded).await?,
                 Job::ProcessAndCommit { session },

@@ -4,13 +4,17 @@
 //! commits alone: no caller's text is ever handed to git as a revision.
 
 mod adoption;
+mod attempt;
 mod bundle;
+mod deletion;
 mod history;
 mod merge;
 mod objects;
 mod remote;
 mod repack;
 mod rewrite;
+mod shared;
+mod shelf;
 mod snapshot;
 mod staging;
 mod sweep;
@@ -22,14 +26,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 use std::time::SystemTime;
 
-use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryOpenFlags};
+use git2::{ErrorCode, Oid, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 use parking_lot::{RwLock, RwLockReadGuard};
 
+pub use self::attempt::Attempt;
+#[cfg(feature = "cluster")]
+pub use self::attempt::TURN;
 pub use self::history::{History, Hunk, Person, Revision, Version, hunks, patch};
 pub use self::merge::{Era, Lead};
-pub use self::remote::{Head, Heads, Pushed, Remote, Replacement};
+pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
 pub use self::repack::Repacked;
 pub use self::rewrite::{Reader, Reviser};
+use self::shared::Shared;
+pub use self::shelf::{SERVER_SHELF, Shelf};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
@@ -53,6 +62,8 @@ pub struct Store {
     sweeps: Mutex<u64>,
     /// Counts the times that a sweep was asked for.
     debts: Mutex<u64>,
+    /// Set in a cluster, where there are no worktrees.
+    shared: Option<Shared>,
     /// Held for as long as the store is open; the system releases it if the process dies.
     _owner: File,
 }
@@ -61,12 +72,15 @@ pub struct Store {
 pub struct Branch<'a> {
     store: &'a Store,
     repo: Repository,
+    /// What its ref starts with.
+    refs: &'static str,
     name: String,
     _writing: Option<RwLockReadGuard<'a, ()>>,
 }
 
 impl Store {
-    pub fn open(storage: &Path, worktrees: &Path) -> Result<Self> {
+    /// With a `shared` remote, it is a cache of that.
+    pub fn open(storage: &Path, worktrees: &Path, shared: Option<Remote>) -> Result<Self> {
         configure_libgit2();
         let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
         adoption::check(&storage)?;
@@ -90,31 +104,37 @@ impl Store {
         exclude(&storage, CONSOLIDATOR_LOCK)?;
         fs::create_dir_all(storage.join("objects/pack"))?;
         let (gate, sweeps, debts) = Default::default();
-        Ok(Self { storage, worktrees, opened: SystemTime::now(), gate, sweeps, debts, _owner: owner })
+        let (opened, shared) = (SystemTime::now(), shared.map(Shared::new));
+        let store = Self { storage, worktrees, opened, gate, sweeps, debts, shared, _owner: owner };
+        store.meet_cluster().map(|()| store)
     }
 
     /// For reading.
     pub fn branch(&self, user: &UserId) -> Result<Branch<'_>> {
-        self.open_branch(user, None)
+        self.open_branch(USER_REFS, user.storage_name(), None)
     }
 
     /// No object is removed from the store while it lives. It may wait a moment for a sweep.
     pub fn branch_to_write(&self, user: &UserId) -> Result<Branch<'_>> {
-        self.open_branch(user, Some(self.gate.read()))
+        self.open_branch(USER_REFS, user.storage_name(), Some(self.gate.read()))
     }
 
     /// `None` instead of waiting.
     pub fn try_branch_to_write(&self, user: &UserId) -> Result<Option<Branch<'_>>> {
-        self.gate.try_read().map(|writing| self.open_branch(user, Some(writing))).transpose()
+        self.gate
+            .try_read()
+            .map(|writing| self.open_branch(USER_REFS, user.storage_name(), Some(writing)))
+            .transpose()
     }
 
     /// The handle is opened behind the gate, since an older one would still see the packs that a sweep removed.
     fn open_branch<'a>(
         &'a self,
-        user: &UserId,
+        refs: &'static str,
+        name: String,
         writing: Option<RwLockReadGuard<'a, ()>>,
     ) -> Result<Branch<'a>> {
-        Ok(Branch { store: self, repo: self.repository()?, name: user.storage_name(), _writing: writing })
+        Ok(Branch { store: self, repo: self.repository()?, refs, name, _writing: writing })
     }
 
     /// Whether the file is older than this process's hold on the store.
@@ -156,11 +176,15 @@ impl Store {
 impl Branch<'_> {
     /// The newest state, or `None` if the user does not exist.
     pub fn tip(&self) -> Result<Option<Snapshot>> {
-        found(self.repo.refname_to_id(&self.reference()))?.map(|commit| self.snapshot(commit)).transpose()
+        self.head()?.map(|commit| self.snapshot(commit)).transpose()
     }
 
     pub fn exists(&self) -> Result<bool> {
-        Ok(found(self.repo.refname_to_id(&self.reference()))?.is_some())
+        Ok(self.head()?.is_some())
+    }
+
+    fn head(&self) -> Result<Option<Oid>> {
+        found(self.repo.refname_to_id(&self.reference()))
     }
 
     /// The commit of this history whose id is, or starts with, these hex digits.
@@ -180,7 +204,11 @@ impl Branch<'_> {
     }
 
     fn reference(&self) -> String {
-        format!("{USER_REFS}{}", self.name)
+        format!("{}{}", self.refs, self.name)
+    }
+
+    fn is_a_users(&self) -> bool {
+        self.refs == USER_REFS
     }
 
     /// Removes a lock file from before the store was opened, which only a crash can have left.

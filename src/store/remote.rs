@@ -1,11 +1,11 @@
-//! Fetching from and pushing to the backup remote. Nothing about it is written to disk: no address, token or ref.
+//! Fetching from and pushing to a remote. Nothing about it is written to disk: no address, token or ref.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::MutexGuard;
 
 use git2::{
-    AutotagOption, Cred, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions,
+    AutotagOption, Cred, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions,
     RemoteCallbacks, RemoteRedirect, Repository,
 };
 
@@ -21,7 +21,25 @@ const SIDE_REFS: &str = "refs/heads/diverged/";
 pub struct Remote {
     /// With no user name or password in it.
     pub url: String,
+    pub user: Option<String>,
     pub token: Option<Secret>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Backup,
+    Cluster,
+}
+
+impl Purpose {
+    /// The settings for its address and its token.
+    pub fn variables(self) -> [&'static str; 2] {
+        match self {
+            Self::Backup => ["GITHUB_REPO_URL", "GITHUB_TOKEN"],
+            Self::Cluster => ["CLUSTER_REMOTE_URL", "CLUSTER_REMOTE_TOKEN"],
+        }
+    }
 }
 
 /// The commit that a branch points at, here or on the remote.
@@ -38,7 +56,7 @@ pub struct Fetched<'a> {
     _unswept: MutexGuard<'a, u64>,
 }
 
-/// A branch of the remote that is to be set by force, or removed, unless it has moved from `lease`.
+/// A branch of the remote that is to be set or removed, unless it has moved from `lease`.
 #[derive(Clone)]
 pub struct Replacement {
     pub branch: String,
@@ -68,14 +86,8 @@ impl Head {
 impl Store {
     /// Every user's newest commit.
     pub fn heads(&self) -> Result<Heads> {
-        let repo = self.repository()?;
-        let mut heads = Heads::new();
-        for reference in repo.references_glob(&format!("{USER_REFS}*"))? {
-            let reference = reference?;
-            let name = String::from_utf8_lossy(reference.name_bytes());
-            heads.extend(reference.target().and_then(|commit| user_head(&repo, &name, commit)));
-        }
-        Ok(heads)
+        let (repo, refs) = (self.repository()?, self.refs(USER_REFS)?);
+        Ok(refs.iter().filter_map(|(name, commit)| user_head(&repo, name, *commit)).collect())
     }
 
     /// Downloads the users' commits and moves no branch. `progress` is called whenever data arrives.
@@ -83,7 +95,8 @@ impl Store {
         loop {
             // A silent remote must not hold up an erasure, so the download is made again if a sweep took it.
             let sweeps = *lock(&self.sweeps);
-            let listed = self.download(remote, progress)?;
+            let wanted = [USER_REFS, SIDE_REFS].map(|refs| format!("{refs}*"));
+            let listed = remote.download(&self.repository()?, &wanted, progress)?;
             let unswept = lock(&self.sweeps);
             if *unswept == sweeps {
                 let repo = self.repository()?;
@@ -98,31 +111,14 @@ impl Store {
         }
     }
 
-    fn download(&self, remote: &Remote, progress: &dyn Fn()) -> Result<Vec<(String, Oid)>> {
-        let repo = self.repository()?;
-        let mut connection = repo.remote_anonymous(&remote.url)?;
-        let mut callbacks = remote.callbacks();
-        let go_on = || {
-            progress();
-            true
-        };
-        callbacks.transfer_progress(|_| go_on()).sideband_progress(|_| go_on());
-        let mut options = FetchOptions::new();
-        options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
-        options.download_tags(AutotagOption::None);
-        let wanted = [USER_REFS, SIDE_REFS].map(|refs| format!("+{refs}*:{refs}*"));
-        connection.download(&wanted, Some(&mut options)).map_err(|cause| remote.failure("fetch", &cause))?;
-        Ok(connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect())
-    }
-
     /// Sets these branches of the remote in one push, which is never forced.
     pub fn push(&self, remote: &Remote, branches: &[(String, Head)]) -> Result<Pushed> {
         let updates = branches.iter().map(|(name, head)| (name.as_str(), head.id()));
         self.send(remote, updates.collect(), remote.callbacks())
     }
 
-    /// The one push that is forced. It is `Behind` if any of the branches has moved.
-    pub fn replace(&self, remote: &Remote, branches: &[Replacement]) -> Result<Pushed> {
+    /// It is `Behind` if any of the branches has moved. Only an erasure is forced.
+    pub fn push_leased(&self, remote: &Remote, branches: &[Replacement], is_forced: bool) -> Result<Pushed> {
         let mut callbacks = remote.callbacks();
         callbacks.push_negotiation(|updates| {
             let is_leased = |update: &git2::PushUpdate| {
@@ -135,7 +131,8 @@ impl Store {
                 || git2::Error::new(ErrorCode::NotFastForward, ErrorClass::Reference, "the lease is stale");
             updates.iter().all(is_leased).then_some(()).ok_or_else(moved)
         });
-        let source = |head: Option<Head>| format!("+{}", head.map(Head::id).unwrap_or_default());
+        let sign = if is_forced { "+" } else { "" };
+        let source = |head: Option<Head>| format!("{sign}{}", head.map(Head::id).unwrap_or_default());
         self.send(
             remote,
             branches.iter().map(|it| (it.branch.as_str(), source(it.head))).collect(),
@@ -186,23 +183,65 @@ impl Store {
 }
 
 impl Remote {
+    /// Every ref with its commit.
+    pub(super) fn list(&self) -> Result<Vec<(String, Oid)>> {
+        let mut remote = git2::Remote::create_detached(self.url.as_str())?;
+        let connection = remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(proxy()));
+        Ok(listed(connection.map_err(|cause| self.failure("fetch", &cause))?.list()?))
+    }
+
+    /// Downloads what the wanted refs lead to, and lists them all.
+    pub(super) fn download(
+        &self,
+        repo: &Repository,
+        wanted: &[String],
+        progress: &dyn Fn(),
+    ) -> Result<Vec<(String, Oid)>> {
+        let mut connection = repo.remote_anonymous(&self.url)?;
+        let mut callbacks = self.callbacks();
+        let go_on = || {
+            progress();
+            true
+        };
+        callbacks.transfer_progress(|_| go_on()).sideband_progress(|_| go_on());
+        let mut options = FetchOptions::new();
+        options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
+        options.download_tags(AutotagOption::None);
+        let wanted: Vec<_> = wanted.iter().map(|refs| format!("+{refs}:{refs}")).collect();
+        connection.download(&wanted, Some(&mut options)).map_err(|cause| self.failure("fetch", &cause))?;
+        Ok(listed(connection.list()?))
+    }
+
     fn callbacks(&self) -> RemoteCallbacks<'_> {
         let (mut callbacks, mut unused) = (RemoteCallbacks::new(), self.token.as_ref());
         // libgit2 would offer a refused token fifteen times.
         callbacks.credentials(move |_, _, _| match unused.take() {
-            Some(token) => Cred::userpass_plaintext("x-access-token", token.expose()),
-            None => Err(git2::Error::from_str("the remote refused the token (GITHUB_TOKEN)")),
+            Some(token) => {
+                Cred::userpass_plaintext(self.user.as_deref().unwrap_or("x-access-token"), token.expose())
+            }
+            None => Err(git2::Error::from_str(&format!(
+                "the remote refused the token ({})",
+                self.purpose.variables()[1]
+            ))),
         });
         callbacks
     }
 
     fn failure(&self, action: &str, cause: &git2::Error) -> Error {
         let hint = match cause.message() {
-            message if message.ends_with("403") => "; the token needs read and write access to the contents",
-            message if message.ends_with("404") => "; check GITHUB_REPO_URL, and that the token may see it",
-            _ => "",
+            message if message.ends_with("403") => {
+                "; the token needs read and write access to the contents".into()
+            }
+            message if message.ends_with("404") => {
+                format!("; check {}, and that the token may see it", self.purpose.variables()[0])
+            }
+            _ => String::new(),
         };
-        Error::Backup(format!("the {action} failed: {}{hint}", self.tidied(cause.message())))
+        let why = format!("the {action} failed: {}{hint}", self.tidied(cause.message()));
+        match self.purpose {
+            Purpose::Backup => Error::Backup(why),
+            Purpose::Cluster => Error::Cluster(format!("the cluster's git remote is unavailable: {why}")),
+        }
     }
 
     fn tidied(&self, message: &str) -> String {
@@ -212,6 +251,10 @@ impl Remote {
     }
 }
 
+fn listed(heads: &[git2::RemoteHead]) -> Vec<(String, Oid)> {
+    heads.iter().map(|head| (head.name().to_owned(), head.oid())).collect()
+}
+
 fn proxy() -> ProxyOptions<'static> {
     let mut options = ProxyOptions::new();
     options.auto();
@@ -219,7 +262,7 @@ fn proxy() -> ProxyOptions<'static> {
 }
 
 /// The user whose branch this is. An encoded name may have been shortened, so then the branch itself is asked.
-fn user_head(repo: &Repository, reference: &str, commit: Oid) -> Option<(UserId, Head)> {
+pub(super) fn user_head(repo: &Repository, reference: &str, commit: Oid) -> Option<(UserId, Head)> {
     let name = reference.strip_prefix(USER_REFS)?;
     let recorded = || {
         let entry = repo.find_commit(commit).ok()?.tree().ok()?.get_path(STATE_FILE.as_ref()).ok()?;

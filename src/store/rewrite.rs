@@ -1,4 +1,4 @@
-//! Making a history anew, commit by commit, and putting it in the place of the old one; or removing a user.
+//! Making a history anew, commit by commit, and putting it in the place of the old one.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,12 +10,9 @@ use super::snapshot::{Blob, Snapshot};
 use super::staging::{LAYER_COMMIT, split_staged};
 use super::transaction::{Blobs, Commit, Files, signature};
 use super::worktree::relative;
-use super::{Branch, STATE_FILE, Store, USER_REFS, found, sync_folder};
+use super::{Branch, STATE_FILE, USER_REFS, found};
 use crate::error::{Error, Result};
-use crate::ids::{MemoryPath, UserId, digest};
-
-/// Holds the epoch at which each deleted user's history ended, under a digest of their id.
-const DELETED: &str = "diffmem-deleted";
+use crate::ids::MemoryPath;
 
 /// Gives a file of the commit in hand.
 pub type Reader<'a> = &'a dyn Fn(&MemoryPath) -> Result<Option<Vec<u8>>>;
@@ -122,9 +119,8 @@ impl<'a> Branch<'a> {
     pub fn install(&self, old: Option<&Snapshot>, tip: &Snapshot) -> Result<bool> {
         self.packed(tip)?.write(&self.store.pack_folder(), 0)?;
         // This handle may be a bundle's, or read what no other can.
-        let (store, name) = (self.store, self.name.clone());
-        Branch { store, repo: store.repository()?, name, _writing: None }
-            .swap(old.map(|old| old.commit), tip.commit)
+        let branch = self.store.open_branch(self.refs, self.name.clone(), None)?;
+        branch.swap(old.map(|old| old.commit), tip.commit)
     }
 
     pub(super) fn packed(&self, tip: &Snapshot) -> Result<git2::PackBuilder<'_>> {
@@ -191,7 +187,7 @@ impl<'a> Branch<'a> {
         Ok(count + drafts.filter(|path| matches("", &fs::read(path).unwrap_or_default())).count())
     }
 
-    fn delete_ref(&self, reference: &mut git2::Reference) -> Result<()> {
+    pub(super) fn delete_ref(&self, reference: &mut git2::Reference) -> Result<()> {
         for name in [&*String::from_utf8_lossy(reference.name_bytes()), "packed-refs"] {
             self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
         }
@@ -223,23 +219,6 @@ impl<'a> Branch<'a> {
         held.chain(strays.iter().cloned()).try_for_each(|path| self.remove_file(&path))
     }
 
-    /// The ref goes last, so that after a crash the user is either whole or gone.
-    pub fn remove(&self, user: &UserId, epoch: u64) -> Result<()> {
-        let folder = self.store.storage.join(DELETED);
-        fs::create_dir_all(&folder)?;
-        let partial = folder.join(format!("{}.partial", digest(user.as_str())));
-        fs::write(&partial, epoch.to_string())?;
-        fs::File::open(&partial)?.sync_all()?;
-        fs::rename(&partial, partial.with_extension(""))?;
-        [&folder, &self.store.storage].into_iter().try_for_each(|folder| sync_folder(folder))?;
-        remove_all(&self.admin())?;
-        remove_all(&self.root())?;
-        found(self.repo.find_reference(&self.reference()))?
-            .map_or(Ok(()), |mut it| self.delete_ref(&mut it))?;
-        let users = self.store.storage.join(USER_REFS);
-        sync_folder(if entries(&users)?.is_empty() { &self.store.storage } else { &users })
-    }
-
     /// 0 for a memory that nothing was ever erased from.
     pub fn epoch(&self) -> Result<u64> {
         self.epoch_of(self.repo.refname_to_id(&self.reference())?)
@@ -250,15 +229,5 @@ impl<'a> Branch<'a> {
         let json = file.map(|file| self.bytes(Blob(file.id()))).transpose()?.unwrap_or_default();
         Ok(serde_json::from_slice(&json)
             .map_or(0, |state: serde_json::Value| state["epoch"].as_u64().unwrap_or(0)))
-    }
-}
-
-impl Store {
-    /// The epoch that the user's history must have to be from after their deletion; 0 if they were never deleted.
-    pub fn deleted_at(&self, user: &UserId) -> Result<u64> {
-        match fs::read_to_string(self.storage.join(DELETED).join(digest(user.as_str()))) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(0),
-            text => text?.trim().parse().map_err(Error::storage),
-        }
     }
 }

@@ -6,8 +6,8 @@ use chrono::{DateTime, NaiveDate, Utc};
 use git2::{ErrorCode, FileMode, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
-use super::Branch;
 use super::snapshot::{Blob, Snapshot};
+use super::{Attempt, Branch};
 use crate::error::Result;
 use crate::ids::{MemoryPath, SessionId, UserId};
 use crate::text;
@@ -46,6 +46,9 @@ impl<'a> Branch<'a> {
 
     /// `false` if the ref was not at `old`.
     pub(super) fn swap(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
+        if let Some(shared) = &self.store.shared {
+            return self.push(shared, old, Some(new));
+        }
         let name = self.reference();
         self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
         let swapped = match old {
@@ -154,7 +157,8 @@ impl Commit {
         let session = self.session.as_ref().map(|id| format!("Session: {id}\n")).unwrap_or_default();
         let subject = text::one_line(&self.subject);
         let undoes: String = self.undoes.iter().map(|op| format!("Undoes: {op}\n")).collect();
-        format!("{subject}\n\nOperation: {}\nOperation-Id: {}\n{session}{undoes}", self.operation, self.op)
+        let (Self { operation, op, .. }, job) = (self, Attempt::trailer());
+        format!("{subject}\n\nOperation: {operation}\nOperation-Id: {op}\n{session}{undoes}{job}")
     }
 }
 

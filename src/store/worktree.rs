@@ -32,6 +32,9 @@ impl Store {
 impl Branch<'_> {
     /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
     pub fn check_out(&self, tip: &Snapshot) -> Result<()> {
+        if self.store.shared.is_some() {
+            return Ok(());
+        }
         self.link()?;
         let shown = self.marked(FILES_MARKER);
         if shown.as_ref().is_none_or(|shown| !shown.is_same(tip)) {
@@ -65,6 +68,9 @@ impl Branch<'_> {
         since: Option<SystemTime>,
         profile: &MemoryPath,
     ) -> Result<Files> {
+        if self.store.shared.is_some() {
+            return Ok(Files::new());
+        }
         let root = self.root();
         self.clear_stale_lock(&root.join(CONSOLIDATOR_LOCK))?;
         let mut expected = self.markdown_files(tip)?;

@@ -87,7 +87,10 @@ async fn fail_at_each_step(fault: Fault) {
 
         user.post("process-and-commit", session(&bird)).await;
         assert!(whole_facts(&user).await.contains(&format!("Saw {bird}")), "{step}");
-        assert_eq!(user.get(&format!("sessions/{bird}")).await["session"]["transcript"], session(&bird)["memory_input"]);
+        assert_eq!(
+            user.get(&format!("sessions/{bird}")).await["session"]["transcript"],
+            session(&bird)["memory_input"]
+        );
         assert_eq!(user.git(&["status", "--porcelain"]), "", "{step}");
         if !has_struck {
             assert!(step > 30, "the library is not preloaded");

@@ -76,7 +76,7 @@ async fn frontmatter_that_would_swell_is_kept_as_text_and_reported() {
         ["*b"; 300].join(",")
     );
     for (name, yaml) in [("swelling", swelling), ("deep", format!("a: {}", "{a: ".repeat(200_000)))] {
-        let path = format!("people/{name}.md");
+        let path = format!("memories/people/{name}.md");
         let file = format!("---\ntype: human\n{yaml}\n---\n- Is {name}\n");
         assert!(user.put_file(&path, &file).await.0 < 300);
         assert_eq!(
@@ -86,7 +86,7 @@ async fn frontmatter_that_would_swell_is_kept_as_text_and_reported() {
         assert_holds(&user.get("validate").await.to_string(), &path);
     }
     user.put_file(
-        "people/jo.md",
+        "memories/people/jo.md",
         "---\ntype: human\nknown_as: &id001 [Joey]\naliases: *id001\n---\n- Sings\n",
     )
     .await;

@@ -64,10 +64,15 @@ impl App {
         Self::start(&[&model.settings(), settings].concat())
     }
 
+    /// For the next start.
+    pub fn set(&mut self, settings: &[(&str, &str)]) {
+        self.settings.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+    }
+
     /// Kills the server without warning, and starts it again with these settings added.
     pub fn restart(&mut self, settings: &[(&str, &str)]) {
         self.kill();
-        self.settings.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self.set(settings);
         let mut process = self.command().stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         self.process = Some(process);
@@ -79,6 +84,12 @@ impl App {
             .find_map(|line| Some(line.split_once("listening on ")?.1.split_once(',')?.0.to_owned()));
         self.url = address.unwrap_or_else(|| panic!("it did not start: {}", self.log.lock().unwrap()));
         std::thread::spawn(move || lines.for_each(|line| keep(&line)));
+    }
+
+    /// Starts a command other than the server, which is ended like one.
+    #[allow(dead_code, reason = "the cluster's tests use it")]
+    pub fn spawn(&mut self, command: &str) {
+        self.process = Some(self.command().arg(command).stderr(Stdio::null()).spawn().unwrap());
     }
 
     pub fn command(&self) -> Command {

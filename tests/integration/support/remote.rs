@@ -27,7 +27,7 @@ pub enum Mood {
 
 pub struct Remote {
     folder: TempDir,
-    url: String,
+    pub url: String,
     pub mood: watch::Sender<Mood>,
     requests: Arc<AtomicUsize>,
     pushes: Arc<AtomicUsize>,

@@ -1,0 +1,82 @@
+//! Forgetting and deleting reach every node, and one that missed it brings nothing back.
+
+use reqwest::Method;
+
+use crate::site::{Site, visit};
+use crate::support::{App, Remote, Value, assert_lacks, eventually, files_holding, json};
+use crate::{Hold, completion, queue};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_that_slept_through_a_forget_does_not_bring_the_text_back() {
+    let (site, backup) = (Site::start().await, Remote::start().await);
+    let (sleeper, hold) = (site.node("sleeper", &backup.settings()), Hold::on(&site, Some("sleeper")));
+    let body = json!({"session_id": "trip", "memory_input": visit("Quillfern")});
+    sleeper.known_user("ada").await.post("process-and-commit?sync=false", body).await;
+    hold.has_caught(1).await;
+    assert_eq!(sleeper.sync().await.0, 200);
+    let mut stopped = site.node("stopped", &[("CLUSTER_RUN_JOBS", "false")]);
+    stopped.user("ada").recall("Quillfern").await;
+    stopped.kill();
+    sleeper.signal("STOP");
+
+    let awake = site.node("awake", &backup.settings());
+    let forgotten = awake.user("ada").post("forget", json!({"text": "quillfern"})).await;
+    assert_eq!((&forgotten["facts_erased"], &forgotten["backup"]), (&json!(1), &json!("replaced")));
+    hold.release();
+    sleeper.signal("CONT");
+    stopped.restart(&[]);
+    completion(&sleeper.user("ada"), &queue(&sleeper.user("ada"), "Oslo").await).await;
+
+    for node in [&sleeper, &stopped, &awake] {
+        assert_eq!(node.user("ada").facts("").await, ["Keeps bees", "Visited Oslo"]);
+        comes_to_lack(node, "quillfern").await;
+    }
+    assert_eq!(sleeper.sync().await.0, 200);
+    for remote in [&site.remote, &backup] {
+        assert_lacks(&reachable(remote), "quillfern");
+    }
+    assert_eq!(backup.git(&["branch", "--format=%(refname:short) %(objectname)"]).trim(), {
+        format!("user/ada {}", site.remote.git(&["rev-parse", "user/ada"]).trim())
+    });
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_that_slept_through_a_deletion_does_not_bring_the_user_back() {
+    let (site, backup) = (Site::start().await, Remote::start().await);
+    let (sleeper, hold) = (site.node("sleeper", &backup.settings()), Hold::on(&site, Some("sleeper")));
+    sleeper.known_user("bo").await;
+    queue(&sleeper.known_user("adalind").await, "Quillfern").await;
+    sleeper.send(sleeper.request(Method::POST, "/server/tokens").json(&json!({"user_id": "adalind"}))).await;
+    hold.has_caught(1).await;
+    assert_eq!(sleeper.sync().await.0, 200);
+    sleeper.signal("STOP");
+
+    let awake = site.node("awake", &backup.settings());
+    assert_eq!(awake.user("adalind").delete("").await["backup"], "deleted");
+    hold.release();
+    sleeper.signal("CONT");
+    completion(&sleeper.user("bo"), &queue(&sleeper.user("bo"), "Oslo").await).await;
+    assert_eq!(sleeper.sync().await.0, 200);
+
+    for node in [&sleeper, &awake] {
+        assert_eq!(node.user("adalind").call(Method::GET, "facts", Value::Null).await.0, 404);
+        assert_eq!(node.get("/server/tokens").await["tokens"], json!([]));
+        for text in ["quillfern", "adalind"] {
+            comes_to_lack(node, text).await;
+            assert_lacks(&(reachable(&site.remote) + &reachable(&backup)), text);
+        }
+    }
+    assert_eq!(sleeper.known_user("adalind").await.facts("").await, ["Keeps bees"]);
+}
+
+async fn comes_to_lack(node: &App, text: &str) {
+    eventually(async || {
+        !node.objects().to_lowercase().contains(text) && files_holding(&node.data(), text).is_empty()
+    })
+    .await;
+}
+
+/// In lower case.
+fn reachable(remote: &Remote) -> String {
+    remote.git(&["log", "--all", "--source", "--patch", "--text"]).to_lowercase()
+}
