@@ -6,6 +6,7 @@
 """
 
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -16,7 +17,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,15 @@ from spacy.lang.en.stop_words import STOP_WORDS
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
-# mem0's default. Asking for enough to fill diffmem's 2,000 tokens would make it slower.
-RESULTS = 20
+# mem0's default, and enough to be sure of filling diffmem's budget of 2,000 tokens.
+RESULTS = (20, 200)
 ROUNDS = 3
 
 Search = Callable[[str], object]
 Sessions = list[dict[str, Any]]
 
 
-def mem0_search(sessions: Sessions, folder: Path) -> Search:
+def mem0_searches(sessions: Sessions, folder: Path) -> list[Search]:
     TextEmbedding.add_custom_model(
         MODEL, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=MODEL), dim=DIMENSIONS
     )
@@ -57,7 +58,11 @@ def mem0_search(sessions: Sessions, folder: Path) -> Search:
     )
     for turn in (turn for session in sessions for turn in session["turns"]):
         memory.add(f"{turn['speaker']}: {turn['text']}", user_id="ada", infer=False)
-    return lambda query: memory.search(query, top_k=RESULTS, filters={"user_id": "ada"})["results"]
+
+    def search(top_k: int, query: str) -> object:
+        return memory.search(query, top_k=top_k, filters={"user_id": "ada"})["results"]
+
+    return [functools.partial(search, top_k) for top_k in RESULTS]
 
 
 @contextlib.contextmanager
@@ -65,7 +70,7 @@ def diffmem_search(binary: str, sessions: Sessions, folder: Path) -> Iterator[Se
     settings, command = {"DATA_DIR": "data", "PORT": "0"}, [Path(binary).resolve()]
     with subprocess.Popen(command, env=settings, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
         try:
-            log = server.stderr or []
+            log: Iterable[str] = server.stderr or []
             found = (re.search(r"listening on http://([\d.:]+)", line) for line in log)
             address = next(match[1] for match in found if match)
             threading.Thread(target=list, args=[log], daemon=True).start()
@@ -100,13 +105,16 @@ def main() -> None:
     case = json.loads(sys.stdin.readline())
     questions = [question["question"] for question in case["questions"]]
     with tempfile.TemporaryDirectory() as folder:
-        mem0 = mem0_search(case["sessions"], Path(folder))
+        mem0 = mem0_searches(case["sessions"], Path(folder))
         with diffmem_search(sys.argv[1], case["sessions"], Path(folder)) as diffmem:
-            times: dict[Search, list[float]] = {diffmem: [], mem0: []}
+            times: dict[Search, list[float]] = {search: [] for search in [diffmem, *mem0]}
             for search in ROUNDS * list(times):
                 times[search] += [milliseconds(search, question) for question in questions]
-    ours, theirs = map(statistics.median, times.values())
-    print(f"p50: {ours:.2f} ms against mem0's {theirs:.1f} ms, {theirs / ours:.0f} times faster")
+    ours, *others = map(statistics.median, times.values())
+    for top_k, theirs in zip(RESULTS, others, strict=True):
+        print(
+            f"p50: {ours:.2f} ms against {theirs:.1f} ms at top_k={top_k}: {theirs / ours:.0f} times faster"
+        )
 
 
 if __name__ == "__main__":

@@ -64,8 +64,8 @@ class Relay:
 
 
 def relay(settings: Mapping[str, str]) -> Relay:
-    """Clients with the same settings share one."""
-    key = (tuple(sorted(settings.items())), os.getpid())
+    """Clients with the same settings, environment and working folder share one."""
+    key = (frozenset({**os.environ, **settings}.items()), Path.cwd(), os.getpid())
     with _starting:
         known = _relays.get(key)
         if known is None or known.process.poll() is not None:

@@ -153,5 +153,6 @@ def _read(call: Call, response: httpx.Response) -> Json:
         return reply
     detail = reply.get("detail", reply)
     if isinstance(detail, list):
-        detail = "; ".join(f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}" for fault in detail)
+        faults = [(".".join(map(str, fault["loc"][1:])) + ": ", fault["msg"]) for fault in detail]
+        detail = "; ".join(field + why.removeprefix(field) for field, why in faults)
     raise DiffMemError(str(detail), reply.get("code", "http_error"), response.status_code)

@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -91,17 +92,10 @@ class DiffMemMiddleware(AgentMiddleware):
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
         thread, said = get_config().get("configurable", {}).get("thread_id"), _spoken(state["messages"])
-        if thread is None:
-            # With no thread, the caller sends the earlier turns again under new ids.
-            last_answer = max(
-                (
-                    at
-                    for at, turn in enumerate(said[:-1])
-                    if turn["role"] == "assistant" and said[at + 1]["role"] == "user"
-                ),
-                default=-1,
-            )
-            said = said[last_answer + 1 :]
+        # Earlier runs stored theirs. With no checkpointer, the caller sends those again under new ids.
+        roles = list(pairwise(turn["role"] for turn in said))
+        starts = [at + 1 for at, pair in enumerate(roles) if pair == ("assistant", "user")]
+        said = said[max(starts, default=0) :]
         if said:
             self.memory.add_turns(str(thread or uuid.uuid4()), said)
 

@@ -54,9 +54,9 @@ def test_langchain_tools(memory, model):
     assert "stored already" in model.prompt and "Fact none not found" in model.prompt
 
 
-@pytest.mark.parametrize("has_threads", [True, False])
-def test_langchain_middleware(memory, model, has_threads):
-    saver = InMemorySaver() if has_threads else None
+@pytest.mark.parametrize(("has_threads", "has_saver"), [(True, True), (True, False), (False, False)])
+def test_langchain_middleware(memory, model, has_threads, has_saver):
+    saver = InMemorySaver() if has_saver else None
     agent = create_agent(
         chat(model), system_prompt="Be brief.", middleware=[DiffMemMiddleware(memory)], checkpointer=saver
     )
@@ -68,7 +68,7 @@ def test_langchain_middleware(memory, model, has_threads):
     agent.invoke({"messages": TOLD}, config("one"))
     asyncio.run(agent.ainvoke({"messages": ASKED}, config("two")))
     assert TOLD in model.prompt and "Be brief." in model.prompt
-    earlier = [] if has_threads else [("user", ASKED), ("assistant", "It is.")]
+    earlier = [] if has_saver else [("user", ASKED), ("assistant", "It is.")]
     agent.invoke({"messages": [*earlier, ("user", "Thanks")]}, config("two"))
     assert_stored_once(memory)
 
@@ -90,6 +90,15 @@ def test_anthropic_memory_tool(memory, model):
     )
     run(ASKED, look, {"command": "view", "path": "/memories/boats.txt"})
     assert "\\t/memories/boats.txt" in model.prompt and "1\\tHas an orange kayak" in model.prompt
+
+
+def test_the_memory_tool_refuses_recalled_text_and_keeps_a_mention_of_its_frame(memory):
+    create, mention = {"command": "create", "path": "/memories/a.md"}, "<recalled_memory> is a tag.\nRows\n"
+    memory.remember("Has an orange kayak")
+    with pytest.raises(ToolError, match="stored already"):
+        DiffMemTool(memory).call({**create, "file_text": memory.recall("kayak")["text"]})
+    DiffMemTool(memory).call({**create, "file_text": mention})
+    assert memory.read_file("a.md")["text"] == mention
 
 
 def test_each_memory_command_is_one_commit_or_an_error(memory):

@@ -91,6 +91,16 @@ impl Catalog {
         epoch.saturating_add(1).max(self.now().timestamp().max(0).unsigned_abs())
     }
 
+    /// Whether the branch has gone since the user had this tombstone. Its sweep is then owed. It blocks.
+    pub fn was_removed_since(&self, user: &UserId, earlier: u64) -> Result<bool> {
+        let (exists, deleted_at) = (self.has(user)?, self.store.deleted_at(user)?);
+        let is_new = || self.store.branch(user)?.epoch().map(|epoch| epoch >= deleted_at);
+        if deleted_at <= earlier || (exists && !is_new().unwrap_or(false)) {
+            return Ok(false);
+        }
+        self.store.owe_sweep().map(|()| true)
+    }
+
     /// Removes the branch and the worktree, even if they are damaged. Gives the number of other refs that went. It blocks.
     pub fn remove_user(&self, user: &UserId) -> Result<usize> {
         let slot = self.slot(user);

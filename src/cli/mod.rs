@@ -66,7 +66,7 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
         Command::Serve => serving::serve(options.config()?).await?,
         Command::Worker => cluster::work(options.config()?).await?,
         Command::Join => return Ok(Some(cluster::join(options.config()?).await?)),
-        Command::Chat => serving::chat(options.config()?, options.user()?).await?,
+        Command::Chat => serving::chat(options.visitors_config()?, options.user()?).await?,
         Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
         Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,
         Command::Ontology { name, check } => return ontology::describe(name, check.as_deref()).map(Some),
@@ -98,9 +98,16 @@ impl Options {
         Ok(config)
     }
 
+    /// A passing command takes none of a cluster's jobs: it may have another model, or none.
+    fn visitors_config(&self) -> Result<Config> {
+        let mut config = self.config()?;
+        config.cluster.iter_mut().for_each(|cluster| cluster.runs_jobs = false);
+        Ok(config)
+    }
+
     /// A log would run through the command's own output, so there is one only if it is asked for.
     fn logging_config(&self) -> Result<Config> {
-        let config = self.config()?;
+        let config = self.visitors_config()?;
         if std::env::var_os("RUST_LOG").is_some() {
             crate::log_to_stderr(&config);
         }
@@ -108,6 +115,9 @@ impl Options {
     }
 
     fn client(&self) -> Result<Client> {
+        if self.data_dir.is_some() && self.url != std::env::var("DIFFMEM_URL").ok() {
+            return Err(crate::Error::invalid("--url", "does not go with --data-dir").into());
+        }
         match self.url.as_deref().filter(|url| !url.is_empty() && self.data_dir.is_none()) {
             Some(url) => Client::remote(url, self.api_key.clone()),
             None => Client::local(self.logging_config()?),

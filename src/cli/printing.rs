@@ -51,7 +51,8 @@ pub fn facts(reply: &Value) -> String {
             notes.join(", ")
         ));
         if let Some(quote) = fact["evidence"]["quote"].as_str() {
-            text.push_str(&format!("{:16}{}: “{quote}”\n", "", words(&fact["evidence"]["speaker"])));
+            let doubt = if fact["evidence"]["lines"].is_null() { " (unchecked)" } else { "" };
+            text.push_str(&format!("{:16}{}: “{quote}”{doubt}\n", "", words(&fact["evidence"]["speaker"])));
         }
     }
     or(text.trim_start().to_owned(), "There are no such facts.")

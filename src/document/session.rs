@@ -286,7 +286,8 @@ impl Session {
         // A lone "yes" that equals the session's first words is a new answer, not the start of a copy.
         let opening = stored.iter().zip(&lines).take_while(|(a, b)| a == b).count();
         if opening > 1 || lines.first().is_some_and(|line| line.said.2.len() > SHORT_LINE_BYTES) {
-            known = known.max(opening);
+            // What follows a changed line is at the end of the session, if it was sent before.
+            known = known.max(opening + overlap(&stored[opening..], &lines[opening..]));
         }
         if known == lines.len() && !self.transcript.is_empty() {
             return None;
@@ -398,6 +399,7 @@ mod tests {
             (["A: 1\nB: 2", "A: 1\r\nB: 2\r\n", "B: 2"], "A: 1\nB: 2"),
             (["A: 1\nB: 2", "A: 1\nB: 2\nA: 3", "A: 3\nB: 4"], "A: 1\nB: 2\nA: 3\nB: 4\n"),
             (["A: 1", "B: 2", "A: 1\nB: 2"], "A: 1\nB: 2"),
+            (["A: 1\nB: 2\nA: 3", "A: 1\nB: 2\nA: 4", "A: 1\nB: 2\nA: 4"], "A: 1\nB: 2\nA: 3\nA: 4\n"),
             (["AI: 1", "AI: 1\n2", "AI: 1\n2\n3"], "AI: 1\nAssistant: 2\nAssistant: 3\n"),
         ] {
             assert_eq!(transcript(&sends.map(Conversation::from)).transcript, expected);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Input, Params, Place, Reading, User, UserPath, choice, input};
+use super::input::{Body, Input, Params, Place, Reading, User, UserPath, choice, fault, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, SessionId, Source, StoredFacts};
 
@@ -83,6 +83,10 @@ pub enum AddRequest {
     Many(FactsRequest),
 }
 
+/// Beside `facts`, the first are refused and the second are their defaults.
+const OF_ONE_FACT: [&str; 3] = ["content", "replaces", "quote"];
+const OF_ALL_FACTS: [&str; 7] = ["entity", "type", "section", "source", "confidence", "date", "session_id"];
+
 #[derive(Clone, Copy)]
 struct Statuses(Option<FactStatus>);
 
@@ -130,10 +134,24 @@ impl Input for Quotes {
 impl Input for AddRequest {
     fn read(value: &Value) -> Reading<Self> {
         if value["facts"].is_null() {
-            FactRequest::read(value).map(Box::new).map(Self::One)
-        } else {
-            FactsRequest::read(value).map(Self::Many)
+            return FactRequest::read(value).map(Box::new).map(Self::One);
         }
+        if let Some(name) = OF_ONE_FACT.into_iter().find(|name| !value[name].is_null()) {
+            return fault(
+                "value_error",
+                format!("With facts, give {name} inside the fact that it is for"),
+                value,
+            );
+        }
+        let mut request = value.clone();
+        for fact in request["facts"].as_array_mut().into_iter().flatten().filter(|fact| fact.is_object()) {
+            for name in OF_ALL_FACTS {
+                if fact[name].is_null() {
+                    fact[name] = value[name].clone();
+                }
+            }
+        }
+        FactsRequest::read(&request).map(Self::Many)
     }
 }
 

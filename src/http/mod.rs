@@ -80,7 +80,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     app: App,
-    _hung: Hung,
+    _hung: Option<Hung>,
 }
 
 impl std::fmt::Debug for Server {
@@ -119,7 +119,13 @@ impl Server {
     ) -> Result<Self> {
         let (address, settings) = (listener.local_addr()?, Arc::new(config.server.clone()));
         let (plate, is_local) = (Arc::new(Doorplate::new(address)), address.ip().is_loopback());
-        let _hung = plate.hang(memory.repository())?;
+        let _hung = match plate.hang(memory.repository()) {
+            Err(error @ Error::DiskFull(_)) => {
+                tracing::warn!(%error, "commands on the data folder will not find this server until it restarts");
+                None
+            }
+            hung => Some(hung?),
+        };
         Ok(Self {
             listener,
             address,

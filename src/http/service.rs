@@ -26,7 +26,7 @@ pub async fn root() -> Json<Value> {
 /// Answers whenever the server runs, whatever the model is doing
 #[utoipa::path(
     get, path = "/health", tag = "service", security(()),
-    responses((status = OK, description = "How it is set up; `degraded` while the backup fails", body = Value)),
+    responses((status = OK, description = "How it is set up; `degraded` while the backup or the cluster fails", body = Value)),
 )]
 pub async fn health(State(app): State<App>) -> Json<Value> {
     let backup = app.memory.backup.as_ref().map(|backup| backup.health());
@@ -34,7 +34,7 @@ pub async fn health(State(app): State<App>) -> Json<Value> {
     // The cause may name the remote or a path, and this route needs no key.
     let cause = is_failing.then(|| "the backup failed; see /server/backup".to_owned());
     Json(json!({
-        "status": if is_failing { "degraded" } else { "healthy" },
+        "status": if is_failing || app.memory.jobs.is_troubled() { "degraded" } else { "healthy" },
         "timestamp": app.timestamp(),
         "version": VERSION,
         "architecture": "git_native_agent",
@@ -48,7 +48,7 @@ pub async fn health(State(app): State<App>) -> Json<Value> {
     }))
 }
 
-/// Fails while the store cannot be written, a part of the cluster is down, or the server is stopping
+/// Fails while the store cannot be written, or the server is stopping
 #[utoipa::path(
     get, path = "/ready", tag = "service", security(()),
     responses((status = OK, description = "Writes can be taken", body = Value)),

@@ -135,7 +135,10 @@ pub async fn onboard(
     responses((status = OK, description = "`{user_id, onboarded, message, timestamp}`", body = Value)),
 )]
 pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<Value> {
-    let found = app.memory.is_onboarded(&user).await;
+    let found = match app.memory.is_onboarded(&user).await {
+        Err(down @ Error::Cluster(_)) => return Err(down.into()),
+        found => found,
+    };
     let onboarded = matches!(found, Ok(true));
     let message = format!("User {user} is {}onboarded", if onboarded { "" } else { "not " });
     let mut reply =

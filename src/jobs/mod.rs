@@ -66,7 +66,11 @@ pub enum Job {
     Forget {
         forget: Forget,
     },
-    Delete,
+    Delete {
+        /// The user's tombstone when it was asked for.
+        #[serde(default)]
+        earlier: u64,
+    },
     /// What the record of a finished job says once its arguments are erased.
     Erased,
 }
@@ -154,8 +158,13 @@ pub trait Executor: Send + Sync {
 
     fn is_open(&self) -> bool;
 
-    /// Fails while something that it needs is down.
-    fn check_ready(self: Arc<Self>) -> Later<()> {
+    /// Whether a service that it needs was down at the last look.
+    fn is_troubled(&self) -> bool {
+        false
+    }
+
+    /// Fails if jobs cannot be handed out now.
+    fn check(self: Arc<Self>) -> Later<()> {
         std::future::ready(Ok(())).boxed()
     }
 
@@ -183,12 +192,15 @@ impl Jobs {
         Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
     }
 
-    /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, too.
+    /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, and for Temporal.
     pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Job, wait: Duration) -> Result<()> {
         if wait.is_zero()
             && let Ok(place) = self.reserve(user)
         {
-            return self.clone().accept(place, job, None).await.map(drop);
+            match self.clone().accept(place, job.clone(), None).await {
+                Err(Error::Cluster(_)) => {}
+                accepted => return accepted.map(drop),
+            }
         }
         self.clone().defer(user.clone(), job, wait).await
     }

@@ -12,6 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 
 use crate::client::{Api, Call, Failure, encoded};
+use crate::document::turn::RECALL_OPEN;
 use crate::{FactId, UserId};
 
 const LIST_TTL_MS: u64 = 3_600_000;
@@ -60,7 +61,10 @@ impl<A: Api> ServerHandler for Tools<A> {
         let tool = self.get_tool(&request.name).ok_or_else(unknown)?;
         Ok(match self.run(&tool, request.arguments.unwrap_or_default()).await {
             Ok(result) => CallToolResult::structured(result).into(),
-            Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.detail)]).into(),
+            Err(failure) => {
+                let why = if failure.is_unknown_user() { NOTHING_YET.to_owned() } else { failure.detail };
+                CallToolResult::error(vec![ContentBlock::text(why)]).into()
+            }
         })
     }
 }
@@ -72,8 +76,8 @@ impl<A: Api> Tools<A> {
         if let Some(id) = arguments.shift_remove("fact_id") {
             arguments.insert("id".into(), id);
         }
-        check_names(tool, &arguments)?;
         let arguments = Value::from(arguments);
+        check(&tool.name, &json!(tool.input_schema), &arguments)?;
         let post = |route| self.api.ask(Call::to(&self.user, Method::POST, route).json(&arguments));
         let about_fact = |method| {
             let id = FactId::new(arguments["id"].as_str().unwrap_or_default())?;
@@ -93,6 +97,11 @@ impl<A: Api> Tools<A> {
             "reflect" => post("reflect").await?,
             _ => post("undo").await?,
         };
+        if let ("record_session", Some(state @ ("undone" | "forgotten"))) =
+            (&*tool.name, reply["state"].as_str())
+        {
+            return Err(Failure::new("conflict", format!("That session was {state}; use a new session_id")));
+        }
         if let Some(fields) = reply.as_object_mut() {
             let is_repeated = |key: &str| key == "facts" && arguments["facts"].is_null();
             fields.retain(|key, _| {
@@ -103,16 +112,23 @@ impl<A: Api> Tools<A> {
     }
 }
 
-/// An argument that a model made up, such as `user_id`, is refused rather than seeming to work.
-fn check_names(tool: &Tool, arguments: &Map<String, Value>) -> Result<(), Failure> {
-    let known = tool.input_schema.get("properties").and_then(Value::as_object);
-    let names: Vec<&str> = known.into_iter().flat_map(Map::keys).map(String::as_str).collect();
-    arguments.keys().find(|name| !names.contains(&name.as_str())).map_or(Ok(()), |name| {
-        Err(Failure::new(
-            "invalid_request",
-            format!("{} takes no {name:?}, only {}", tool.name, names.join(", ")),
-        ))
-    })
+/// Refuses an argument that a model made up, such as `user_id`, and a fact that it copied from a recall.
+fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), Failure> {
+    let refuse = |why: String| Err(Failure::new("invalid_request", why));
+    if tool == "remember"
+        && given["content"].as_str().is_some_and(|fact| fact.trim_start().starts_with(RECALL_OPEN))
+    {
+        return refuse("That is recalled memory, which is stored already.".into());
+    }
+    let names =
+        Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str));
+    if let Some(name) =
+        given.as_object().into_iter().flat_map(Map::keys).find(|name| !names.contains(&name.as_str()))
+    {
+        return refuse(format!("{tool} takes no {name:?}, only {}", names.join(", ")));
+    }
+    let mut facts = given["facts"].as_array().into_iter().flatten();
+    facts.try_for_each(|fact| check(tool, &schema["properties"]["facts"]["items"], fact))
 }
 
 /// The text, and the ids that the other tools take. The passages would only say the text twice.

@@ -32,7 +32,7 @@
       section: &section {type: string, description: "A heading, such as `Health`. Under `Open Items` it is a task."}
       replaces: &replaces {type: string, description: The id of the fact that this takes the place of.}
       quote: &quote {type: string, description: "The user's own words that it rests on, exactly."}
-      session_id: &session {type: string, description: The recorded session that holds the quote.}
+      session_id: &session {type: string, description: "The recorded session that holds the quote, which is otherwise unchecked."}
       date: &date {type: string, description: "When it was said, if not today."}
       source: &source {type: string, enum: [user, assistant], description: "`assistant` if it is your own conclusion."}
       confidence: &confidence {type: number, minimum: 0, maximum: 1, description: How sure it is.}

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, NewSession};
@@ -11,6 +11,7 @@ use crate::consolidator::{Consolidation, ConsolidationReport, Consolidator};
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{Job, Jobs, Ticket};
+use crate::store::Heads;
 use crate::writer::Report;
 
 /// Few, so that the timer never crowds out sessions.
@@ -58,14 +59,25 @@ pub(super) async fn keep_tidy(
     consolidator: Weak<Consolidator>,
     interval: Duration,
 ) -> Option<()> {
+    // In a cluster, it may be another node that runs the job, and notes that it has.
+    let mut done_elsewhere = Heads::new();
     loop {
         tokio::time::sleep(interval).await;
         let looking = consolidator.upgrade()?;
+        let is_clustered = looking.catalog.store.cluster_id().is_some();
         match blocking(move || due(&looking)).await {
-            Ok(users) => {
-                futures_util::stream::iter(users)
-                    .for_each_concurrent(USERS_AT_ONCE, async |user| drop(run(&jobs, user).await))
-                    .await
+            Ok(mut users) => {
+                done_elsewhere.retain(|user, head| users.get(user) == Some(head));
+                users.retain(|user, _| !done_elsewhere.contains_key(user));
+                let runs = users.into_iter().map(|(user, head)| {
+                    run(jobs.clone(), user.clone())
+                        .map(move |done| done.filter(|_| is_clustered).map(|()| (user, head)))
+                });
+                let done: Vec<_> = futures_util::stream::iter(Vec::from_iter(runs))
+                    .buffer_unordered(USERS_AT_ONCE)
+                    .collect()
+                    .await;
+                done_elsewhere.extend(done.into_iter().flatten());
             }
             Err(error) => tracing::warn!(%error, "the users to consolidate could not be listed"),
         }
@@ -73,24 +85,26 @@ pub(super) async fn keep_tidy(
 }
 
 /// Those with staged sessions are left alone, since a consolidation would commit them.
-fn due(consolidator: &Arc<Consolidator>) -> Result<Vec<UserId>> {
-    let (store, mut users) = (&consolidator.catalog.store, Vec::new());
-    for (user, _) in store.heads()?.into_iter().filter(|(user, head)| consolidator.has_changed(user, *head)) {
+fn due(consolidator: &Arc<Consolidator>) -> Result<Heads> {
+    let (store, mut users) = (&consolidator.catalog.store, Heads::new());
+    for (user, head) in
+        store.heads()?.into_iter().filter(|(user, head)| consolidator.has_changed(user, *head))
+    {
         let branch = store.branch(&user)?;
         let tip = branch.tip().ok().flatten().filter(|tip| tip.staged().next().is_none());
         if tip.is_some_and(|tip| matches!(branch.read(&tip, &user.profile_path()), Ok(Some(_)))) {
-            users.push(user);
+            users.insert(user, head);
         }
     }
     Ok(users)
 }
 
-/// The job logs its own failure.
-async fn run(jobs: &Weak<Jobs>, user: UserId) -> Option<Consolidated> {
+/// `None` unless all went well. The job logs its own failure.
+async fn run(jobs: Weak<Jobs>, user: UserId) -> Option<()> {
     let job = Job::Consolidate { session: None, consolidation: Consolidation::default() };
     let ticket = {
         let jobs = jobs.upgrade().filter(|jobs| jobs.is_open())?;
         jobs.submit(jobs.reserve(&user).ok()?, job, None).await.ok()?
     };
-    ticket.wait().await.ok()
+    ticket.wait().await.ok().filter(|done: &Consolidated| done.consolidate.status == "ok").map(drop)
 }

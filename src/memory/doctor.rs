@@ -36,6 +36,7 @@ impl Memory {
     }
 
     async fn check_store(&self) -> Result<String> {
+        self.jobs.clone().check().await?;
         let catalog = self.catalog.clone();
         blocking(move || {
             catalog.store.check_writable()?;

@@ -74,10 +74,12 @@ impl Memory {
     /// Queues a job that erases the user: their history, worktree, backup branch, Redis keys, jobs and tokens.
     pub async fn delete_user(&self, user: &UserId) -> Result<Ticket<Erased>> {
         let (catalog, whose) = (self.catalog.clone(), user.clone());
-        if !blocking(move || catalog.has(&whose)).await? {
+        let (exists, earlier) =
+            blocking(move || Ok((catalog.has(&whose)?, catalog.store.deleted_at(&whose)?))).await?;
+        if !exists {
             return Err(Error::UnknownUser(user.clone()));
         }
-        self.submit(user, Job::Delete).await
+        self.submit(user, Job::Delete { earlier }).await
     }
 }
 
@@ -118,7 +120,14 @@ impl Erasing {
         Ok((Forgotten { found, erased }, survey))
     }
 
-    pub async fn delete(&self, user: &UserId) -> Result<Erased> {
+    /// A run that was cut short gives the tombstone from before it. Someone may have the id again by now.
+    pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
+        let (catalog, whose) = (self.snapshots.catalog.clone(), user.clone());
+        if blocking(move || earlier.map_or(Ok(false), |earlier| catalog.was_removed_since(&whose, earlier)))
+            .await?
+        {
+            return self.finish(user, 0, BackupErasure::Deleted).await;
+        }
         if let Some(mirror) = &self.snapshots.mirror {
             mirror.erase(user, |_| true, |_| None, |_| true).await?;
         }

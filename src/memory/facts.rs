@@ -80,7 +80,7 @@ pub struct Evidence {
     pub speaker: String,
     /// All the quotes, joined by ellipses.
     pub quote: String,
-    /// The first and last line that they span in the transcript.
+    /// The first and last line that they span in the transcript. Without them, the words are unchecked.
     pub lines: Option<[usize; 2]>,
     /// Each quote by itself.
     pub quotes: Vec<Quote>,

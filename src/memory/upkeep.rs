@@ -67,7 +67,6 @@ impl Memory {
         if !self.jobs.is_open() {
             return Err(Error::Conflict("the server is stopping".into()));
         }
-        self.jobs.clone().check_ready().await?;
         let catalog = self.catalog.clone();
         blocking(move || catalog.store.check_writable()).await
     }

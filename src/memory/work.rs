@@ -167,7 +167,10 @@ pub async fn run(
             let scrub = survey.map(|survey| Scrub::Words(Box::new(move |job| survey.is_in(job))));
             Done { scrub, ..done(&forgotten, None) }
         }
-        Job::Delete => Done { scrub: Some(Scrub::User), ..done(&erasing.delete(&user).await?, None) },
+        Job::Delete { earlier } => {
+            let erased = erasing.delete(&user, is_resumed.then_some(earlier)).await?;
+            Done { scrub: Some(Scrub::User), ..done(&erased, None) }
+        }
         Job::Erased => return Err(Error::Internal("a job that was erased cannot run".into())),
         Job::Reprocess => {
             let result = reprocess(&writer, &user).await?;

@@ -33,6 +33,12 @@ impl Store {
         self.tombstone(&digest(user.as_str()))
     }
 
+    /// The same in a cluster, as far as this node has heard.
+    pub(super) fn known_tombstone(&self, user: &UserId) -> Result<u64> {
+        let name = format!("{DELETED}/{}", digest(user.as_str()));
+        Ok(self.nested_shelf(SERVER_SHELF).cached()?.get(&name)?.unwrap_or(0))
+    }
+
     /// By the digest of each user's id.
     pub fn tombstones(&self) -> Result<BTreeMap<String, u64>> {
         if self.shared.is_some() {

@@ -43,16 +43,21 @@ impl Branch<'_> {
         if their_epoch > epoch {
             return Ok(Era::After(their_epoch));
         }
+        Ok(if self.brings_older(theirs.0, ours)? { Era::Before } else { Era::Same })
+    }
+
+    /// Whether `theirs` has a commit that `ours` lacks, from an epoch before ours.
+    pub(super) fn brings_older(&self, theirs: Oid, ours: Oid) -> Result<bool> {
         // Every commit counts, since an old clone may have merged the new history into its own.
-        let mut walk = self.repo.revwalk()?;
-        walk.push(theirs.0)?;
+        let (epoch, mut walk) = (self.epoch_of(ours)?, self.repo.revwalk()?);
+        walk.push(theirs)?;
         walk.hide(ours)?;
         for commit in walk.take_while(|_| epoch > 0) {
             if self.epoch_of(commit?)? < epoch {
-                return Ok(Era::Before);
+                return Ok(true);
             }
         }
-        Ok(Era::Same)
+        Ok(false)
     }
 
     /// Whether it is what stands in for a branch that the remote would not delete.

@@ -7,6 +7,7 @@ mod adoption;
 mod attempt;
 mod bundle;
 mod deletion;
+mod following;
 mod history;
 mod merge;
 mod objects;
@@ -154,6 +155,7 @@ impl Store {
     /// Fails unless a commit could be written now.
     pub fn check_writable(&self) -> Result<()> {
         self.repository()?;
+        self.shared.as_ref().map(Shared::listing).transpose()?;
         for folder in ["objects", "refs"].map(|name| self.storage.join(name)) {
             // Git passes over a name that ends like this.
             let probe = folder.join(format!("tmp_{}.lock", random_id()));

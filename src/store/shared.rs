@@ -1,41 +1,41 @@
 //! In a cluster, a shared remote is the truth and this store is its cache.
-//!
-//! A ref here is only ever set to where the remote has had it, and a push with a lease takes the place of the swap.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
-use git2::{Oid, Repository};
+use git2::Oid;
 
-use super::objects::remove_all;
-use super::remote::user_head;
 use super::shelf::{SERVER_SHELF, SHELF_REFS};
-use super::{Branch, Head, Pushed, Remote, Replacement, Store, USER_REFS, found};
+use super::{Remote, Store, USER_REFS};
 use crate::error::{Error, Result, lock};
 use crate::ids::{UserId, random_id};
 
 /// In a store that is a cache. It holds the cluster's id.
 const MARKER: &str = "diffmem-cluster";
 const ID: &str = "id";
+const PROBE: &str = "probe";
 /// From this many branches on, one download of them all is cheaper than one for each.
 const MANY: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Writes that queued behind a silent remote are refused together, and do not each wait for it.
+const SILENCE_HOLDS_FOR: Duration = Duration::from_secs(1);
 
 type Refs = BTreeMap<String, Oid>;
 /// Is told of a user whose history was erased on another node, and whether they were deleted.
 pub type ErasureListener = Box<dyn Fn(&UserId, bool) -> Result<()> + Send + Sync>;
 
 pub(super) struct Shared {
-    remote: Remote,
+    pub remote: Remote,
     id: OnceLock<String>,
-    /// With the time at which it was asked for.
+    /// It serves those who asked before that time.
     listing: Mutex<Option<(Instant, Result<Arc<Refs>, String>)>>,
     /// Held from a push or download until the ref is set, so that no older state is put back.
-    moving: Stripes,
+    pub moving: Stripes,
     pub editing: Stripes,
-    listener: OnceLock<ErasureListener>,
+    pub listener: OnceLock<ErasureListener>,
 }
 
 /// A fixed number of locks for any number of names.
@@ -58,18 +58,26 @@ impl Shared {
     }
 
     /// The remote's refs as they are now. Callers who wait together share one request.
-    fn listing(&self) -> Result<Arc<Refs>> {
+    pub fn listing(&self) -> Result<Arc<Refs>> {
         let (asked, mut last) = (Instant::now(), lock(&self.listing));
-        let fresh = last.take().filter(|(started, _)| *started > asked).unwrap_or_else(|| {
-            let started = Instant::now();
-            let listed = self.remote.list().and_then(|refs| self.checked(refs));
-            (started, listed.map(Arc::new).map_err(|error| error.to_string()))
+        let fresh = last.take().filter(|(until, _)| *until > asked).unwrap_or_else(|| {
+            // libgit2 has one timeout for all remotes, which is made for a slow backup.
+            let (started, remote, (tell, answer)) = (Instant::now(), self.remote.clone(), mpsc::channel());
+            std::thread::spawn(move || tell.send(remote.list()));
+            let Ok(listed) = answer.recv_timeout(PATIENCE) else {
+                let why = format!("the cluster's git remote is unavailable: no answer in {PATIENCE:?}");
+                return (Instant::now() + SILENCE_HOLDS_FOR, Err(why));
+            };
+            (
+                started,
+                listed.and_then(|refs| self.checked(refs)).map(Arc::new).map_err(|error| error.to_string()),
+            )
         });
         last.insert(fresh).1.clone().map_err(Error::Cluster)
     }
 
     /// A remote that was emptied by mistake must not empty every cache too.
-    fn checked(&self, refs: Vec<(String, Oid)>) -> Result<Refs> {
+    pub fn checked(&self, refs: Vec<(String, Oid)>) -> Result<Refs> {
         let (refs, server) = (Refs::from_iter(refs), format!("{SHELF_REFS}{SERVER_SHELF}"));
         if self.id.get().is_some() && !refs.contains_key(&server) {
             return Err(Error::Cluster(format!("the cluster's remote has lost {server}; restore it")));
@@ -108,6 +116,12 @@ impl Store {
             return refuse("CLUSTER_REMOTE_URL", "is the cache of another cluster");
         }
         if known.is_none() {
+            // A remote that refuses forced pushes shows now, and not halfway through an erasure.
+            self.shelf(SERVER_SHELF).change(|shelf| {
+                shelf.put(PROBE, &random_id());
+                shelf.cut_history();
+                Ok(())
+            })?;
             fs::write(&marker, id)?;
             fs::File::open(marker)?.sync_all()?;
         }
@@ -153,101 +167,5 @@ impl Store {
             refs.extend(reference.target().map(|commit| (name, commit)));
         }
         Ok(refs)
-    }
-}
-
-impl Branch<'_> {
-    /// Brings the branch to where the remote has it now. It must have been opened for writing.
-    pub fn follow(&self) -> Result<()> {
-        let Some(shared) = &self.store.shared else { return Ok(()) };
-        let ours = self.head()?;
-        self.catch_up(shared, ours, shared.listing()?.get(&self.reference()).copied())
-    }
-
-    /// The remote had `listed` some time after we had `known`.
-    fn catch_up(&self, shared: &Shared, known: Option<Oid>, listed: Option<Oid>) -> Result<()> {
-        if known == listed {
-            return Ok(());
-        }
-        let _moving = shared.moving.lock(&self.reference());
-        let (ours, objects) = (self.head()?, self.repo.odb()?);
-        let is_usable = ours == listed || (ours == known && listed.is_none_or(|id| objects.exists(id)));
-        let theirs = if is_usable { listed } else { self.download(shared)? };
-        let epoch = |commit: Option<Oid>| commit.map_or(Ok(0), |commit| self.epoch_of(commit));
-        if self.descends(theirs, ours)? && epoch(ours)? == epoch(theirs)? {
-            return self.set(theirs);
-        }
-        let user = ours.and_then(|commit| user_head(&self.repo, &self.reference(), commit));
-        if let Some(((user, _), listener)) = user.zip(shared.listener.get()) {
-            listener(&user, theirs.is_none())?;
-        }
-        self.store.owe_sweep()?;
-        self.set(theirs)?;
-        // A sweep that began in between has not seen it.
-        self.store.owe_sweep()
-    }
-
-    /// Moves the remote's branch from `old`, and then ours. `false` if it was elsewhere.
-    pub(super) fn push(&self, shared: &Shared, old: Option<Oid>, new: Option<Oid>) -> Result<bool> {
-        self.check_attempt(old)?;
-        let _moving = shared.moving.lock(&self.reference());
-        let wanted = Replacement {
-            branch: self.reference().trim_start_matches("refs/heads/").to_owned(),
-            lease: Head(old.unwrap_or(Oid::ZERO_SHA1)),
-            head: new.map(Head),
-        };
-        let refusal = match self.store.push_leased(&shared.remote, &[wanted], !self.descends(new, old)?) {
-            Ok(Pushed::Except(refused)) => refused.into_values().next().map(Error::Cluster),
-            Ok(Pushed::Behind) => Some(Error::Cluster("a branch keeps moving; try again".into())),
-            Err(error) => Some(error),
-        };
-        if let Some(refusal) = refusal {
-            // The push may have landed, with only its answer lost.
-            let theirs = self.download(shared)?;
-            if theirs != new && (new.is_none() || !self.descends(theirs, new)?) {
-                return if theirs == old { Err(refusal) } else { Ok(false) };
-            }
-        }
-        self.set(new).map(|()| true)
-    }
-
-    /// Gives the remote's commit, and moves no ref.
-    ///
-    /// libgit2 offers the remote the newest commits of all refs, which would be other users'. So it works in a
-    /// scratch repository that has our objects and this branch alone.
-    fn download(&self, shared: &Shared) -> Result<Option<Oid>> {
-        let (name, store) = (self.reference(), self.store.repository()?);
-        let scratch = self.store.storage.join(format!("objects/tmp_fetch_{}", random_id()));
-        let download = || {
-            ["refs", "objects"].iter().try_for_each(|folder| fs::create_dir_all(scratch.join(folder)))?;
-            fs::write(scratch.join("HEAD"), format!("ref: {name}\n"))?;
-            let ours = self.head()?.map(|commit| format!("{commit} {name}\n"));
-            fs::write(scratch.join("packed-refs"), ours.unwrap_or_default())?;
-            let repo = Repository::open_bare(&scratch)?;
-            repo.set_odb(&store.odb()?)?;
-            shared.checked(shared.remote.download(&repo, std::slice::from_ref(&name), &|| ())?)
-        };
-        let listed = download();
-        remove_all(&scratch)?;
-        Ok(listed?.get(&name).copied())
-    }
-
-    fn descends(&self, later: Option<Oid>, earlier: Option<Oid>) -> Result<bool> {
-        match (later, earlier) {
-            (Some(later), Some(earlier)) if later != earlier => {
-                Ok(self.repo.graph_descendant_of(later, earlier)?)
-            }
-            _ => Ok(later.is_some() || earlier.is_none()),
-        }
-    }
-
-    fn set(&self, commit: Option<Oid>) -> Result<()> {
-        let name = self.reference();
-        let Some(commit) = commit else {
-            return found(self.repo.find_reference(&name))?.map_or(Ok(()), |mut it| self.delete_ref(&mut it));
-        };
-        self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
-        self.repo.reference(&name, commit, true, "")?;
-        Ok(())
     }
 }

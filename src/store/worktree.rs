@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -46,13 +47,20 @@ impl Branch<'_> {
                     self.put(&change.path, change.new)?;
                 }
             }
-            fs::write(self.admin().join(FILES_MARKER), tip.id())?;
+            self.mark(FILES_MARKER, tip)?;
         }
         self.update_index(tip)
     }
 
     pub(super) fn was_checked_out(&self) -> bool {
         self.admin().join(FILES_MARKER).exists()
+    }
+
+    /// Written over in place, so that neither a crash nor a full disk leaves it empty.
+    fn mark(&self, marker: &str, tip: &Snapshot) -> Result<()> {
+        let file =
+            fs::File::options().write(true).create(true).truncate(false).open(self.admin().join(marker));
+        Ok(file?.write_all(tip.id().as_bytes())?)
     }
 
     fn marked(&self, marker: &str) -> Option<Snapshot> {
@@ -199,7 +207,7 @@ impl Branch<'_> {
             }
         }
         index.write()?;
-        Ok(fs::write(self.admin().join(INDEX_MARKER), tip.id())?)
+        self.mark(INDEX_MARKER, tip)
     }
 }
 

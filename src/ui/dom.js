@@ -84,7 +84,7 @@ export const unlink = (text) =>
 
 // Wikilinks, code and emphasis. Other links stay text, so that the page leads nowhere that a conversation chose.
 export function inline(text, links = {}) {
-  return text.split(/(\[\[[^[\]]+\]\]|`[^`]+`|\*\*[^*]+\*\*|(?<!\w)[*_][^*_\s][^*_]*[*_](?!\w))/).map((part, at) => {
+  return text.split(/(\[\[[^[\]]+\]\]|`[^`]+`|\*\*[^*]+\*\*|(?<!\w)[*_][^*_\s][^*_]*(?<!\s)[*_](?!\w))/).map((part, at) => {
     if (at % 2 === 0) return part;
     if (part.startsWith("[[")) {
       const target = part.slice(2, -2).split("|")[0];

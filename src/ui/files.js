@@ -5,6 +5,9 @@ import { action, arrows, badge, filter, go, h, href, inline, muted, unlink } fro
 
 const GENERATED = ["index.md", "repo_guide.md", "followups.md"];
 const SOURCES = { user: "said by a person", assistant: "said by the assistant", manual: "written by hand" };
+// Unsaved text, by user and file, with the version that it was begun from. It outlasts a look at another view.
+const drafts = new Map();
+addEventListener("beforeunload", (event) => drafts.size > 0 && event.preventDefault());
 
 export async function files({ path, fact, edit }) {
   const [{ files }, { entities }] = await Promise.all([get("files", { limit: ALL }), get("graph")]);
@@ -71,16 +74,26 @@ async function editor(path) {
   const bytes = new Uint8Array(await response.arrayBuffer());
   const charset = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? response.headers.get("Content-Type").split("charset=")[1];
   const original = new TextDecoder(charset).decode(bytes);
-  const area = h("textarea", { "aria-label": `The text of ${path}`, spellcheck: "false", "data-first": true }, original);
+  const key = href("files", { path });
+  const { text, tag } = drafts.get(key) ?? { text: original, tag: response.headers.get("ETag") };
+  const oninput = () => drafts.set(key, { text: area.value, tag });
+  const area = h("textarea", { "aria-label": `The text of ${path}`, spellcheck: "false", "data-first": true, oninput }, text);
   const save = action("Save", async () => {
     const body = original.includes("\r\n") ? area.value.replaceAll("\n", "\r\n") : area.value;
-    if (body === original) return go(href("files", { path }));
-    const saved = await send(`files/${encodePath(path)}`, { method: "PUT", body, headers: { "If-Match": response.headers.get("ETag") } });
-    committed("Saved.", (await saved.json()).commit, href("files", { path }));
+    const put = { method: "PUT", body, headers: { "If-Match": tag } };
+    const saved = body !== original && (await send(`files/${encodePath(path)}`, put).catch(stale));
+    drafts.delete(key);
+    if (saved) committed("Saved.", (await saved.json()).commit, key);
+    else go(key);
   }, "primary");
   area.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && save.click());
-  const cancel = h("a", { class: "button", href: href("files", { path }) }, "Cancel");
+  const cancel = h("a", { class: "button", href: key, onclick: () => drafts.delete(key) }, "Cancel");
   return [area, h("div", { class: "row" }, save, cancel, muted("Each bullet is a fact. Ctrl+Enter saves."))];
+}
+
+function stale(error) {
+  if (error.code !== "precondition_failed") throw error;
+  throw new Error("The file has changed since you began. Copy your text, cancel, and edit it again.");
 }
 
 function evidence({ fact, transcript, history }, path) {
@@ -99,7 +112,7 @@ function evidence({ fact, transcript, history }, path) {
     h("p", { class: "claim" }, inline(fact.content)),
     h("p", {}, badge(fact.status, fact.status === "current" ? "good" : "warn"), badge(SOURCES[fact.source] ?? fact.source), fact.timestamp && badge(fact.timestamp)),
     lines.length > 0 && [h("h3", {}, `In session ${session}`), h("ol", { class: "transcript" }, lines)],
-    !lines.length && (quotes.length ? h("blockquote", {}, fact.evidence.quote) : muted("No quote is recorded for it.")),
+    !lines.length && (quotes.length ? [h("blockquote", {}, fact.evidence.quote), muted("This quote came with no session, so it is unchecked.")] : muted("No quote is recorded for it.")),
     fact.other_evidence && [h("h3", {}, "Also said as"), fact.other_evidence.map(({ quote }) => h("blockquote", {}, quote))],
     fact.review && [h("h3", {}, "Reflection"), h("p", {}, fact.review.reason)],
     versions.length > 1 && [h("h3", {}, "Over time"), h("ul", { class: "versions" }, versions)],

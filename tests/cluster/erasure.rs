@@ -43,10 +43,12 @@ async fn a_node_that_slept_through_a_forget_does_not_bring_the_text_back() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_node_that_slept_through_a_deletion_does_not_bring_the_user_back() {
     let (site, backup) = (Site::start().await, Remote::start().await);
+    let admin = site.node("admin", &[("API_KEY", "admin"), ("CLUSTER_RUN_JOBS", "false")]);
+    let issue = admin.request(Method::POST, "/server/tokens").json(&json!({"user_id": "adalind"}));
+    assert_eq!(admin.send(issue.bearer_auth("admin")).await.0, 200);
     let (sleeper, hold) = (site.node("sleeper", &backup.settings()), Hold::on(&site, Some("sleeper")));
     sleeper.known_user("bo").await;
     queue(&sleeper.known_user("adalind").await, "Quillfern").await;
-    sleeper.send(sleeper.request(Method::POST, "/server/tokens").json(&json!({"user_id": "adalind"}))).await;
     hold.has_caught(1).await;
     assert_eq!(sleeper.sync().await.0, 200);
     sleeper.signal("STOP");
@@ -67,6 +69,46 @@ async fn a_node_that_slept_through_a_deletion_does_not_bring_the_user_back() {
         }
     }
     assert_eq!(sleeper.known_user("adalind").await.facts("").await, ["Keeps bees"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_an_old_clone_pushes_after_an_erasure_is_removed_again() {
+    let site = Site::start().await;
+    let node = site.node("a", &[]);
+    let user = node.known_user("ada").await;
+    user.post("facts", json!({"content": "Visited Quillfern"})).await;
+    let (old, git) = (user.head(), |line: &str| site.remote.git(&Vec::from_iter(line.split(' '))));
+
+    user.post("forget", json!({"text": "quillfern"})).await;
+    let merge = git(&format!("commit-tree -m Merge -p {old} -p user/ada user/ada^{{tree}}"));
+    for pushed in [&old, merge.trim()] {
+        git(&format!("update-ref refs/heads/user/ada {pushed}"));
+        assert_eq!(user.facts("").await, ["Keeps bees"]);
+        assert_lacks(&reachable(&site.remote), "quillfern");
+    }
+
+    user.delete("").await;
+    git(&format!("update-ref refs/heads/user/ada {old}"));
+    assert_eq!(user.call(Method::GET, "facts", Value::Null).await.0, 404);
+    assert_lacks(&reachable(&site.remote), "quillfern");
+    comes_to_lack(&node, "quillfern").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_deletion_that_runs_again_spares_whoever_has_the_id_by_then() {
+    let site = Site::start().await;
+    let (mut killed, front) =
+        (site.node("killed", &[]), site.node("front", &[("CLUSTER_RUN_JOBS", "false")]));
+    let user = front.known_user("ada").await;
+    // The job's end cannot be recorded once the user has gone.
+    site.refuse_pushes("echo $1 | grep -q /jobs/ && ! git rev-parse -q --verify user/ada");
+    let job = front.send(front.request(Method::DELETE, "/memory/ada?sync=false")).await.1["job_id"].take();
+    eventually(async || user.call(Method::GET, "facts", Value::Null).await.0 == 404).await;
+    killed.kill();
+    user.post("facts", json!({"content": "Is someone else"})).await;
+    killed.restart(&[]);
+    completion(&user, job.as_str().unwrap()).await;
+    assert_eq!(user.facts("").await, ["Is someone else"]);
 }
 
 async fn comes_to_lack(node: &App, text: &str) {

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 
-use crate::site::Site;
+use crate::site::{Site, visit};
 use crate::support::{App, Mood, Value, assert_holds, eventually, json};
 use crate::{Hold, completion, queue, session};
 
@@ -50,14 +50,20 @@ async fn sessions_land_once_and_in_order_though_one_node_is_killed_and_another_f
 #[tokio::test(flavor = "multi_thread")]
 async fn with_temporal_down_jobs_are_refused_and_accepted_ones_outlive_even_its_data() {
     let mut site = Site::start().await;
-    let (node, hold) = (site.node("a", &[]), Hold::on(&site, None));
+    let (node, hold) = (
+        site.node("a", &[("THREAD_MAX_TURNS", "1"), ("PREFERENCE_NORMALIZER_MODE", "deterministic")]),
+        Hold::on(&site, None),
+    );
     let user = node.known_user("ada").await;
     let jobs = [queue(&user, "Oslo").await, queue(&user, "Bern").await];
     hold.has_caught(1).await;
 
     site.temporal.lose_its_data();
     assert_unavailable(user.try_post("process-and-commit?sync=false", session("Riga")).await, "Temporal");
-    assert_eq!(readiness(&node).await, 503);
+    eventually(async || node.get("/health").await["status"] == "degraded").await;
+    assert_eq!(readiness(&node).await, 200);
+    let turn = json!({"role": "user", "content": visit("Lima")});
+    node.user("bo").post("turns", json!({"thread_id": "t", "messages": [turn]})).await;
     assert_holds(&user.recall("Oslo").await, "<Oslo>");
     assert_holds(&site.node("started meanwhile", &[]).user("ada").recall("Bern").await, "<Bern>");
 
@@ -66,7 +72,8 @@ async fn with_temporal_down_jobs_are_refused_and_accepted_ones_outlive_even_its_
     for job in &jobs {
         completion(&user, job).await;
     }
-    eventually(async || readiness(&node).await == 200).await;
+    eventually(async || node.get("/health").await["status"] == "healthy").await;
+    eventually(async || site.distilled("bo") == ["t-1"]).await;
     user.post("process-and-commit", session("Riga")).await;
     assert_eq!(site.distilled("ada"), ["Oslo", "Bern", "Riga"]);
 }
@@ -89,10 +96,17 @@ async fn with_the_remote_down_requests_are_refused_and_accepted_jobs_wait_for_it
     ] {
         assert_unavailable(user.try_post(route, body).await, "git remote");
     }
+    assert_unavailable(user.call(Method::GET, "onboard-status", Value::Null).await, "git remote");
     assert_eq!(readiness(&node).await, 503);
     eventually(async || node.log.lock().unwrap().contains("the job is handed back")).await;
 
+    site.remote.mood.send_replace(Mood::Slow);
+    eventually(async || {
+        user.try_post("facts", json!({"content": "Is lost"})).await.1.to_string().contains("no answer")
+    })
+    .await;
     site.remote.mood.send_replace(Mood::Up);
+    eventually(async || readiness(&node).await == 200).await;
     completion(&user, &job).await;
     assert_eq!(user.facts("").await, ["Keeps bees", "Visited Oslo"]);
     assert_eq!(site.distilled("ada"), ["Oslo"]);
@@ -108,6 +122,39 @@ async fn an_emptied_remote_does_not_empty_the_caches() {
     }
     assert_unavailable(node.user("ada").try_post("retrieve", json!({"query": "bees"})).await, "restore it");
     assert_eq!(node.user("ada").head(), head);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn commits_that_the_remote_has_lost_are_put_back() {
+    let site = Site::start().await;
+    let node = site.node("a", &[]);
+    let user = node.known_user("ada").await;
+    user.post("facts", json!({"content": "Rows"})).await;
+    for loss in [&["update-ref", "refs/heads/user/ada", "user/ada~1"][..], &["branch", "-D", "user/ada"]] {
+        site.remote.git(loss);
+        assert_eq!(user.facts("").await, ["Keeps bees", "Rows"]);
+        assert_eq!(site.remote.git(&["rev-parse", "user/ada"]).trim(), user.head());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_remote_that_refuses_pushes_fails_the_job_or_the_start_and_says_why() {
+    let site = Site::start().await;
+    let node = site.node("a", &[]);
+    let (user, hold) = (node.known_user("ada").await, Hold::on(&site, None));
+    let refuse = async {
+        hold.has_caught(1).await;
+        site.refuse_pushes("[ $1 = refs/heads/user/ada ]");
+        hold.release();
+    };
+    let ((status, reply), ()) = tokio::join!(user.try_post("process-and-commit", session("Oslo")), refuse);
+    assert_eq!(status, 500);
+    assert_holds(&reply.to_string(), "the remote refused the push");
+
+    site.remote.git(&["config", "receive.denyNonFastForwards", "true"]);
+    let second = site.stopped_node("b", &[]);
+    let start = second.command().output().unwrap();
+    assert_holds(&String::from_utf8_lossy(&start.stderr), "non-fast-forward");
 }
 
 #[track_caller]

@@ -12,8 +12,10 @@ async fn join_copies_users_tokens_and_unfinished_jobs() {
     let mut single = App::with_model(&site.model, &[]);
     single.known_user("ada").await.post("process-session", session("Oslo")).await;
     single.known_user("zoë b").await;
+    single.restart(&[("API_KEY", "admin")]);
     let issue = single.request(Method::POST, "/server/tokens").json(&json!({"user_id": "ada"}));
-    let token = single.send(issue).await.1["token"].take();
+    let token = single.send(issue.bearer_auth("admin")).await.1["token"].take();
+    single.restart(&[("API_KEY", "")]);
     site.model.script(|_| Answer::Hang);
     let job = queue(&single.user("ada"), "Bern").await;
     single.kill();

@@ -57,6 +57,14 @@ impl Site {
         ]);
     }
 
+    /// While the shell command succeeds. It is given the ref, its old commit and its new one.
+    pub fn refuse_pushes(&self, when: &str) {
+        let hook = self.remote.path().join("hooks/update");
+        std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
+        std::fs::write(&hook, format!("#!/bin/sh\n! {{ {when}; }}\n")).unwrap();
+        std::fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
     /// The sessions that the remote has a commit of facts for, oldest first.
     pub fn distilled(&self, user: &str) -> Vec<String> {
         let (branch, format) = (format!("user/{user}"), "--format=%(trailers:key=Session,valueonly)");

@@ -97,6 +97,47 @@ async fn every_format_is_ingested_once_however_often_it_is_given() {
     assert_eq!([&fact["source"], &fact["timestamp"]], ["imported", "2024-07-20"]);
 }
 
+#[tokio::test]
+async fn conversations_that_share_a_name_stay_apart_and_mail_is_decoded() {
+    let mut app = App::stopped();
+    let talk =
+        |id: Value, words| json!({"id": id, "messages": [{"role": "user", "text": words}]}).to_string();
+    for (name, words) in [("a", "kayak"), ("b", "bike"), ("c", "oboe")] {
+        write(&app, &format!("in/{name}/chat.txt"), format!("User: Hi\nAssistant: Hello\nUser: My {words}"));
+    }
+    write(&app, "in/a/one.json", talk(json!(1), "I ski"));
+    write(&app, "in/b/two.json", talk(json!(1), "I knit"));
+    write(&app, "in/log.jsonl", talk(Value::Null, "I row"));
+    write(&app, "in/user.json", r#"{"email": "ada@example.org"}"#);
+    write(&app, "in/face.png", "");
+    let headers = "From: Jo <jo@example.org>\r\nDate: Tue, 5 Mar 2024 10:00:00 +0100\r\nContent-Transfer-Encoding: base64";
+    write(&app, "in/jo.eml", format!("{headers}\r\n\r\nSSBncm93IGxlZWtz\r\n"));
+    let first = ok(&app, "ingest in");
+    ["7 stored", "user.json: is no message", "1 file(s)"].iter().for_each(|line| assert_holds(&first, line));
+    write(&app, "in/log.jsonl", [talk(Value::Null, "I row"), talk(Value::Null, "I sail")].join("\n"));
+    assert_holds(&ok(&app, "ingest in"), "1 stored, 7 there already");
+
+    app.restart(&[]);
+    assert_eq!(column(&app.user("ada").get("sessions").await["sessions"], "date").len(), 8);
+    assert_holds(&app.user("ada").recall("leeks").await, "## 2024-03-05\nJo: ");
+}
+
+#[tokio::test]
+async fn a_mem0_export_that_is_given_again_brings_no_retracted_fact_back() {
+    let app = App::start(&[]);
+    let record = |user| json!([{"memory": "Likes tea", "user_id": user, "created_at": "2020-01-01", "updated_at": "2999-01-01"}]);
+    ["bo", "eve"].iter().for_each(|user| write(&app, &format!("{user}.json"), record(user).to_string()));
+    assert_holds(&run(&app, "ingest bo.json eve.json").1, "another mem0 user");
+    ok(&app, "ingest bo.json");
+    let (user, fact) = (app.user("ada"), app.user("ada").fact("Likes tea").await);
+    assert_eq!(fact["timestamp"], "2999-01-01");
+    user.delete(&format!("facts/{}", fact["id"].as_str().unwrap())).await;
+    assert_holds(&ok(&app, "ingest bo.json"), "0 stored, of 1 read");
+
+    user.post("facts", json!({"content": "Sails", "quote": "I own a yacht"})).await;
+    assert_holds(&ok(&app, "facts"), "“I own a yacht” (unchecked)");
+}
+
 #[test]
 fn a_file_that_cannot_be_read_is_named_and_nothing_is_stored() {
     let app = App::stopped();
@@ -104,7 +145,7 @@ fn a_file_that_cannot_be_read_is_named_and_nothing_is_stored() {
     let two_users = json!([{"memory": "a", "user_id": "x"}, {"memory": "b", "user_id": "y"}]).to_string();
     for (content, why) in [
         ("[{\"role\": \"user\"", "is not JSON"),
-        ("{\"hello\": 1}", "item 1 is no message"),
+        ("{\"hello\": 1}", "is no message"),
         ("PK\u{3}\u{4}\0\0", "is not text"),
         (&two_users, "choose one of x, y with --mem0-user"),
         ("{\"date\": \"01/02/2024\", \"messages\": [{\"role\": \"user\", \"content\": \"a\"}]}", "the date"),

@@ -117,6 +117,19 @@ async fn a_disk_that_fills_at_any_step_of_a_write_gives_507_and_reads_go_on() {
 }
 
 #[tokio::test]
+async fn a_server_starts_on_a_full_disk_and_answers_reads() {
+    let faults = Faults::build();
+    let mut app = App::start(&faults.settings());
+    app.known_user("u").await;
+    app.signal("TERM");
+    app.assert_exits_cleanly().await;
+    faults.arm(Fault::Full, 1);
+    app.restart(&[]);
+    assert_holds(&app.user("u").recall("bees").await, "Keeps bees");
+    assert_eq!(app.user("u").try_post("facts", json!({"content": "Rows"})).await.0, 507);
+}
+
+#[tokio::test]
 async fn a_job_that_ends_on_a_full_disk_is_reported_once_there_is_room() {
     let (model, faults, receiver) = (Model::start().await, Faults::build(), Receiver::start(200).await);
     let (release, released) = tokio::sync::watch::channel(false);

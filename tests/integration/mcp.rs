@@ -84,3 +84,25 @@ async fn a_token_reaches_its_own_user_and_a_read_only_one_cannot_write() {
     let offered = app.send(modern(&app, "/mcp", "tools/list", json!({})).bearer_auth(&reader)).await.1;
     assert_eq!(column(&offered["result"]["tools"], "name"), ["recall", "explore", "explain"]);
 }
+
+#[tokio::test]
+async fn no_argument_is_dropped_in_silence() {
+    let app = App::start(&[]);
+    let fails = async |name, arguments: Value| {
+        let request = modern(&app, "/mcp/u", "tools/call", json!({"name": name, "arguments": arguments}));
+        app.send(request).await.1["result"]["isError"] == true
+    };
+    let facts = json!([{"content": "Is a vet"}, {"content": "Bakes", "entity": "Jo"}]);
+    assert!(!fails("remember", json!({"facts": facts, "entity": "Rolf", "source": "assistant"})).await);
+    let user = app.user("u");
+    assert_eq!(user.facts("entity=Rolf").await, ["Is a vet"]);
+    assert_eq!(user.fact("Bakes").await["source"], "assistant");
+
+    assert!(fails("remember", json!({"facts": facts, "content": "Rows"})).await);
+    assert!(fails("remember", json!({"facts": [{"content": "Rows", "about": "Jo"}]})).await);
+    assert!(fails("remember", json!({"content": user.recall("Rolf").await})).await);
+    let session = json!({"session_id": "s", "memory_input": "User: Hello"});
+    assert!(!fails("record_session", session.clone()).await);
+    user.post("undo", json!({"session_id": "s"})).await;
+    assert!(fails("record_session", session).await);
+}

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{dates, text};
 
+pub const UNKNOWN: &str =
+    "is no message (`role`), conversation (`messages` or `mapping`) or mem0 record (`memory`)";
 const MAX_ID_BYTES: usize = 160;
 /// mem0's list route stops at one of these, and has no pages.
 const MEM0_PAGE_SIZES: [usize; 2] = [20, 1000];
@@ -17,12 +19,14 @@ pub struct Content {
     pub talks: Vec<Talk>,
     /// As `POST facts` takes them.
     pub facts: Vec<Value>,
+    /// Whom mem0 says that they are about.
+    pub mem0_user: Option<String>,
     pub warnings: Vec<String>,
 }
 
 pub struct Talk {
     pub id: String,
-    /// Otherwise the id is made from the file's name.
+    /// The id was given as a session's. Any other, such as a file's name, may be another conversation's too.
     pub has_own_id: bool,
     pub date: Option<NaiveDate>,
     /// Plain text, or a list of messages.
@@ -37,18 +41,18 @@ pub struct Whose<'a> {
 }
 
 impl Talk {
-    /// The first line that says something, folded.
-    pub fn opening(&self) -> String {
-        let spoken = self.words.as_array().into_iter().flatten().filter(|message| message["role"] == "user");
-        let contents =
-            spoken.map(|message| message["content"].get(0).map_or(&message["content"], |part| &part["text"]));
+    /// The lines that say something, folded.
+    pub fn lines(&self) -> Vec<String> {
+        let spoken = self.words.as_array().into_iter().flatten();
+        let contents = spoken
+            .filter(|message| message["role"] == "user" || message["role"] == "assistant")
+            .map(|message| message["content"].get(0).map_or(&message["content"], |part| &part["text"]));
         let lines = contents
             .chain([&self.words])
             .filter_map(Value::as_str)
             .flat_map(|words| words.split(['\r', '\n']));
-        let mut said =
-            lines.filter(|line| !line.contains("-->") && !line.starts_with("WEBVTT")).map(text::fold);
-        said.find(|line| line.contains(char::is_alphabetic)).unwrap_or_default()
+        let said = lines.filter(|line| !line.contains("-->") && !line.starts_with("WEBVTT")).map(text::fold);
+        said.filter(|line| line.contains(char::is_alphabetic)).collect()
     }
 }
 
@@ -67,6 +71,10 @@ pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> 
         None => format!("input-{}", &crate::ids::digest(words)[..8]),
     };
     let mut content = Content::default();
+    if let Some((words, date)) = Some(bytes).filter(|_| ending(path) == "eml").and_then(mail) {
+        content.talks.push(Talk { id: id(&name), has_own_id: false, date, words: words.into() });
+        return Ok(content);
+    }
     let must_be_json = ending(path).contains("json");
     match values(words) {
         _ if words.trim().is_empty() => content.warnings.push("is empty".into()),
@@ -75,12 +83,28 @@ pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> 
         {
             content.add_json(&name, values, whose)?;
         }
-        Err(cause) if must_be_json || words.trim_start().starts_with("{\"") => {
+        Err(cause) if must_be_json || text::pattern(r#"^[\s\[]*\{\s*""#).is_match(words) => {
             return Err(format!("is not JSON: {cause}"));
         }
         _ => content.talks.push(Talk { id: id(&name), has_own_id: false, date: None, words: words.into() }),
     }
     Ok(content)
+}
+
+/// Its main headers and its text, decoded, with its date.
+fn mail(bytes: &[u8]) -> Option<(String, Option<NaiveDate>)> {
+    let mail = mail_parser::MessageParser::default().parse(bytes)?;
+    let names = |people: Option<&mail_parser::Address>| {
+        let people = people.into_iter().flat_map(|people| people.iter());
+        Vec::from_iter(people.filter_map(|person| person.name().or(person.address()))).join(", ")
+    };
+    let (from, to, subject) =
+        (names(Some(mail.from()?)), names(mail.to()), mail.subject().unwrap_or_default());
+    let body = Vec::from_iter((0..).map_while(|part| mail.body_text(part))).join("\n");
+    let date = mail
+        .date()
+        .and_then(|day| NaiveDate::from_ymd_opt(day.year.into(), day.month.into(), day.day.into()));
+    Some((format!("From: {from}\nTo: {to}\nSubject: {subject}\n\n{body}"), date))
 }
 
 /// One for a JSON file, and one a line for JSON Lines.
@@ -108,7 +132,10 @@ fn label(value: &Value) -> Option<String> {
 }
 
 fn date(item: &Value) -> Result<Option<NaiveDate>, String> {
-    let given = label(first(item, &["session_date", "date", "create_time", "created_at", "timestamp"]));
+    // mem0 rewrites a memory's words when it changes.
+    let changed = item.get("memory").and_then(|_| label(&item["updated_at"]));
+    let given =
+        changed.or(label(first(item, &["session_date", "date", "create_time", "created_at", "timestamp"])));
     given.map(|time| dates::parse_date(&time).map_err(|why| format!("the date {time:?}: {why}"))).transpose()
 }
 
@@ -142,11 +169,11 @@ impl Content {
                     .into_iter()
                     .find_map(Value::as_array)
                     .cloned();
-                let messages = listed.or_else(|| chatgpt_messages(item)).ok_or_else(|| {
-                    format!("item {number} is no message (`role`), conversation (`messages` or `mapping`) or mem0 record (`memory`)")
-                })?;
+                let unknown =
+                    || if number == 1 { UNKNOWN.to_owned() } else { format!("item {number} {UNKNOWN}") };
+                let messages = listed.or_else(|| chatgpt_messages(item)).ok_or_else(unknown)?;
                 self.add_talk(
-                    &if items.len() > 1 { format!("{name}-{number}") } else { name.to_owned() },
+                    &if number > 1 { format!("{name}-{number}") } else { name.to_owned() },
                     item,
                     messages,
                 )?;
@@ -161,6 +188,9 @@ impl Content {
         if let Some(at) = messages.iter().position(|message| !message["role"].is_string()) {
             return Err(format!("message {} of {name} has no `role`", at + 1));
         }
+        for message in messages.iter_mut().filter(|it| it["content"].is_null() && it["text"].is_string()) {
+            message["content"] = message["text"].take();
+        }
         let own = label(first(about, &["session_id", "conversation_id", "id"]));
         let id = id(own.as_deref().unwrap_or(name));
         let has_text =
@@ -173,7 +203,12 @@ impl Content {
             || messages.iter().find_map(|it| date(it).transpose()).transpose(),
             |day| Ok(Some(day)),
         )?;
-        self.talks.push(Talk { id, has_own_id: own.is_some(), date, words: messages.into() });
+        self.talks.push(Talk {
+            id,
+            has_own_id: label(&about["session_id"]).is_some(),
+            date,
+            words: messages.into(),
+        });
         Ok(())
     }
 
@@ -197,6 +232,7 @@ impl Content {
             } else if ends.is_some_and(|day| day < today) {
                 expired += 1;
             } else if let Some(content) = label(&record["memory"]) {
+                self.mem0_user = label(&record["user_id"]);
                 let source = if record["role"] == "assistant" { "assistant" } else { "imported" };
                 self.facts.push(json!({"content": content, "source": source, "date": date(record)?}));
             }

@@ -3,6 +3,7 @@
 
 mod formats;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use axum::http::Method;
@@ -15,10 +16,13 @@ use self::formats::{Content, Talk};
 use super::arguments::Ingest;
 use super::{Output, Result, about, is_standard_stream, read};
 use crate::client::{Api, Call, Client, Failure, encoded};
+use crate::document::ledger::fact_key;
 use crate::ids::digest;
 use crate::{Error, SessionId, UserId, dates, text};
 
-const ENDINGS: [&str; 8] = ["txt", "md", "vtt", "srt", "eml", "json", "jsonl", "ndjson"];
+const ENDINGS: [&str; 9] = ["txt", "md", "markdown", "vtt", "srt", "eml", "json", "jsonl", "ndjson"];
+/// Many conversations begin with the same greeting, and few go on alike for so many lines.
+const OPENING_LINES: usize = 4;
 const FACTS_AT_ONCE: usize = 500;
 /// The model is then probably down. Sessions that failed are archived, and a second run distils them.
 const FAILURES_IN_A_ROW: usize = 3;
@@ -40,13 +44,24 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
         .map(dates::parse_date)
         .transpose()
         .map_err(|why| Error::invalid("--date", why))?;
-    for path in files(&asked.files)? {
+    let mut mem0_users = BTreeSet::new();
+    for path in files(&asked.files, &mut tally.warnings)? {
         let whose = formats::Whose {
             id: asked.mem0_user.as_deref().unwrap_or(user.as_str()),
             is_named: asked.mem0_user.is_some(),
         };
-        let Content { talks: told, facts: listed, warnings } =
-            formats::read(&path, &read(&path)?, whose).map_err(|why| about(&path, why))?;
+        let Content { talks: told, facts: listed, mem0_user, warnings } =
+            match formats::read(&path, &read(&path)?, whose) {
+                // An export's folder has other JSON files too.
+                Err(why) if why == formats::UNKNOWN && !asked.files.contains(&path) => {
+                    Content { warnings: vec![format!("{why}, and was left out")], ..Content::default() }
+                }
+                content => content.map_err(|why| about(&path, why))?,
+            };
+        mem0_users.extend(mem0_user);
+        if mem0_users.len() > 1 {
+            return Err(about(&path, "is of another mem0 user than an earlier file; ingest each by itself"));
+        }
         talks.extend(
             told.into_iter().map(|talk| Talk { date: date.or(talk.date).or_else(|| date_of(&path)), ..talk }),
         );
@@ -73,11 +88,12 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
     talks.sort_by_key(|talk| talk.date);
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {eta} left")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
+    tally.facts_read = facts.len();
+    let facts = unknown(client, user, facts).await?;
     let progress = ProgressBar::new((talks.len() + facts.len()) as u64).with_style(style);
     progress.tick();
     for batch in facts.chunks(FACTS_AT_ONCE) {
         let reply = client.ask(Call::to(user, Method::POST, "facts").json(&json!({"facts": batch}))).await?;
-        tally.facts_read += batch.len();
         tally.facts_added += reply["changes"]["added"].as_u64().unwrap_or_default();
         progress.inc(batch.len() as u64);
     }
@@ -107,6 +123,29 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
     Ok(Output { json: json!(tally), text: tally.describe(user), has_failed: !tally.errors.is_empty() })
 }
 
+/// Without those that the memory has or had, so that a second run brings back none that was replaced or retracted.
+async fn unknown(client: &Client, user: &UserId, mut facts: Vec<Value>) -> Result<Vec<Value>> {
+    if !facts.is_empty() {
+        let all = Call::to(user, Method::GET, &format!("facts?status=all&limit={}", u32::MAX));
+        let reply = match client.ask(all).await {
+            Err(failure) if failure.is_unknown_user() => Value::Null,
+            reply => reply?,
+        };
+        let key = |fact: &Value| fact_key(fact["content"].as_str().unwrap_or_default());
+        let known = BTreeSet::from_iter(reply["facts"].as_array().into_iter().flatten().map(key));
+        facts.retain(|fact| !known.contains(&key(fact)));
+    }
+    Ok(facts)
+}
+
+/// Whether the stored transcript is of a conversation with these lines, though one of them may have grown or changed.
+fn is_same(stored: &str, lines: &[String]) -> bool {
+    let folded = text::fold(stored);
+    let begins_alike = |count| lines.iter().take(count).all(|line| folded.contains(line));
+    let has_grown = begins_alike(1) && lines.iter().any(|line| folded.ends_with(line));
+    begins_alike(OPENING_LINES) || has_grown || stored.contains(text::BLANK)
+}
+
 async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
     let transcript = async |id: &str| match client
         .ask(Call::to(user, Method::GET, &format!("sessions/{}", encoded(id))))
@@ -115,13 +154,12 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
         Err(failure) if failure.is_unknown_user() || failure.code == "not_found" => Ok(None),
         reply => Ok::<_, Failure>(reply?["session"]["transcript"].as_str().map(str::to_owned)),
     };
-    let (mut id, opening) = (talk.id.clone(), talk.opening());
+    let (mut id, lines, mut tries) = (talk.id.clone(), talk.lines(), 0);
     let mut before = transcript(&id).await?;
-    // Another folder may have had a file of the same name.
-    let is_another =
-        |stored: &String| !text::fold(stored).contains(&opening) && !stored.contains(text::BLANK);
-    if !talk.has_own_id && before.as_ref().is_some_and(is_another) {
-        id = format!("{id}-{}", &digest(&opening)[..8]);
+    while !talk.has_own_id && before.as_ref().is_some_and(|stored| !is_same(stored, &lines)) {
+        tries += 1;
+        let opening = format!("{}{tries}", lines.first().map_or("", String::as_str));
+        id = format!("{}-{}", talk.id, &digest(&opening)[..8]);
         before = transcript(&id).await?;
     }
     let field = if talk.words.is_string() { "memory_input" } else { "messages" };
@@ -134,18 +172,21 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
 }
 
 /// A folder gives the files in and below it that have a known ending.
-fn files(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn files(given: &[PathBuf], warnings: &mut Vec<String>) -> Result<Vec<PathBuf>> {
     let mut files: Vec<PathBuf> = given.iter().filter(|path| !path.is_dir()).cloned().collect();
     for folder in given.iter().filter(|path| path.is_dir()) {
-        let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+        let (entries, mut others) = (walkdir::WalkDir::new(folder).sort_by_file_name().into_iter(), 0);
         for entry in entries
             .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
         {
-            let path = entry.map_err(|cause| about(folder, cause))?.into_path();
-            files.extend(
-                (path.is_file() && ENDINGS.contains(&formats::ending(&path).as_str())).then_some(path),
-            );
+            match entry.map_err(|cause| about(folder, cause))?.into_path() {
+                path if !path.is_file() => {}
+                path if ENDINGS.contains(&formats::ending(&path).as_str()) => files.push(path),
+                _ => others += 1,
+            }
         }
+        let left = format!("{others} file(s) with an unknown ending were left out; name one to store it");
+        warnings.extend((others > 0).then(|| about(folder, left).detail));
     }
     Ok(files)
 }

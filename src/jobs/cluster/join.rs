@@ -22,6 +22,9 @@ const USERS_PER_PUSH: usize = 200;
 pub fn join(config: &Config, remote: &Remote) -> Result<[usize; 3]> {
     let source = Arc::new(Catalog::open(&Config { cluster: None, ..config.clone() })?);
     let folder = source.store.folder();
+    if source.store.is_empty()? {
+        return Err(Error::setting("DATA_DIR", format!("{} holds no user", folder.display())));
+    }
     if folder.join(JOINED).exists() {
         return Err(Error::Conflict(format!("{} has been copied into a cluster already", folder.display())));
     }
@@ -43,7 +46,12 @@ fn copy(
     remote: &Remote,
 ) -> Result<[usize; 3]> {
     let users = copy_users(source, cluster, remote)?;
-    cluster.store.put_tombstones(&source.store.tombstones()?)?;
+    // Whoever the node once deleted is not the cluster's user of the same id.
+    let mut tombstones = source.store.tombstones()?;
+    for user in cluster.store.heads()?.keys() {
+        tombstones.remove(&crate::ids::digest(user.as_str()));
+    }
+    cluster.store.put_tombstones(&tombstones)?;
     let tokens = accounts::open(source, config)?.0.copy_to(&accounts::open(cluster, config)?.0)?;
     let (records, now) = (Records::open(source.store.folder())?, source.now());
     let (unfinished, deferred) =

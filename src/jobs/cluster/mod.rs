@@ -10,6 +10,7 @@ mod temporal;
 
 use std::collections::HashMap;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,7 @@ pub struct Cluster {
     /// By shelf, as this node last saw them.
     agendas: Mutex<HashMap<String, Seen>>,
     counts: Mutex<JobCounts>,
+    is_troubled: AtomicBool,
 }
 
 struct Seen {
@@ -73,6 +75,7 @@ impl Cluster {
             places: Places::default(),
             agendas: Mutex::default(),
             counts: Mutex::default(),
+            is_troubled: AtomicBool::default(),
         });
         if settings.runs_jobs {
             // Enough to keep the model busy, and few enough to leave the rest to other nodes.
@@ -147,7 +150,10 @@ impl Cluster {
             let shelf = shelf_of(&user);
             let submit = move |papers: &mut Papers| {
                 let mut due = papers.agenda.deferred.clone().into_iter().filter(|(_, due)| *due <= now);
-                due.try_for_each(|(job, _)| papers.add(&user, &new_job_id(), &Paper::new(job, None, now)))
+                due.try_for_each(|(job, _)| {
+                    papers.undefer(&job);
+                    papers.add(&user, &new_job_id(), &Paper::new(job, None, now))
+                })
             };
             self.change(&shelf, submit).await?;
             self.temporal.call(Errand::jobs(&shelf)).await?;
@@ -211,7 +217,9 @@ impl Executor for Cluster {
     fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()> {
         Box::pin(async move {
             let this = self.clone();
-            blocking(move || this.look_around()).await?;
+            let (looked, checked) = tokio::join!(blocking(move || this.look_around()), self.temporal.check());
+            self.is_troubled.store(looked.is_err() || checked.is_err(), Ordering::Relaxed);
+            looked.and(checked)?;
             self.submit_due(is_ready).await?;
             self.remind().await
         })
@@ -225,11 +233,12 @@ impl Executor for Cluster {
         self.temporal.is_open()
     }
 
-    fn check_ready(self: Arc<Self>) -> Later<()> {
-        Box::pin(async move {
-            self.temporal.check().await?;
-            blocking(move || self.catalog.store.shelf(crate::store::SERVER_SHELF).read().map(drop)).await
-        })
+    fn is_troubled(&self) -> bool {
+        self.is_troubled.load(Ordering::Relaxed)
+    }
+
+    fn check(self: Arc<Self>) -> Later<()> {
+        Box::pin(async move { self.temporal.check().await })
     }
 
     fn close(&self, patience: Duration) -> BoxFuture<'_, ()> {

@@ -15,6 +15,8 @@ use crate::store::{Shelf, Store, TURN};
 pub const SHELVES: &str = "jobs/";
 const AGENDA: &str = "agenda";
 const RECORDS: &str = "records";
+/// After a token limit. Those are each node's own, so another would hand the job back at once.
+const HELD_BACK_FOR: chrono::TimeDelta = chrono::TimeDelta::hours(1);
 
 /// What is still to be done for the user.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -110,7 +112,7 @@ impl Paper {
 impl Papers<'_, '_> {
     pub fn add(&mut self, user: &UserId, id: &str, paper: &Paper) -> Result<()> {
         if self.shelf.get::<Paper>(&file(id))?.is_none() {
-            self.undefer(user, &paper.job);
+            self.agenda.user = Some(user.clone());
             self.agenda.unfinished.push(id.to_owned());
             self.shelf.put(&file(id), paper);
         }
@@ -132,12 +134,12 @@ impl Papers<'_, '_> {
     }
 
     pub fn defer(&mut self, user: &UserId, job: &Job, due: DateTime<Utc>) {
-        self.undefer(user, job);
+        self.undefer(job);
+        self.agenda.user = Some(user.clone());
         self.agenda.deferred.push((job.clone(), due));
     }
 
-    fn undefer(&mut self, user: &UserId, job: &Job) {
-        self.agenda.user = Some(user.clone());
+    pub fn undefer(&mut self, job: &Job) {
         self.agenda.deferred.retain(|(other, _)| json!(other) != json!(job));
     }
 
@@ -147,6 +149,7 @@ impl Papers<'_, '_> {
         let (paper, name) = (Paper::on(self.shelf, id)?, format!("{id}/{attempt}"));
         self.shelf.put(&file(id), &Paper { started_at: Some(self.now), ..paper.clone() });
         self.shelf.put(TURN, &name);
+        self.undefer(&paper.job);
         Ok(Some((name, paper)))
     }
 
@@ -166,7 +169,7 @@ impl Papers<'_, '_> {
         self.shelf.remove(TURN);
         self.agenda.unfinished.retain(|other| other != id);
         self.agenda.unannounced.extend(paper.callback.map(|_| id.to_owned()));
-        ending.deferred.iter().for_each(|job| self.defer(user, job, self.now));
+        ending.deferred.iter().for_each(|job| self.defer(user, job, self.now + HELD_BACK_FOR));
         Ok(true)
     }
 

@@ -9,6 +9,7 @@ use temporalio_common::RetryPolicy;
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use temporalio_sdk::runtime::PollerBehavior;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{
     ActivityOptions, Runtime, SyncWorkflowContext, Worker, WorkerOptions, WorkflowContext, WorkflowResult,
@@ -236,6 +237,9 @@ async fn work(
         // A job goes to the node that has room for it, and not to the one that happened to run the workflow.
         .max_eager_activity_reservations_per_workflow_task(0)
         .max_heartbeat_throttle_interval(settings.takeover / 4)
+        // Each open poll of a node that has stalled swallows one try, for a whole timeout.
+        .activity_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
+        .workflow_task_poller_behavior(PollerBehavior::SimpleMaximum(1))
         .tuner(tuner.build())
         .graceful_shutdown_period(GRACE)
         .register_activities(node)
