@@ -11,11 +11,14 @@ const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRA
 
 /// Opens or creates the file, and adds the tables that it lacks.
 pub fn open(path: &Path, schema: &str) -> Result<Mutex<Connection>> {
-    let opened = Connection::open(path).and_then(|connection| {
-        connection.execute_batch(PRAGMAS)?;
-        connection.execute_batch(schema)?;
-        Ok(connection)
-    });
+    let open = |mode: &str| {
+        let connection = Connection::open(path)?;
+        connection
+            .execute_batch(&format!("PRAGMA locking_mode = {mode}; {PRAGMAS} {schema}"))
+            .map(|()| connection)
+    };
+    // On a full disk there is no room for the file through which it is shared with other programs.
+    let opened = open("NORMAL").or_else(|cause: rusqlite::Error| open("EXCLUSIVE").map_err(|_| cause));
     let connection = opened.map_err(|cause| Error::storage(format!("{}: {cause}", path.display())))?;
     compact(&connection).map(|()| Mutex::new(connection))
 }

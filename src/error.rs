@@ -1,5 +1,7 @@
 //! The one error type of the library.
 
+use std::sync::LazyLock;
+
 use crate::ids::UserId;
 
 /// The result of a library operation.
@@ -148,6 +150,22 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     joined(tokio::task::spawn_blocking(crate::store::Attempt::carried(work))).await
+}
+
+/// As [`blocking`], on threads that give way to reads when the processors are busy.
+pub(crate) async fn yielding<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    // A thread cannot take its priority back, so these have a pool of their own.
+    static POOL: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new(|| {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        // Elsewhere it would hold for the whole process.
+        #[cfg(target_os = "linux")]
+        builder.on_thread_start(|| _ = rustix::process::nice(10));
+        builder.build()
+    });
+    let pool = POOL.as_ref().map_err(|cause| Error::Internal(cause.to_string()))?;
+    joined(pool.spawn_blocking(crate::store::Attempt::carried(work))).await
 }
 
 /// The result of a spawned task, with a panic turned into an error.

@@ -19,14 +19,15 @@ macro_rules! identifier {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
         #[serde(try_from = "String")]
-        pub struct $name(String);
+        #[schema(value_type = String)]
+        pub struct $name(Arc<str>);
 
         impl $name {
             /// Checks the text, and says what is wrong with it if it is not acceptable.
             pub fn new(text: impl Into<String>) -> Result<Self> {
                 let text = text.into();
                 $check(&text).map_err(|reason| Error::invalid($field, reason))?;
-                Ok(Self(text))
+                Ok(Self(text.into()))
             }
 
             /// The text as it was given.
@@ -98,14 +99,14 @@ fn check_id(text: &str) -> Result<(), &'static str> {
 impl UserId {
     /// The name of the user's branch and worktree: the id itself wherever git allows it in a ref.
     pub(crate) fn storage_name(&self) -> String {
-        let id = &self.0;
+        let id = self.as_str();
         let fits_a_ref = !id.contains([' ', '~', '^', ':', '?', '*', '[', '\\'])
             && !id.contains("..")
             && !id.contains("@{")
             && !id.starts_with('.')
             && !id.ends_with('.')
             && !id.ends_with(".lock");
-        if fits_a_ref && !id.starts_with(ENCODED) { id.clone() } else { encode(id) }
+        if fits_a_ref && !id.starts_with(ENCODED) { id.to_owned() } else { encode(id) }
     }
 
     /// The id that is stored under this very name, with no encoding.
@@ -153,12 +154,12 @@ pub(crate) fn decoded(name: &str) -> String {
 
 impl FactId {
     pub(crate) fn random() -> Self {
-        Self(random_id())
+        Self(random_id().into())
     }
 
     /// An id that is the same on every reading, for a line that no ledger records yet.
     pub(crate) fn derived(seed: &str) -> Self {
-        Self(digest(seed)[..12].to_owned())
+        Self(digest(seed)[..12].into())
     }
 }
 

@@ -17,7 +17,10 @@ pub async fn run() {
     let empty_start = start_time(&mut app).await;
     app.get("/health").await;
     tokio::time::sleep(Duration::from_secs(3)).await;
-    println!("| Resident when idle | {:.1} MiB | | under 25 |", mebibytes(app.process_id(), "VmRSS"));
+    let [all, own] = ["VmRSS", "RssAnon"].map(|field| mebibytes(app.process_id(), field));
+    println!(
+        "| Resident when idle | {all:.1} MiB, of which {own:.1} is not the program's file | | under 25 |"
+    );
 
     let first = arrive(&app, 0..SAMPLE, 1).await;
     let crowd = arrive(&app, SAMPLE..USERS - SAMPLE, CALLERS).await;

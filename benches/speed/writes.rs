@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use chrono::{Days, NaiveDate};
 use futures_util::future::join_all;
-use reqwest::Method;
 
 use crate::bare::Bare;
 use crate::measure::{compare, cpu, percentile, timed, word, words};
@@ -84,6 +83,7 @@ pub async fn model(delay: Duration) -> Model {
 pub async fn cost() {
     let model = model(Duration::ZERO).await;
     let sizes = [(10, 300), (1000, 300), (100, 300), (100, 3000), (10, 3000)];
+    // After a repack, ext4 is slow to reuse the inodes, and that would be measured too.
     let apps = sizes.map(|_| App::with_model(&model, &[("REPACK_AFTER_OBJECTS", "0")]));
     let fill = async |(app, (entities, commits)): (_, (usize, usize))| {
         let mut diary = Diary::begin(App::user(app, "ada"), entities).await;
@@ -91,7 +91,6 @@ pub async fn cost() {
         for _ in 0..(commits - (ROUNDS * WRITES_PER_ROUND) as usize) / 2 {
             diary.write().await;
         }
-        assert_eq!(app.send(app.request(Method::POST, "/server/repack")).await.0, 200);
         diary
     };
     let mut diaries = join_all(apps.iter().zip(sizes).map(fill)).await;

@@ -30,7 +30,7 @@ pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::view::{SessionState, Talk, View, read_entity};
 use crate::config::Config;
 use crate::dates::Clock;
-use crate::error::{Error, Result, blocking, lock};
+use crate::error::{Error, Result, blocking, lock, yielding};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
 use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
@@ -164,7 +164,7 @@ impl Catalog {
     ) -> Result<(T, Arc<View>)> {
         let (this, user, slot) = (self.clone(), user.clone(), self.slot(user));
         let turn = (slot.queue.clone().lock_owned().await, self.writers.clone().acquire_owned().await);
-        blocking(move || {
+        yielding(move || {
             let (_turn, mut scanned) = (turn, lock(&slot.writing));
             let branch = this.store.branch_to_write(&user)?;
             for attempt in 1..=SWAP_ATTEMPTS {

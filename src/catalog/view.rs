@@ -180,7 +180,7 @@ impl View {
             .values()
             .map(|session| 1024 + 6 * session.transcript.len() + 200 * session.turns.len());
         let timeline = self.timeline.values().map(|month| 3 * month.text.len());
-        entities.chain(sessions).chain(timeline).sum()
+        8192 + entities.chain(sessions).chain(timeline).sum::<usize>()
     }
 
     pub fn commit(&self) -> String {

@@ -211,9 +211,13 @@ impl Body {
 
     pub(super) fn heading(&self, title: &str) -> Option<usize> {
         let wanted = section_key(title);
-        self.blocks.iter().position(
-            |block| matches!(&block.kind, Kind::Heading { level: 2.., title } if section_key(title) == wanted),
-        )
+        // Every insert looks at every heading, and most can be ruled out without making their key.
+        let may_be =
+            |title: &str| letters(title).eq(letters(&wanted)) || !title.is_ascii() || title.contains('[');
+        let is_it = |title: &str| may_be(title) && section_key(title) == wanted;
+        self.blocks
+            .iter()
+            .position(|block| matches!(&block.kind, Kind::Heading { level: 2.., title } if is_it(title)))
     }
 
     pub(super) fn next_section(&self, heading: usize) -> usize {
@@ -257,6 +261,10 @@ pub fn plain_heading(title: &str) -> String {
 /// Equal for headings that differ only in tags, emoji, emphasis or case.
 pub fn section_key(title: &str) -> String {
     text::fold(&TAG.replace_all(title, ""))
+}
+
+fn letters(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
 }
 
 /// A fact on one line, without its bullet or the marks of its source and of any doubt.

@@ -11,13 +11,15 @@ use crate::text;
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:[\[(][\d:/.,TZAPMapm -]+[\])]\s*)";
     text::pattern(&format!(
-        r"^{time}?(?:\*\*)?(\p{{L}}[\p{{L}}\p{{M}}\d .'’_-]{{0,39}}?)\s*(?:\(([^()]{{1,40}})\))?(?:\*\*)?(?::(?:\*\*)?(?:\s+|$)|：)"
+        r"^{time}?(?:\*\*)?(\p{{L}}[\p{{L}}\p{{M}}\d .'’_-]*?)\s*(?:\(([^()]{{1,40}})\))?(?:\*\*)?(?::(?:\*\*)?(?:\s+|$)|：)"
     ))
 });
 static CUE_TIMES: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s*[\d:.,]+\s+-->\s+[\d:.,]+"));
 static CUE_VOICE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"<v(?:\.[^ >]*)? ([^>]+)>"));
 static CUE_MARKUP: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"</?[a-z\d][^>]*>"));
 
+/// Counted in the pattern, it would take megabytes there.
+const MAX_NAME_CHARS: usize = 40;
 const MAIL_HEADERS: [&str; 7] = ["to:", "cc:", "subject:", "date:", "sent:", "reply-to:", "message-id:"];
 /// Words that label a line of prose more often than they name a speaker.
 const NOT_SPEAKERS: &str = "action address advice age agenda also amount answer attendees attention author \
@@ -85,7 +87,7 @@ impl Label {
 
     /// The label that starts the line, if it could be a speaker's, and the rest of the line.
     fn split(line: &str) -> Option<(Self, &str)> {
-        let found = LABEL.captures(line)?;
+        let found = LABEL.captures(line).filter(|found| found[1].chars().count() <= MAX_NAME_CHARS)?;
         let (name, rest) = (&found[1], &line[found[0].len()..]);
         let mut label = Self::new(name);
         if let Some(role) = found.get(2).and_then(|aside| Role::named(aside.as_str())) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Memory;
 use crate::accounts::Spending;
 use crate::catalog::Catalog;
-use crate::error::{Error, Result, blocking, lock};
+use crate::error::{Error, Result, blocking, lock, yielding};
 use crate::ids::UserId;
 use crate::jobs::Jobs;
 use crate::store::Repacked;
@@ -86,7 +86,7 @@ pub(super) async fn keep_packed(catalog: Weak<Catalog>, limit: Option<usize>) ->
     loop {
         tokio::time::sleep(CHORES_EVERY).await;
         let catalog = catalog.upgrade()?;
-        let tidied = blocking(move || {
+        let tidied = yielding(move || {
             // A sweep that an erasure has only just asked for is left to it, which first sees to the backup.
             if catalog.store.has_owed_sweep_for(LEFT_TO_ITS_JOB) {
                 catalog.store.sweep()?;

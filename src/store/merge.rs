@@ -1,11 +1,10 @@
 //! Joining a user's history with the same user's on the remote.
 
 use chrono::{DateTime, Utc};
-use git2::{IndexEntry, MergeOptions, Oid};
+use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 
 use super::snapshot::Blob;
 use super::transaction::signature;
-use super::worktree::index_entry;
 use super::{Branch, Commit, Head, Snapshot, Transaction, found};
 use crate::error::Result;
 use crate::ids::{MemoryPath, UserId};
@@ -67,8 +66,8 @@ impl Branch<'_> {
     }
 
     pub fn placeholder(&self) -> Result<Head> {
-        let (tree, nobody) = (self.repo.find_tree(self.repo.treebuilder(None)?.write()?)?, signature(1)?);
-        Ok(Head(self.repo.commit(None, &nobody, &nobody, "This user was deleted\n", &tree, &[])?))
+        let (tree, nobody) = (self.repo.treebuilder(None)?.write()?, signature(1)?);
+        self.write_commit([&nobody; 2], "This user was deleted\n", tree, &[]).map(Head)
     }
 
     pub fn snapshot_of(&self, head: Head) -> Result<Snapshot> {
@@ -149,5 +148,22 @@ impl Transaction<'_> {
             self.commit_tree(merge, index.write_tree_to(repo)?, &[&sides[0], &sides[1]])?;
         }
         Ok(unsettled)
+    }
+}
+
+fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
+    IndexEntry {
+        ctime: IndexTime::new(0, 0),
+        mtime: IndexTime::new(0, 0),
+        dev: 0,
+        ino: 0,
+        mode: FileMode::Blob.into(),
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id: blob.0,
+        flags: 0,
+        flags_extended: 0,
+        path: path.as_str().into(),
     }
 }

@@ -9,6 +9,7 @@ mod bundle;
 mod deletion;
 mod following;
 mod history;
+mod index;
 mod merge;
 mod objects;
 mod remote;
@@ -285,8 +286,10 @@ fn configure_libgit2() {
         // SAFETY: these set plain globals, and `Once` holds back every store until they are set.
         unsafe {
             // Without it, each lookup by path would parse a large folder's listing again.
-            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 16 << 20);
-            let _ = git2::opts::set_cache_max_size(32 << 20);
+            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20);
+            let _ = git2::opts::set_cache_max_size(8 << 20);
+            // As in git: zlib's checksum finds a damaged object, and what is fetched is hashed on arrival.
+            git2::opts::strict_hash_verification(false);
             // A mounted volume often belongs to another account, and we run no hooks from it.
             let _ = git2::opts::set_verify_owner_validation(false);
             // By default it waits for a silent remote for ever.

@@ -24,14 +24,15 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const SILENCE_HOLDS_FOR: Duration = Duration::from_secs(1);
 
 type Refs = BTreeMap<String, Oid>;
+/// It serves those who asked before that time.
+type Listing = (Instant, Result<Arc<Refs>, String>);
 /// Is told of a user whose history was erased on another node, and whether they were deleted.
 pub type ErasureListener = Box<dyn Fn(&UserId, bool) -> Result<()> + Send + Sync>;
 
 pub(super) struct Shared {
     pub remote: Remote,
     id: OnceLock<String>,
-    /// It serves those who asked before that time.
-    listing: Mutex<Option<(Instant, Result<Arc<Refs>, String>)>>,
+    listing: Mutex<Option<Listing>>,
     /// Held from a push or download until the ref is set, so that no older state is put back.
     pub moving: Stripes,
     pub editing: Stripes,

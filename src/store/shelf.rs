@@ -125,8 +125,7 @@ impl<'a> Shelf<'a> {
         let Some(tree) = tree.filter(|tree| Some(*tree) != old.map(|tip| tip.tree)) else { return Ok(true) };
         let parent = old.filter(|_| self.keeps_history).map(|tip| branch.repo.find_commit(tip.commit));
         let (parent, nobody) = (parent.transpose()?, signature(chrono::Utc::now().timestamp())?);
-        let (tree, parents) = (branch.repo.find_tree(tree)?, Vec::from_iter(&parent));
-        let commit = branch.repo.commit(None, &nobody, &nobody, "Change records\n", &tree, &parents)?;
+        let commit = branch.write_commit([&nobody; 2], "Change records\n", tree, &Vec::from_iter(&parent))?;
         let owe_sweep = || if self.keeps_history { Ok(()) } else { branch.store.owe_sweep() };
         owe_sweep()?;
         let has_moved = branch.swap(old.map(|tip| tip.commit), commit)?;

@@ -121,14 +121,15 @@ impl Branch<'_> {
         while let Some((prefix, trees)) = folders.pop() {
             let [old, new] = trees.map(|tree| tree.map(|id| self.repo.find_tree(id)).transpose());
             let (old, new) = (old?, new?);
-            let kept = old.iter().flatten().map(|entry| {
+            let [gone, come] = unlike_parts(old.as_ref(), new.as_ref());
+            let kept = gone.into_iter().map(|entry| {
                 let twin = new.as_ref().and_then(|tree| tree.get_name_bytes(entry.name_bytes()));
                 [Some(entry), twin]
             });
             let is_new = |entry: &git2::TreeEntry| {
                 old.as_ref().is_none_or(|tree| tree.get_name_bytes(entry.name_bytes()).is_none())
             };
-            for pair in kept.chain(new.iter().flatten().filter(is_new).map(|entry| [None, Some(entry)])) {
+            for pair in kept.chain(come.into_iter().filter(is_new).map(|entry| [None, Some(entry)])) {
                 let ids = |wanted: fn(&git2::TreeEntry) -> bool| {
                     pair.each_ref()
                         .map(|entry| entry.as_ref().filter(|entry| wanted(entry)).map(|entry| entry.id()))
@@ -151,6 +152,20 @@ impl Branch<'_> {
         }
         Ok(changes)
     }
+}
+
+/// The entries of each tree, without those at either end that both have. A large folder mostly changes in one place.
+fn unlike_parts<'a>(
+    old: Option<&'a git2::Tree>,
+    new: Option<&'a git2::Tree>,
+) -> [Vec<git2::TreeEntry<'a>>; 2] {
+    let [mut old, mut new] = [old, new].map(|tree| Vec::from_iter(tree.into_iter().flatten()));
+    let is_same = |(a, b): &(&git2::TreeEntry, &git2::TreeEntry)| {
+        (a.id(), a.filemode_raw(), a.name_bytes()) == (b.id(), b.filemode_raw(), b.name_bytes())
+    };
+    let start = old.iter().zip(&new).take_while(is_same).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();
+    [&mut old, &mut new].map(|entries| entries.drain(start..entries.len() - end).collect())
 }
 
 /// Links and submodules are no part of a memory.

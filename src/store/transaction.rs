@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
-use git2::{ErrorCode, FileMode, Oid, Signature, Time};
+use git2::{ErrorCode, FileMode, ObjectType, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Blob, Snapshot};
@@ -60,6 +60,19 @@ impl<'a> Branch<'a> {
             Err(cause) if matches!(cause.code(), ErrorCode::Modified | ErrorCode::Exists) => Ok(false),
             Err(cause) => Err(cause.into()),
         }
+    }
+
+    /// By its author and its committer. libgit2's own call reports success when it could not write the commit.
+    pub(super) fn write_commit(
+        &self,
+        by: [&Signature; 2],
+        message: &str,
+        tree: Oid,
+        parents: &[&git2::Commit],
+    ) -> Result<Oid> {
+        let commit =
+            self.repo.commit_create_buffer(by[0], by[1], message, &self.repo.find_tree(tree)?, parents)?;
+        Ok(self.repo.odb()?.write(ObjectType::Commit, &commit)?)
     }
 
     pub(super) fn write_blobs(&self, files: &Files) -> Result<Blobs> {
@@ -134,11 +147,9 @@ impl Transaction<'_> {
         tree: Oid,
         parents: &[&git2::Commit],
     ) -> Result<()> {
-        let repo = &self.branch.repo;
         let said = commit.date.and_time(self.now.time()).and_utc();
         let (author, committer) = (signature(said.timestamp())?, signature(self.now.timestamp())?);
-        let id =
-            repo.commit(None, &author, &committer, &commit.message(), &repo.find_tree(tree)?, parents)?;
+        let id = self.branch.write_commit([&author, &committer], &commit.message(), tree, parents)?;
         self.head = Some(self.branch.snapshot(id)?);
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use git2::{FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid};
+use git2::{ObjectType, Oid};
 
 use super::snapshot::{Blob, Snapshot};
 use super::{Branch, CONSOLIDATOR_LOCK, Files, Store};
@@ -18,8 +18,6 @@ use crate::ids::{MemoryPath, UserId};
 use crate::text;
 
 const FILES_MARKER: &str = "diffmem-checkout";
-/// The index has its own, since it falls behind while a person's git holds its lock.
-const INDEX_MARKER: &str = "diffmem-index";
 pub const MAX_EDITED_BYTES: u64 = 8 << 20;
 /// Some file systems keep times to two seconds only.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
@@ -57,13 +55,13 @@ impl Branch<'_> {
     }
 
     /// Written over in place, so that neither a crash nor a full disk leaves it empty.
-    fn mark(&self, marker: &str, tip: &Snapshot) -> Result<()> {
+    pub(super) fn mark(&self, marker: &str, tip: &Snapshot) -> Result<()> {
         let file =
             fs::File::options().write(true).create(true).truncate(false).open(self.admin().join(marker));
         Ok(file?.write_all(tip.id().as_bytes())?)
     }
 
-    fn marked(&self, marker: &str) -> Option<Snapshot> {
+    pub(super) fn marked(&self, marker: &str) -> Option<Snapshot> {
         self.snapshot(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
     }
 
@@ -181,51 +179,6 @@ impl Branch<'_> {
         fs::write(&partial, self.repo.find_blob(blob.0)?.content())?;
         fs::create_dir_all(target.parent().unwrap_or(&root))?;
         Ok(fs::rename(partial, target)?)
-    }
-
-    /// The index holds the commit without what is staged, so `git status` shows that as uncommitted.
-    fn update_index(&self, tip: &Snapshot) -> Result<()> {
-        let (path, shown) = (self.admin().join("index"), self.marked(INDEX_MARKER));
-        let lock = path.with_extension("lock");
-        self.clear_stale_lock(&lock)?;
-        if lock.exists() || (path.exists() && shown.as_ref().is_some_and(|shown| shown.is_same(tip))) {
-            return Ok(());
-        }
-        let kept =
-            shown.filter(|_| path.exists()).and_then(|shown| Some((Index::open(&path).ok()?, shown.tree)));
-        let (mut index, old) = match kept {
-            Some((index, tree)) => (index, Some(tree)),
-            None => {
-                remove_if_there(&path)?;
-                (Index::open(&path)?, None)
-            }
-        };
-        for change in self.diff(old, Some(tip.tree))? {
-            match change.new {
-                Some(blob) => index.add(&index_entry(&change.path, blob))?,
-                None => index.remove_path(change.path.as_str().as_ref())?,
-            }
-        }
-        index.write()?;
-        self.mark(INDEX_MARKER, tip)
-    }
-}
-
-/// With no size or times, git compares the file's content the first time that it looks.
-pub(super) fn index_entry(path: &MemoryPath, blob: Blob) -> IndexEntry {
-    IndexEntry {
-        ctime: IndexTime::new(0, 0),
-        mtime: IndexTime::new(0, 0),
-        dev: 0,
-        ino: 0,
-        mode: FileMode::Blob.into(),
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        id: blob.0,
-        flags: 0,
-        flags_extended: 0,
-        path: path.as_str().into(),
     }
 }
 

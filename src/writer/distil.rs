@@ -17,7 +17,7 @@ use crate::catalog::{Draft, IndexedEntity, IndexedSession, View};
 use crate::document::file::EntityFile;
 use crate::document::ledger::{Witness, fact_key};
 use crate::document::names::name_key;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result, yielding};
 use crate::model::{Format, Meter, Model, Request, lenient};
 use crate::ontology::Prompt;
 use crate::search::Query;
@@ -93,7 +93,7 @@ impl Distiller<'_> {
         witness: &Witness,
     ) -> Result<(String, Vec<FilePlan>)> {
         let (view, spoken, today) = (View::clone(scratch), part.spoken_text(), scratch.today());
-        let (known, query, spoken) = blocking(move || {
+        let (known, query, spoken) = yielding(move || {
             let query = Query::of(&spoken);
             Ok((shortlist::entities(&view, &spoken, &query, today), query, text::fold(&spoken)))
         })

@@ -128,3 +128,20 @@ async fn a_file_saved_in_an_older_encoding_is_read() {
     user.post("facts", json!({"content": "Sings"})).await;
     assert_holds(&user.profile(), "- Runs a café\n- Sings\n");
 }
+
+#[tokio::test]
+async fn the_index_stays_right_whatever_form_a_persons_git_gave_it() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let forms = ["--refresh", "--index-version=4", "--split-index", "--untracked-cache", "--no-split-index"];
+    for (number, form) in forms.into_iter().enumerate() {
+        user.git(&["write-tree"]);
+        user.git(&["update-index", form]);
+        user.post("facts", json!({"entity": format!("Jo {}", "é".repeat(number)), "content": "Rows"})).await;
+        user.assert_sound();
+    }
+    std::fs::write(app.data().join("storage/worktrees/u/index"), b"DIRC\0\0\0\x02 torn by a power cut")
+        .unwrap();
+    user.post("facts", json!({"content": "Sails"})).await;
+    user.assert_sound();
+}
