@@ -13,6 +13,8 @@ from .errors import DiffMemError
 _ROOT = "/memories"
 _LEVELS_LISTED = 2
 _LINES_AROUND = 2
+_TEXT_FIELDS = ("file_text", "new_str", "insert_text")
+_LEFT_OUT = "The recalled memory was left out, since it is stored already."
 
 
 class DiffMemTool(BetaAbstractMemoryTool):
@@ -27,9 +29,11 @@ class DiffMemTool(BetaAbstractMemoryTool):
 
     def execute(self, command: beta.BetaMemoryTool20250818Command) -> Any:
         try:
-            return super().execute(command)
+            done = super().execute(command)
         except (DiffMemError, ValueError) as error:
             raise ToolError(str(error)) from error
+        text = next((getattr(command, field) for field in _TEXT_FIELDS if hasattr(command, field)), "")
+        return done if without_recalled(text) == text else f"{done}\n{_LEFT_OUT}"
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         path, sizes = _inside(command.path), self._sizes()
@@ -43,7 +47,7 @@ class DiffMemTool(BetaAbstractMemoryTool):
         path, sizes = _inside(command.path), self._sizes()
         if not path or _markdown(path) in sizes or _is_folder(path, sizes):
             raise ToolError(f"{command.path} already exists")
-        self.memory.write_file(_markdown(path), _own(command.file_text), is_new=True)
+        self.memory.write_file(_markdown(path), without_recalled(command.file_text), is_new=True)
         return f"Created {command.path}"
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
@@ -58,7 +62,7 @@ class DiffMemTool(BetaAbstractMemoryTool):
                 else "is not there"
             )
             raise ToolError(f"Nothing was replaced in {command.path}: old_str {found}")
-        text = text.replace(old, _own(command.new_str))
+        text = text.replace(old, without_recalled(command.new_str))
         self._write(path, text, file)
         last = starts[0] + command.new_str.count("\n") + _LINES_AROUND
         return (
@@ -72,7 +76,7 @@ class DiffMemTool(BetaAbstractMemoryTool):
         lines = text.removesuffix("\n").split("\n") if text else []
         if not 0 <= command.insert_line <= len(lines):
             raise ToolError(f"insert_line must be from 0 to {len(lines)}")
-        lines.insert(command.insert_line, _own(command.insert_text).removesuffix("\n"))
+        lines.insert(command.insert_line, without_recalled(command.insert_text).removesuffix("\n"))
         self._write(path, "\n".join(lines) + "\n", file)
         return f"Edited {command.path}"
 
@@ -114,12 +118,6 @@ def _inside(path: str) -> str:
     if f"/{root}" != _ROOT or not path.startswith("/") or any(name.startswith(".") for name in names):
         raise ToolError(f"{path} is not a path in {_ROOT}")
     return "/".join(names)
-
-
-def _own(text: str) -> str:
-    if without_recalled(text) != text:
-        raise ToolError("Nothing was changed: leave out the recalled memory, which is stored already")
-    return text
 
 
 def _markdown(path: str) -> str:

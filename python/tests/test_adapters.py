@@ -89,14 +89,17 @@ def test_anthropic_memory_tool(memory, model):
         TOLD, look, {"command": "create", "path": "/memories/boats.txt", "file_text": "Has an orange kayak\n"}
     )
     run(ASKED, look, {"command": "view", "path": "/memories/boats.txt"})
-    assert "\\t/memories/boats.txt" in model.prompt and "1\\tHas an orange kayak" in model.prompt
+    # The runner sends each request only what is new in the thread.
+    shown = str(model.requests)
+    assert "\\t/memories/boats.txt" in shown and "1\\tHas an orange kayak" in shown
 
 
-def test_the_memory_tool_refuses_recalled_text_and_keeps_a_mention_of_its_frame(memory):
+def test_the_memory_tool_says_that_it_left_recalled_text_out_and_keeps_a_mention_of_its_frame(memory):
     create, mention = {"command": "create", "path": "/memories/a.md"}, "<recalled_memory> is a tag.\nRows\n"
     memory.remember("Has an orange kayak")
-    with pytest.raises(ToolError, match="stored already"):
-        DiffMemTool(memory).call({**create, "file_text": memory.recall("kayak")["text"]})
+    echo = {**create, "path": "/memories/b.md", "file_text": "Sails\n" + memory.recall("kayak")["text"]}
+    assert "left out" in DiffMemTool(memory).call(echo)
+    assert memory.read_file("b.md")["text"] == "Sails"
     DiffMemTool(memory).call({**create, "file_text": mention})
     assert memory.read_file("a.md")["text"] == mention
 
