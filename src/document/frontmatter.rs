@@ -161,6 +161,9 @@ fn entries(yaml: &str) -> Vec<Entry> {
             _ => groups.push((key.map_or("", |key| key.as_str()).to_owned(), line.to_owned())),
         }
     }
+    // Of a key that stands twice the last counts, and the other is a stray line.
+    let mut later = HashSet::new();
+    groups.iter_mut().rev().filter(|(key, _)| !later.insert(key.clone())).for_each(|(key, _)| key.clear());
     let whole = yaml::read(yaml, MAX_GROWTH).unwrap_or_default();
     groups.into_iter().map(|(key, lines)| entry(key, lines, &whole)).collect()
 }
@@ -214,6 +217,7 @@ mod tests {
         for (file, whole) in [
             ("---\ntype: a\n\n# T\n- x\n", "---\ntype: a\n---\n\n# T\n- x\n"),
             ("---\ntype: a\n\n# T\n- x\n---\nMore\n", "---\ntype: a\n---\n\n# T\n- x\n---\nMore\n"),
+            ("---\ntype: a\ntype: b\n---\n- x\n", "---\n# type: a\ntype: b\n---\n- x\n"),
             ("---\noops\ntype: a\n---\n- x\n", "---\n# oops\ntype: a\n---\n- x\n"),
         ] {
             assert!(!Frontmatter::split(file).0.is_valid(), "{file}");

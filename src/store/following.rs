@@ -10,7 +10,7 @@ use git2::{Oid, Repository};
 use super::objects::remove_all;
 use super::remote::user_head;
 use super::shared::Shared;
-use super::{Branch, Head, Pushed, Replacement, found};
+use super::{Branch, Head, Pushed, Replacement, STATE_FILE, found};
 use crate::error::{Error, Result};
 use crate::ids::{UserId, random_id};
 
@@ -38,10 +38,14 @@ impl Branch<'_> {
         let is_usable = ours == listed || (ours == known && listed.is_none_or(|id| objects.exists(id)));
         let theirs = if is_usable { listed } else { self.download(shared)? };
         if self.has_gone_back(ours, theirs, deleted_at.filter(|_| is_usable))? {
-            let branch = self.reference();
+            let (branch, dropped) = (self.reference(), theirs.map(|commit| commit.to_string()));
             match self.send(shared, theirs, ours) {
                 Ok(true) => {
-                    tracing::warn!(branch, "the remote's branch had gone back in time, and was put right")
+                    tracing::warn!(
+                        branch,
+                        dropped,
+                        "the remote's branch had gone back in time, and was put right"
+                    )
                 }
                 Ok(false) => {}
                 Err(error) => tracing::error!(branch, %error, "the remote's branch has gone back in time"),
@@ -69,7 +73,14 @@ impl Branch<'_> {
     ///
     /// `deleted_at` is the user's tombstone, read since their branch was found missing.
     fn has_gone_back(&self, ours: Option<Oid>, theirs: Option<Oid>, deleted_at: Option<u64>) -> Result<bool> {
+        if !self.is_a_users() {
+            return ours.map_or(Ok(false), |ours| self.is_later_shelf(ours, theirs));
+        }
         let Some(user) = self.user_of(theirs.or(ours)).filter(|_| ours != theirs) else { return Ok(false) };
+        // DiffMem's history, just imported, has no epoch until it is adopted.
+        if theirs.map(|theirs| self.file_at(theirs, STATE_FILE)).transpose()? == Some(None) {
+            return Ok(false);
+        }
         Ok(match (ours, theirs) {
             (Some(ours), Some(theirs)) => match self.epoch_of(theirs)?.cmp(&self.epoch_of(ours)?) {
                 std::cmp::Ordering::Less => true,
@@ -86,6 +97,10 @@ impl Branch<'_> {
             (None, Some(theirs)) => self.epoch_of(theirs)? < self.store.known_tombstone(&user)?,
             (None, None) => false,
         })
+    }
+
+    pub(super) fn file_at(&self, commit: Oid, path: &str) -> Result<Option<Oid>> {
+        Ok(found(self.repo.find_commit(commit)?.tree()?.get_path(path.as_ref()))?.map(|file| file.id()))
     }
 
     fn user_of(&self, commit: Option<Oid>) -> Option<UserId> {

@@ -225,8 +225,11 @@ impl<'a> Branch<'a> {
     }
 
     pub(super) fn epoch_of(&self, commit: Oid) -> Result<u64> {
-        let file = found(self.repo.find_commit(commit)?.tree()?.get_path(STATE_FILE.as_ref()))?;
-        let json = file.map(|file| self.bytes(Blob(file.id()))).transpose()?.unwrap_or_default();
+        let json = self
+            .file_at(commit, STATE_FILE)?
+            .map(|file| self.bytes(Blob(file)))
+            .transpose()?
+            .unwrap_or_default();
         Ok(serde_json::from_slice(&json)
             .map_or(0, |state: serde_json::Value| state["epoch"].as_u64().unwrap_or(0)))
     }

@@ -8,14 +8,13 @@ use std::time::{Duration, Instant};
 
 use git2::Oid;
 
-use super::shelf::{SERVER_SHELF, SHELF_REFS};
+use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
 use super::{Remote, Store, USER_REFS};
 use crate::error::{Error, Result, lock};
 use crate::ids::{UserId, random_id};
 
 /// In a store that is a cache. It holds the cluster's id.
 const MARKER: &str = "diffmem-cluster";
-const ID: &str = "id";
 const PROBE: &str = "probe";
 /// From this many branches on, one download of them all is cheaper than one for each.
 const MANY: usize = 16;
@@ -109,8 +108,8 @@ impl Store {
         };
         known.clone().map(|id| shared.id.set(id));
         let id = self.shelf(SERVER_SHELF).change(|shelf| {
-            let id = shelf.get(ID)?.unwrap_or_else(random_id);
-            shelf.put(ID, &id);
+            let id = shelf.get(CLUSTER_ID)?.unwrap_or_else(random_id);
+            shelf.put(CLUSTER_ID, &id);
             Ok(id)
         })?;
         if *shared.id.get_or_init(|| id.clone()) != id {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use git2::Oid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,6 +15,9 @@ use crate::ids::MemoryPath;
 pub(super) const SHELF_REFS: &str = "refs/heads/cluster/";
 /// It holds the cluster's id, the tokens, and which users were deleted.
 pub const SERVER_SHELF: &str = "server";
+pub(super) const CLUSTER_ID: &str = "id";
+/// Starts each commit's message. The number rises even where the history is cut.
+const VERSION: &str = "Version ";
 const ATTEMPTS: u64 = 30;
 
 pub struct ShelfRef<'a> {
@@ -44,6 +48,20 @@ impl Store {
     pub fn shelves(&self, start: &str) -> Result<BTreeMap<String, Head>> {
         let refs = self.refs(&format!("{SHELF_REFS}{start}"))?.into_iter();
         Ok(refs.map(|(name, commit)| (name[SHELF_REFS.len()..].to_owned(), Head(commit))).collect())
+    }
+}
+
+impl Branch<'_> {
+    /// Whether `ours` is a later state of the same shelf, of the same cluster.
+    pub(super) fn is_later_shelf(&self, ours: Oid, theirs: Option<Oid>) -> Result<bool> {
+        let id = theirs.map(|theirs| self.file_at(theirs, CLUSTER_ID)).transpose()?.flatten();
+        Ok(self.version(Some(ours))? > self.version(theirs)? && self.file_at(ours, CLUSTER_ID)? == id)
+    }
+
+    fn version(&self, commit: Option<Oid>) -> Result<u64> {
+        let Some(commit) = commit else { return Ok(0) };
+        let message = String::from_utf8_lossy(self.repo.find_commit(commit)?.message_bytes()).into_owned();
+        Ok(message.trim().strip_prefix(VERSION).and_then(|number| number.parse().ok()).unwrap_or(0))
     }
 }
 
@@ -125,7 +143,8 @@ impl<'a> Shelf<'a> {
         let Some(tree) = tree.filter(|tree| Some(*tree) != old.map(|tip| tip.tree)) else { return Ok(true) };
         let parent = old.filter(|_| self.keeps_history).map(|tip| branch.repo.find_commit(tip.commit));
         let (parent, nobody) = (parent.transpose()?, signature(chrono::Utc::now().timestamp())?);
-        let commit = branch.write_commit([&nobody; 2], "Change records\n", tree, &Vec::from_iter(&parent))?;
+        let message = format!("{VERSION}{}\n", branch.version(old.map(|tip| tip.commit))?.saturating_add(1));
+        let commit = branch.write_commit([&nobody; 2], &message, tree, &Vec::from_iter(&parent))?;
         let owe_sweep = || if self.keeps_history { Ok(()) } else { branch.store.owe_sweep() };
         owe_sweep()?;
         let has_moved = branch.swap(old.map(|tip| tip.commit), commit)?;

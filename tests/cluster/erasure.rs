@@ -95,6 +95,22 @@ async fn what_an_old_clone_pushes_after_an_erasure_is_removed_again() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_remote_from_a_snapshot_brings_no_deleted_user_back() {
+    let site = Site::start().await;
+    let mut node = site.node("a", &[]);
+    node.known_user("adalind").await.post("process-and-commit", crate::session("Quillfern")).await;
+    let snapshot = site.remote.git(&["for-each-ref", "--format=update-ref %(refname) %(objectname)"]);
+    node.user("adalind").delete("").await;
+    node.kill();
+    for command in snapshot.lines() {
+        site.remote.git(&Vec::from_iter(command.split(' ')));
+    }
+    node.restart(&[]);
+    assert_eq!(node.user("adalind").call(Method::GET, "facts", Value::Null).await.0, 404);
+    eventually(async || !reachable(&site.remote).contains("quillfern")).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_deletion_that_runs_again_spares_whoever_has_the_id_by_then() {
     let site = Site::start().await;
     let (mut killed, front) =

@@ -53,6 +53,17 @@ async fn a_new_cluster_restores_itself_from_the_backup() {
     assert_eq!(site.node("b", &[]).user("ada").facts("").await, ["Keeps bees"]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_that_is_pointed_at_another_cluster_leaves_it_alone() {
+    let (ours, theirs) = (Site::start().await, Site::start().await);
+    drop((theirs.node("theirs", &[]), ours.node("first", &[])));
+    let (mut node, before) = (ours.node("second", &[]), theirs.remote.git(&["for-each-ref"]));
+    node.kill();
+    theirs.configure(&mut node);
+    assert_holds(&refusal(&node, "serve"), "another cluster");
+    assert_eq!(theirs.remote.git(&["for-each-ref"]), before);
+}
+
 fn refusal(app: &App, command: &str) -> String {
     let output = app.command().arg(command).output().unwrap();
     assert!(!output.status.success());

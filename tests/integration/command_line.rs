@@ -103,7 +103,11 @@ async fn conversations_that_share_a_name_stay_apart_and_mail_is_decoded() {
     let talk =
         |id: Value, words| json!({"id": id, "messages": [{"role": "user", "text": words}]}).to_string();
     for (name, words) in [("a", "kayak"), ("b", "bike"), ("c", "oboe")] {
-        write(&app, &format!("in/{name}/chat.txt"), format!("User: Hi\nAssistant: Hello\nUser: My {words}"));
+        write(
+            &app,
+            &format!("in/{name}/chat.txt"),
+            format!("User: Hi\nAssistant: Hello\nUser: My {words}\nAI: Bye"),
+        );
     }
     write(&app, "in/a/one.json", talk(json!(1), "I ski"));
     write(&app, "in/b/two.json", talk(json!(1), "I knit"));

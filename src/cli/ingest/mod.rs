@@ -141,9 +141,10 @@ async fn unknown(client: &Client, user: &UserId, mut facts: Vec<Value>) -> Resul
 /// Whether the stored transcript is of a conversation with these lines, though one of them may have grown or changed.
 fn is_same(stored: &str, lines: &[String]) -> bool {
     let folded = text::fold(stored);
-    let begins_alike = |count| lines.iter().take(count).all(|line| folded.contains(line));
-    let has_grown = begins_alike(1) && lines.iter().any(|line| folded.ends_with(line));
-    begins_alike(OPENING_LINES) || has_grown || stored.contains(text::BLANK)
+    let opening = &lines[..lines.len().min(OPENING_LINES)];
+    let shared = &opening[..opening.iter().take_while(|line| folded.contains(*line)).count()];
+    let has_grown = shared.last().is_some_and(|line| folded.ends_with(line));
+    shared.len() == opening.len() || has_grown || stored.contains(text::BLANK)
 }
 
 async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {

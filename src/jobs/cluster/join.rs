@@ -11,6 +11,7 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::ids::UserId;
+use crate::jobs::Job;
 use crate::jobs::records::Records;
 use crate::store::{Pushed, Remote};
 
@@ -48,7 +49,9 @@ fn copy(
     let users = copy_users(source, cluster, remote)?;
     // Whoever the node once deleted is not the cluster's user of the same id.
     let mut tombstones = source.store.tombstones()?;
-    for user in cluster.store.heads()?.keys() {
+    cluster.follow_all()?;
+    let own = source.store.heads()?;
+    for user in cluster.store.heads()?.keys().filter(|user| !own.contains_key(user)) {
         tombstones.remove(&crate::ids::digest(user.as_str()));
     }
     cluster.store.put_tombstones(&tombstones)?;
@@ -57,6 +60,9 @@ fn copy(
     let (unfinished, deferred) =
         (records.unfinished()?, records.deferred(DateTime::<Utc>::from_timestamp_nanos(i64::MAX))?);
     for (id, user, job) in &unfinished {
+        if matches!(job, Job::Delete { earlier } if source.was_removed_since(user, *earlier)?) {
+            continue;
+        }
         let callback = records.get(user, id)?.callback.and_then(|delivery| delivery.url);
         let paper = Paper::new(job.clone(), callback, now);
         papers::change(&cluster.store, &shelf_of(user), now, |papers| papers.add(user, id, &paper))?;
