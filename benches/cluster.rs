@@ -1,6 +1,6 @@
 //! Sessions a second on one node and on three, where each node's model calls are the limit.
 //!
-//!     cargo bench --features cluster --bench cluster
+//!     cargo bench --profile dev --features cluster --bench cluster
 
 #![allow(dead_code, unused_imports, reason = "the tests use the rest")]
 

@@ -101,7 +101,14 @@ impl Cluster {
 
     async fn paper(self: &Arc<Self>, shelf: &str, id: &str) -> Result<Paper> {
         let (this, shelf, id) = (self.clone(), shelf.to_owned(), id.to_owned());
-        blocking(move || Paper::on(&this.catalog.store.shelf(&shelf).read()?, &id)).await
+        blocking(move || {
+            let papers = this.catalog.store.shelf(&shelf).read()?;
+            // A caller who is told that a job has ended must not find it still filling the queue.
+            let agenda = Agenda::on(&papers)?;
+            lock(&this.agendas).entry(shelf.clone()).and_modify(|seen| seen.agenda = agenda);
+            Paper::on(&papers, &id)
+        })
+        .await
     }
 
     async fn submit(
