@@ -148,7 +148,8 @@ fn dangling(user: &User<'_>) -> BTreeSet<String> {
 async fn no_fact_evidence_or_link_is_lost_and_a_second_run_makes_no_commit() {
     let model = Model::start().await;
     model.script(erratic);
-    let app = App::with_model(&model, &[("LLM_MAX_RETRIES", "0")]);
+    // Stock git fails if objects are packed while it lists them.
+    let app = App::with_model(&model, &[("LLM_MAX_RETRIES", "0"), ("REPACK_AFTER_OBJECTS", "0")]);
     let mut totals = [0; 4];
     for seed in 0..SEEDS {
         let (user, rng) = (app.known_user(&format!("u{seed}")).await, &mut Rng::with_seed(seed));

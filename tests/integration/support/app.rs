@@ -327,6 +327,7 @@ impl User<'_> {
         self.app.git(&[
             "clone",
             "-q",
+            "--no-local",
             "-b",
             &format!("user/{}", self.id),
             ".",
