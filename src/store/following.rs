@@ -156,7 +156,7 @@ impl Branch<'_> {
             fs::write(scratch.join("packed-refs"), ours.unwrap_or_default())?;
             let repo = Repository::open_bare(&scratch)?;
             repo.set_odb(&store.odb()?)?;
-            shared.checked(shared.remote.download(&repo, std::slice::from_ref(&name), &|| ())?)
+            shared.download(&repo, std::slice::from_ref(&name))
         };
         let listed = download();
         remove_all(&scratch)?;

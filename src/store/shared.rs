@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
-use git2::Oid;
+use git2::{Oid, Repository};
 
 use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
 use super::{Remote, Store, USER_REFS};
@@ -18,6 +18,7 @@ const MARKER: &str = "diffmem-cluster";
 const PROBE: &str = "probe";
 /// From this many branches on, one download of them all is cheaper than one for each.
 const MANY: usize = 16;
+const DOWNLOADS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Writes that queued behind a silent remote are refused together, and do not each wait for it.
 const SILENCE_HOLDS_FOR: Duration = Duration::from_secs(1);
@@ -76,8 +77,19 @@ impl Shared {
         last.insert(fresh).1.clone().map_err(Error::Cluster)
     }
 
+    /// A remote that is up refuses it too, if a branch is replaced between its listing and our asking.
+    pub fn download(&self, repo: &Repository, wanted: &[String]) -> Result<Refs> {
+        let mut tries = 1..DOWNLOADS;
+        loop {
+            match self.remote.download(repo, wanted, &|| ()) {
+                Err(_) if tries.next().is_some() && self.listing().is_ok() => {}
+                listed => return self.checked(listed?),
+            }
+        }
+    }
+
     /// A remote that was emptied by mistake must not empty every cache too.
-    pub fn checked(&self, refs: Vec<(String, Oid)>) -> Result<Refs> {
+    fn checked(&self, refs: Vec<(String, Oid)>) -> Result<Refs> {
         let (refs, server) = (Refs::from_iter(refs), format!("{SHELF_REFS}{SERVER_SHELF}"));
         if self.id.get().is_some() && !refs.contains_key(&server) {
             return Err(Error::Cluster(format!("the cluster's remote has lost {server}; restore it")));
@@ -146,7 +158,7 @@ impl Store {
         let names: BTreeSet<_> = ours.keys().chain(theirs.keys()).filter(differs).collect();
         if names.len() >= MANY {
             let wanted = [USER_REFS, SHELF_REFS].map(|refs| format!("{refs}*"));
-            shared.remote.download(&self.repository()?, &wanted, &|| ())?;
+            shared.download(&self.repository()?, &wanted)?;
         }
         let mut has_moved = false;
         for full in names {
