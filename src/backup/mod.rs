@@ -24,6 +24,8 @@ use crate::store::{Era, Pushed, Remote, Replacement};
 const RESTORE_PATIENCE: Duration = Duration::from_secs(5);
 /// An erasure waits this long for the remote, before and after. The round then goes on without it.
 const ERASURE_PATIENCE: Duration = Duration::from_secs(12);
+/// How often a round tries, when others keep pushing to the same branch.
+const TRIES: usize = 4;
 const STALE: &str = "the remote holds history from before an erasure";
 const OUTRANKED: &str =
     "the remote has been through an erasure that this server has not, and both have newer commits";
@@ -143,9 +145,6 @@ impl Backup {
     async fn exchange(self: &Arc<Self>, round: Round) -> Result<()> {
         // Other nodes commit, erase and push to the backup too, so what this one last saw says little.
         let is_in_cluster = self.catalog.store.cluster_id().is_some();
-        if is_in_cluster {
-            self.on_thread(|this| this.catalog.store.follow_all()).await?;
-        }
         if round == Round::Background && lock(&self.pace).take_timer() {
             self.on_thread(|this| this.catalog.look_for_all_hand_edits()).await?;
             self.pull().await?;
@@ -154,9 +153,11 @@ impl Backup {
         } else if round == Round::Asked || is_in_cluster || self.needs_fetch() {
             self.pull().await?;
         }
-        if !self.push(round, false).await? {
+        for attempt in 1..=TRIES {
+            if self.push(round, attempt == TRIES).await? {
+                break;
+            }
             self.pull().await?;
-            self.push(round, true).await?;
         }
         Ok(())
     }
@@ -167,14 +168,19 @@ impl Backup {
     }
 
     async fn pull(self: &Arc<Self>) -> Result<()> {
-        let stale = self.on_thread(Self::take_in).await?;
-        let replaced = if stale.is_empty() { Ok(()) } else { self.replace(stale).await };
-        // A fetch may have brought erased objects back. The next push need not wait for them to go.
-        let this = self.clone();
-        tokio::spawn(async move {
-            this.sweep().await.inspect_err(|error| tracing::warn!(%error, "the sweep failed"))
-        });
-        replaced
+        for _ in 0..TRIES {
+            let stale = self.on_thread(Self::take_in).await?;
+            let is_replaced = if stale.is_empty() { Ok(true) } else { self.replace(stale).await };
+            // A fetch may have brought erased objects back. The next push need not wait for them to go.
+            let this = self.clone();
+            tokio::spawn(async move {
+                this.sweep().await.inspect_err(|error| tracing::warn!(%error, "the sweep failed"))
+            });
+            if is_replaced? {
+                return Ok(());
+            }
+        }
+        Err(Error::Backup("a branch keeps moving while it is being replaced".into()))
     }
 
     async fn sweep(self: &Arc<Self>) -> Result<()> {
@@ -184,7 +190,10 @@ impl Backup {
     /// Gives the remote's branches that are from before an erasure.
     fn take_in(&self) -> Result<Vec<Stale>> {
         let (store, alive) = (&self.catalog.store, || self.progress.send_modify(|_| {}));
-        let (fetched, ours) = (store.fetch(&self.remote, &alive)?, store.heads()?);
+        let fetched = store.fetch(&self.remote, &alive)?;
+        // In this order, or a user whom another node deletes in between would be pushed again.
+        store.follow_all()?;
+        let ours = store.heads()?;
         let (mut conflicts, mut withheld, mut stale) = (Vec::new(), Vec::new(), Vec::new());
         for (user, head) in fetched.heads.iter().filter(|(user, head)| ours.get(user) != Some(head)) {
             alive();
@@ -220,23 +229,18 @@ impl Backup {
         Ok(stale)
     }
 
-    /// Sets each user's branch to ours, and removes the rest, if they are still where the fetch saw them.
-    async fn replace(self: &Arc<Self>, mut stale: Vec<Stale>) -> Result<()> {
+    /// Sets each user's branch to ours, and removes the rest. `false` if one has moved since the fetch.
+    async fn replace(self: &Arc<Self>, mut stale: Vec<Stale>) -> Result<bool> {
         self.take_turn_to_push().await;
         self.on_thread(move |this| {
             let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
-            let send = |stale: &[Stale]| match store.push_leased(
-                &this.remote,
-                &Vec::from_iter(stale.iter().map(|it| it.1.clone())),
-                true,
-            )? {
-                Pushed::Except(refused) => Ok::<_, Error>(refused),
-                Pushed::Behind => Err(Error::Backup("a branch moved while it was being replaced".into())),
+            let send = |stale: &[Stale]| {
+                store.push_leased(&this.remote, &Vec::from_iter(stale.iter().map(|it| it.1.clone())), true)
             };
             for (user, wanted) in stale.iter_mut().filter(|(user, wanted)| wanted.branch == user.branch()) {
                 wanted.head = heads.get(user).copied();
             }
-            let mut refused = send(&stale)?;
+            let Pushed::Except(mut refused) = send(&stale)? else { return Ok(false) };
             // A remote does not delete its default branch, which on GitHub is the first that was pushed.
             let mut kept: Vec<Stale> = stale
                 .iter()
@@ -247,13 +251,14 @@ impl Backup {
             if let Some((user, _)) = kept.first() {
                 let placeholder = store.branch(user)?.placeholder()?;
                 kept.iter_mut().for_each(|(_, wanted)| wanted.head = Some(placeholder));
-                refused.extend(send(&kept)?);
+                let Pushed::Except(also_refused) = send(&kept)? else { return Ok(false) };
+                refused.extend(also_refused);
             }
             lock(&this.standings).replaced(stale, &refused);
             if !refused.is_empty() {
                 lock(&this.pace).note_refusal(false);
             }
-            Ok(())
+            Ok(true)
         })
         .await
     }
@@ -264,8 +269,8 @@ impl Backup {
         lock(&self.pace).note_push();
     }
 
-    /// `false` if the remote has moved, and must be fetched first. Right after a fetch, that counts as a refusal.
-    async fn push(self: &Arc<Self>, round: Round, is_fetched: bool) -> Result<bool> {
+    /// `false` if the remote has moved, and must be fetched first. On the last try, that counts as a refusal.
+    async fn push(self: &Arc<Self>, round: Round, is_last_try: bool) -> Result<bool> {
         let retries = match round {
             Round::Asked => usize::MAX,
             Round::Background | Round::Nudged => lock(&self.pace).retry_is_due().into(),
@@ -284,7 +289,7 @@ impl Backup {
             let branches: Vec<_> = batch.iter().map(|update| (update.branch.clone(), update.head)).collect();
             let pushed =
                 self.on_thread(move |this| match this.catalog.store.push(&this.remote, &branches)? {
-                    Pushed::Behind if is_fetched => {
+                    Pushed::Behind if is_last_try => {
                         Ok(Pushed::none_of(&branches, "the remote has other commits on that branch"))
                     }
                     pushed => Ok(pushed),

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::MutexGuard;
+use std::time::Duration;
 
 use git2::{
     AutotagOption, Cred, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions,
-    RemoteCallbacks, RemoteRedirect, Repository,
+    PushUpdate, RemoteCallbacks, RemoteRedirect, Repository,
 };
 
 use super::{STATE_FILE, Store, USER_REFS};
@@ -16,6 +17,9 @@ use crate::secret::Secret;
 use crate::text;
 
 const SIDE_REFS: &str = "refs/heads/diverged/";
+const DOWNLOADS: usize = 4;
+/// For the push that holds a branch's lock to finish.
+const WINNERS_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -67,7 +71,7 @@ pub struct Replacement {
 pub enum Pushed {
     /// The remote took every branch but these, each with the reason.
     Except(BTreeMap<String, String>),
-    /// Nothing was sent, because the remote has commits that one of the branches lacks.
+    /// One of the branches has moved on the remote, which must be fetched to learn what it has.
     Behind,
 }
 
@@ -114,29 +118,21 @@ impl Store {
     /// Sets these branches of the remote in one push, which is never forced.
     pub fn push(&self, remote: &Remote, branches: &[(String, Head)]) -> Result<Pushed> {
         let updates = branches.iter().map(|(name, head)| (name.as_str(), head.id()));
-        self.send(remote, updates.collect(), remote.callbacks())
+        self.send(remote, updates.collect(), |_| true)
     }
 
     /// It is `Behind` if any of the branches has moved. Only an erasure is forced.
     pub fn push_leased(&self, remote: &Remote, branches: &[Replacement], is_forced: bool) -> Result<Pushed> {
-        let mut callbacks = remote.callbacks();
-        callbacks.push_negotiation(|updates| {
-            let is_leased = |update: &git2::PushUpdate| {
-                let name = update.dst_refname_bytes().strip_prefix(b"refs/heads/");
-                branches
-                    .iter()
-                    .any(|wanted| Some(wanted.branch.as_bytes()) == name && wanted.lease.0 == update.src())
-            };
-            let moved =
-                || git2::Error::new(ErrorCode::NotFastForward, ErrorClass::Reference, "the lease is stale");
-            updates.iter().all(is_leased).then_some(()).ok_or_else(moved)
-        });
+        let is_leased = |update: &PushUpdate| {
+            let name = update.dst_refname_bytes().strip_prefix(b"refs/heads/");
+            branches.iter().any(|it| Some(it.branch.as_bytes()) == name && it.lease.0 == update.src())
+        };
         let sign = if is_forced { "+" } else { "" };
         let source = |head: Option<Head>| format!("{sign}{}", head.map(Head::id).unwrap_or_default());
         self.send(
             remote,
             branches.iter().map(|it| (it.branch.as_str(), source(it.head))).collect(),
-            callbacks,
+            is_leased,
         )
     }
 
@@ -145,12 +141,20 @@ impl Store {
         &self,
         remote: &Remote,
         branches: Vec<(&str, String)>,
-        callbacks: RemoteCallbacks,
+        is_leased: impl Fn(&PushUpdate) -> bool,
     ) -> Result<Pushed> {
         // A push that the remote refuses still returns `Ok`, so a branch counts as refused until we hear otherwise.
         let all = |why: &str| branches.iter().map(|(name, _)| ((*name).to_owned(), why.to_owned())).collect();
         let refused: RefCell<BTreeMap<_, _>> = RefCell::new(all("the remote did not answer for it"));
-        let mut callbacks = callbacks;
+        let offered = RefCell::new(Vec::new());
+        let mut callbacks = remote.callbacks();
+        callbacks.push_negotiation(|updates| {
+            let name = |update: &PushUpdate| String::from_utf8_lossy(update.dst_refname_bytes()).into_owned();
+            offered.replace(updates.iter().map(|update| (name(update), update.src())).collect());
+            let moved =
+                || git2::Error::new(ErrorCode::NotFastForward, ErrorClass::Reference, "the lease is stale");
+            updates.iter().all(&is_leased).then_some(()).ok_or_else(moved)
+        });
         callbacks.push_update_reference(|reference, refusal| {
             let name = reference.trim_start_matches("refs/heads/");
             match refusal {
@@ -166,7 +170,13 @@ impl Store {
         let updates: Vec<_> =
             branches.iter().map(|(name, source)| format!("{source}:refs/heads/{name}")).collect();
         match self.repository()?.remote_anonymous(&remote.url)?.push(&updates, Some(&mut options)) {
-            Ok(()) => Ok(Pushed::Except(refused.take())),
+            Ok(()) => {
+                let (refused, mut offered) = (refused.take(), offered.take());
+                offered.retain(|(name, _)| refused.contains_key(name.trim_start_matches("refs/heads/")));
+                // A cluster's branch is downloaded after each refusal anyway.
+                let has_lost = remote.purpose == Purpose::Backup && remote.has_moved_from(&offered);
+                Ok(if has_lost { Pushed::Behind } else { Pushed::Except(refused) })
+            }
             Err(cause) if cause.code() == ErrorCode::NotFastForward => Ok(Pushed::Behind),
             // One branch's damaged object is no reason to stop trying the others.
             Err(cause)
@@ -190,6 +200,16 @@ impl Remote {
         Ok(listed(connection.map_err(|cause| self.failure("fetch", &cause))?.list()?))
     }
 
+    /// A push that loses a race is refused like any other, so only a second look tells the two apart.
+    fn has_moved_from(&self, refs: &[(String, Oid)]) -> bool {
+        if refs.is_empty() {
+            return false;
+        }
+        std::thread::sleep(WINNERS_TIME);
+        let Ok(now) = self.list().map(BTreeMap::from_iter) else { return false };
+        refs.iter().any(|(name, was)| now.get(name).unwrap_or(&Oid::ZERO_SHA1) != was)
+    }
+
     /// Downloads what the wanted refs lead to, and lists them all.
     pub(super) fn download(
         &self,
@@ -197,19 +217,24 @@ impl Remote {
         wanted: &[String],
         progress: &dyn Fn(),
     ) -> Result<Vec<(String, Oid)>> {
-        let mut connection = repo.remote_anonymous(&self.url)?;
-        let mut callbacks = self.callbacks();
+        let wanted: Vec<_> = wanted.iter().map(|refs| format!("+{refs}:{refs}")).collect();
         let go_on = || {
             progress();
             true
         };
-        callbacks.transfer_progress(|_| go_on()).sideband_progress(|_| go_on());
-        let mut options = FetchOptions::new();
-        options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
-        options.download_tags(AutotagOption::None);
-        let wanted: Vec<_> = wanted.iter().map(|refs| format!("+{refs}:{refs}")).collect();
-        connection.download(&wanted, Some(&mut options)).map_err(|cause| self.failure("fetch", &cause))?;
-        Ok(listed(connection.list()?))
+        let mut retries = 1..DOWNLOADS;
+        loop {
+            let (mut connection, mut callbacks) = (repo.remote_anonymous(&self.url)?, self.callbacks());
+            callbacks.transfer_progress(|_| go_on()).sideband_progress(|_| go_on());
+            let mut options = FetchOptions::new();
+            options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
+            match connection.download(&wanted, Some(options.download_tags(AutotagOption::None))) {
+                Ok(()) => return Ok(listed(connection.list()?)),
+                // A remote that has listed its refs is up. It refuses if one is replaced before we ask for it.
+                Err(_) if connection.list().is_ok() && retries.next().is_some() => {}
+                Err(cause) => return Err(self.failure("fetch", &cause)),
+            }
+        }
     }
 
     fn callbacks(&self) -> RemoteCallbacks<'_> {

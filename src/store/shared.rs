@@ -18,7 +18,6 @@ const MARKER: &str = "diffmem-cluster";
 const PROBE: &str = "probe";
 /// From this many branches on, one download of them all is cheaper than one for each.
 const MANY: usize = 16;
-const DOWNLOADS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Writes that queued behind a silent remote are refused together, and do not each wait for it.
 const SILENCE_HOLDS_FOR: Duration = Duration::from_secs(1);
@@ -77,15 +76,8 @@ impl Shared {
         last.insert(fresh).1.clone().map_err(Error::Cluster)
     }
 
-    /// A remote that is up refuses it too, if a branch is replaced between its listing and our asking.
     pub fn download(&self, repo: &Repository, wanted: &[String]) -> Result<Refs> {
-        let mut tries = 1..DOWNLOADS;
-        loop {
-            match self.remote.download(repo, wanted, &|| ()) {
-                Err(_) if tries.next().is_some() && self.listing().is_ok() => {}
-                listed => return self.checked(listed?),
-            }
-        }
+        self.checked(self.remote.download(repo, wanted, &|| ())?)
     }
 
     /// A remote that was emptied by mistake must not empty every cache too.

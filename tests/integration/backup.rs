@@ -279,6 +279,37 @@ async fn a_push_refused_over_one_branch_does_not_hold_back_the_others() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_push_that_loses_a_race_is_no_refusal() {
+    let (app, remote) = with_one_user().await;
+    let storage = app.data().join("storage");
+    let edit = remote.edit("u", "notes.md", |_| "From a person\n".into());
+    remote.git(&["update-ref", "refs/heads/user/u", "user/u~1"]);
+    let another_node = ["fetch", "-q", storage.to_str().unwrap(), "user/u:user/u"];
+    for (fact, winner) in
+        [("Sings", &["update-ref", "refs/heads/user/u", &edit][..]), ("Rows", &another_node)]
+    {
+        remote.interrupt("/git-receive-pack", winner);
+        app.user("u").post("facts", json!({"content": fact})).await;
+        assert_eq!(app.sync().await.0, 200);
+        assert!(remote.was_interrupted());
+        assert_eq!(remote.git(&HEADS), app.git(&HEADS));
+    }
+    assert_eq!(app.user("u").file("notes.md"), "From a person\n");
+    assert_lacks(&app.log.lock().unwrap(), r#""refused":1"#);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_branch_that_is_replaced_during_a_fetch_fails_no_round() {
+    let (app, remote) = with_one_user().await;
+    remote.edit("u", "notes.md", |_| "Taken back\n".into());
+    remote.interrupt("/git-upload-pack", &["update-ref", "refs/heads/user/u", "user/u~1"]);
+    let (status, reply) = app.sync().await;
+    assert_eq!(status, 200, "{reply}");
+    assert!(remote.was_interrupted());
+    assert_eq!(remote.git(&HEADS), app.git(&HEADS));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn stopping_pushes_what_the_rate_had_held_back() {
     let remote = Remote::start().await;
     let url = format!("file://{}", remote.path().display());

@@ -86,6 +86,19 @@ async fn a_remote_that_refuses_is_reported_and_holds_back_nobody_else() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_branch_that_moves_while_it_is_being_replaced_is_replaced_all_the_same() {
+    for request in ["service=git-receive-pack", "/git-receive-pack"] {
+        let remote = Remote::start().await;
+        let app = backed_up(&remote).await;
+        remote.interrupt(request, &["update-ref", "refs/heads/user/u", "user/u~1"]);
+        let forgotten = app.user("u").post("forget", json!({"text": SECRET})).await;
+        assert_eq!(forgotten["backup"], "replaced", "{forgotten}");
+        assert!(remote.was_interrupted());
+        assert_eq!(remote.git(&["rev-parse", "user/u"]).trim(), app.user("u").head());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_default_branch_that_cannot_be_deleted_is_emptied() {
     let remote = Remote::start().await;
     let app = backed_up(&remote).await;

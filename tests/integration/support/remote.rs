@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
@@ -25,12 +25,16 @@ pub enum Mood {
     Slow,
 }
 
+/// The end of a request's address, and what happens just before the next such request is answered.
+type Interruption = (&'static str, Box<dyn FnOnce() + Send>);
+
 pub struct Remote {
     folder: TempDir,
     pub url: String,
     pub mood: watch::Sender<Mood>,
     requests: Arc<AtomicUsize>,
     pushes: Arc<AtomicUsize>,
+    interruption: Arc<Mutex<Option<Interruption>>>,
 }
 
 impl Remote {
@@ -42,10 +46,12 @@ impl Remote {
             mood: watch::Sender::new(Mood::Up),
             requests: Arc::default(),
             pushes: Arc::default(),
+            interruption: Arc::default(),
         };
         git(remote.folder.path(), &["init", "-q", "--bare", "backup.git"]);
         let (root, mood) = (remote.folder.path().to_owned(), remote.mood.subscribe());
         let (requests, pushes) = (remote.requests.clone(), remote.pushes.clone());
+        let interruption = remote.interruption.clone();
         let handler = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
             requests.fetch_add(1, Ordering::SeqCst);
             let mood =
@@ -58,6 +64,10 @@ impl Remote {
                     .into_response();
             }
             pushes.fetch_add(uri.path().ends_with("git-receive-pack").into(), Ordering::SeqCst);
+            let is_due = |(end, _): &mut Interruption| uri.to_string().ends_with(*end);
+            if let Some((_, happen)) = interruption.lock().unwrap().take_if(is_due) {
+                happen();
+            }
             backend(root, method, uri, headers, body).await
         };
         tokio::spawn(async { axum::serve(listener, axum::Router::new().fallback(handler)).await });
@@ -83,6 +93,17 @@ impl Remote {
 
     pub fn pushes(&self) -> usize {
         self.pushes.load(Ordering::SeqCst)
+    }
+
+    /// Runs git here once, just before the next request whose address ends so, as a second pusher would.
+    pub fn interrupt(&self, request: &'static str, arguments: &[&str]) {
+        let (path, arguments) = (self.path(), Vec::from_iter(arguments.iter().map(|it| it.to_string())));
+        let happen = move || drop(git(&path, &Vec::from_iter(arguments.iter().map(String::as_str))));
+        *self.interruption.lock().unwrap() = Some((request, Box::new(happen)));
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.interruption.lock().unwrap().is_none()
     }
 
     /// Changes a file in a clone, and pushes that.
