@@ -28,10 +28,18 @@ fn transcript(count: usize, line: impl Fn(usize) -> String) -> Request {
 }
 
 pub async fn run() {
-    let inputs: [Input; 11] = [
+    let inputs: [Input; 13] = [
         ("Facts about one entity", 10_000, |n| facts(n, |_| json!({"entity": "Jo", "content": words(9)}))),
         ("Facts in as many sections", 10_000, |n| {
             facts(n, |at| json!({"section": word(at), "content": words(9)}))
+        }),
+        ("Tasks", 10_000, |n| facts(n, |_| json!({"section": "Open Items", "content": words(9)}))),
+        ("News of one task", 10_000, |n| {
+            let status = |at: usize| ["open", "blocked"][at % 2];
+            facts(
+                n,
+                |at| json!({"content": format!("**[{}]** Call Jo — due {}-01-01", status(at), 2000 + at / 2)}),
+            )
         }),
         ("Facts about as many entities", 4000, |n| {
             facts(n, |at| json!({"entity": format!("Jo {at}"), "content": words(9)}))

@@ -21,6 +21,7 @@ const PIECE_BYTES: usize = 800;
 
 pub struct IndexedEntity {
     entity: Entity,
+    keys: OnceLock<Vec<String>>,
     card: OnceLock<Card>,
     segment: OnceLock<Segment>,
 }
@@ -28,9 +29,7 @@ pub struct IndexedEntity {
 /// What is asked of every entity on each write, so that no write has to read them all.
 pub struct Card {
     pub name: String,
-    /// The [`name_key`] of the name, and then of each alias.
-    pub keys: Vec<String>,
-    /// The same names, folded for finding them in text.
+    /// The name and the aliases, folded for finding them in text.
     pub mentions: Vec<String>,
     pub index_line: String,
     pub has_tasks: bool,
@@ -38,24 +37,29 @@ pub struct Card {
 
 impl IndexedEntity {
     pub fn new(entity: Entity) -> Self {
-        Self { entity, card: OnceLock::new(), segment: OnceLock::new() }
+        Self { entity, keys: OnceLock::new(), card: OnceLock::new(), segment: OnceLock::new() }
     }
 
     pub fn edit(&mut self) -> &mut Entity {
-        (self.card, self.segment) = Default::default();
+        (self.keys, self.card, self.segment) = Default::default();
         &mut self.entity
     }
 
+    /// The [`name_key`] of the name, and then of each alias. Unlike the card, it does not read the facts.
+    pub fn keys(&self) -> &[String] {
+        self.keys.get_or_init(|| self.names().map(|name| name_key(&name)).collect())
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        [self.name()].into_iter().chain(self.aliases())
+    }
+
     pub fn card(&self) -> &Card {
-        self.card.get_or_init(|| {
-            let names: Vec<String> = [self.name()].into_iter().chain(self.aliases()).collect();
-            Card {
-                name: self.name(),
-                keys: names.iter().map(|name| name_key(name)).collect(),
-                mentions: names.iter().map(|name| text::fold(name)).collect(),
-                index_line: index::line(self),
-                has_tasks: !self.tasks().is_empty(),
-            }
+        self.card.get_or_init(|| Card {
+            name: self.name(),
+            mentions: self.names().map(|name| text::fold(&name)).collect(),
+            index_line: index::line(self),
+            has_tasks: !self.tasks().is_empty(),
         })
     }
 
@@ -65,8 +69,7 @@ impl IndexedEntity {
             let descriptor = self.file.descriptor();
             let cues =
                 ["role"].into_iter().chain(CUE_KEYS.into_iter().take(3)).flat_map(|key| descriptor.list(key));
-            let about =
-                [self.name()].into_iter().chain(self.aliases()).chain(cues).collect::<Vec<_>>().join(", ");
+            let about = self.names().chain(cues).collect::<Vec<_>>().join(", ");
             let facts = self.ledger.facts().iter().map(|fact| {
                 // Quotes let a question in the speaker's own words, or language, find the fact.
                 let quotes = fact.witness(None).quotes.iter().map(|quote| quote.text.clone());

@@ -239,12 +239,13 @@ impl View {
 
     /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.
     pub fn named(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
-        let key = name_key(name);
+        let (key, name) = (name_key(name), name.trim());
         let rank = |entity: &IndexedEntity| {
             let path = &entity.path;
-            let by_file = [path.stem(), path.link(), path.as_str()].contains(&name.trim()).then_some(2);
-            let how =
-                entity.card().keys.iter().position(|known| *known == key).map(|at| at.min(1)).or(by_file)?;
+            // Most are ruled out without finding their stem.
+            let is_file = path.link().ends_with(name) && [path.stem(), path.link()].contains(&name);
+            let by_file = (is_file || path.as_str() == name).then_some(2);
+            let how = entity.keys().iter().position(|known| *known == key).map(|at| at.min(1)).or(by_file)?;
             Some((how, kind.is_some_and(|kind| !path.is_under(&kind.folder))))
         };
         let ranked = self

@@ -103,7 +103,7 @@ impl<'a> Card<'a> {
             (entity.file.descriptor(), view.ontology.type_of(&entity.path), &entity.card().name);
         let set = |key| descriptor.list(key).iter().map(|item| text::fold(item)).collect();
         let (stem, spellings) = (entity.path.stem(), spellings(name));
-        let names = entity.card().keys.iter().chain(&spellings).map(|name| format!("={}", name_key(name)));
+        let names = entity.keys().iter().chain(&spellings).map(|name| format!("={}", name_key(name)));
         Self {
             entity,
             is_profile: entity.path == view.profile_path,

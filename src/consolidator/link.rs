@@ -75,7 +75,7 @@ pub fn run(workspace: &mut Workspace) {
 fn partners(workspace: &Workspace) -> BTreeMap<MemoryPath, BTreeSet<MemoryPath>> {
     let draft = &*workspace.draft;
     let by_name: HashMap<_, _> =
-        draft.others().flat_map(|entity| entity.card().keys.iter().map(|key| (key, &entity.path))).collect();
+        draft.others().flat_map(|entity| entity.keys().iter().map(|key| (key, &entity.path))).collect();
     let mut partners: BTreeMap<MemoryPath, BTreeSet<MemoryPath>> = BTreeMap::new();
     for group in workspace.changed_together.iter().filter(|group| group.len() <= LARGEST_GROUP) {
         let now = |path| {

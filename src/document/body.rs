@@ -35,6 +35,8 @@ pub enum Kind {
     Heading {
         level: usize,
         title: String,
+        /// See [`section_key`].
+        key: String,
     },
     /// A bullet or a paragraph. The entity gives it its id.
     Fact {
@@ -63,6 +65,30 @@ pub struct Line<'a> {
     /// Empty under the file's title.
     pub heading: &'a str,
     pub nested: bool,
+}
+
+impl Kind {
+    fn heading(level: usize, title: &str) -> Self {
+        Self::Heading { level, title: title.to_owned(), key: section_key(title) }
+    }
+
+    /// Whether it ends the section above it.
+    fn is_border(&self) -> bool {
+        matches!(self, Self::Heading { .. } | Self::Start | Self::End)
+    }
+
+    fn opens(&self, section_key: &str) -> bool {
+        matches!(self, Self::Heading { level: 2.., key, .. } if key == section_key)
+    }
+
+    /// The heading that the lines below it are under, if it changes that.
+    fn heading_below(&self) -> Option<&str> {
+        match self {
+            Self::Heading { level: 1, .. } | Self::End => Some(""),
+            Self::Heading { title, .. } => Some(title),
+            _ => None,
+        }
+    }
 }
 
 impl Block {
@@ -106,7 +132,7 @@ impl Body {
 
     pub fn title(&self) -> Option<String> {
         self.blocks.iter().find_map(|block| match &block.kind {
-            Kind::Heading { level: 1, title } => Some(plain_heading(title)),
+            Kind::Heading { level: 1, title, .. } => Some(plain_heading(title)),
             _ => None,
         })
     }
@@ -114,15 +140,9 @@ impl Body {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         let mut heading = "";
         self.blocks.iter().filter_map(move |block| {
-            match &block.kind {
-                Kind::Heading { level: 1, .. } | Kind::End => heading = "",
-                Kind::Heading { title, .. } => heading = title,
-                Kind::Fact { text, id } => {
-                    return Some(Line { text, id: id.as_ref(), heading, nested: block.is_nested() });
-                }
-                _ => {}
-            }
-            None
+            heading = block.kind.heading_below().unwrap_or(heading);
+            let Kind::Fact { text, id } = &block.kind else { return None };
+            Some(Line { text, id: id.as_ref(), heading, nested: block.is_nested() })
         })
     }
 
@@ -130,7 +150,8 @@ impl Body {
         self.blocks.iter().position(|block| block.fact() == Some(fact))
     }
 
-    pub fn insert(&mut self, place: &Place, id: FactId, text: &str, source: Source) {
+    /// Gives the heading that the fact is then under.
+    pub fn insert(&mut self, place: &Place, id: FactId, text: &str, source: Source) -> &str {
         let at = match place {
             Place::Section(title) => self.section_end(title),
             Place::After(fact) => {
@@ -146,6 +167,7 @@ impl Body {
         });
         let fact = self.fact(bullet, id, text, source);
         self.splice(at, (!joins).then(|| self.blank()).into_iter().chain([fact]).collect());
+        self.blocks[..at].iter().rev().find_map(|block| block.kind.heading_below()).unwrap_or_default()
     }
 
     /// Puts another fact in the place of `old`, with the same bullet and indent.
@@ -165,7 +187,7 @@ impl Body {
     /// Removes the headings with nothing under them of whose title `goes` is true.
     pub fn drop_empty_sections(&mut self, goes: &dyn Fn(&str) -> bool) {
         for at in (0..self.blocks.len()).rev() {
-            let Kind::Heading { level: level @ 2.., title } = &self.blocks[at].kind else { continue };
+            let Kind::Heading { level: level @ 2.., title, .. } = &self.blocks[at].kind else { continue };
             let end =
                 at + 1 + self.blocks[at + 1..].iter().take_while(|block| block.kind == Kind::Blank).count();
             let is_next =
@@ -211,18 +233,12 @@ impl Body {
 
     pub(super) fn heading(&self, title: &str) -> Option<usize> {
         let wanted = section_key(title);
-        // Every insert looks at every heading, and most can be ruled out without making their key.
-        let may_be =
-            |title: &str| letters(title).eq(letters(&wanted)) || !title.is_ascii() || title.contains('[');
-        let is_it = |title: &str| may_be(title) && section_key(title) == wanted;
-        self.blocks
-            .iter()
-            .position(|block| matches!(&block.kind, Kind::Heading { level: 2.., title } if is_it(title)))
+        self.blocks.iter().position(|block| block.kind.opens(&wanted))
     }
 
     pub(super) fn next_section(&self, heading: usize) -> usize {
-        let ends = |block: &Block| matches!(block.kind, Kind::Heading { .. } | Kind::Start | Kind::End);
-        self.blocks[heading + 1..].iter().position(ends).map_or(self.blocks.len(), |at| heading + 1 + at)
+        let next = self.blocks[heading + 1..].iter().position(|block| block.kind.is_border());
+        next.map_or(self.blocks.len(), |at| heading + 1 + at)
     }
 
     pub(super) fn before_blanks(&self, at: usize) -> usize {
@@ -241,14 +257,15 @@ impl Body {
             return self.before_blanks(self.next_section(at));
         }
         let at = self.end();
-        let kind = Kind::Heading { level: 2, title: title.to_owned() };
+        let kind = Kind::heading(2, title);
         self.splice(at, vec![self.blank(), Block { raw: format!("## {title}{}", self.newline), kind }]);
         at + 2
     }
 
     /// The end of the body, but above closing Open Items, where a plain fact would read as a task.
     pub(super) fn end(&self) -> usize {
-        let tasks = self.heading(OPEN_ITEMS).filter(|&at| self.next_section(at) == self.blocks.len());
+        let last = self.blocks.iter().rposition(|block| block.kind.is_border());
+        let tasks = last.filter(|&at| self.blocks[at].kind.opens(&section_key(OPEN_ITEMS)));
         self.before_blanks(tasks.unwrap_or(self.blocks.len()))
     }
 }
@@ -261,10 +278,6 @@ pub fn plain_heading(title: &str) -> String {
 /// Equal for headings that differ only in tags, emoji, emphasis or case.
 pub fn section_key(title: &str) -> String {
     text::fold(&TAG.replace_all(title, ""))
-}
-
-fn letters(text: &str) -> impl Iterator<Item = u8> {
-    text.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
 }
 
 /// A fact on one line, without its bullet or the marks of its source and of any doubt.
@@ -290,7 +303,7 @@ fn structure(line: &str) -> Option<Kind> {
     let trimmed = line.trim();
     Some(match HEADING.captures(line) {
         _ if trimmed.is_empty() => Kind::Blank,
-        Some(found) => Kind::Heading { level: found[1].len(), title: found[2].trim().to_owned() },
+        Some(found) => Kind::heading(found[1].len(), found[2].trim()),
         None if trimmed.starts_with("/START") => Kind::Start,
         None if trimmed.starts_with("/END") => Kind::End,
         None if DECORATION.is_match(trimmed) || fact_text(line).is_empty() => Kind::Other,

@@ -146,7 +146,7 @@ impl Entity {
                 None => self.record_in_the_past(edit, old, text),
             };
         }
-        let twin = self.current().find(|fact| fact.key == key).cloned();
+        let twin = self.ledger.with_key(&key).filter(|fact| fact.is_current()).last().cloned();
         let status = status_of(text).filter(|_| edit.witness.source.is_vouched());
         let new = twin.as_ref().map_or(&edit.id, |twin| &twin.id).clone();
         match (&twin, old.section == STATUS_SECTION) {
@@ -180,7 +180,7 @@ impl Entity {
     /// The same fact, if it is current, or if saying it again must not bring it back.
     fn already_known(&self, edit: &Edit, text: &str) -> Option<Fact> {
         let key = fact_key(text);
-        let same = || self.ledger.facts().iter().rev().filter(|fact| !fact.rejected && fact.key == key);
+        let same = || self.ledger.with_key(&key).filter(|fact| !fact.rejected);
         let stays_past = |fact: &&Fact| edit.witness.source.is_hearsay() || ended_later(edit, fact);
         same().find(|fact| fact.is_current()).or_else(|| same().find(stays_past)).cloned()
     }
@@ -191,7 +191,7 @@ impl Entity {
             fact.witness(None).op == edit.witness.op
                 && Task::parse(&fact.text).status == Task::parse(text).status
         };
-        let lines = || self.lines_of_task(text).filter(|fact| !is_sibling(fact));
+        let lines = || self.ledger.lines_of_task(text).filter(|fact| !is_sibling(fact));
         lines().find(|fact| fact.is_current()).or_else(|| lines().find(|fact| ended_later(edit, fact)))
     }
 
@@ -214,9 +214,8 @@ impl Entity {
     /// Fits a fact from an earlier-dated session between the values that came before and after it.
     fn record_in_the_past(&mut self, edit: &Edit, newer: &Fact, text: &str) -> Outcome {
         let date = edit.witness.date;
-        let last = self.ledger.latest(newer, None);
-        let values =
-            || self.ledger.facts().iter().filter(|fact| self.ledger.latest(fact, None).id == last.id);
+        let (last, versions) = (self.ledger.latest(newer, None), self.ledger.versions(newer));
+        let values = || versions.iter();
         let previous = values()
             .filter(|fact| fact.end.is_some() && fact.since() <= date)
             .max_by_key(|fact| fact.since());
@@ -241,11 +240,7 @@ impl Entity {
                 self.file.set_status(status_of(text));
                 section.clone()
             }
-            _ => {
-                self.file.body.insert(place, edit.id.clone(), text, edit.witness.source);
-                let line = self.file.body.lines().find(|line| line.id == Some(&edit.id));
-                line.map(|line| line.heading.to_owned()).unwrap_or_default()
-            }
+            _ => self.file.body.insert(place, edit.id.clone(), text, edit.witness.source).to_owned(),
         };
         self.exists = true;
         self.assert(edit, text, &section);

@@ -130,7 +130,7 @@ impl Entity {
     }
 
     pub fn status_fact(&self) -> Option<&Fact> {
-        self.current().find(|fact| fact.section == STATUS_SECTION)
+        self.ledger.facts().iter().rfind(|fact| fact.is_current() && fact.section == STATUS_SECTION)
     }
 
     /// The current facts in the order of the file.
@@ -167,18 +167,6 @@ impl Entity {
             heading.1 && !line.nested
         });
         lines.filter_map(|line| Some((Task::parse(line.text), self.ledger.get(line.id?)?))).collect()
-    }
-
-    /// Every line, past or present, that is about the same task as this text. The newest comes first.
-    pub fn lines_of_task(&self, text: &str) -> impl Iterator<Item = &Fact> {
-        let task = Task::is_task(text).then(|| Task::parse(text));
-        let title = task.as_ref().map(|task| fact_key(&task.title));
-        let facts = self.ledger.facts().iter().rev().take(if task.is_some() { usize::MAX } else { 0 });
-        let likely = facts.filter(move |fact| title.as_ref().is_some_and(|title| fact.key.contains(title)));
-        likely.filter(move |fact| {
-            is_open_items(&fact.section)
-                && task.as_ref().is_some_and(|task| task.is_same_as(&Task::parse(&fact.text)))
-        })
     }
 
     /// Grows with the number of edits and fades over about a month.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use super::lookup::Lookups;
 use crate::ids::{FactId, SessionId};
 use crate::text;
 
@@ -323,6 +324,7 @@ pub struct Ledger {
     positions: HashMap<FactId, usize>,
     operations: HashSet<String>,
     last_date: Option<NaiveDate>,
+    pub(super) lookups: Lookups,
 }
 
 impl Ledger {
@@ -354,15 +356,6 @@ impl Ledger {
         self.positions.iter().map(|(id, at)| (id, &self.facts[*at].id)).filter(|(id, own)| id != own)
     }
 
-    /// The fact itself, or the last of those that took its place by that day.
-    pub fn latest<'a>(&'a self, fact: &'a Fact, as_of: Option<NaiveDate>) -> &'a Fact {
-        let next = |fact: &&'a Fact| match fact.status(as_of) {
-            Some(FactStatus::Superseded) => self.get(fact.end.as_ref()?.by.as_ref()?),
-            _ => None,
-        };
-        std::iter::successors(Some(fact), next).take(self.facts.len()).last().unwrap_or(fact)
-    }
-
     /// How many operations have touched the entity, and the date of the latest.
     pub fn activity(&self) -> (usize, Option<NaiveDate>) {
         (self.operations.len(), self.last_date)
@@ -388,6 +381,7 @@ impl Ledger {
     pub fn respell(&mut self, id: &FactId, text: &str, section: &str) {
         if let Some(at) = self.position(id) {
             (self.facts[at].text, self.facts[at].section) = (text.to_owned(), section.to_owned());
+            self.lookups = Lookups::default();
         }
     }
 
@@ -401,6 +395,7 @@ impl Ledger {
             self.operations.insert(witness.op.clone());
             self.last_date = self.last_date.max(witness.date);
         }
+        self.lookups.drop_successions();
         let known = self.position(&id).map(|at| &mut self.facts[at]);
         match (happening, known) {
             (Happening::Assert { text, section, .. }, None) => self.begin(id, text, section, false, witness),
@@ -431,7 +426,7 @@ impl Ledger {
     fn begin(&mut self, id: FactId, text: String, section: String, rejected: bool, first: Witness) {
         self.positions.insert(id.clone(), self.facts.len());
         let key = fact_key(&text);
-        self.facts.push(Fact {
+        let fact = Fact {
             id,
             text,
             key,
@@ -442,7 +437,9 @@ impl Ledger {
             end: None,
             review: None,
             is_duplicate: false,
-        });
+        };
+        self.lookups.add(self.facts.len(), &fact);
+        self.facts.push(fact);
     }
 }
 

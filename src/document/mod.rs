@@ -12,6 +12,7 @@ mod frontmatter;
 pub mod index;
 pub mod ledger;
 pub mod links;
+mod lookup;
 pub mod names;
 mod overlap;
 mod plain_text;

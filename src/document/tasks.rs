@@ -35,13 +35,16 @@ static DUE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)\bdue:?\s*(\d
 static ASIDE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\([^)]*\)"));
 
 /// `**[status]** Title — assignee [[slug]], due YYYY-MM-DD`
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     /// As it was written.
     pub status: String,
     pub title: String,
     pub owner: Option<String>,
     pub due: Option<String>,
+    /// The [`fact_key`] of the title.
+    pub(super) key: String,
+    owner_key: String,
     /// Whatever else follows the title, folded.
     remark: String,
 }
@@ -56,10 +59,13 @@ impl Task {
         let (status, rest) = split_status(line);
         let (title, details) = rest.split_at(TITLE_END.find(rest).map_or(rest.len(), |end| end.start()));
         let detail = |pattern: &Regex| pattern.captures(details).map(|found| found[1].trim().to_owned());
+        let owner = detail(&OWNER);
         Self {
             status: status.to_owned(),
             title: title.trim().to_owned(),
-            owner: detail(&OWNER),
+            key: fact_key(title.trim()),
+            owner_key: text::fold(&text::unlink(owner.as_deref().unwrap_or_default())),
+            owner,
             due: detail(&DUE),
             remark: text::fold(&DUE.replace(&OWNER.replace(details, ""), "")),
         }
@@ -67,12 +73,9 @@ impl Task {
 
     /// Whether both lines are about one task. A detail that only one of them gives does not set them apart.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let owner = |task: &Self| {
-            task.owner.as_deref().map(|owner| text::fold(&text::unlink(owner))).unwrap_or_default()
-        };
         let agree = |a: &str, b: &str| a.is_empty() || b.is_empty() || a == b;
-        fact_key(&self.title) == fact_key(&other.title)
-            && agree(&owner(self), &owner(other))
+        self.key == other.key
+            && agree(&self.owner_key, &other.owner_key)
             && agree(&self.remark, &other.remark)
     }
 

@@ -62,7 +62,7 @@ impl Entity {
             })
         };
         body.blocks
-            .retain(|block| !matches!(&block.kind, Kind::Heading { level: 1, title } if is_name(title)));
+            .retain(|block| !matches!(&block.kind, Kind::Heading { level: 1, title, .. } if is_name(title)));
         for section in body.sections() {
             self.file.body.graft(body.blocks[section.span].to_vec());
         }
@@ -116,7 +116,7 @@ impl Body {
         let contexts = self.blocks.iter().map(|block| {
             let (level, title) = match &block.kind {
                 Kind::Heading { level: 1, .. } | Kind::Start | Kind::End => (0, None),
-                Kind::Heading { level, title } => (*level, Some(plain_heading(title))),
+                Kind::Heading { level, title, .. } => (*level, Some(plain_heading(title))),
                 Kind::Fact { text, .. } if block.is_lead_in() => {
                     (LEAD_IN, Some(plain_heading(text).trim_end_matches(':').to_owned()))
                 }
@@ -270,7 +270,7 @@ impl Body {
 fn set_level(blocks: &mut [Block], wanted: usize) {
     let first = blocks.iter().find_map(Block::level).unwrap_or(wanted);
     for block in blocks.iter_mut().filter(|_| first != wanted) {
-        if let Kind::Heading { level, title } = &mut block.kind {
+        if let Kind::Heading { level, title, .. } = &mut block.kind {
             *level = (*level + wanted).saturating_sub(first).clamp(2, 6);
             block.raw = format!("{} {title}\n", "#".repeat(*level));
         }

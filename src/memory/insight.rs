@@ -86,8 +86,7 @@ impl Memory {
         let explained = self.catalog.read(user, None, move |view| {
             let (entity, fact) = view.fact(&id)?;
             let (ledger, witness) = (&entity.ledger, fact.witness(None));
-            let chain =
-                ledger.facts().iter().filter(|it| ledger.latest(it, None).id == ledger.latest(fact, None).id);
+            let chain = ledger.versions(fact).into_iter();
             let mut history: Vec<FactRecord> = chain.filter_map(|fact| record(entity, fact, None)).collect();
             history.sort_by_key(|fact| (fact.replaced_by.is_none(), fact.timestamp));
             let spans: Vec<[usize; 2]> = witness.quotes.iter().filter_map(|quote| quote.lines).collect();
@@ -120,7 +119,7 @@ impl Memory {
             let blocks = parsed.file.body.blocks.iter().filter_map(|block| {
                 let fact = entity.zip(block.fact()).and_then(|(entity, id)| entity.ledger.get(id));
                 let (kind, level, text) = match &block.kind {
-                    Kind::Heading { level, title } => ("heading", *level, plain_heading(title)),
+                    Kind::Heading { level, title, .. } => ("heading", *level, plain_heading(title)),
                     Kind::Fact { .. } if block.raw.trim_start().starts_with("```") => {
                         ("code", 0, block.raw.clone())
                     }

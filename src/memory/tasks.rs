@@ -168,9 +168,7 @@ fn find<'a>(view: &'a View, id: &FactId) -> Result<(&'a Entity, &'a Fact)> {
 }
 
 fn record(view: &View, entity: &Entity, fact: &Fact) -> TaskRecord {
-    let (task, ledger) = (Task::parse(&fact.text), &entity.ledger);
-    let lines: Vec<&Fact> =
-        ledger.facts().iter().filter(|line| ledger.latest(line, None).id == fact.id).collect();
+    let (task, lines) = (Task::parse(&fact.text), entity.ledger.versions(fact));
     TaskRecord {
         id: lines.first().map_or(&fact.id, |first| &first.id).clone(),
         fact_id: fact.id.clone(),

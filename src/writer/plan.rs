@@ -116,7 +116,7 @@ impl FilePlan {
             !draft
                 .others()
                 .chain(draft.profile())
-                .any(|other| other.path != self.target.path && other.card().keys[0] == key)
+                .any(|other| other.path != self.target.path && other.keys()[0] == key)
         });
         index.0.insert("aliases".into(), aliases.into());
         index

@@ -138,7 +138,7 @@ impl<'a> Resolver<'a> {
         let written = update.replacement_text.as_deref().unwrap_or_default();
         let searched = Body::parse(update.search_text.as_deref().unwrap_or_default());
         let anchor = searched.blocks.iter().rev().find_map(|block| match &block.kind {
-            Kind::Heading { level: 2.., title } => Some(title.as_str()),
+            Kind::Heading { level: 2.., title, .. } => Some(title.as_str()),
             _ => None,
         });
         let section = update.section.as_deref().or(anchor);

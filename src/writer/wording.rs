@@ -31,13 +31,13 @@ impl<'a> Wording<'a> {
     }
 
     pub fn addition(&self, entity: &Entity, text: &str, place: &Place) -> Action {
-        let has_status = !self.kind.statuses.is_empty() || entity.status_fact().is_some();
+        let has_status = || !self.kind.statuses.is_empty() || entity.status_fact().is_some();
         let among_tasks = match place {
             Place::Section(title) => is_open_items(title),
             Place::After(fact) => entity.ledger.get(fact).is_some_and(|fact| is_open_items(&fact.section)),
             Place::End => false,
         };
-        let (text, place) = match self.status(text).filter(|_| has_status) {
+        let (text, place) = match self.status(text).filter(|_| has_status()) {
             Some(status) => (status, Place::Section(STATUS_SECTION.to_owned())),
             None if among_tasks => (self.task(text), place.clone()),
             None if Task::is_task(text) => (self.task(text), Place::Section(OPEN_ITEMS.to_owned())),
@@ -66,7 +66,7 @@ impl<'a> Wording<'a> {
         let key = fact_key(text);
         *place == Place::Section(STATUS_SECTION.to_owned())
             || entity.current().any(|fact| fact.key == key)
-            || entity.lines_of_task(text).any(Fact::is_current)
+            || entity.ledger.lines_of_task(text).any(Fact::is_current)
     }
 
     fn status(&self, text: &str) -> Option<String> {
