@@ -99,7 +99,7 @@ pub enum Operation {
     },
     /// Compare two commits, or find the drift between two snapshots
     Diff {
-        /// A commit, a snapshot file or a stored snapshot
+        /// A commit (its id, or as in HEAD~2), a snapshot file or a stored snapshot
         old: String,
         /// The same [default: the memory as it is now]
         new: Option<String>,

@@ -92,7 +92,9 @@ async fn call(operation: Operation, client: &Client, user: &UserId) -> Result<Op
 }
 
 fn is_commit(name: &str) -> bool {
-    name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit()) && !Path::new(name).exists()
+    let base = name.split(['~', '^']).next().unwrap_or_default();
+    let is_id = base.len() >= 7 && base.chars().all(|c| c.is_ascii_hexdigit());
+    (is_id || base == "HEAD") && !Path::new(name).exists()
 }
 
 /// The file's JSON, or else the name for the server to look up.

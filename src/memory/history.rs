@@ -146,7 +146,7 @@ impl Memory {
 
     /// From one commit to another, or to the newest, in one file or folder if `path` names one.
     ///
-    /// With no `from`, it is what the commit `to` itself changed.
+    /// With no `from`, it is what the commit `to` itself changed. Both take git's names too, such as `HEAD~2`.
     pub async fn diff(
         &self,
         user: &UserId,
@@ -158,9 +158,10 @@ impl Memory {
         let (from, to) = (from.map(str::to_owned), to.map(str::to_owned));
         let compared = self.catalog.read(user, None, move |view| {
             let (history, branch) = (catalog.history(view)?, catalog.store.branch(&view.user)?);
-            let to = to.as_deref().map_or(Ok(0), |to| history.position(to))?;
+            let position = |name: &str| history.named(name)?.ok_or_else(|| Error::not_found("Commit", name));
+            let to = to.as_deref().map_or(Ok(0), position)?;
             let from = match &from {
-                Some(from) => history.snapshot_at(history.position(from)?)?,
+                Some(from) => history.snapshot_at(position(from)?)?,
                 None => history.snapshot_before(to)?,
             };
             let (old, new) =

@@ -173,6 +173,28 @@ impl History<'_> {
         found.ok_or_else(|| Error::not_found("Commit", id))
     }
 
+    /// The position of the commit that git would mean by a name such as `HEAD~2` or `1a2b3c4^`.
+    pub fn named(&self, name: &str) -> Result<Option<usize>> {
+        let commits = self.commits()?;
+        let (base, mut steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
+        let is_tip = ["HEAD", "@", &self.branch_name()].contains(&base.trim_start_matches("refs/heads/"));
+        let id = base.to_ascii_lowercase();
+        let mut named = (0..commits.len()).filter(|at| id.len() >= 4 && commits[*at].id.starts_with(&id));
+        let mut at = if is_tip { Some(0) } else { named.next().filter(|_| named.next().is_none()) };
+        let parent = |at: usize, nth: usize| commits[at].parents.get(nth).copied();
+        while let Some(step) = steps.chars().next() {
+            let end = steps[1..].find(['~', '^']).map_or(steps.len(), |end| end + 1);
+            let Ok(count) = (if end == 1 { Ok(1) } else { steps[1..end].parse() }) else { return Ok(None) };
+            at = match step {
+                '~' => at.and_then(|at| (0..count).try_fold(at, |at, _| parent(at, 0))),
+                _ if count == 0 => at,
+                _ => at.and_then(|at| parent(at, count - 1)),
+            };
+            steps = &steps[end..];
+        }
+        Ok(at)
+    }
+
     /// The operations that an undo has taken back, unless that was undone in its turn.
     pub fn undone(&self) -> Result<HashSet<&str>> {
         let mut undone = HashSet::new();

@@ -193,6 +193,7 @@ async fn the_commands_work_alike_on_a_folder_beside_its_server_and_by_address() 
         let before = json("log -n 1")["commits"][0]["commit"].as_str().unwrap().to_owned();
         assert_holds(&text("reflect"), "Repaired in");
         assert_holds(&text(&format!("diff {before}")), "- ada: Lives in Bath");
+        assert_eq!(text("diff HEAD~1 HEAD"), text(&format!("diff {before}")));
         assert_holds(&text(&format!("undo {}", &text("log")[..8])), "+ ada: Lives in Bath");
         text("undo --session chat");
         assert_lacks(&text("recall kayak"), "orange");

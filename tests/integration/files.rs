@@ -107,6 +107,10 @@ async fn history_pages_and_a_diff_gives_a_patch_and_facts() {
         [column(&diff["added"], "content"), column(&diff["removed"], "content")],
         [["Sings"], ["Rows"]]
     );
+    assert_eq!(user.get("diff?from=HEAD~3&to=HEAD").await["patch"], diff["patch"]);
+    for name in ["HEAD~99", "HEAD~x", "HEAD^2"] {
+        assert_eq!(user.call(Method::GET, &format!("diff?from={name}"), Value::Null).await.0, 404, "{name}");
+    }
     let clone = tempfile::tempdir().unwrap();
     app.git(&["clone", "-qb", "user/u", ".", clone.path().to_str().unwrap()]);
     fs::write(app.folder.path().join("patch"), diff["patch"].as_str().unwrap()).unwrap();

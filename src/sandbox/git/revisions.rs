@@ -71,24 +71,7 @@ pub fn commit(sandbox: &Sandbox, name: &str) -> Run<usize> {
     {
         return refuse(format!("git: the revision {name} is not supported here. {SUPPORTED}"));
     }
-    let commits = sandbox.history.commits()?;
-    let (base, mut steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
-    let is_tip =
-        ["HEAD", "@", &sandbox.history.branch_name()].contains(&base.trim_start_matches("refs/heads/"));
-    let id = base.to_ascii_lowercase();
-    let mut named = (0..commits.len()).filter(|at| id.len() >= 4 && commits[*at].id.starts_with(&id));
-    let mut at = if is_tip { Some(0) } else { named.next().filter(|_| named.next().is_none()) };
-    while let Some(step) = steps.chars().next() {
-        let end = steps[1..].find(['~', '^']).map_or(steps.len(), |end| end + 1);
-        let count: usize = if end == 1 { 1 } else { steps[1..end].parse().map_err(|_| unknown(name))? };
-        at = match step {
-            '~' => at.and_then(|at| (0..count).try_fold(at, |at, _| commits[at].parents.first().copied())),
-            _ if count == 0 => at,
-            _ => at.and_then(|at| commits[at].parents.get(count - 1).copied()),
-        };
-        steps = &steps[end..];
-    }
-    at.ok_or_else(|| unknown(name))
+    sandbox.history.named(name)?.ok_or_else(|| unknown(name))
 }
 
 /// The two ends of `A..B` or `A...B`, and whether it had three dots. A missing end is `HEAD`.
