@@ -66,8 +66,9 @@ struct Slot {
 
 impl Catalog {
     pub fn open(config: &Config) -> Result<Self> {
+        // A quarter is left for libgit2's own caches, which fill during a repack.
+        let capacity = (config.cache_bytes >> 10) * 3 / 4;
         // A memory larger than the whole cache is still kept, alone, rather than parsed on every read.
-        let capacity = config.cache_bytes >> 10;
         let views = Cache::builder()
             .max_capacity(capacity)
             .eviction_policy(EvictionPolicy::lru())
