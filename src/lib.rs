@@ -69,7 +69,7 @@ pub use crate::cli::run_command_line;
 pub use crate::config::Config;
 pub use crate::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::document::edit::Changes;
-pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Review, Source};
+pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason, Review, Source};
 pub use crate::document::session::Conversation;
 pub use crate::document::turn::{Message, Role};
 pub use crate::eraser::{Doomed, Forget, Found, Preview};

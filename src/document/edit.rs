@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::Place;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{Fact, Happening, Source, Witness, fact_key};
+use super::ledger::{Fact, Happening, Reason, Source, Witness, fact_key};
 use super::tasks::Task;
 use crate::ids::FactId;
 
@@ -17,6 +17,8 @@ pub struct Edit {
     pub witness: Witness,
     /// It was meant to change a line that could not be found.
     pub unplaced: bool,
+    /// Why the fact that it replaces or deletes is no longer current, if that is known.
+    pub reason: Option<Reason>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +70,9 @@ pub struct Changes {
     pub replaced: usize,
     /// Facts that were taken back.
     pub removed: usize,
+    /// Facts that were withdrawn, and are no longer recalled in any form.
+    #[serde(default)]
+    pub withdrawn: usize,
     /// Proposals that were kept out because their quote is not in the transcript.
     pub unsupported: usize,
     /// Edits whose target was not found. Their new text was appended.
@@ -89,6 +94,7 @@ impl Changes {
         self.added += other.added;
         self.replaced += other.replaced;
         self.removed += other.removed;
+        self.withdrawn += other.withdrawn;
         self.unsupported += other.unsupported;
         self.unplaced += other.unplaced;
     }
@@ -96,7 +102,11 @@ impl Changes {
 
 impl Edit {
     pub fn new(action: Action, witness: Witness) -> Self {
-        Self { id: FactId::random(), action, witness, unplaced: false }
+        Self { id: FactId::random(), action, witness, unplaced: false, reason: None }
+    }
+
+    pub fn because(self, reason: Reason) -> Self {
+        Self { reason: Some(reason), ..self }
     }
 }
 
@@ -164,7 +174,11 @@ impl Entity {
                 self.assert(edit, text, &old.section);
             }
         }
-        self.ledger.record(&old.id, Happening::Replace { by: new.clone() }, &edit.witness);
+        self.ledger.record(
+            &old.id,
+            Happening::Replace { by: new.clone(), reason: edit.reason },
+            &edit.witness,
+        );
         Outcome::Replaced { old: old.id.clone(), new }
     }
 
@@ -173,7 +187,7 @@ impl Entity {
             return Outcome::Refused;
         }
         self.take_out(old);
-        self.ledger.record(&old.id, Happening::Retract, &edit.witness);
+        self.ledger.record(&old.id, Happening::Retract { reason: edit.reason }, &edit.witness);
         Outcome::Removed(old.id.clone())
     }
 
@@ -223,13 +237,24 @@ impl Entity {
         let said =
             values().flat_map(|fact| fact.witnesses().filter(|w| w.is_firm()).map(|w| (w.date, &fact.id)));
         let (ending, ended) = match said.filter(|(said, _)| *said > date).min() {
-            Some((said, next)) => (Happening::Replace { by: next.clone() }, said),
-            None => (Happening::Retract, last.end.as_ref().or(newer.end.as_ref()).and_then(|end| end.date)),
+            Some((said, next)) => (Happening::Replace { by: next.clone(), reason: None }, said),
+            None => (
+                Happening::Retract { reason: last.reason() },
+                last.end.as_ref().or(newer.end.as_ref()).and_then(|end| end.date),
+            ),
         };
         self.assert(edit, text, &newer.section);
-        self.ledger.record(&edit.id, ending, &Witness::new(&edit.witness.op, ended, edit.witness.source));
+        self.ledger.record(
+            &edit.id,
+            ending,
+            &Witness { date: ended, quotes: Vec::new(), ..edit.witness.clone() },
+        );
         if let Some(previous) = previous {
-            self.ledger.record(&previous, Happening::Replace { by: edit.id.clone() }, &edit.witness);
+            self.ledger.record(
+                &previous,
+                Happening::Replace { by: edit.id.clone(), reason: None },
+                &edit.witness,
+            );
         }
         Outcome::Outdated(edit.id.clone())
     }

@@ -51,7 +51,7 @@ impl Entity {
     /// Takes the file's text as the truth, and records the facts that came and went with it.
     pub fn rewrite(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) {
         for id in self.take_lines(file, &witness) {
-            self.ledger.record(&id, Happening::Retract, &witness(""));
+            self.ledger.record(&id, Happening::Retract { reason: None }, &witness(""));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ledger::{Event, Happening, Ledger};
+use super::ledger::{Event, Happening, Ledger, Reason};
 use crate::ids::FactId;
 
 impl Event {
@@ -16,8 +16,16 @@ impl Event {
         matches!(self.happening, Happening::Confirm | Happening::Merge { .. })
     }
 
+    /// Why it ends its fact, if it does and says why.
+    pub fn reason(&self) -> Option<Reason> {
+        match self.happening {
+            Happening::Replace { reason, .. } | Happening::Retract { reason } => reason,
+            _ => None,
+        }
+    }
+
     pub fn ends(&self) -> bool {
-        matches!(self.happening, Happening::Replace { .. } | Happening::Retract | Happening::Duplicate)
+        matches!(self.happening, Happening::Replace { .. } | Happening::Retract { .. } | Happening::Duplicate)
     }
 }
 
@@ -80,8 +88,11 @@ impl Ledger {
         });
         // What has ended the one of two twins has ended the other.
         let endings = rest.events().filter(Event::ends).filter_map(|event| {
-            let ending =
-                Event { fact: twins.get(&event.fact)?.clone(), happening: Happening::Retract, ..event };
+            let ending = Event {
+                fact: twins.get(&event.fact)?.clone(),
+                happening: Happening::Retract { reason: event.reason() },
+                ..event
+            };
             Some(format!("{}\n", serde_json::json!(ending)))
         });
         let events = endings.fold(unmerged, |events, ending| events + &ending);
@@ -127,17 +138,17 @@ impl Ledger {
             let mut last = event;
             for _ in 0..events.len() {
                 let (happening, witness) = match &last.happening {
-                    Happening::Replace { by } if is_gone(by) => {
+                    Happening::Replace { by, .. } if is_gone(by) => {
                         last = endings.get(&own(by))?;
                         continue;
                     }
-                    Happening::Replace { by } => {
+                    Happening::Replace { by, .. } => {
                         let teller = if goes(last) { heir(by)? } else { last };
-                        (Happening::Replace { by: name(by) }, &teller.witness)
+                        (Happening::Replace { by: name(by), reason: event.reason() }, &teller.witness)
                     }
                     _ if goes(last) => return None,
                     same if last == event => (same.clone(), &last.witness),
-                    _ => (Happening::Retract, &last.witness),
+                    _ => (Happening::Retract { reason: last.reason() }, &last.witness),
                 };
                 return Some(Event { fact: name(&event.fact), happening, witness: witness.clone() });
             }
@@ -170,11 +181,13 @@ mod tests {
             let (name, old) = (&step[step.len() - 1..], step.split_once('>').map(|(old, _)| old));
             let happening = match ledger.get(&id(name)) {
                 None => Happening::Assert { text: name.into(), section: String::new(), unplaced: false },
-                Some(_) if step.starts_with('-') => Happening::Retract,
+                Some(_) if step.starts_with('-') => Happening::Retract { reason: None },
                 Some(_) => Happening::Confirm,
             };
             ledger.record(&id(name), happening, &witness);
-            old.inspect(|old| ledger.record(&id(old), Happening::Replace { by: id(name) }, &witness));
+            old.inspect(|old| {
+                ledger.record(&id(old), Happening::Replace { by: id(name), reason: None }, &witness)
+            });
         }
         let rest = ledger.without(&|event| event.witness.op == undone.to_string());
         rest.facts().iter().filter(|fact| fact.is_current()).map(|fact| fact.text.as_str()).collect()

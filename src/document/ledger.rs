@@ -81,6 +81,23 @@ pub enum FactStatus {
     Retracted,
 }
 
+/// Why a fact stopped being current.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// It was true, and something else is now.
+    Changed,
+    /// It was true and is over, as a plan that was carried out or called off.
+    Ended,
+    /// It was never true.
+    Wrong,
+    /// The person took it back. Neither it nor the words behind it are recalled.
+    Withdrawn,
+    /// It is the same fact in other words, or in another place.
+    Reworded,
+}
+
 /// Words that a fact rests on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
@@ -167,6 +184,9 @@ pub struct Witness {
     /// The quote that decides the source comes last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub quotes: Vec<Quote>,
+    /// For a withdrawal, the `arrival` that the next session would get. It tells what was said before it on its day.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_arrival: Option<usize>,
 }
 
 impl Witness {
@@ -185,6 +205,7 @@ impl Witness {
             confidence,
             session: None,
             quotes: Vec::new(),
+            next_arrival: None,
         }
     }
 }
@@ -208,8 +229,13 @@ pub enum Happening {
     },
     Replace {
         by: FactId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Reason>,
     },
-    Retract,
+    Retract {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Reason>,
+    },
     /// It went because another fact says the same.
     Duplicate,
     /// With none, the last one is lifted.
@@ -251,6 +277,32 @@ pub struct Fact {
 pub struct End {
     pub date: Option<NaiveDate>,
     pub by: Option<FactId>,
+    /// `None` where the ledger gives none.
+    pub reason: Option<Reason>,
+    /// Who ended it.
+    pub source: Source,
+    /// See [`Witness::next_arrival`].
+    pub next_arrival: Option<usize>,
+    /// Its reason is `withdrawn`, or a caller retracted it outright and gave no reason.
+    is_withdrawal: bool,
+}
+
+impl End {
+    fn new(by: Option<FactId>, reason: Option<Reason>, witness: &Witness) -> Self {
+        Self {
+            date: witness.date,
+            by,
+            reason,
+            source: witness.source,
+            next_arrival: witness.next_arrival,
+            is_withdrawal: reason == Some(Reason::Withdrawn),
+        }
+    }
+
+    /// Whether the fact still counts on the days before its end.
+    fn leaves_history(&self) -> bool {
+        !self.is_withdrawal && !matches!(self.reason, Some(Reason::Wrong | Reason::Reworded))
+    }
 }
 
 impl Fact {
@@ -278,7 +330,8 @@ impl Fact {
 
     /// `None` if it had not been said by that day.
     pub fn status(&self, as_of: Option<NaiveDate>) -> Option<FactStatus> {
-        is_by(self.since(), as_of).then(|| match self.end.as_ref().filter(|end| is_by(end.date, as_of)) {
+        let has_ended = |end: &&End| !end.leaves_history() || is_by(end.date, as_of);
+        is_by(self.since(), as_of).then(|| match self.end.as_ref().filter(has_ended) {
             _ if self.rejected => FactStatus::Unsupported,
             Some(End { by: Some(_), .. }) => FactStatus::Superseded,
             Some(_) => FactStatus::Retracted,
@@ -289,6 +342,16 @@ impl Fact {
     /// Whether it was true or had been replaced by that day. What was retracted or never supported is not offered.
     pub fn is_recallable(&self, as_of: Option<NaiveDate>) -> bool {
         matches!(self.status(as_of), Some(FactStatus::Current | FactStatus::Superseded))
+    }
+
+    /// Why it ended, if it has and the ledger says why.
+    pub fn reason(&self) -> Option<Reason> {
+        self.end.as_ref()?.reason
+    }
+
+    /// Whether it was taken back, so that neither it nor the words behind it may reach a prompt.
+    pub fn is_withdrawn(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.is_withdrawal)
     }
 
     /// The mark that Reflection gave it.
@@ -304,6 +367,37 @@ impl Fact {
     pub fn is_current(&self) -> bool {
         !self.rejected && self.end.is_none()
     }
+
+    /// Sessions arrive in any order, so the earliest date that any of them gives stands. The last reason given does.
+    fn finish(&mut self, new: End) {
+        let Some(known) = self.end.take() else {
+            self.end = Some(new);
+            return;
+        };
+        let is_earlier = new.date < known.date;
+        let by = match new.reason {
+            _ if is_earlier => new.by.clone(),
+            Some(_) => known.by.clone().or(new.by.clone()),
+            None => known.by.clone(),
+        };
+        let date = known.date.min(new.date);
+        self.end = Some(End { date, by, ..if new.reason.is_some() { new } else { known } });
+    }
+
+    /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
+    fn inherit(&mut self, mut evidence: Vec<Witness>) {
+        let adds_nothing =
+            self.first.quotes.is_empty() && evidence.iter().any(|witness| witness.source.is_vouched());
+        if adds_nothing && self.confirmations.is_empty() {
+            self.first = evidence.remove(0);
+        }
+        self.confirmations.extend(evidence);
+    }
+}
+
+/// Whether a caller retracted the fact on their own word, in no session and later than stating it.
+fn is_outright(fact: &Fact, retraction: &Witness) -> bool {
+    retraction.source == Source::User && retraction.session.is_none() && retraction.op != fact.first.op
 }
 
 fn is_by(date: Option<NaiveDate>, as_of: Option<NaiveDate>) -> bool {
@@ -324,6 +418,7 @@ pub struct Ledger {
     positions: HashMap<FactId, usize>,
     operations: HashSet<String>,
     last_date: Option<NaiveDate>,
+    has_withdrawals: bool,
     pub(super) lookups: Lookups,
 }
 
@@ -359,6 +454,11 @@ impl Ledger {
     /// How many operations have touched the entity, and the date of the latest.
     pub fn activity(&self) -> (usize, Option<NaiveDate>) {
         (self.operations.len(), self.last_date)
+    }
+
+    /// Whether any fact has ever been withdrawn.
+    pub fn has_withdrawals(&self) -> bool {
+        self.has_withdrawals
     }
 
     pub fn record(&mut self, fact: &FactId, happening: Happening, witness: &Witness) {
@@ -415,12 +515,28 @@ impl Ledger {
             (Happening::Review { review }, Some(fact)) => fact.review = review,
             (Happening::Duplicate, Some(fact)) => {
                 fact.is_duplicate = true;
-                end(fact, End { date: witness.date, by: None });
+                fact.finish(End::new(None, None, &witness));
             }
-            (Happening::Replace { by }, Some(fact)) => end(fact, End { date: witness.date, by: Some(by) }),
-            (Happening::Retract, Some(fact)) => end(fact, End { date: witness.date, by: None }),
+            (Happening::Replace { by, reason }, _) => {
+                self.end_fact(&id, End::new(Some(by), reason, &witness))
+            }
+            (Happening::Retract { reason: None }, Some(fact)) if is_outright(fact, &witness) => {
+                self.end_fact(&id, End { is_withdrawal: true, ..End::new(None, None, &witness) });
+            }
+            (Happening::Retract { reason }, _) => self.end_fact(&id, End::new(None, reason, &witness)),
             _ => {}
         }
+    }
+
+    fn end_fact(&mut self, id: &FactId, end: End) {
+        let Some(at) = self.position(id) else { return };
+        self.has_withdrawals |= end.is_withdrawal;
+        let rewording = end.by.as_ref().filter(|_| end.reason == Some(Reason::Reworded));
+        if let Some(successor) = rewording.and_then(|by| self.position(by)).filter(|new| *new != at) {
+            let evidence = self.facts[at].witnesses().cloned().collect();
+            self.facts[successor].inherit(evidence);
+        }
+        self.facts[at].finish(end);
     }
 
     fn begin(&mut self, id: FactId, text: String, section: String, rejected: bool, first: Witness) {
@@ -440,12 +556,5 @@ impl Ledger {
         };
         self.lookups.add(self.facts.len(), &fact);
         self.facts.push(fact);
-    }
-}
-
-/// Sessions arrive in any order, and a fact ends at the earliest date that any of them gives.
-fn end(fact: &mut Fact, end: End) {
-    if fact.end.as_ref().is_none_or(|known| end.date < known.date) {
-        fact.end = Some(end);
     }
 }

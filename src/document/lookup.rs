@@ -152,12 +152,16 @@ mod tests {
         let mut chain = vec![say(&mut ledger, "0", "")];
         for number in 1..20 {
             chain.push(say(&mut ledger, &number.to_string(), ""));
-            record(&mut ledger, &chain[number - 1], Happening::Replace { by: chain[number].clone() });
+            record(
+                &mut ledger,
+                &chain[number - 1],
+                Happening::Replace { by: chain[number].clone(), reason: None },
+            );
             assert_eq!(ledger.latest(&ledger.facts()[0], None).id, chain[number]);
             assert_eq!(texts(ledger.versions(&ledger.facts()[1])), texts(ledger.facts()));
         }
         let apart = say(&mut ledger, "apart", "");
-        record(&mut ledger, &chain[19], Happening::Replace { by: chain[0].clone() });
+        record(&mut ledger, &chain[19], Happening::Replace { by: chain[0].clone(), reason: None });
         assert!(chain.contains(&ledger.latest(&ledger.facts()[0], None).id));
         assert_eq!(texts(ledger.versions(ledger.get(&apart).unwrap())), ["apart"]);
     }

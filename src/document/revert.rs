@@ -80,7 +80,11 @@ impl Entity {
             let rival =
                 standing.iter().find(|it| it.key == fact.key || (is_status(it) && is_status(fact)))?;
             let by = rival.id.clone();
-            let ending = if rival.key == fact.key { Happening::Duplicate } else { Happening::Replace { by } };
+            let ending = if rival.key == fact.key {
+                Happening::Duplicate
+            } else {
+                Happening::Replace { by, reason: None }
+            };
             Some((fact.id.clone(), ending, rival.witness(None).clone()))
         });
         for (id, ending, witness) in endings.collect::<Vec<_>>() {

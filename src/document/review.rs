@@ -2,7 +2,7 @@
 
 use super::body::Kind;
 use super::entity::Entity;
-use super::ledger::{DOUBTS, Fact, Happening, Review, Witness};
+use super::ledger::{DOUBTS, Fact, Happening, Reason, Review, Witness};
 use crate::ids::FactId;
 
 impl Entity {
@@ -15,7 +15,14 @@ impl Entity {
     }
 
     /// Takes the fact out, for a `successor` in this file if it has one. A duplicate leaves that its evidence.
-    pub fn retire(&mut self, fact: &Fact, successor: Option<&Fact>, is_duplicate: bool, witness: &Witness) {
+    pub fn retire(
+        &mut self,
+        fact: &Fact,
+        successor: Option<&Fact>,
+        is_duplicate: bool,
+        reason: Option<Reason>,
+        witness: &Witness,
+    ) {
         self.take_out(fact);
         let ending = match successor.map(|successor| successor.id.clone()) {
             of if is_duplicate => {
@@ -29,8 +36,8 @@ impl Entity {
                 of.inspect(|of| self.show_doubt(of));
                 Happening::Duplicate
             }
-            Some(by) => Happening::Replace { by },
-            None => Happening::Retract,
+            Some(by) => Happening::Replace { by, reason },
+            None => Happening::Retract { reason },
         };
         self.ledger.record(&fact.id, ending, witness);
     }

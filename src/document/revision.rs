@@ -64,11 +64,11 @@ impl Entity {
                     Some((by, _)) => {
                         (changes.replaced, changes.added) =
                             (changes.replaced + 1, changes.added.saturating_sub(1));
-                        Happening::Replace { by: by.clone() }
+                        Happening::Replace { by: by.clone(), reason: None }
                     }
                     None => {
                         changes.removed += 1;
-                        Happening::Retract
+                        Happening::Retract { reason: None }
                     }
                 };
                 self.ledger.record(id, ending, witness);

@@ -11,7 +11,7 @@ use super::needle::Needle;
 use super::past::Past;
 use crate::catalog::{Catalog, View};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Source, Witness};
+use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Reason, Source, Witness};
 use crate::document::tasks::Task;
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, digest, random_id};
@@ -213,7 +213,10 @@ impl Survey {
         });
         for event in ledger.events().filter(Event::ends) {
             if rest.get(&event.fact).is_some_and(Fact::is_current) {
-                rest.record(&event.fact, Happening::Retract, &event.witness);
+                // With its successor gone and no reason, it would pass for a fact that was taken back.
+                let was_replaced = matches!(event.happening, Happening::Replace { .. });
+                let reason = event.reason().or(was_replaced.then_some(Reason::Ended));
+                rest.record(&event.fact, Happening::Retract { reason }, &event.witness);
             }
         }
         Ledger::parse(&rest.mapped(|event| Some(self.cleaned(event))))

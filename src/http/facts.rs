@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::input::{Body, Input, Params, Place, Reading, User, UserPath, choice, fault, input};
 use super::reply::{Paging, Reply, Success, success};
-use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, SessionId, Source, StoredFacts};
+use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, Reason, SessionId, Source, StoredFacts};
 
 input! {
     #[derive(IntoParams)]
@@ -37,6 +37,16 @@ input! {
 }
 
 input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct RetractQuery {
+        /// Why it is no longer current. The default is `withdrawn`.
+        #[param(inline)]
+        reason: Option<Reason>,
+    }
+}
+
+input! {
     #[derive(ToSchema)]
     #[schema(example = json!({"content": "Is allergic to walnuts"}))]
     pub struct FactRequest {
@@ -50,6 +60,8 @@ input! {
         section: Option<String>,
         /// The fact that it takes the place of.
         replaces: Option<FactId>,
+        /// Why that fact is no longer current. The default is `changed`.
+        reason: Option<Reason>,
         /// The default is `user`.
         source: Option<Source>,
         /// From 0 to 1.
@@ -84,7 +96,7 @@ pub enum AddRequest {
 }
 
 /// Beside `facts`, the first are refused and the second are their defaults.
-const OF_ONE_FACT: [&str; 3] = ["content", "replaces", "quote"];
+const OF_ONE_FACT: [&str; 4] = ["content", "replaces", "reason", "quote"];
 const OF_ALL_FACTS: [&str; 7] = ["entity", "type", "section", "source", "confidence", "date", "session_id"];
 
 #[derive(Clone, Copy)]
@@ -121,6 +133,19 @@ impl Input for Source {
                 ("imported", Self::Imported),
             ],
         )
+    }
+}
+
+impl Input for Reason {
+    fn read(value: &Value) -> Reading<Self> {
+        let choices = [
+            ("changed", Self::Changed),
+            ("ended", Self::Ended),
+            ("wrong", Self::Wrong),
+            ("withdrawn", Self::Withdrawn),
+            ("reworded", Self::Reworded),
+        ];
+        choice(value, &choices)
     }
 }
 
@@ -163,6 +188,7 @@ impl From<FactRequest> for NewFact {
             entity_type: request.r#type,
             section: request.section,
             replaces: request.replaces,
+            reason: request.reason,
             source: request.source.unwrap_or(Source::User),
             confidence: request.confidence,
             date: request.date,
@@ -225,14 +251,16 @@ pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<A
 /// Retracts a fact. History keeps it
 #[utoipa::path(
     delete, path = "/memory/{user_id}/facts/{fact_id}", operation_id = "retract_fact", tag = "facts",
-    params(UserPath, FactPath),
+    params(UserPath, FactPath, RetractQuery),
     responses((status = OK, description = "The fact as it now stands", body = inline(Success<Stored>))),
 )]
 pub async fn retract(
     State(app): State<App>,
     User(user): User,
     Place(path): Place<FactPath>,
+    Params(query): Params<RetractQuery>,
 ) -> Reply<Stored> {
-    let all = app.memory.retract_fact(&user, &path.fact_id).await?;
+    let reason = query.reason.unwrap_or(Reason::Withdrawn);
+    let all = app.memory.retire_fact(&user, &path.fact_id, reason).await?;
     success(Stored { fact: all.facts.first().cloned(), all })
 }

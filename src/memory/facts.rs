@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Memory;
 use crate::catalog::{IndexedEntity, View};
 use crate::document::edit::Changes;
-use crate::document::ledger::{Fact, FactStatus, Quote, Review, Source, Witness};
+use crate::document::ledger::{Fact, FactStatus, Quote, Reason, Review, Source, Witness};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::writer::explicit::{self, NewFact};
@@ -55,6 +55,9 @@ pub struct FactRecord {
     pub confirmations: usize,
     /// The day on which it was replaced or retracted.
     pub until: Option<NaiveDate>,
+    /// Why it was. Absent if it is current, or if the ledger does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
     /// The fact that took its place.
     pub replaced_by: Option<FactId>,
     /// The words that it rests on.
@@ -143,11 +146,16 @@ impl Memory {
         Ok(stored_facts(&view, &stored, changes))
     }
 
-    /// Takes a fact out of the Markdown. History and the ledger keep it.
+    /// Withdraws a fact: neither it nor the words behind it are recalled again. History and the ledger keep them.
     pub async fn retract_fact(&self, user: &UserId, id: &FactId) -> Result<StoredFacts> {
+        self.retire_fact(user, id, Reason::Withdrawn).await
+    }
+
+    /// Takes a fact out of the Markdown. The reason decides what recall shows of it.
+    pub async fn retire_fact(&self, user: &UserId, id: &FactId, reason: Reason) -> Result<StoredFacts> {
         let fact = id.clone();
         let written = self.catalog.write(user, move |draft| match draft.snapshot {
-            Some(_) => explicit::retract_fact(draft, &fact),
+            Some(_) => explicit::retract_fact(draft, &fact, reason),
             None => Err(Error::UnknownUser(draft.user.clone())),
         });
         let ((path, changes), view) = written.await?;
@@ -181,6 +189,7 @@ pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDat
         confirmations: fact.witnesses().filter(|witness| as_of.is_none() || witness.date <= as_of).count()
             - 1,
         until: end.and_then(|end| end.date),
+        reason: end.and_then(|end| end.reason),
         replaced_by: end.and_then(|end| end.by.clone()),
         review: fact.review.clone(),
         other_evidence: others.filter_map(evidence).collect(),

@@ -8,7 +8,7 @@ use super::{Evidence, Memory};
 use crate::catalog::{Draft, View};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Fact, Source, Witness};
+use crate::document::ledger::{Fact, Reason, Source, Witness};
 use crate::document::tasks::{Task, canonical_status};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, UserId};
@@ -125,7 +125,8 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
         };
         let (path, edit) = (
             entity.path.clone(),
-            Edit::new(Action::Replace { target: fact.id.clone(), text: line }, witness),
+            Edit::new(Action::Replace { target: fact.id.clone(), text: line }, witness)
+                .because(Reason::Changed),
         );
         draft.describe("task", "Update a task |");
         draft.entity_mut(&path).apply(&edit).map_err(|_| Error::not_found("Task", id))?;

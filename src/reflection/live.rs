@@ -321,6 +321,7 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
                 &fact,
                 successor,
                 finding.kind == DriftType::Redundancy,
+                None,
                 &Witness { date: day, ..witness },
             ),
             RepairAction::Rewrite => {

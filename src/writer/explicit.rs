@@ -9,7 +9,7 @@ use super::wording::Wording;
 use crate::catalog::{Draft, SessionState};
 use crate::document::body::fact_text;
 use crate::document::edit::{Action, Changes, Edit, Outcome};
-use crate::document::ledger::{Quote, Source, Witness};
+use crate::document::ledger::{Happening, Quote, Reason, Source, Witness};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId};
 use crate::text;
@@ -32,6 +32,8 @@ pub struct NewFact {
     pub section: Option<String>,
     /// The fact that it takes the place of, in that fact's file.
     pub replaces: Option<FactId>,
+    /// Why that fact is no longer current. The default is [`Reason::Changed`].
+    pub reason: Option<Reason>,
     /// Who it comes from. A quote that is found only in an assistant's turn overrides this.
     pub source: Source,
     /// From 0 to 1. The default depends on the source.
@@ -53,6 +55,7 @@ impl NewFact {
             entity_type: None,
             section: None,
             replaces: None,
+            reason: None,
             source: Source::User,
             confidence: None,
             date: None,
@@ -81,6 +84,8 @@ pub fn add_facts(
             .apply(&edit)
             .map_err(|_| not_current(fact.replaces.as_ref().unwrap_or(&edit.id)))?;
         changes.count(&outcome);
+        let is_replaced = matches!(outcome, Outcome::Replaced { .. });
+        changes.withdrawn += usize::from(is_replaced && edit.reason == Some(Reason::Withdrawn));
         stored.push(match outcome {
             Outcome::Replaced { new: id, .. } | Outcome::Known(id) => (path, id),
             _ => (path, edit.id),
@@ -97,18 +102,27 @@ pub fn add_facts(
     Ok((stored, changes))
 }
 
-/// Takes a current fact back, and gives its file.
-pub fn retract_fact(draft: &mut Draft, id: &FactId) -> Result<(MemoryPath, Changes)> {
-    let mut changes = Changes::default();
+/// Ends a fact for this reason, and gives its file. A fact that has ended already only takes the new reason.
+pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(MemoryPath, Changes)> {
     let (entity, fact) = draft.fact(id)?;
-    let path = entity.path.clone();
-    if fact.end.as_ref().is_some_and(|end| end.by.is_none()) {
+    let (path, fact) = (entity.path.clone(), fact.clone());
+    let mut changes = Changes::default();
+    if fact.reason() == Some(reason) {
         return Ok((path, changes));
     }
-    let witness = Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
+    let mut witness = Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
+    if reason == Reason::Withdrawn {
+        witness.next_arrival = Some(draft.next_arrival());
+        changes.withdrawn = 1;
+    }
     draft.describe("retract", "Retract |");
-    let edit = Edit::new(Action::Delete { target: id.clone() }, witness);
-    changes.count(&draft.entity_mut(&path).apply(&edit).map_err(|_| not_current(id))?);
+    let entity = draft.entity_mut(&path);
+    if fact.end.is_some() {
+        entity.ledger.record(id, Happening::Retract { reason: Some(reason) }, &witness);
+    } else {
+        let edit = Edit::new(Action::Delete { target: id.clone() }, witness).because(reason);
+        changes.count(&entity.apply(&edit).map_err(|_| not_current(id))?);
+    }
     Ok((path, changes))
 }
 
@@ -130,7 +144,12 @@ fn prepare(
             witness.date = witness.date.max(old.settled());
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
-        return Ok((entity.path.clone(), Edit::new(action, witness)));
+        let reason = fact.reason.unwrap_or(Reason::Changed);
+        witness.next_arrival = (reason == Reason::Withdrawn).then(|| draft.next_arrival());
+        return Ok((entity.path.clone(), Edit::new(action, witness).because(reason)));
+    }
+    if fact.reason.is_some() {
+        return Err(Error::invalid("reason", "says why a fact is replaced, so it needs replaces"));
     }
     let path = home(draft, fact, witness.date.unwrap_or(draft.today()))?;
     let wording = Wording::new(&ontology, &path);

@@ -133,7 +133,7 @@ async fn an_invented_quote_gets_one_retry_and_then_stays_out() {
     assert_holds(&case.model.calls()[2].prompt(), "\"I warble\" is not in the transcript");
     assert_eq!(
         reply["changes"],
-        json!({"added": 2, "replaced": 0, "removed": 0, "unsupported": 1, "unplaced": 0})
+        json!({"added": 2, "replaced": 0, "removed": 0, "withdrawn": 0, "unsupported": 1, "unplaced": 0})
     );
     assert_eq!(reply["usage"]["calls"], 3);
     assert_eq!(user.facts("").await, ["Keeps bees", "Rows", "Sings"]);
