@@ -128,9 +128,11 @@ class Routes(ABC, Generic[Reply]):
         """How two commits differ, as a patch and as facts."""
         return self._call(Call("GET", "diff", query={"from": old} | given(to=new, path=path)))
 
-    def undo(self, *, session_id: str | None = None, commit: str | None = None) -> Reply:
+    def undo(
+        self, *, session_id: str | None = None, commit: str | None = None, dry_run: bool = False
+    ) -> Reply:
         """Takes back one session or commit, and keeps everything later."""
-        return self.request("POST", "undo", given(session_id=session_id, commit=commit))
+        return self.request("POST", "undo", given(session_id=session_id, commit=commit, dry_run=dry_run))
 
     def consolidate(self, *, tools: Sequence[str] | None = None, dry_run: bool = False) -> Reply:
         """Merges duplicates, slims large files and adds links."""

@@ -114,6 +114,9 @@ pub enum Operation {
         commits: Vec<String>,
         #[arg(long, group = "what", value_name = "ID")]
         session: Option<String>,
+        /// Change nothing, and print what would change
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Merge duplicates, slim large files and add links
     Consolidate {

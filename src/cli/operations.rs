@@ -57,10 +57,10 @@ async fn call(operation: Operation, client: &Client, user: &UserId) -> Result<Op
             let (old, new) = (snapshot(&old)?, snapshot(new.as_deref().unwrap_or("current"))?);
             Output::new(post("drift", json!({"old": old, "new": new, "now": now})).await?, printing::drift)
         }
-        Operation::Undo { commits, session } => {
+        Operation::Undo { commits, session, dry_run } => {
             let commits = Some(commits).filter(|commits| !commits.is_empty());
             Output::new(
-                post("undo", json!({"commits": commits, "session_id": session})).await?,
+                post("undo", json!({"commits": commits, "session_id": session, "dry_run": dry_run})).await?,
                 printing::undo,
             )
         }

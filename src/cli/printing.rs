@@ -86,9 +86,12 @@ pub fn diff(reply: &Value) -> String {
 }
 
 pub fn undo(reply: &Value) -> String {
-    match reply["already_undone"] == true {
-        true => "That was undone already.".to_owned(),
-        false => format!("{}Undone in {}.", changes(reply), short(&reply["commit"])),
+    if reply["already_undone"] == true {
+        return "That was undone already.".to_owned();
+    }
+    match short(&reply["commit"]) {
+        "" => format!("{}Nothing was changed.", changes(reply)),
+        commit => format!("{}Undone in {commit}.", changes(reply)),
     }
 }
 

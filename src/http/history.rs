@@ -47,6 +47,8 @@ input! {
         commit: Option<String>,
         /// Or several, such as all those of one consolidation.
         commits: Option<Vec<String>>,
+        /// Changes nothing, and shows what would change.
+        dry_run: Option<bool>,
     }
 }
 
@@ -154,6 +156,9 @@ pub async fn undo(
             .into());
         }
     };
+    if request.dry_run == Some(true) {
+        return success(app.memory.preview_undo(&user, undo).await?);
+    }
     success(app.memory.undo(&user, undo).await?)
 }
 

@@ -138,3 +138,4 @@
     properties:
       session_id: {type: string, description: A recorded session.}
       commit: {type: string, description: "A commit's id, or its first seven characters."}
+      dry_run: {type: boolean, description: "Changes nothing, and shows what would change."}

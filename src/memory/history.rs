@@ -102,8 +102,10 @@ pub enum Undo {
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Undone {
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
+    /// It only shows what would change.
+    pub dry_run: bool,
     /// It had been undone before, so nothing was changed.
     pub already_undone: bool,
     /// What the undo itself did.
@@ -181,6 +183,15 @@ impl Memory {
 
     /// Takes back one change in a new commit: what it added goes, what it replaced returns, and all that came later stays.
     pub async fn undo(&self, user: &UserId, undo: Undo) -> Result<Undone> {
+        self.run_undo(user, undo, false).await
+    }
+
+    /// What [`Self::undo`] would change, or why it would be refused. Nothing is changed.
+    pub async fn preview_undo(&self, user: &UserId, undo: Undo) -> Result<Undone> {
+        self.run_undo(user, undo, true).await
+    }
+
+    async fn run_undo(&self, user: &UserId, undo: Undo, dry_run: bool) -> Result<Undone> {
         if matches!(&undo, Undo::Commits(commits) if commits.is_empty()) {
             return Err(Error::invalid("commits", "must not be empty"));
         }
@@ -190,10 +201,15 @@ impl Memory {
                 Undo::Session(id) => catalog.undo_session(draft, id)?,
                 Undo::Commits(commits) => catalog.undo_commits(draft, commits)?,
             }
-            Ok((draft.commit.operation.is_empty(), FactChanges::between(draft.base(), draft, &Scope(None))))
+            let already_undone = draft.commit.operation.is_empty();
+            let facts = FactChanges::between(draft.base(), draft, &Scope(None));
+            if dry_run {
+                draft.reset();
+            }
+            Ok((Undone { commit: None, dry_run, already_undone, facts }, draft.base().commit()))
         };
-        let ((already_undone, facts), view) = self.catalog.write(user, change).await?;
-        Ok(Undone { commit: view.commit(), already_undone, facts })
+        let ((undone, before), view) = self.catalog.write(user, change).await?;
+        Ok(Undone { commit: Some(view.commit()).filter(|commit| *commit != before), ..undone })
     }
 }
 

@@ -56,7 +56,7 @@ async fn an_undone_session_takes_back_its_own_and_leaves_what_came_later() {
     assert_eq!([&again["state"], &again["commit"]], [&json!("undone"), &undone["commit"]]);
     assert_holds(again["message"].as_str().unwrap(), "Nothing was changed");
     let twice = user.post("undo", json!({"session_id": "move"})).await;
-    assert_eq!([&twice["already_undone"], &twice["commit"]], [&json!(true), &undone["commit"]]);
+    assert_eq!([&twice["already_undone"], &twice["commit"]], [&json!(true), &Value::Null]);
     user.assert_sound();
 }
 
