@@ -24,7 +24,7 @@ input! {
 }
 
 input! {
-    #[derive(IntoParams, ToSchema)]
+    #[derive(PartialEq, IntoParams, ToSchema)]
     #[into_params(parameter_in = Query)]
     pub struct TokenChoice {
         /// Only the token with this id.
@@ -129,7 +129,7 @@ pub async fn tokens(
 
 /// Revokes a token, or all of a user's. The choice is in the query or the body
 #[utoipa::path(
-    delete, path = "/server/tokens", tag = "server", params(TokenChoice),
+    delete, path = "/server/tokens", tag = "server", params(TokenChoice), request_body = Option<TokenChoice>,
     responses((status = OK, description = "`{revoked: [id]}`", body = Value)),
 )]
 pub async fn revoke_tokens(
@@ -137,9 +137,15 @@ pub async fn revoke_tokens(
     Params(query): Params<TokenChoice>,
     Body(body): Body<Option<TokenChoice>>,
 ) -> Reply<Value> {
-    let choice =
-        body.into_iter().chain([query]).find(|choice| choice.id.is_some() || choice.user_id.is_some());
-    revoke(app, choice.ok_or_else(|| Error::invalid("id", "or user_id is required"))?).await
+    let mut given =
+        body.into_iter().chain([query]).filter(|choice| choice.id.is_some() || choice.user_id.is_some());
+    let choice = given.next().ok_or_else(|| Error::invalid("id", "or user_id is required"))?;
+    if given.next().is_some_and(|other| other != choice) {
+        return Err(
+            Error::invalid("id", "and user_id must be in the query or in the body, not in both").into()
+        );
+    }
+    revoke(app, choice).await
 }
 
 /// Revokes a token

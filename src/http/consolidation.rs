@@ -6,7 +6,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::error::ApiError;
-use super::input::{Body, Input, Reading, UserPath, input};
+use super::input::{Body, Fields, Input, Reading, UserPath, input, read_strictly};
 use super::jobs::{JobReply, Submission, Waiting};
 use super::reply::Success;
 use super::sessions::SessionRequest;
@@ -52,7 +52,17 @@ pub struct CombinedRequest {
 
 impl Input for CombinedRequest {
     fn read(value: &Value) -> Reading<Self> {
-        match (SessionRequest::read(value), Afterwards::read(value)) {
+        read_strictly(value)
+    }
+}
+
+impl Fields for CombinedRequest {
+    fn names() -> Vec<&'static str> {
+        [SessionRequest::names(), Afterwards::names()].concat()
+    }
+
+    fn read_known(value: &Value) -> Reading<Self> {
+        match (SessionRequest::read_known(value), Afterwards::read_known(value)) {
             (Ok(session), Ok(afterwards)) => Ok(Self { session, afterwards }),
             (Err(faults), _) if !value.is_object() => Err(faults),
             (first, second) => Err(first.err().into_iter().chain(second.err()).flatten().collect()),

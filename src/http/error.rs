@@ -12,6 +12,8 @@ use crate::error::Error;
 
 /// In seconds: about one session, or one restart.
 const COME_BACK_AFTER: u32 = 10;
+/// The most that one reply lists.
+pub const MAX_FAULTS: usize = 100;
 
 pub struct ApiError {
     status: StatusCode,
@@ -65,7 +67,7 @@ impl ApiError {
     }
 
     pub fn invalid(faults: impl IntoIterator<Item = Fault>) -> Self {
-        let faults: Vec<Fault> = faults.into_iter().take(100).collect();
+        let faults: Vec<Fault> = faults.into_iter().take(MAX_FAULTS).collect();
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", json!(faults))
     }
 

@@ -7,8 +7,9 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Input, Params, Place, Reading, User, UserPath, choice, fault, input};
+use super::input::{Body, Fields, Input, Params, Place, Reading, User, UserPath, choice, fault, input};
 use super::reply::{Paging, Reply, Success, success};
+use super::unknown::unknown_fields;
 use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, Reason, SessionId, Source, StoredFacts};
 
 input! {
@@ -158,8 +159,12 @@ impl Input for Quotes {
 
 impl Input for AddRequest {
     fn read(value: &Value) -> Reading<Self> {
+        let unknown = unknown_fields(value, &[FactRequest::names(), vec!["facts"]].concat());
+        if !unknown.is_empty() {
+            return Err(unknown);
+        }
         if value["facts"].is_null() {
-            return FactRequest::read(value).map(Box::new).map(Self::One);
+            return FactRequest::read_known(value).map(Box::new).map(Self::One);
         }
         if let Some(name) = OF_ONE_FACT.into_iter().find(|name| !value[name].is_null()) {
             return fault(
@@ -170,13 +175,16 @@ impl Input for AddRequest {
         }
         let mut request = value.clone();
         for fact in request["facts"].as_array_mut().into_iter().flatten().filter(|fact| fact.is_object()) {
+            if !fact["completes"].is_null() {
+                return fault("value_error", "Give completes beside facts, and not inside one of them", fact);
+            }
             for name in OF_ALL_FACTS {
                 if fact[name].is_null() {
                     fact[name] = value[name].clone();
                 }
             }
         }
-        FactsRequest::read(&request).map(Self::Many)
+        FactsRequest::read_known(&request).map(Self::Many)
     }
 }
 

@@ -1,14 +1,13 @@
 //! Commits, differences, undo and erasure.
 
-use axum::extract::{RawQuery, State};
+use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
-use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::error::{ApiError, Fault};
-use super::input::{Body, Input, Params, Reading, User, UserPath, input};
+use super::error::ApiError;
+use super::input::{Body, Params, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{
@@ -67,34 +66,6 @@ input! {
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
     }
-}
-
-/// A request with no unknown field, since a misspelled `dry_run` would otherwise erase for good.
-pub struct Strict<T>(T);
-
-impl<T: Input> Input for Strict<T> {
-    fn read(value: &Value) -> Reading<Self> {
-        let keys = value.as_object().into_iter().flat_map(|fields| fields.keys());
-        let faults: Vec<Fault> =
-            keys.filter(|key| !T::FIELDS.contains(&key.as_str())).map(|key| unknown(key)).collect();
-        if faults.is_empty() { T::read(value).map(Self) } else { Err(faults) }
-    }
-}
-
-fn unknown(name: &str) -> Fault {
-    Fault::new(
-        "extra_forbidden",
-        "An erasure cannot be undone, so it refuses what it does not know",
-        &Value::Null,
-    )
-    .within(name)
-}
-
-fn check_query(query: Option<String>) -> Result<(), ApiError> {
-    let names = query.iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split('=').next());
-    let faults: Vec<Fault> =
-        names.filter(|name| !["", "sync"].contains(name)).map(|name| unknown(name).within("query")).collect();
-    if faults.is_empty() { Ok(()) } else { Err(ApiError::invalid(faults)) }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -169,10 +140,8 @@ pub async fn undo(
 )]
 pub async fn forget(
     submission: Submission,
-    RawQuery(query): RawQuery,
-    Body(Strict(request)): Body<Strict<ForgetRequest>>,
+    Body(request): Body<ForgetRequest>,
 ) -> Result<Response, ApiError> {
-    check_query(query)?;
     let mut forget = match (request.text, request.session_id) {
         (Some(text), None) => Forget::text(text),
         (None, Some(id)) => Forget::session(id),
@@ -190,10 +159,8 @@ pub async fn forget(
 )]
 pub async fn delete_user(
     submission: Submission,
-    RawQuery(query): RawQuery,
-    Body(request): Body<Option<Strict<JobRequest>>>,
+    Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    check_query(query)?;
-    let memory = submission.memory_for(request.map(|Strict(request)| request))?;
+    let memory = submission.memory_for(request)?;
     submission.reply(memory.delete_user(&submission.user).await?).await
 }

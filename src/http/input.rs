@@ -10,7 +10,8 @@ use chrono::NaiveDate;
 use serde_json::{Map, Value};
 
 use super::connections::TooSlow;
-use super::error::{ApiError, Fault};
+use super::error::{ApiError, Fault, MAX_FAULTS};
+use super::unknown::unknown_fields;
 use super::{App, SNAPSHOT_BODIES};
 use crate::error::{Error, chain};
 use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
@@ -26,9 +27,25 @@ pub trait Input: Sized {
     fn absent() -> Option<Self> {
         None
     }
+}
 
-    /// The names of a struct's fields.
-    const FIELDS: &[&str] = &[];
+/// A struct that is read field by field.
+pub trait Fields: Sized {
+    fn names() -> Vec<&'static str>;
+
+    /// Passes over other keys, which the caller must allow or check.
+    fn read_known(value: &Value) -> Reading<Self>;
+}
+
+/// Reads a struct, and refuses any key that is not one of its fields.
+pub fn read_strictly<T: Fields>(value: &Value) -> Reading<T> {
+    let mut faults = unknown_fields(value, &T::names());
+    match T::read_known(value) {
+        Ok(read) if faults.is_empty() => return Ok(read),
+        Ok(_) => {}
+        Err(others) => faults.extend(others),
+    }
+    Err(faults)
 }
 
 pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -> Reading<T> {
@@ -39,27 +56,28 @@ pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -
 pub fn field<T: Input>(object: &Value, name: &'static str, faults: &mut Vec<Fault>) -> Option<T> {
     let name = name.trim_start_matches("r#");
     let missing = || T::absent().map_or_else(|| fault("missing", "Field required", object), Ok);
-    // To pass over `dryRun` as unknown would be to make the change that the caller only meant to see.
-    let misspelled = || {
-        object
-            .as_object()?
-            .iter()
-            .find(|(key, _)| name == "dry_run" && text::fold(key).replace(' ', "") == "dryrun")
-    };
-    let read = object.get(name).or_else(|| Some(misspelled()?.1)).map_or_else(missing, T::read);
+    let read = object.get(name).map_or_else(missing, T::read);
     read.map_err(|found| faults.extend(found.into_iter().map(|fault| fault.within(name)))).ok()
 }
 
-/// Declares a struct, and reads it field by field. Unknown fields are ignored.
+/// Declares a struct, and reads it field by field. Unknown fields are refused.
 macro_rules! input {
     ($(#[$meta:meta])* pub struct $name:ident { $($(#[$($about:tt)*])* $vis:vis $field:ident: $type:ty,)* }) => {
         $(#[$meta])*
         pub struct $name { $($(#[$($about)*])* $vis $field: $type,)* }
 
         impl $crate::http::input::Input for $name {
-            const FIELDS: &[&str] = &[$(stringify!($field)),*];
-
             fn read(value: &serde_json::Value) -> $crate::http::input::Reading<Self> {
+                $crate::http::input::read_strictly(value)
+            }
+        }
+
+        impl $crate::http::input::Fields for $name {
+            fn names() -> Vec<&'static str> {
+                vec![$(stringify!($field).trim_start_matches("r#")),*]
+            }
+
+            fn read_known(value: &serde_json::Value) -> $crate::http::input::Reading<Self> {
                 if !value.is_object() {
                     return $crate::http::input::fault("dict_type", "Input should be a JSON object", value);
                 }
@@ -91,7 +109,7 @@ impl<T: Input> Input for Vec<T> {
         for (index, item) in items.iter().enumerate() {
             match T::read(item) {
                 Ok(item) => read.push(item),
-                Err(_) if faults.len() >= 100 => break,
+                Err(_) if faults.len() >= MAX_FAULTS => break,
                 Err(found) => faults.extend(found.into_iter().map(|fault| fault.within(index))),
             }
         }
@@ -201,11 +219,11 @@ pub fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Reading<T> {
         })
 }
 
-fn read_from<T: Input>(place: &str, value: &Value) -> Result<T, ApiError> {
-    T::read(value).map_err(|faults| ApiError::invalid(faults.into_iter().map(|fault| fault.within(place))))
+fn located<T>(place: &str, read: Reading<T>) -> Result<T, ApiError> {
+    read.map_err(|faults| ApiError::invalid(faults.into_iter().map(|fault| fault.within(place))))
 }
 
-fn refused(place: &str, kind: &'static str, message: impl Into<String>) -> ApiError {
+pub fn refused(place: &str, kind: &'static str, message: impl Into<String>) -> ApiError {
     ApiError::invalid([Fault::new(kind, message, &Value::Null).within(place)])
 }
 
@@ -249,34 +267,34 @@ impl<T: Input> FromRequest<App> for Body<T> {
         }
         let value = serde_json::from_str(&text::without_lone_surrogates(&json))
             .map_err(|cause| refused("body", "json_invalid", format!("JSON decode error: {cause}")))?;
-        read_from("body", &value).map(Self)
+        located("body", T::read(&value)).map(Self)
     }
 }
 
-/// The query string. An empty value counts as absent.
+/// Some of the query string. An empty value counts as absent. The router has refused unknown names.
 pub struct Params<T>(pub T);
 
-impl<T: Input> FromRequestParts<App> for Params<T> {
+impl<T: Fields> FromRequestParts<App> for Params<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, ApiError> {
         let Query(pairs) = Query::try_from_uri(&parts.uri)
             .map_err(|cause| refused("query", "value_error", cause.body_text()))?;
-        read_from("query", &object(pairs)).map(Self)
+        located("query", T::read_known(&object(pairs))).map(Self)
     }
 }
 
 /// The named parts of the path.
 pub struct Place<T>(pub T);
 
-impl<T: Input> FromRequestParts<App> for Place<T> {
+impl<T: Fields> FromRequestParts<App> for Place<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
         let Path(pairs) = Path::from_request_parts(parts, app)
             .await
             .map_err(|cause| refused("path", "value_error", cause.body_text()))?;
-        read_from("path", &object(pairs)).map(Self)
+        located("path", T::read_known(&object(pairs))).map(Self)
     }
 }
 

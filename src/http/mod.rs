@@ -24,6 +24,7 @@ mod sessions;
 mod tasks;
 mod turns;
 mod ui;
+mod unknown;
 mod users;
 
 use std::net::SocketAddr;
@@ -50,6 +51,7 @@ pub use self::doorplate::Doorplate;
 use self::doorplate::Hung;
 use self::error::ApiError;
 use self::observe::Traffic;
+use self::unknown::refusing_unknown;
 use crate::config::{Config, ServerSettings};
 use crate::error::{Error, Result};
 use crate::memory::Memory;
@@ -187,8 +189,7 @@ fn router(app: App) -> Router {
         .routes(routes!(users::recent_timeline))
         .routes(routes!(users::entity_version))
         .routes(routes!(users::status))
-        .routes(routes!(users::validate))
-        .route_layer(needing(Right::Read));
+        .routes(routes!(users::validate));
     let writing = OpenApiRouter::new()
         .routes(routes!(reflection::put, reflection::delete))
         .routes(routes!(reflection::repair))
@@ -212,8 +213,7 @@ fn router(app: App) -> Router {
         .routes(routes!(history::undo))
         .routes(routes!(history::forget))
         .routes(routes!(users::create, history::delete_user))
-        .routes(routes!(backup::post_commit))
-        .route_layer(needing(Right::Write));
+        .routes(routes!(backup::post_commit));
     let administering = OpenApiRouter::new()
         .routes(routes!(admin::users))
         .routes(routes!(admin::tokens, admin::issue_token, admin::revoke_tokens))
@@ -224,13 +224,18 @@ fn router(app: App) -> Router {
         .route("/server/hand-over", post(doorplate::hand_over))
         .routes(routes!(backup::report))
         .routes(routes!(backup::sync))
-        .routes(routes!(observe::metrics))
-        .route_layer(needing(Right::Administer));
+        .routes(routes!(observe::metrics));
     let open = OpenApiRouter::with_openapi(Api::openapi())
         .routes(routes!(service::root))
         .routes(routes!(service::health))
         .routes(routes!(service::ready));
-    let (router, mut api) = open.merge(reading).merge(writing).merge(administering).split_for_parts();
+    // The last layer runs first, so a wrong key is refused before a wrong name.
+    let guarded = |routes, right| refusing_unknown(routes, &app).route_layer(needing(right));
+    let (router, mut api) = refusing_unknown(open, &app)
+        .merge(guarded(reading, Right::Read))
+        .merge(guarded(writing, Right::Write))
+        .merge(guarded(administering, Right::Administer))
+        .split_for_parts();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     api.components.get_or_insert_default().add_security_scheme("bearer", bearer);
     // The star is the router's word for a part that may hold slashes.
@@ -246,6 +251,7 @@ fn router(app: App) -> Router {
         .route("/mcp/{user_id}", any(mcp::for_path))
         .route_layer(needing(Right::Read))
         .route("/mcp", any(mcp::for_token))
+        .route_layer(middleware::from_fn(unknown::refuse_any_query))
         .layer(Extension::<Router>(router.clone().layer(limit).with_state(app.clone())));
     router
         .merge(mcp)

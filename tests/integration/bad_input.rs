@@ -98,14 +98,14 @@ async fn nothing_is_created_for_an_unknown_user() {
     let app = App::start(&[]);
     let before = everything_stored(&app);
     let nobody = app.user("nobody");
-    let body = json!({"session_id": "s", "memory_input": "hi", "query": "hi", "conversation": []});
-    for (method, routes) in [
-        (
-            Method::POST,
-            "process-session process-and-commit?sync=false commit-session retrieve context reprocess sessions/s/retry",
-        ),
-        (Method::GET, "facts sessions sessions/s"),
-        (Method::DELETE, "staged facts/f"),
+    let session = json!({"session_id": "s", "memory_input": "hi"});
+    for (method, routes, body) in [
+        (Method::POST, "process-session process-and-commit?sync=false", session),
+        (Method::POST, "commit-session", json!({"session_id": "s"})),
+        (Method::POST, "retrieve context", json!({"conversation": [{"role": "user", "content": "hi"}]})),
+        (Method::POST, "reprocess sessions/s/retry", Value::Null),
+        (Method::GET, "facts sessions sessions/s", Value::Null),
+        (Method::DELETE, "staged facts/f", Value::Null),
     ] {
         for route in routes.split(' ') {
             let (status, reply) = nobody.call(method.clone(), route, body.clone()).await;

@@ -28,6 +28,8 @@ const DIFFERENCES: &[(&str, u16)] = &[
     ("process-commit-and-consolidate unknown tool", 400),
     // The queue keeps runs apart, so there is no lock to be busy.
     ("consolidate lock busy", 200),
+    // A field that is not known is refused, and not passed over.
+    ("lax coercion and extra fields", 422),
     // Other origins are refused unless they are listed.
     ("cors preflight", 400),
     ("cors simple", 403),
@@ -133,7 +135,7 @@ async fn the_recorded_requests_get_the_recorded_replies() {
 
         if let Some((_, instead)) = DIFFERENCES.iter().find(|(different, _)| *different == name) {
             assert_eq!(status, *instead, "{name}: {reply}");
-            assert!(status == 200 || reply["detail"].is_string(), "{name}: {reply}");
+            assert!(status == 200 || !reply["detail"].is_null(), "{name}: {reply}");
             continue;
         }
         assert_eq!(status, case["status"], "{name}: {reply}");

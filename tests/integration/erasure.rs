@@ -283,7 +283,7 @@ async fn an_unclear_request_erases_nothing() {
     assert_eq!(user.try_post("forget?dry_run=true", json!({"text": "bees"})).await.0, 422);
     assert_eq!(user.call(Method::DELETE, "", json!({"dry_run": true})).await.0, 422);
     assert_eq!(user.try_post("forget", json!({"session_id": "s"})).await.0, 404);
-    assert_eq!(user.post("reflect", json!({"dryRun": true})).await["commit"], Value::Null);
+    assert_eq!(user.try_post("reflect", json!({"dryRun": true})).await.0, 422);
     assert_eq!(user.head(), head);
 }
 

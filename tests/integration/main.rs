@@ -39,6 +39,7 @@ mod support;
 mod turns;
 mod undo;
 mod undo_properties;
+mod unknown_names;
 mod worktree;
 mod writer;
 

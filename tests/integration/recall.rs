@@ -123,10 +123,9 @@ async fn context_has_the_shape_that_existing_clients_read() {
     user.post("facts", json!({"entity": "Jo", "section": "Essentials", "content": "Is my brother"})).await;
     let conversation = json!([{"role": "user", "content": "How is my brother?"}]);
 
-    let context = user
-        .post("context", json!({"conversation": conversation, "max_tokens": "500", "extra": 1}))
-        .await["context"]
-        .take();
+    let context =
+        user.post("context", json!({"conversation": conversation, "max_tokens": "500"})).await["context"]
+            .take();
     assert_eq!(context["user_entity"]["content"], user.profile());
     assert_holds(context["recent_timeline"][0]["content"].as_str().unwrap(), "[Onboarding]");
     assert_eq!(context["agent_context"][0]["source"], "memories/people/jo.md");
