@@ -118,9 +118,14 @@ def _spoken(messages: Sequence[BaseMessage]) -> list[Json]:
     spoken = [
         {"role": _ROLES[message.type], "content": without_recalled(str(message.text)), "id": message.id}
         for message in messages
-        if message.type in _ROLES
+        if message.type in _ROLES and not _is_summary(message)
     ]
     return [message for message in spoken if str(message["content"]).strip()]
+
+
+def _is_summary(message: BaseMessage) -> bool:
+    """The summarisation middleware puts a model's summary of the chat in a human message."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
 
 
 @contextmanager

@@ -38,6 +38,24 @@ impl Role {
         })
     }
 
+    /// The role that a message's `role` names, in any framework's spelling, such as `toolResult` or `AIMessage`.
+    pub(crate) fn of_message(role: &str) -> Option<Self> {
+        let letters = text::fold(role).replace([' ', '_'], "");
+        let letters = letters.strip_suffix("message").unwrap_or(&letters);
+        let about_a_tool = ["tool", "function", "mcptool", "mcp"].iter().any(|tool| {
+            let rest = letters.strip_prefix(tool).map(|rest| rest.trim_end_matches('s'));
+            let ending = rest.map(|rest| rest.strip_prefix("call").unwrap_or(rest));
+            matches!(ending, Some("" | "result" | "response" | "output" | "return" | "use" | "error"))
+        });
+        match letters {
+            _ if about_a_tool => Some(Self::Tool),
+            "ipython" | "observation" | "environment" | "bashexecution" => Some(Self::Tool),
+            "reasoning" | "thinking" => Some(Self::Assistant),
+            "summary" | "compactionsummary" | "branchsummary" => Some(Self::System),
+            _ => Self::named(role).or_else(|| Self::named(letters)),
+        }
+    }
+
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::User => "User",

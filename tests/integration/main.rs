@@ -23,6 +23,7 @@ mod jobs;
 mod library;
 mod limits;
 mod mcp;
+mod messages;
 mod model_faults;
 mod ontologies;
 mod operation;
