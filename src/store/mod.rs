@@ -86,6 +86,8 @@ impl Store {
         configure_libgit2();
         let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
         adoption::check(&storage)?;
+        close_to_others(&storage)?;
+        close_to_others(&worktrees)?;
         let owner = File::create(storage.join("diffmem.lock")).map_err(|cause| unusable(&storage, &cause))?;
         match owner.try_lock() {
             Ok(()) => {}
@@ -271,6 +273,28 @@ fn private_folder(path: &Path) -> Result<PathBuf> {
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     let made = builder.recursive(true).create(path).and_then(|()| path.canonicalize());
     made.map_err(|cause| unusable(path, &cause))
+}
+
+/// A folder that was there already, such as a mirror, is often readable by every account.
+fn close_to_others(folder: &Path) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        const STICKY: u32 = 0o1000;
+        let mode = fs::metadata(folder)?.permissions().mode();
+        if mode & 0o077 == 0 {
+            return Ok(());
+        }
+        if mode & STICKY != 0 {
+            let why = "is shared by all accounts; name a folder inside it";
+            return Err(Error::storage(format!("{} {why}", folder.display())));
+        }
+        // A volume that belongs to another account, or has no modes, is for whoever mounted it to protect.
+        if let Err(cause) = fs::set_permissions(folder, fs::Permissions::from_mode(mode & !0o077)) {
+            tracing::warn!(%cause, "{} cannot be made private, so other accounts can read it", folder.display());
+        }
+    }
+    Ok(())
 }
 
 fn unusable(folder: &Path, cause: &std::io::Error) -> Error {
