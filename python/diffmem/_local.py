@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import warnings
 import weakref
 from collections.abc import Mapping
 from importlib import metadata
@@ -82,6 +83,10 @@ def _address(process: "subprocess.Popen[bytes]", errors: IO[bytes]) -> tuple[str
             errors.read().decode(errors="replace").strip() or "diffmem did not start", "invalid_setting"
         )
     plate = json.loads(line)
+    # What it had to say about its settings, such as a `.env` that it passed over.
+    errors.seek(0)
+    for notice in errors.read().decode(errors="replace").splitlines():
+        warnings.warn(notice, stacklevel=2)
     return plate["url"], plate["key"]
 
 

@@ -37,12 +37,18 @@ class _Base(Routes[Reply]):
         user_id: str,
         data_dir: str | os.PathLike[str] | None = None,
         settings: Mapping[str, str] | None = None,
+        env_file: str | os.PathLike[str] | None = None,
     ) -> _Own:
-        """On a data folder, with no server to start. `settings` add to the environment's."""
+        """On a data folder, with no server to start.
+
+        `settings` win over the environment, and that wins over `env_file`.
+        """
         folder = Path(data_dir).expanduser().resolve() if data_dir is not None else None
         places = (
             {"STORAGE_PATH": f"{folder}/storage", "WORKTREE_ROOT": f"{folder}/worktrees"} if folder else {}
         )
+        if env_file is not None:
+            places["DIFFMEM_ENV_FILE"] = str(Path(env_file).expanduser().resolve())
         relay = _local.relay({**places, **(settings or {})})
         client = cls(user_id, relay.url, relay.key)
         client._relay = relay

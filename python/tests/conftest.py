@@ -16,9 +16,10 @@ from diffmem._local import binary
 @pytest.fixture(autouse=True)
 def own_environment(tmp_path, monkeypatch):
     """No key, server or data folder of the person who runs the tests is used."""
-    for name in set(os.environ) - {"PATH", "HOME", "DIFFMEM_BINARY", "SCREENSHOTS"}:
+    for name in set(os.environ) - {"PATH", "DIFFMEM_BINARY", "SCREENSHOTS"}:
         monkeypatch.delenv(name)
     monkeypatch.setenv("DATA_DIR", str(tmp_path / "default"))
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 
 

@@ -127,3 +127,13 @@ def test_conformance_is_checked_with_no_store(tmp_path):
     ]
     with pytest.raises(ValueError, match="neither personal"):
         load_ontology("nautical")
+
+
+def test_the_folders_env_file_is_read_only_when_it_is_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("DATA_DIR")
+    (tmp_path / ".env").write_text("DATA_DIR=named\n")
+    with pytest.warns(UserWarning, match=r"\.env is not read"):
+        Client.local("ada").remember("Keeps bees")
+    assert not (tmp_path / "named").exists()
+    Client.local("ada", env_file=".env").remember("Rows")
+    assert (tmp_path / "named/worktrees/ada/ada.md").exists()

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
-/// Git-backed memory for AI agents. Settings come from the environment and from `.env`.
+/// Git-backed memory for AI agents. Settings come from the environment, `--env-file` and your own `diffmem/settings.env`.
+/// Only `serve` and `worker` read the current folder's `.env`.
 #[derive(Parser)]
 #[command(name = "diffmem", version)]
 pub struct Arguments {
@@ -23,6 +24,9 @@ pub struct Options {
     /// The local data folder [default: DATA_DIR, or else the platform's]
     #[arg(long, global = true, value_name = "FOLDER")]
     pub data_dir: Option<PathBuf>,
+    /// A file of settings, as in .env.example
+    #[arg(long, global = true, env = "DIFFMEM_ENV_FILE", value_name = "FILE")]
+    pub env_file: Option<PathBuf>,
     /// A running server, in place of a local folder
     #[arg(long, global = true, env = "DIFFMEM_URL")]
     pub url: Option<String>,

@@ -8,7 +8,6 @@ use crate::{Config, Error, Memory, Result};
 
 pub async fn work(mut config: Config) -> Result<()> {
     config.cluster.as_mut().ok_or_else(no_cluster)?.runs_jobs = true;
-    crate::log_to_stderr(&config);
     let stop = stop_signal().boxed().shared();
     let memory = tokio::select! {
         biased;

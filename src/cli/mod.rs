@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use self::arguments::{Arguments, Command, Options};
 use crate::client::{Client, Failure};
+use crate::config::{Files, passed_over, user_file};
 use crate::{Config, UserId};
 
 /// For a commit that is being written. A push to a silent remote is not waited for.
@@ -62,14 +63,23 @@ pub fn run_command_line() -> ExitCode {
 }
 
 async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
+    if !matches!(command, Command::Completions { .. }) {
+        options.tell_of_unread_files(&command);
+    }
     match command {
-        Command::Serve => serving::serve(options.config()?).await?,
-        Command::Worker => cluster::work(options.config()?).await?,
+        Command::Serve => serving::serve(options.servers_config()?).await?,
+        Command::Worker => cluster::work(options.servers_config()?).await?,
         Command::Join => return Ok(Some(cluster::join(options.config()?).await?)),
         Command::Chat => serving::chat(options.visitors_config()?, options.user()?).await?,
         Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
         Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,
-        Command::Ontology { name, check } => return ontology::describe(name, check.as_deref()).map(Some),
+        Command::Ontology { name, check } => {
+            let ontology = match name {
+                Some(name) => crate::config::ontology(&name)?.into(),
+                None => options.config()?.ontology,
+            };
+            return ontology::describe(&ontology, check.as_deref()).map(Some);
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "diffmem", &mut script);
@@ -89,13 +99,43 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
 }
 
 impl Options {
+    /// Only a server was started in its folder on purpose. An MCP client starts `mcp` in whatever project is open.
+    fn files(&self, is_server: bool) -> Files<'_> {
+        match &self.env_file {
+            Some(path) => Files::Named(path),
+            None if is_server => Files::CurrentFolder,
+            None => Files::None,
+        }
+    }
+
     fn config(&self) -> Result<Config> {
-        let mut config =
-            Config::from_env_with(self.data_dir.iter().map(|folder| ("DATA_DIR", folder.to_string_lossy())))?;
-        if let Some(folder) = &self.data_dir {
-            (config.storage, config.worktrees) = (folder.join("storage"), folder.join("worktrees"));
+        Ok(Config::from_files(self.files(false), self.data_dir.as_deref())?)
+    }
+
+    /// It starts the log, and says there what was read and where memory will go.
+    fn servers_config(&self) -> Result<Config> {
+        let config = Config::from_files(self.files(true), self.data_dir.as_deref())?;
+        crate::log_to_stderr(&config);
+        for file in &config.files {
+            tracing::info!("settings were read from {}", file.display());
+        }
+        let destinations = config.destinations();
+        if destinations.is_empty() {
+            tracing::info!("no model, backup or other service is set, so memory is sent nowhere");
+        }
+        for (receiver, address) in destinations {
+            tracing::info!("memory is sent to {receiver} at {address}");
         }
         Ok(config)
+    }
+
+    fn tell_of_unread_files(&self, command: &Command) {
+        let is_server = matches!(command, Command::Serve | Command::Worker);
+        for name in passed_over(self.files(is_server)) {
+            let own = user_file().map(|file| format!(", or move its settings to {}", file.display()));
+            let own = own.unwrap_or_default();
+            eprintln!("diffmem: this folder's {name} is not read; to use it, add --env-file {name}{own}");
+        }
     }
 
     /// A passing command takes none of a cluster's jobs: it may have another model, or none.

@@ -8,14 +8,10 @@ use super::{Output, Result, about, read};
 use crate::document::entity::Entity;
 use crate::ids::MemoryPath;
 use crate::ontology::Ontology;
-use crate::{Config, Violation, text};
+use crate::{Violation, text};
 
-pub fn describe(name: Option<String>, check: Option<&Path>) -> Result<Output> {
-    let ontology = match name {
-        Some(name) => crate::config::ontology(&name)?.into(),
-        None => Config::from_env()?.ontology,
-    };
-    let violations = check.map(|root| violations(&ontology, root)).transpose()?.unwrap_or_default();
+pub fn describe(ontology: &Ontology, check: Option<&Path>) -> Result<Output> {
+    let violations = check.map(|root| violations(ontology, root)).transpose()?.unwrap_or_default();
     let types = ontology
         .types
         .iter()

@@ -18,7 +18,6 @@ use crate::mcp::Tools;
 use crate::{Config, Error, Memory, Server, UserId};
 
 pub async fn serve(config: Config) -> crate::Result<()> {
-    crate::log_to_stderr(&config);
     // The usual 1,024 would let connections take the descriptors that a commit needs.
     let _ = rlimit::increase_nofile_limit(2 * config.server.max_connections as u64 + 1024);
     // It listens from here on, since the first process of a container would otherwise ignore the signal.

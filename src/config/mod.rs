@@ -2,8 +2,11 @@
 
 mod backup;
 mod cluster;
+mod destinations;
+mod env_file;
 mod models;
 mod reflection;
+mod sources;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -17,6 +20,8 @@ use chrono::{DateTime, Utc};
 pub(crate) use self::cluster::ClusterSettings;
 use self::reflection::ChatSettings;
 pub(crate) use self::reflection::ThreadSettings;
+use self::sources::Sources;
+pub(crate) use self::sources::{Files, passed_over, user_file};
 use crate::accounts::Limits;
 use crate::backup::BackupSettings;
 use crate::dates::Clock;
@@ -58,6 +63,8 @@ pub struct Config {
     pub(crate) log: LogSettings,
     /// About settings that were accepted but will not do what they seem to.
     pub(crate) warnings: Vec<String>,
+    /// The settings files that were read.
+    pub(crate) files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -75,23 +82,26 @@ pub(crate) struct ServerSettings {
 }
 
 impl Config {
-    /// Reads the process's environment, over `config/.env`, over `.env`, if the current folder has those.
+    /// Reads the process's environment, over `diffmem/settings.env` in the account's folder for configuration.
+    ///
+    /// It does not read the current folder's `.env`, which may be another program's.
     pub fn from_env() -> Result<Self> {
-        Self::from_env_with([("", ""); 0])
+        Self::from_files(Files::None, None)
     }
 
-    pub(crate) fn from_env_with<'a>(
-        flags: impl IntoIterator<Item = (&'a str, impl Into<String>)>,
-    ) -> Result<Self> {
-        let process = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let files = [dotenv(Path::new(".env"))?, dotenv(Path::new("config/.env"))?].concat();
-        Self::from_vars(
-            files
-                .into_iter()
-                .chain(process)
-                .chain(flags.into_iter().map(|(name, it)| (name.into(), it.into()))),
-        )
+    /// The same with these files too. A `data_dir` wins over every setting that names a folder.
+    pub(crate) fn from_files(files: Files, data_dir: Option<&Path>) -> Result<Self> {
+        let mut sources = Sources::read(files)?;
+        if let Some(folder) = data_dir {
+            sources.settings.push(("DATA_DIR".into(), folder.to_string_lossy().into_owned()));
+        }
+        let mut config = Self::from_vars(sources.settings)?;
+        config.files = sources.files;
+        if let Some(folder) = data_dir {
+            config.storage = folder.join("storage");
+            config.worktrees = folder.join("worktrees");
+        }
+        Ok(config)
     }
 
     /// Reads the given settings alone. An empty value counts as unset, and a later one wins.
@@ -132,6 +142,7 @@ impl Config {
             },
             log: vars.log()?,
             warnings,
+            files: Vec::new(),
         })
     }
 
@@ -273,20 +284,6 @@ pub(crate) fn ontology(choice: &str) -> Result<Ontology> {
     loaded.map_err(|why| Error::setting("DIFFMEM_ONTOLOGY", format!("{choice}: {why}")))
 }
 
-fn dotenv(path: &Path) -> Result<Vec<(String, String)>> {
-    let file = read_text(path).map_err(|why| Error::setting(".env", why))?.unwrap_or_default();
-    dotenvy::from_read_iter(file.as_bytes()).collect::<Result<_, _>>().map_err(|cause| {
-        // The parser's own message shows the value, which may be a key.
-        let line = match &cause {
-            dotenvy::Error::LineParse(text, _) => text.lines().next().and_then(|text| file.find(text)),
-            _ => None,
-        };
-        let line =
-            line.map_or("a line".into(), |at| format!("line {}", 1 + file[..at].matches('\n').count()));
-        Error::setting(".env", format!("{line} is not NAME=value; put a value with spaces in quotes"))
-    })
-}
-
 /// A text file with Unix line ends, or `None` if there is no such file.
 fn read_text(path: &Path) -> Result<Option<String>, String> {
     match std::fs::read(path) {
@@ -322,16 +319,5 @@ mod tests {
             let error = Config::from_vars([("DATA_DIR", "d"), (name, value)]).unwrap_err().to_string();
             assert!(error.starts_with(blamed), "{error}");
         }
-    }
-
-    #[test]
-    fn a_dotenv_file_may_come_from_windows_and_its_errors_show_no_value() {
-        let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-        let utf16: Vec<u8> = "\u{feff}PORT=9\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        std::fs::write(&path, utf16).unwrap();
-        assert_eq!(dotenv(&path).unwrap(), [("PORT".to_owned(), "9".to_owned())]);
-        std::fs::write(&path, "PORT=9\nAPI_KEY=very secret\n").unwrap();
-        let error = dotenv(&path).unwrap_err().to_string();
-        assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
     }
 }

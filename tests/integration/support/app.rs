@@ -95,6 +95,8 @@ impl App {
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_diffmem"));
         command.env_clear().current_dir(self.folder.path()).env("DATA_DIR", "data").env("PORT", "0");
+        // Or it would read the settings file of whoever runs the tests.
+        command.env("HOME", self.folder.path());
         command.envs(self.settings.iter().cloned());
         command
     }
