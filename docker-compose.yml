@@ -6,9 +6,16 @@ services:
     env_file:
       - path: .env
         required: false
+        format: raw # or compose would expand a $ in a key
     environment:
+      # The server takes the quotes and comments off the values of .env.
+      DIFFMEM_RAW_ENVIRONMENT: "true"
+      # The entry point checks that this folder is mounted.
+      DATA_VOLUME: ${DATA_VOLUME:-}
       # Fixed inside the container, whatever .env says for running outside one.
       DATA_DIR: /data
+      STORAGE_PATH: /data/storage
+      WORKTREE_ROOT: /data/worktrees
       HOST: 0.0.0.0
       PORT: "8000"
     ports:

@@ -17,10 +17,15 @@ x-node: &node
   env_file:
     - path: ../.env
       required: false
+      format: raw # or compose would expand a $ in a key
   # /data is only a cache, so each replica keeps the volume that the image gives it.
   environment:
     <<: *token
+    DIFFMEM_RAW_ENVIRONMENT: "true"
+    DATA_VOLUME: ""
     DATA_DIR: /data
+    STORAGE_PATH: /data/storage
+    WORKTREE_ROOT: /data/worktrees
     HOST: 0.0.0.0
     PORT: "8000"
     EXECUTOR: temporal

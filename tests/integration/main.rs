@@ -35,6 +35,7 @@ mod reflection;
 mod repacking;
 mod sandbox;
 mod sessions;
+mod settings;
 mod snapshots;
 mod support;
 mod turns;
