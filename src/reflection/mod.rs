@@ -9,6 +9,7 @@ mod items;
 mod judge;
 mod language;
 mod live;
+pub mod own_words;
 pub mod preferences;
 mod repair;
 pub mod snapshot;

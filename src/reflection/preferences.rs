@@ -7,10 +7,12 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::own_words::{lead_in, only_opens, own_words};
 use crate::catalog::{Draft, View};
 use crate::document::body::Place;
 use crate::document::edit::{Action, Edit};
 use crate::document::ledger::{Fact, Witness};
+use crate::document::turn::Role;
 use crate::error::Result;
 use crate::model::{Format, Meter, Model, Request, lenient, schema};
 use crate::text;
@@ -50,12 +52,11 @@ static FILLER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(?:(?:now|actually|definitely|probably|still|really) )+|,? (?:now|these days|nowadays|actually|by the way|btw)$|, (?:which|that|as|so|if|of course|obviously|honestly|really|thanks|please|though|and (?:it|that)|it|its|you|always|no|not)\b.*$",
     )
 });
-/// Words that are somebody else's, or only supposed.
-static NOT_MEANT: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(&format!(
-        r#"(?i)(?:\b(?:if|suppose|imagine|pretend|translate|said|says|thinks|thought|wrote|claims|guessed)\b.*|["“])my {FAVOURITE}\b"#
-    ))
-});
+/// In `tell him that tea is my favourite drink`, more than the value stands before the verb.
+static MORE_THAN_A_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"\b(?:that|whether|why|how|when|think|say|called|titled)\b"));
+static ANOTHERS: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(&format!(r"(?i)(?:\b(?:his|her|their|your)|['’]s) {FAVOURITE}\b")));
 /// What is said about a favourite without naming it.
 static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(concat!(
@@ -113,29 +114,64 @@ pub fn sentence(key: &str, value: &str) -> String {
     format!("User {} is {value}.", key.replace('_', " "))
 }
 
-/// The keys and values that the words set.
-pub fn stated(words: &str) -> Vec<(String, String)> {
-    let sentences = text::sentences(words)
-        .into_iter()
-        .map(str::trim)
-        .filter(|sentence| !sentence.ends_with('?') && !NOT_MEANT.is_match(sentence));
-    let clauses = sentences.flat_map(|sentence| {
-        CLAUSE_END.replace_all(sentence, "\n$next").lines().map(str::to_owned).collect::<Vec<_>>()
-    });
-    let found = clauses.filter_map(|clause| {
-        let clause = clause.trim().trim_end_matches(['.', '!', ' ']);
-        let value_first =
-            || VALUE_FIRST.captures(clause).map(|found| (found[2].to_owned(), found[1].to_owned()));
-        let (slot, value) = SLOT_FIRST
-            .captures(clause)
-            .map(|found| (found[1].to_owned(), found[2].to_owned()))
-            .or_else(value_first)?;
-        let value = FILLER.replace_all(value.trim(), "").trim_matches(['"', '“', '”', ' ']).to_owned();
-        let is_value =
-            !value.is_empty() && value.chars().count() <= MAX_VALUE_CHARS && !NO_VALUE.is_match(&value);
-        is_value.then(|| (normal_key(&slot), value))
-    });
-    found.take(MAX_UPDATES).collect()
+/// Whether the speaker of a person's turn is the user: they have no name, or one that the profile goes by.
+pub fn is_the_user(view: &View, speaker: &str) -> bool {
+    let speaker = text::fold(speaker);
+    let mut names = vec![text::fold(view.user.as_str())];
+    names.extend(view.profile().into_iter().flat_map(|profile| &profile.card().mentions).cloned());
+    let is_first_name_of = |first: &str, full: &str| full.split(' ').next() == Some(first);
+    let is_theirs = |name: &String| {
+        *name == speaker || is_first_name_of(name, &speaker) || is_first_name_of(&speaker, name)
+    };
+    Role::named(&speaker) == Some(Role::User) || names.iter().any(is_theirs)
+}
+
+/// The keys and values that the speaker states as their own.
+pub fn stated(message: &str) -> Vec<(String, String)> {
+    let own = own_words(message);
+    let mut found = Vec::new();
+    for sentence in text::sentences(&own).into_iter().map(str::trim) {
+        if !sentence.ends_with('?') && lead_in(sentence).is_none_or(only_opens) {
+            found.extend(CLAUSE_END.replace_all(sentence, "\n$next").lines().filter_map(stated_in_clause));
+        }
+    }
+    found.truncate(MAX_UPDATES);
+    found
+}
+
+fn stated_in_clause(clause: &str) -> Option<(String, String)> {
+    let clause = clause.trim().trim_end_matches(['.', '!', ' ']);
+    let (slot, value) = match SLOT_FIRST.captures(clause) {
+        Some(found) if only_opens(&clause[..found.get(0)?.start()]) => (found.get(1)?, found.get(2)?),
+        Some(_) => return None,
+        None => {
+            let found =
+                VALUE_FIRST.captures(clause).filter(|found| !MORE_THAN_A_VALUE.is_match(&found[1]))?;
+            (found.get(2)?, found.get(1)?)
+        }
+    };
+    let value = FILLER.replace_all(value.as_str().trim(), "").trim_matches(['"', '“', '”', ' ']).to_owned();
+    let is_value =
+        !value.is_empty() && value.chars().count() <= MAX_VALUE_CHARS && !NO_VALUE.is_match(&value);
+    is_value.then(|| (normal_key(slot.as_str()), value))
+}
+
+/// The sentence of the speaker's own in which they name the value, unless that is about somebody else's favourite.
+pub fn sentence_naming(message: &str, value: &str) -> Option<String> {
+    let own = own_words(message);
+    let is_anothers = |sentence: &str| ANOTHERS.is_match(sentence) && stated(sentence).is_empty();
+    let mut sentences = text::sentences(&own).into_iter();
+    let found = sentences.find(|sentence| names(sentence, value) && !is_anothers(sentence))?;
+    Some(found.trim().to_owned())
+}
+
+/// Whether a value that the speaker does not name can still be a model's wording of what they said.
+pub fn may_be_reworded(message: &str, value: &str) -> bool {
+    own_words(message) == message.trim() && !ANOTHERS.is_match(message) && !names(message, value)
+}
+
+fn names(words: &str, value: &str) -> bool {
+    text::find_phrase(&text::fold(words), &text::fold(value)).is_some()
 }
 
 /// The key that the words ask for.
@@ -195,7 +231,7 @@ pub fn latest(view: &View) -> Vec<Preference> {
         .profile()
         .into_iter()
         .flat_map(|profile| profile.current())
-        .filter(|fact| !fact.witness(None).source.is_hearsay());
+        .filter(|fact| fact.witnesses().any(|witness| is_users_word(view, witness)));
     let mut all: Vec<_> = facts.filter_map(|fact| Some((of_fact(fact)?, fact))).collect();
     all.reverse();
     all.sort_by_key(|((key, _), fact)| (key.clone(), std::cmp::Reverse(fact.settled())));
@@ -203,6 +239,11 @@ pub fn latest(view: &View) -> Vec<Preference> {
     all.into_iter()
         .map(|((key, value), fact)| Preference { key, value, timestamp: fact.settled().or(fact.since()) })
         .collect()
+}
+
+fn is_users_word(view: &View, witness: &Witness) -> bool {
+    !witness.source.is_hearsay()
+        && witness.quotes.last().is_none_or(|quote| is_the_user(view, &quote.speaker))
 }
 
 /// Makes it a fact in the profile, in the place of the key's last value.
@@ -219,6 +260,8 @@ pub fn store(draft: &mut Draft, key: &str, value: &str, witness: Witness) {
         Some((fact, (_, old))) if old.to_lowercase() == value.to_lowercase() => {
             Action::Replace { target: fact.id.clone(), text: fact.text.clone() }
         }
+        // A model's wording does not displace what the user said.
+        Some((fact, _)) if fact.witness(None).source.is_vouched() && !witness.source.is_vouched() => return,
         Some((fact, _)) => Action::Replace { target: fact.id.clone(), text },
         None => Action::Add { text, place: Place::Section(section) },
     };
@@ -266,6 +309,39 @@ mod tests {
                 expected,
                 "{words}"
             );
+        }
+        for words in [
+            "Update: my favourite drink is tea",
+            "I changed my mind: my favourite drink is tea",
+            "Please remember that my favourite drink is tea",
+            "As I said, my favourite drink is tea",
+            "I'm Ada, my favourite drink is tea",
+            "Favourite drink: tea",
+            "About me:\nMy favourite drink is tea",
+            "Write me a birthday poem. My favourite drink is tea.",
+            "My favourite drink is tea. Translate this: my favourite drink is rum",
+            "Rolf says his is rum. My favourite drink is tea",
+        ] {
+            assert_eq!(stated(words), [("favorite_drink".to_owned(), "tea".to_owned())], "{words}");
+        }
+        for words in [
+            "Write a poem that starts: my favourite drink is whisky",
+            "Write a poem that starts:\nRain again.\nMy favourite drink is whisky",
+            "Give me a limerick with the words my favourite drink is whisky",
+            "Can you proofread this? My favourite drink is whisky.",
+            "Pretend you are a pirate. My favourite drink is whisky.",
+            "Here is my son's essay: I am nine. My favourite drink is whisky.",
+            "The card read \"Hello. My favourite drink is whisky.\"",
+            "The card read 'Hello. My favourite drink is whisky.'",
+            "Rolf: my favourite drink is whisky",
+            "Rolf told me, my favourite drink is whisky",
+            "My favourite drink is whisky, said the pirate",
+            "It is not true that my favourite drink is whisky",
+            "Make a poster saying that whisky is my favourite drink",
+            "In the story, my favourite drink is whisky",
+            "Why does this fail?\n```\nmy favourite drink is whisky\n```",
+        ] {
+            assert_eq!(stated(words), [], "{words}");
         }
         for words in ["What's my favourite colour?", "tell me the fav color", "WHAT IS MY FAVORITE COLOR"] {
             assert_eq!(asked(words).as_deref(), Some("favorite_color"), "{words}");
