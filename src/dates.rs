@@ -2,11 +2,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, Datelike, NaiveDate, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, Days, NaiveDate, SecondsFormat, Utc};
 use regex::Regex;
 
 /// The source of the current time.
 pub(crate) type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
+
+/// Room for time zones, and for a clock that is a little off.
+const DAYS_AHEAD: u64 = 2;
 
 const FORMATS: [&str; 7] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%A %B %d %Y"];
@@ -46,6 +49,22 @@ pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {
         .or_else(|| FORMATS.iter().find_map(|format| NaiveDate::parse_from_str(&day, format).ok()))
         .filter(|date| (1000..=9999).contains(&date.year()))
         .ok_or_else(|| format!("{:?} is not a date; write it as YYYY-MM-DD", crate::text::clip(text, 60)))
+}
+
+/// Whether nothing can have been said on that day yet, so that the date is a mistake.
+pub(crate) fn is_too_far_ahead(date: NaiveDate, today: NaiveDate) -> bool {
+    today.checked_add_days(Days::new(DAYS_AHEAD)).is_some_and(|latest| date > latest)
+}
+
+/// Refuses such a date, since what was said on it would outrank all that is said until then.
+pub(crate) fn check_not_ahead(field: &'static str, date: NaiveDate, today: NaiveDate) -> crate::Result<()> {
+    if is_too_far_ahead(date, today) {
+        let reason = format!(
+            "{date} is more than {DAYS_AHEAD} days after today, {today}; give the day on which it was said"
+        );
+        return Err(crate::Error::invalid(field, reason));
+    }
+    Ok(())
 }
 
 /// The day-first and month-first readings of `01/02/2024`.

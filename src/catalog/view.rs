@@ -143,11 +143,13 @@ impl View {
                 }
             }
         }
+        let written = branch.committed_on(&to)?;
         for path in entities {
             let (file, ledger) = (branch.read(&to, &path)?, branch.read(&to, &Entity::ledger_path(&path))?);
             view.entities.remove(&path);
             if file.is_some() || ledger.is_some() {
-                let entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
+                let mut entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
+                entity.ledger.distrust_dates_ahead_of(written);
                 view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
             }
         }

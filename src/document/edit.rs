@@ -308,5 +308,5 @@ fn is_late(edit: &Edit, fact: &Fact) -> bool {
 }
 
 fn ended_later(edit: &Edit, fact: &Fact) -> bool {
-    fact.end.as_ref().is_some_and(|end| end.date > edit.witness.date)
+    fact.end.as_ref().is_some_and(|end| end.is_after(edit.witness.date))
 }

@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::Lookups;
+use crate::dates::is_too_far_ahead;
 use crate::ids::{FactId, SessionId};
 use crate::text;
 
@@ -285,6 +286,8 @@ pub struct End {
     pub next_arrival: Option<usize>,
     /// Its reason is `withdrawn`, or a caller retracted it outright and gave no reason.
     is_withdrawal: bool,
+    /// See [`Ledger::distrust_dates_ahead_of`].
+    is_misdated: bool,
 }
 
 impl End {
@@ -296,7 +299,13 @@ impl End {
             source: witness.source,
             next_arrival: witness.next_arrival,
             is_withdrawal: reason == Some(Reason::Withdrawn),
+            is_misdated: false,
         }
+    }
+
+    /// Whether it holds against what was said on that day.
+    pub fn is_after(&self, day: Option<NaiveDate>) -> bool {
+        !self.is_misdated && self.date > day
     }
 
     /// Whether the fact still counts on the days before its end.
@@ -381,7 +390,8 @@ impl Fact {
             None => known.by.clone(),
         };
         let date = known.date.min(new.date);
-        self.end = Some(End { date, by, ..if new.reason.is_some() { new } else { known } });
+        let is_misdated = known.is_misdated && !is_earlier;
+        self.end = Some(End { date, by, is_misdated, ..if new.reason.is_some() { new } else { known } });
     }
 
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
@@ -473,6 +483,23 @@ impl Ledger {
             self.push_line(line);
             if let Ok(event) = serde_json::from_str(line) {
                 self.fold(event);
+            }
+        }
+    }
+
+    /// A date far ahead of the day on which the ledger was written is a mistake. It is still shown, but like a
+    /// starting point it holds against no other.
+    pub fn distrust_dates_ahead_of(&mut self, written: NaiveDate) {
+        let is_mistake = |date: Option<NaiveDate>| date.is_some_and(|date| is_too_far_ahead(date, written));
+        if !is_mistake(self.last_date) {
+            return;
+        }
+        for fact in &mut self.facts {
+            for witness in std::iter::once(&mut fact.first).chain(&mut fact.confirmations) {
+                witness.baseline |= is_mistake(witness.date);
+            }
+            if let Some(end) = &mut fact.end {
+                end.is_misdated = is_mistake(end.date);
             }
         }
     }

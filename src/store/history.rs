@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use chrono::{DateTime, FixedOffset};
+use chrono::{DateTime, FixedOffset, NaiveDate};
 use git2::{DiffOptions, ObjectType, Oid, Patch, Signature, Sort};
 
 use super::Branch;
@@ -91,6 +91,11 @@ impl<'a> Branch<'a> {
             Some((op.to_owned(), commit.id().to_string()))
         });
         Ok(operations.collect())
+    }
+
+    /// The day on which the snapshot's commit was made.
+    pub fn committed_on(&self, snapshot: &Snapshot) -> Result<NaiveDate> {
+        Ok(person(&self.repo.find_commit(snapshot.commit)?.committer()).time.date_naive())
     }
 
     fn first_parents(&self, tip: &Snapshot) -> Result<impl Iterator<Item = git2::Commit<'_>> + use<'_>> {
