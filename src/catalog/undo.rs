@@ -116,6 +116,9 @@ impl<'a> Undoing<'a> {
         if let Some(id) = commit.session().filter(|id| self.stands_for_session(commit, id)) {
             return self.session(&id);
         }
+        if operation == Some("transcript") && commit.session().is_none() {
+            return self.sessions_archived_by(at);
+        }
         if commit.parents.len() > 1 {
             return refuse("it is a merge; name the commits that it brought in");
         } else if matches!(operation, Some("forget" | "import" | "adopt" | "discard" | "stage")) {
@@ -138,6 +141,24 @@ impl<'a> Undoing<'a> {
             .undoes
             .extend(BTreeSet::from([at, recorder]).iter().map(|at| commits[*at].op().to_owned()));
         self.draft.describe("undo", format!("Undo: {}", commit.subject()));
+        Ok(())
+    }
+
+    /// Turns of several days arrive in one commit, as a session for each day.
+    fn sessions_archived_by(&mut self, at: usize) -> Result<()> {
+        let (base, changed) = (self.draft.base().clone(), self.step(at, at)?.files);
+        let changed: HashSet<&MemoryPath> = changed.iter().collect();
+        for session in base.sessions.values().filter(|session| !session.is_forgotten()) {
+            if changed.contains(&session.record.path()) {
+                self.session(session.id())?;
+            }
+        }
+        if !self.files.is_empty() {
+            let commit = &self.history.commits()?[at];
+            self.draft.describe("undo", format!("Undo: {}", commit.subject()));
+            self.draft.commit.undoes.push(commit.op().to_owned());
+            self.draft.commit.session = None;
+        }
         Ok(())
     }
 

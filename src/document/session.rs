@@ -8,9 +8,11 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::edit::Changes;
+use super::ledger::Quote;
 use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
 use super::turn::{Message, Role, Turn};
+use crate::dates::parse_date;
 use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
 use crate::text;
 
@@ -48,7 +50,22 @@ impl From<Vec<Message>> for Conversation {
     }
 }
 
+impl Message {
+    /// The day of its timestamp, if it has one that can be read.
+    pub(crate) fn day(&self) -> Option<NaiveDate> {
+        parse_date(self.timestamp.as_deref()?).ok()
+    }
+}
+
 impl Conversation {
+    /// The days of the messages that have a timestamp.
+    pub(crate) fn days(&self) -> Vec<NaiveDate> {
+        match self {
+            Self::Text(_) => Vec::new(),
+            Self::Messages(messages) => messages.iter().filter_map(Message::day).collect(),
+        }
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         match self {
             Self::Text(text) => clean(text).trim().is_empty(),
@@ -63,6 +80,9 @@ impl Conversation {
 pub struct Record {
     pub session_id: SessionId,
     pub date: NaiveDate,
+    /// The caller gave timestamps and no date, so each message has its own day; see [`Self::day_of`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_dated_by_messages: bool,
     /// Higher than that of every session that came in before it. It orders those of one day.
     pub arrival: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -125,6 +145,9 @@ struct Piece {
     id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     timestamp: Option<String>,
+    /// In a session that is dated by its messages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    date: Option<NaiveDate>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,6 +172,7 @@ impl Record {
         Self {
             session_id,
             date,
+            is_dated_by_messages: false,
             arrival: 0,
             onboarding: None,
             failure: None,
@@ -195,6 +219,29 @@ impl Record {
 
     pub fn message_ids(&self) -> impl Iterator<Item = &str> {
         self.pieces.iter().filter_map(|piece| piece.id.as_deref())
+    }
+
+    /// The day on which a line of the transcript was said.
+    pub fn day_of(&self, line: usize) -> NaiveDate {
+        if !self.is_dated_by_messages {
+            return self.date;
+        }
+        let at = self.pieces.partition_point(|piece| piece.lines[1] < line);
+        self.pieces.get(at).and_then(|piece| piece.date).unwrap_or(self.date)
+    }
+
+    pub fn day_of_turn(&self, turn: &Turn) -> NaiveDate {
+        turn.lines.first().map_or(self.date, |line| self.day_of(*line))
+    }
+
+    /// The day of the last quote, which is the one that decides.
+    pub fn day_of_quotes(&self, quotes: &[Quote]) -> NaiveDate {
+        quotes.last().and_then(|quote| quote.lines).map_or(self.date, |[first, _]| self.day_of(first))
+    }
+
+    /// The latest day on which any of it was said.
+    pub fn last_day(&self) -> NaiveDate {
+        self.pieces.iter().filter_map(|piece| piece.date).max().unwrap_or(self.date)
     }
 
     pub fn is_baseline(&self) -> bool {
@@ -340,17 +387,21 @@ impl Session {
             transcript.push_str(text);
             let first = count + 1;
             count += text.lines().count();
-            record.pieces.push(Piece { lines: [first, count], ..piece });
+            // What has no time of its own was said with the message before it.
+            let date = piece.date.or(record.pieces.last().and_then(|before| before.date));
+            record.pieces.push(Piece { lines: [first, count], date, ..piece });
         };
         match conversation {
             Conversation::Text(text) => append(&clean(text), Piece::default()),
             Conversation::Messages(messages) => {
-                for Message { role, name, content, id, timestamp } in messages {
+                for message in messages {
+                    let Message { role, name, content, id, timestamp } = message;
                     let name = name.as_deref().map(text::one_line).filter(|name| !name.is_empty());
                     let (speaker, content) = (Turn::new(*role, name.clone()).speaker(), clean(content));
                     if !content.trim().is_empty() {
                         let (role, id, timestamp) = (Some(*role), id.clone(), timestamp.clone());
-                        let piece = Piece { lines: [0, 0], role, name, id, timestamp };
+                        let date = if self.record.is_dated_by_messages { message.day() } else { None };
+                        let piece = Piece { lines: [0, 0], role, name, id, timestamp, date };
                         append(&format!("{speaker}: {}\n", content.trim_end()), piece);
                     }
                 }

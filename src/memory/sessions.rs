@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use crate::catalog::{Draft, SessionState, Staging, View};
+use crate::dates::check_not_ahead;
 use crate::document::edit::Changes;
 use crate::document::session::{Conversation, Onboarding, Record, Session};
 use crate::error::{Error, Result, joined};
@@ -23,7 +24,7 @@ pub struct NewSession {
     pub id: SessionId,
     /// What was said.
     pub conversation: Conversation,
-    /// When it was said. The default is today, and a session's first date stands.
+    /// When it was said. The default is each message's own timestamp, or else today. A session's first date stands.
     pub date: Option<NaiveDate>,
 }
 
@@ -31,6 +32,20 @@ impl NewSession {
     /// A conversation that took place today.
     pub fn new(id: SessionId, conversation: impl Into<Conversation>) -> Self {
         Self { id, conversation: conversation.into(), date: None }
+    }
+
+    fn record(&self, today: NaiveDate) -> Result<Record> {
+        if let Some(date) = self.date {
+            check_not_ahead("session_date", date, today)?;
+            return Ok(Record::new(self.id.clone(), date));
+        }
+        let days = self.conversation.days();
+        for day in &days {
+            check_not_ahead("messages", *day, today)?;
+        }
+        let mut record = Record::new(self.id.clone(), days.iter().copied().min().unwrap_or(today));
+        record.is_dated_by_messages = !days.is_empty();
+        Ok(record)
     }
 }
 
@@ -125,6 +140,9 @@ impl Memory {
         if introduction.is_blank() {
             return Err(Error::invalid("user_info", "must not be empty unless there is a template"));
         }
+        if let Some(date) = new.date {
+            check_not_ahead("session_date", date, self.catalog.today())?;
+        }
         let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
         let accepted = self.accept(user, move |draft| {
             not_onboarded(draft)?;
@@ -213,10 +231,10 @@ impl Memory {
             };
             return Err(Error::invalid(field, "holds no text"));
         }
+        let record = session.record(self.catalog.today())?;
         let accepted = self.accept(user, move |draft| {
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            let record = Record::new(session.id.clone(), session.date.unwrap_or(draft.today()));
-            writer::archive(draft, record, &session.conversation);
+            writer::archive(draft, record.clone(), &session.conversation);
             Ok(job.clone())
         });
         accepted.await

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::Memory;
 use crate::catalog::{Draft, View};
 use crate::config::ThreadSettings;
-use crate::dates::{parse_date, stamp};
+use crate::dates::{check_not_ahead, stamp};
 use crate::document::ledger::{Quote, Source, Witness};
 use crate::document::session::{Conversation, Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn, Voice};
@@ -17,6 +17,7 @@ use crate::error::{Error, Result, joined, lock};
 use crate::ids::{SessionId, SnapshotId, ThreadId, UserId, digest};
 use crate::jobs::Job;
 use crate::model::Meter;
+use crate::reflection::own_words::own_words;
 use crate::reflection::preferences::{self, Mode, Preference, Reading};
 use crate::text;
 
@@ -51,15 +52,25 @@ pub struct Timings {
 }
 
 /// What a write added to a thread.
+#[derive(Default)]
 struct Heard {
-    session: Session,
+    /// The sessions that grew, in the order of the messages.
+    sessions: Vec<Session>,
     messages: Vec<Message>,
-    /// The keys that patterns set.
-    keys: Vec<String>,
-    /// The user's own words that are left for the model, each with the number of `keys` set before it.
-    unread: Vec<(Turn, usize)>,
+    /// The keys that patterns set, each with the day on which it was said.
+    keys: Vec<(String, NaiveDate)>,
+    unread: Vec<Unread>,
     /// The user's messages in all threads, before and after.
     spoken: [usize; 2],
+}
+
+/// The user's own words, left for the model to find favourites in.
+struct Unread {
+    /// Its place among [`Heard::sessions`].
+    session: usize,
+    turn: Turn,
+    /// How many of [`Heard::keys`] were set before it.
+    keys_before: usize,
 }
 
 impl Memory {
@@ -133,45 +144,56 @@ impl Memory {
             snapshot_id: None,
             warnings: Vec::new(),
         };
-        let Some(Heard { session, messages, mut keys, unread, spoken }) = heard else { return Ok(added) };
-        let is_long = session.turns.len() >= self.threads.max_turns;
-        if let Some(wait) = if is_long { Some(Duration::ZERO) } else { self.threads.idle } {
-            self.jobs.schedule(&user, Job::ProcessAndCommit { session: session.id().clone() }, wait).await?;
+        let Some(Heard { sessions, messages, keys, unread, spoken }) = heard else { return Ok(added) };
+        for session in &sessions {
+            let is_long = session.turns.len() >= self.threads.max_turns;
+            if let Some(wait) = if is_long { Some(Duration::ZERO) } else { self.threads.idle } {
+                self.jobs
+                    .schedule(&user, Job::ProcessAndCommit { session: session.id().clone() }, wait)
+                    .await?;
+            }
         }
         if let Some(mirror) = &self.snapshots.mirror
             && let Err(error) = mirror.add_messages(&user, thread.as_str(), &messages).await
         {
             added.warnings.push(format!("they are stored, but were not copied: {error}"));
         }
-        let turns = &unread[unread.len().saturating_sub(MESSAGES_READ)..];
-        let readings = futures_util::future::join_all(
-            turns.iter().map(|(turn, _)| self.read_preferences(&user, &turn.text)),
-        )
-        .await;
+        let unread = &unread[unread.len().saturating_sub(MESSAGES_READ)..];
+        let words: Vec<String> = unread.iter().map(|unread| own_words(&unread.turn.text)).collect();
+        let readings =
+            futures_util::future::join_all(words.iter().map(|words| self.read_preferences(&user, words)))
+                .await;
         let mut updates = Vec::new();
-        for ((turn, keys_before), reading) in turns.iter().zip(readings) {
+        for (Unread { session, turn, keys_before }, reading) in unread.iter().zip(readings) {
+            let record = &sessions[*session].record;
             let reading = reading
                 .inspect_err(|error| added.warnings.push(format!("preferences were not read: {error}")));
-            updates.extend(
-                reading
-                    .unwrap_or_default()
-                    .updates
-                    .into_iter()
-                    .filter(|(key, _)| !keys[*keys_before..].contains(key))
-                    .map(|(key, value)| (key, value, turn.clone())),
-            );
+            for (key, value) in reading.unwrap_or_default().updates {
+                let is_restated =
+                    keys[*keys_before..].iter().any(|(later, day)| *later == key && *day >= record.date);
+                if !is_restated {
+                    updates.push((record.clone(), turn.clone(), key, value));
+                }
+            }
         }
+        let mut keys: Vec<String> = keys.into_iter().map(|(key, _)| key).collect();
         if !updates.is_empty() {
-            keys.extend(updates.iter().map(|(key, ..)| key.clone()));
             let store = move |draft: &mut Draft| {
                 draft.describe("facts", "Remember |");
-                draft.belongs_to(&session.record);
-                updates.iter().for_each(|(key, value, turn)| {
-                    store_preference(draft, &session.record, turn, key, value)
-                });
-                Ok(())
+                if let [only] = sessions.as_slice() {
+                    draft.belongs_to(&only.record);
+                }
+                let mut stored = Vec::new();
+                for (record, turn, key, value) in &updates {
+                    if store_preference(draft, record, turn, key, value) {
+                        stored.push(key.clone());
+                    }
+                }
+                Ok(stored)
             };
-            view = self.catalog.write(&user, store).await?.1;
+            let (stored, newer) = self.catalog.write(&user, store).await?;
+            keys.extend(stored);
+            view = newer;
         }
         added.preferences =
             preferences::latest(&view).into_iter().filter(|known| keys.contains(&known.key)).collect();
@@ -250,76 +272,120 @@ fn hear(
     let is_new = |message: &&Message| {
         !message.content.trim().is_empty() && message.id.clone().is_none_or(|id| seen.insert(id))
     };
-    let mut fresh: Vec<Message> = messages.iter().filter(is_new).cloned().collect();
-    let Some(first) = fresh.first() else { return Ok(None) };
-    let date = first.timestamp.as_deref().and_then(|time| parse_date(time).ok()).unwrap_or(now.date_naive());
-    for message in &mut fresh {
-        message.timestamp.get_or_insert_with(|| stamp(now));
+    let fresh: Vec<Message> = messages.iter().filter(is_new).cloned().collect();
+    if fresh.is_empty() {
+        return Ok(None);
     }
-    let is_open = |session: &&&Session| {
-        let is_idle = session
-            .record
-            .thread
-            .as_ref()
-            .zip(settings.idle)
-            .is_some_and(|(own, idle)| own.last_turn + idle <= now);
-        !is_idle
-            && session.record.withdrawn.is_none()
-            && session.turns.len() < settings.max_turns
-            && session.record.date == date
-    };
-    let mut open = match earlier.last().filter(is_open) {
-        Some(open) => Session::clone(open),
-        None => {
-            let mut record = Record::new(free_id(&base, thread, earlier.len())?, date);
-            record.arrival = base.next_arrival();
-            Session::open(record, String::new())
-        }
-    };
-    open.record.thread = Some(Thread { id: thread.clone(), last_turn: now });
-    let session = open.with(&Conversation::Messages(fresh.clone()));
-    draft.describe("transcript", format!("Transcript {}", session.id()));
-    draft.belongs_to(&session.record);
+    let all_turns = sessions_of(&base, None).into_iter().flat_map(|session| &session.turns);
+    let spoken = all_turns.filter(|turn| turn.role == Role::User).count();
+    let mut heard = Heard { spoken: [spoken; 2], ..Heard::default() };
+    let mut open = earlier.last().copied().filter(|session| is_open(session, settings, now));
+    let (mut number, mut arrival) = (earlier.len(), base.next_arrival());
     draft.ensure_profile();
-    draft.put_session(&session);
-
-    let by_user = |turn: &&Turn| turn.role == Role::User;
-    let new_turns = session.turns[open.turns.len()..].iter().filter(by_user);
-    let before = sessions_of(&base, None).iter().flat_map(|session| &session.turns).filter(by_user).count();
-    let (mut keys, mut unread, spoken) =
-        (Vec::new(), Vec::new(), [before, before + new_turns.clone().count()]);
-    for (_, turn) in new_turns.flat_map(Turn::voices).filter(|(voice, _)| *voice == Voice::Person) {
-        let stated = if mode == Mode::Llm { Vec::new() } else { preferences::stated(&turn.text) };
-        stated.iter().for_each(|(key, value)| store_preference(draft, &session.record, &turn, key, value));
-        if stated.is_empty() && mode != Mode::Deterministic && preferences::asked(&turn.text).is_none() {
-            unread.push((turn, keys.len()));
+    for (day, messages) in by_day(fresh, now) {
+        check_not_ahead("messages", day, now.date_naive())?;
+        let mut before = match open.take().filter(|open| open.record.date == day) {
+            Some(open) => open.clone(),
+            None => {
+                let mut record = Record::new(free_id(&base, thread, &mut number)?, day);
+                record.arrival = arrival;
+                arrival += 1;
+                Session::open(record, String::new())
+            }
+        };
+        before.record.thread = Some(Thread { id: thread.clone(), last_turn: now });
+        let session = before.with(&Conversation::Messages(messages.clone()));
+        draft.put_session(&session);
+        for turn in session.turns[before.turns.len()..].iter().filter(|turn| turn.role == Role::User) {
+            heard.spoken[1] += 1;
+            if preferences::is_the_user(&base, &turn.speaker()) {
+                hear_preferences(draft, &mut heard, &session.record, turn, mode);
+            }
         }
-        keys.extend(stated.into_iter().map(|(key, _)| key));
+        heard.sessions.push(session);
+        heard.messages.extend(messages);
     }
-    Ok(Some(Heard { session, messages: fresh, keys, unread, spoken }))
+    if let [only] = heard.sessions.as_slice() {
+        draft.describe("transcript", format!("Transcript {}", only.id()));
+        draft.belongs_to(&only.record);
+    } else {
+        draft.describe("transcript", format!("Transcripts of {} days", heard.sessions.len()));
+    }
+    Ok(Some(heard))
 }
 
-fn free_id(view: &View, thread: &ThreadId, taken: usize) -> Result<SessionId> {
+fn is_open(session: &Session, settings: &ThreadSettings, now: DateTime<Utc>) -> bool {
+    let last_turn = session.record.thread.as_ref().map(|thread| thread.last_turn);
+    let is_idle = last_turn.zip(settings.idle).is_some_and(|(last_turn, idle)| last_turn + idle <= now);
+    !is_idle && session.record.withdrawn.is_none() && session.turns.len() < settings.max_turns
+}
+
+/// The messages in runs of one day each. Every message is given a timestamp.
+///
+/// A person's message with no time was said now. Any other belongs with the one before it, or else with the next.
+fn by_day(messages: Vec<Message>, now: DateTime<Utc>) -> Vec<(NaiveDate, Vec<Message>)> {
+    let own_time = |message: &Message| match (message.day(), &message.timestamp) {
+        (Some(day), Some(timestamp)) => Some((day, timestamp.clone())),
+        _ if message.role == Role::User => Some((now.date_naive(), stamp(now))),
+        _ => None,
+    };
+    let mut time = messages.iter().find_map(own_time).unwrap_or((now.date_naive(), stamp(now)));
+    let mut runs: Vec<(NaiveDate, Vec<Message>)> = Vec::new();
+    for mut message in messages {
+        time = own_time(&message).unwrap_or(time);
+        let (day, timestamp) = &time;
+        message.timestamp.get_or_insert_with(|| timestamp.clone());
+        match runs.last_mut() {
+            Some((last_day, run)) if last_day == day => run.push(message),
+            _ => runs.push((*day, vec![message])),
+        }
+    }
+    runs
+}
+
+/// Stores the favourites that patterns find in a turn of the user's, or leaves the turn for the model.
+fn hear_preferences(draft: &mut Draft, heard: &mut Heard, session: &Record, turn: &Turn, mode: Mode) {
+    for (_, turn) in turn.voices().into_iter().filter(|(voice, _)| *voice == Voice::Person) {
+        let stated = if mode == Mode::Llm { Vec::new() } else { preferences::stated(&turn.text) };
+        let is_for_model = stated.is_empty()
+            && mode != Mode::Deterministic
+            && preferences::asked(&turn.text).is_none()
+            && !own_words(&turn.text).is_empty();
+        for (key, value) in stated {
+            if store_preference(draft, session, &turn, &key, &value) {
+                heard.keys.push((key, session.date));
+            }
+        }
+        if is_for_model {
+            heard.unread.push(Unread { session: heard.sessions.len(), turn, keys_before: heard.keys.len() });
+        }
+    }
+}
+
+/// The first id after `number` that no session has. `number` moves on to it.
+fn free_id(view: &View, thread: &ThreadId, number: &mut usize) -> Result<SessionId> {
     let name = if thread.as_str().len() > 160 { digest(thread.as_str()) } else { thread.to_string() };
-    let mut ids = (taken + 1..).map(|number| SessionId::new(format!("{name}-{number}")));
-    ids.find(|id| id.as_ref().is_ok_and(|id| !view.sessions.contains_key(id)))
-        .unwrap_or_else(|| SessionId::new(name))
+    loop {
+        *number += 1;
+        let id = SessionId::new(format!("{name}-{number}"))?;
+        if !view.sessions.contains_key(&id) {
+            return Ok(id);
+        }
+    }
 }
 
-/// A value that is not in the user's words is kept as unverified.
-fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &str, value: &str) {
-    let holds_value =
-        |sentence: &&str| text::find_phrase(&text::fold(sentence), &text::fold(value)).is_some();
-    let said = text::sentences(&turn.text).into_iter().find(holds_value);
-    let mut witness = Witness::new(
-        &draft.commit.op,
-        // A wrong clock must not pin a favourite for good.
-        Some(session.date.min(draft.today())),
-        if said.is_some() { Source::User } else { Source::Unverified },
-    );
+/// False if the value is not the user's own. A model's rewording of their words is kept as unverified.
+fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &str, value: &str) -> bool {
+    let (source, said) = match preferences::sentence_naming(&turn.text, value) {
+        Some(sentence) => (Source::User, sentence),
+        None if preferences::may_be_reworded(&turn.text, value) => (Source::Unverified, turn.text.clone()),
+        None => return false,
+    };
+    // A clock that is a day ahead must not pin a favourite until then.
+    let mut witness = Witness::new(&draft.commit.op, Some(session.date.min(draft.today())), source);
     witness.session = Some(session.session_id.clone());
-    let (words, lines) =
-        (text::clip(said.unwrap_or(&turn.text).trim(), 500), turn.line_span(0..turn.text.len()));
-    witness.quotes = vec![Quote { text: words, speaker: turn.speaker(), lines: Some(lines) }];
+    let lines = Some(turn.line_span(0..turn.text.len()));
+    witness.quotes = vec![Quote { text: text::clip(said.trim(), 500), speaker: turn.speaker(), lines }];
     preferences::store(draft, key, value, witness);
+    true
 }

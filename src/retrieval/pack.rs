@@ -125,7 +125,7 @@ impl<'a> Packer<'a> {
 
     fn has(&self, session: &IndexedSession, passage: usize) -> bool {
         self.sections
-            .get(&talk_heading(session))
+            .get(&talk_heading(session, passage))
             .is_some_and(|pieces| pieces.iter().any(|piece| piece.order == passage))
     }
 

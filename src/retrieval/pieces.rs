@@ -117,20 +117,14 @@ impl<'a> Phrasing<'a> {
                 successors.extend(successor.map(|successor| (*entity, successor)));
             }
         }
-        let record = &session.record;
+        let (record, day) = (&session.record, passage_day(session, at));
         let block = Block {
-            date: Some(record.date),
+            date: Some(day),
             session_id: Some(session.id().clone()),
             ..Block::new(BlockKind::Transcript, record.transcript_path(), line.clone())
         };
         (
-            Piece {
-                heading: talk_heading(session),
-                title: format!("## {}", record.date),
-                order: at,
-                line,
-                block,
-            },
+            Piece { heading: talk_heading(session, at), title: format!("## {day}"), order: at, line, block },
             successors,
         )
     }
@@ -174,8 +168,12 @@ impl Piece {
     }
 }
 
-pub fn talk_heading(session: &IndexedSession) -> Heading {
-    (BlockKind::Transcript, Some(session.record.date), session.record.arrival)
+pub fn talk_heading(session: &IndexedSession, passage: usize) -> Heading {
+    (BlockKind::Transcript, Some(passage_day(session, passage)), session.record.arrival)
+}
+
+pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {
+    session.record.day_of_turn(session.words(&session.passages()[passage]))
 }
 
 /// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.

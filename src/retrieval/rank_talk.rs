@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 
 use super::cues::Cues;
 use super::pack::Item;
+use super::pieces::passage_day;
 use crate::catalog::{IndexedSession, Talk, View};
 use crate::document::turn::Role;
 use crate::search::{Distinctiveness, Hit, Matches, Segment, relative};
@@ -56,21 +57,22 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
     let mut scored = Vec::new();
     for (index, (session, standing)) in talk.iter().enumerate() {
         let [own, windows, whole] = [&own, &windows, &wholes].map(|hits| in_segment(hits, index));
-        let period = cues.period.map_or(0.0, |period| period.fit(session.record.date));
+        let passages = session.passages();
+        let fit = |at: usize| cues.period.map_or(0.0, |period| period.fit(passage_day(session, at)));
+        let is_in_period = cues.period.is_some() && (0..passages.len()).any(|at| fit(at) > 0.0);
         let named: Vec<bool> = session.people.iter().map(|name| cues.people.contains(name)).collect();
-        if own.is_empty() && period == 0.0 && !named.contains(&true) {
+        if own.is_empty() && !is_in_period && !named.contains(&true) {
             continue;
         }
         let best = own.iter().map(|hit| hit.score).fold(0.0, f32::max);
-        let shared =
-            BEST_IN_SESSION * best + SESSION * whole.first().map_or(0.0, |hit| hit.score) + PERIOD * period;
-        let passages = session.passages();
+        let shared = BEST_IN_SESSION * best + SESSION * whole.first().map_or(0.0, |hit| hit.score);
         let mut scores: Vec<f32> = passages
             .iter()
             .zip(standing)
             .enumerate()
             .map(|(at, (passage, standing))| {
                 shared
+                    + PERIOD * fit(at)
                     + SPEAKER * f32::from(passage.person.is_some_and(|person| named[person]))
                     + worth(session, at, standing)
             })
@@ -82,11 +84,9 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
                 *answer += QUESTION_BEFORE * hit.score * passages[hit.passage].manner.asks;
             }
         }
-        scored.extend(scores.into_iter().enumerate().map(|(passage, score)| Hit {
-            segment: index,
-            passage,
-            score,
-        }));
+        let hits =
+            scores.into_iter().enumerate().map(|(passage, score)| Hit { segment: index, passage, score });
+        scored.extend(hits.filter(|hit| as_of.is_none_or(|day| passage_day(session, hit.passage) <= day)));
     }
     // Of equals, the later comes first.
     let order = |a: &Hit, b: &Hit| {

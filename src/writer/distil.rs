@@ -70,7 +70,11 @@ impl Distiller<'_> {
             plan.files.extend(files);
         }
         catch_up(&plan, &mut scratch)?;
-        let told = if let [only] = parts.as_slice() { only.render() } else { plan.summaries.join("\n") };
+        let told = if let [only] = parts.as_slice() {
+            only.render(&self.session.record)
+        } else {
+            plan.summaries.join("\n")
+        };
         own_steps::run(self, &self.briefing(&scratch, told), &scratch, &effects, &mut plan).await?;
         Ok(plan)
     }
@@ -98,7 +102,7 @@ impl Distiller<'_> {
             Ok((shortlist::entities(&view, &spoken, &query, today), query, text::fold(&spoken)))
         })
         .await?;
-        let briefing = self.briefing(scratch, part.render());
+        let briefing = self.briefing(scratch, part.render(&self.session.record));
         let reading = Reading { briefing, transcript: Transcript::new(&part.turns), query, spoken, witness };
         let identified = self.identify(&reading, scratch, &known).await?;
         let targets = self.targets(&identified, scratch);
@@ -190,6 +194,7 @@ impl Distiller<'_> {
         };
         let grounds = Grounds {
             transcript: &reading.transcript,
+            record: &self.session.record,
             witness: reading.witness,
             quotes_required: prompt.asks_for_quotes(),
         };

@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use super::evidence::{Support, Transcript};
 use super::wording::Wording;
 use crate::catalog::{Draft, SessionState};
+use crate::dates::{check_not_ahead, is_too_far_ahead};
 use crate::document::body::fact_text;
 use crate::document::edit::{Action, Changes, Edit, Outcome};
 use crate::document::ledger::{Happening, Quote, Reason, Source, Witness};
@@ -173,8 +174,10 @@ fn witness(
             undone.id()
         )));
     }
-    let date = fact.date.or(session.map(|session| session.record.date)).unwrap_or(draft.today());
-    let mut witness = Witness::new(&draft.commit.op, Some(date), fact.source);
+    if let Some(date) = fact.date {
+        check_not_ahead("date", date, draft.today())?;
+    }
+    let mut witness = Witness::new(&draft.commit.op, None, fact.source);
     match session.filter(|_| !fact.quotes.is_empty()) {
         Some(session) => {
             let transcript =
@@ -200,6 +203,9 @@ fn witness(
             witness.quotes = fact.quotes.iter().map(quote).collect();
         }
     }
+    let said = session.map(|session| session.record.day_of_quotes(&witness.quotes));
+    let said = said.filter(|day| !is_too_far_ahead(*day, draft.today()));
+    witness.date = Some(fact.date.or(said).unwrap_or(draft.today()));
     witness.session = session.map(|session| session.id().clone());
     witness.confidence = fact.confidence.unwrap_or(witness.source.confidence());
     Ok(witness)

@@ -24,10 +24,11 @@ use self::distil::Distiller;
 use self::plan::{Effects, Plan};
 use crate::accounts::Spending;
 use crate::catalog::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
+use crate::dates::is_too_far_ahead;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Conversation, Failure, Record, Session};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, blocking};
 use crate::ids::{SessionId, UserId};
 use crate::model::{Meter, Model, Usage};
 
@@ -76,6 +77,7 @@ pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversatio
     let mut session =
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
     session.record.onboarding = record.onboarding.or(session.record.onboarding);
+    session.record.is_dated_by_messages |= record.is_dated_by_messages;
     if let Some(session) = session.extended(conversation) {
         draft.describe("transcript", format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
@@ -110,7 +112,7 @@ impl Writer {
             if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
                 return report(&view, id, Effects::default(), meter.total());
             }
-            let session = view.session(id)?.clone();
+            let session = self.believably_dated(&view, id).await?;
             let plan = match self.plan(model, meter, &view, &session).await {
                 Ok(plan) => plan,
                 Err(error) => return Err(self.note_failure(user, id, error).await),
@@ -146,11 +148,13 @@ impl Writer {
     /// Distils every pending session, oldest first. One that fails does not hold back the others.
     pub async fn reprocess(&self, user: &UserId) -> Result<Vec<Report>> {
         let view = self.catalog.view(user).await?;
-        let pending = view
-            .sessions_by_date()
-            .into_iter()
-            .filter(|session| view.state(session) == SessionState::Pending);
-        let pending: Vec<SessionId> = pending.map(|session| session.id().clone()).collect();
+        let mut pending = view.sessions_by_date();
+        pending.retain(|session| view.state(session) == SessionState::Pending);
+        // A session with a date far ahead must not have the last word.
+        pending.sort_by_key(|session| {
+            (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today()))
+        });
+        let pending: Vec<SessionId> = pending.iter().map(|session| session.id().clone()).collect();
         let (mut reports, mut failures, mut in_a_row) = (Vec::new(), Vec::new(), 0);
         for id in &pending {
             match self.distil(user, id, Staging::AsNeeded).await {
@@ -177,6 +181,25 @@ impl Writer {
             pending.len(),
             failures.join("; ")
         )))
+    }
+
+    /// The session. One that was stored with a date far ahead is given the day on which it arrived.
+    async fn believably_dated(&self, view: &Arc<View>, id: &SessionId) -> Result<Arc<IndexedSession>> {
+        let (session, today) = (view.session(id)?.clone(), self.catalog.today());
+        if !is_too_far_ahead(session.record.date, today) {
+            return Ok(session);
+        }
+        let (catalog, view) = (self.catalog.clone(), view.clone());
+        blocking(move || {
+            let history = catalog.history(&view)?;
+            let own =
+                history.commits()?.iter().filter(|commit| commit.session().as_ref() == Some(session.id()));
+            let arrived = own.map(|commit| commit.committer.time.date_naive()).min();
+            let mut redated = Session::clone(&session);
+            redated.record.date = arrived.unwrap_or(today).min(today);
+            Ok(Arc::new(IndexedSession::new(redated)))
+        })
+        .await
     }
 
     /// `None` if there is nothing to do, or no model to do it.

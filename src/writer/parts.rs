@@ -1,6 +1,6 @@
 //! Cuts a long transcript into parts that a model can read, at turn boundaries and with an overlap.
 
-use crate::document::session::Session;
+use crate::document::session::{Record, Session};
 use crate::document::turn::Turn;
 
 const PART_BYTES: usize = 16_000;
@@ -41,12 +41,21 @@ fn fitting<'a>(turns: impl Iterator<Item = &'a Turn>, limit: usize) -> usize {
 
 impl Part {
     /// The part as the model sees it. A turn's further lines are indented, so that none passes for a new turn.
-    pub fn render(&self) -> String {
-        let show = |turns: &[Turn]| {
-            let spoken = turns.iter().flat_map(Turn::without_recalled);
-            let lines = spoken
-                .map(|turn| format!("{}: {}\n", turn.speaker(), turn.text.trim().replace('\n', "\n  ")));
-            lines.collect::<String>().replace("</transcript>", "</ transcript>")
+    pub fn render(&self, record: &Record) -> String {
+        let mut day = record.date;
+        let mut show = |turns: &[Turn]| {
+            let mut shown = String::new();
+            for turn in turns.iter().flat_map(Turn::without_recalled) {
+                if record.day_of_turn(&turn) != day {
+                    day = record.day_of_turn(&turn);
+                    shown.push_str(&format!(
+                        "[The turns below were said on {day}, a {}.]\n",
+                        day.format("%A")
+                    ));
+                }
+                shown.push_str(&format!("{}: {}\n", turn.speaker(), turn.text.trim().replace('\n', "\n  ")));
+            }
+            shown.replace("</transcript>", "</ transcript>")
         };
         let (repeated, new) = self.turns.split_at(self.repeated);
         let seam = if repeated.is_empty() { "" } else { "[The turns above are already in memory.]\n" };

@@ -152,7 +152,7 @@ impl Plan {
             self.timeline.clone().unwrap_or_else(|| effects.summary(&self.summaries.join(" ")).render());
         if !text.is_empty() {
             let tag = if session.onboarding.is_some() { " [Onboarding]" } else { "" };
-            draft.add_to_timeline(&Entry::new(session.date, &session.session_id, tag, &text));
+            draft.add_to_timeline(&Entry::new(session.last_day(), &session.session_id, tag, &text));
         }
         Ok(effects)
     }

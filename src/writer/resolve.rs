@@ -7,6 +7,7 @@ use crate::document::body::{Body, Kind, Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Quote, Source, Witness, fact_key};
+use crate::document::session::Record;
 use crate::document::tasks::Task;
 use crate::ids::FactId;
 use crate::text;
@@ -18,6 +19,7 @@ const MATCHED_CONFIDENCE: f64 = 0.7;
 #[derive(Clone, Copy)]
 pub struct Grounds<'a> {
     pub transcript: &'a Transcript,
+    pub record: &'a Record,
     /// The operation, session and date.
     pub witness: &'a Witness,
     pub quotes_required: bool,
@@ -44,8 +46,9 @@ struct Reading {
 impl Grounds<'_> {
     /// `Ok(None)` if the words are only our own recalled text.
     pub fn witness(&self, quotes: &[String], fact: &str) -> Result<Option<Witness>, String> {
-        let vouched = |source: Source, confidence: f64, quotes| {
+        let vouched = |source: Source, confidence: f64, quotes: Vec<Quote>| {
             Ok(Some(Witness {
+                date: Some(self.record.day_of_quotes(&quotes)),
                 source,
                 confidence: source.confidence().min(confidence),
                 quotes,
@@ -213,7 +216,9 @@ impl<'a> Resolver<'a> {
         // An older session may point at a value that later ones have since moved on from.
         let (ledger, date) = (&self.entity.ledger, self.grounds.witness.date);
         let ended_later = |fact: &&Fact| {
-            fact.end.as_ref().is_some_and(|end| end.date > date || ledger.latest(fact, None).settled() > date)
+            fact.end
+                .as_ref()
+                .is_some_and(|end| end.is_after(date) || ledger.latest(fact, None).settled() > date)
         };
         let facts = || self.entity.in_order().chain(ledger.facts().iter().filter(ended_later));
         let whole = facts().find(|fact| fact.key == key).map(|fact| (fact, None));

@@ -83,7 +83,7 @@ async fn three_files_for_one_person_become_one_and_namesakes_stay_two() {
         "dedupe" => same(false),
         _ => json!({}).into(),
     });
-    user.session("s", "2030-01-01", "Mr Rolf Tennick bought a cello").await;
+    user.session("s", &chrono::Utc::now().date_naive().to_string(), "Mr Rolf Tennick bought a cello").await;
     assert_eq!(user.fact("Bought a cello").await["path"], "memories/people/rolf_tennick.md");
     // The id of the line that was kept once still names it.
     user.delete(&format!("facts/{}", twin.as_str().unwrap())).await;

@@ -71,8 +71,8 @@ async fn the_favourite_that_was_said_last_wins() {
     let app = App::with_model(&model, &[("PREFERENCE_NORMALIZER_MAX_MS", "60000")]);
     model.script(|_| json!({"updates": [{"key": "colour", "value": "green"}]}).into());
     let user = app.user("u");
-    let misdated =
-        json!({"role": "user", "content": "My favourite colour is pink", "timestamp": "9999-12-31"});
+    let tomorrow = chrono::Utc::now() + chrono::Days::new(1);
+    let misdated = json!({"role": "user", "content": "My favourite colour is pink", "timestamp": tomorrow});
     user.post("turns", json!({"thread_id": "t", "messages": [misdated]})).await;
     let messages = ["Nothing beats green", "My favourite colour is red"]
         .map(|words| json!({"role": "user", "content": words}));
