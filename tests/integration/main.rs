@@ -13,11 +13,13 @@ mod consolidation_properties;
 mod contract;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod crashes;
+mod dating;
 mod durability;
 mod edits;
 mod erasure;
 mod erasure_backup;
 mod facts;
+mod favourites;
 mod files;
 mod jobs;
 mod library;
