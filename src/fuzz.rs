@@ -195,7 +195,7 @@ fn any_command_line_ends_with_an_exit_code_and_changes_nothing() {
     let last = add(Some("Rolf"), "Bakes");
     let lines = include_str!("../tests/integration/support/commands.txt").lines();
     fuzz(&Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#'))), |line, rng| {
-        let at = rng.bool().then_some(commits[2].as_str());
+        let at = commits[2].as_deref().filter(|_| rng.bool());
         let ran = runtime.block_on(memory.run_command(&user, line, at)).unwrap();
         assert!(ran.output.contains(&format!("[exit:{} |", ran.exit_code)), "{}", ran.output);
     });

@@ -83,7 +83,7 @@ pub use crate::memory::{
     Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter,
     Memory, NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
     SessionRecord, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange, TaskFilter,
-    TaskRecord, TranscriptLine, Undo, Undone, Violation,
+    TaskRecord, TranscriptLine, Undo, Undone, UpdatedTask, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::reflection::preferences::Preference;

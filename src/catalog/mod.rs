@@ -12,6 +12,7 @@ mod pull;
 mod replace;
 mod undo;
 mod view;
+mod written;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, TryLockError};
@@ -28,6 +29,7 @@ pub use self::notebook::Notebook;
 pub use self::replace::Successor;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::view::{SessionState, Talk, View, read_entity};
+pub use self::written::Written;
 use crate::config::Config;
 use crate::dates::Clock;
 use crate::error::{Error, Result, blocking, lock, yielding};

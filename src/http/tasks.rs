@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::input::{Body, Input, Params, Place, Reading, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
-use crate::{FactId, TaskChange, TaskFilter, TaskRecord};
+use crate::{FactId, TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 
 input! {
     #[derive(IntoParams)]
@@ -65,12 +65,6 @@ pub struct TaskList {
     next_cursor: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct OneTask {
-    task: TaskRecord,
-    commit: String,
-}
-
 /// Lists the Open Items of all files
 #[utoipa::path(
     get, path = "/memory/{user_id}/tasks", operation_id = "list_tasks", tag = "facts", params(UserPath, TaskQuery, Paging),
@@ -92,15 +86,14 @@ pub async fn list(
 #[utoipa::path(
     patch, path = "/memory/{user_id}/tasks/{task_id}", operation_id = "update_task", tag = "facts",
     params(UserPath, TaskPath), request_body = TaskRequest,
-    responses((status = OK, description = "The task as it now stands", body = inline(Success<OneTask>))),
+    responses((status = OK, description = "The task as it now stands", body = inline(Success<UpdatedTask>))),
 )]
 pub async fn update(
     State(app): State<App>,
     User(user): User,
     Place(path): Place<TaskPath>,
     Body(request): Body<TaskRequest>,
-) -> Reply<OneTask> {
+) -> Reply<UpdatedTask> {
     let change = TaskChange { status: request.status, owner: request.owner.0, due: request.due.0 };
-    let (task, commit) = app.memory.update_task(&user, &path.task_id, change).await?;
-    success(OneTask { task, commit })
+    success(app.memory.update_task(&user, &path.task_id, change).await?)
 }

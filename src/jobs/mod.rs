@@ -71,8 +71,35 @@ pub enum Job {
         #[serde(default)]
         earlier: u64,
     },
+    /// A job whose request had done some of the work before it was accepted.
+    AfterIntake {
+        intake: Intake,
+        job: Box<Job>,
+    },
     /// What the record of a finished job says once its arguments are erased.
     Erased,
+}
+
+/// What a request did before its job was accepted, for the job's result to report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Intake {
+    /// The commit that archived its transcript, if any of that was new.
+    pub commit: Option<String>,
+}
+
+impl Job {
+    pub fn after(self, intake: Intake) -> Self {
+        Self::AfterIntake { intake, job: Box::new(self) }
+    }
+
+    pub fn intake(&self) -> Option<&Intake> {
+        if let Self::AfterIntake { intake, .. } = self { Some(intake) } else { None }
+    }
+
+    /// The work itself, by which two jobs are the same.
+    pub fn without_intake(&self) -> &Self {
+        if let Self::AfterIntake { job, .. } = self { job } else { self }
+    }
 }
 
 /// What a job did.

@@ -128,11 +128,12 @@ impl Records {
         callback: Option<&Callback>,
         now: DateTime<Utc>,
     ) -> Result<()> {
+        let work = json!(job.without_intake()).to_string();
         let (mut connection, job) = (lock(&self.0), json!(job).to_string());
         let transaction = connection.transaction()?;
         let row = [id, user.as_str(), &job, &stamp(now)];
         transaction.execute("INSERT INTO jobs (id, user_id, job, submitted_at) VALUES (?, ?, ?, ?)", row)?;
-        transaction.execute("DELETE FROM deferred WHERE user_id = ? AND job = ?", [user.as_str(), &job])?;
+        transaction.execute("DELETE FROM deferred WHERE user_id = ? AND job = ?", [user.as_str(), &work])?;
         if let Some(callback) = callback {
             transaction
                 .execute("INSERT INTO callbacks (job_id, url) VALUES (?, ?)", [id, callback.as_str()])?;

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::{IndexedEntity, View};
+use crate::catalog::{IndexedEntity, View, Written};
 use crate::document::edit::Changes;
 use crate::document::ledger::{Fact, FactStatus, Quote, Reason, Review, Source, Witness};
 use crate::error::{Error, Result};
@@ -95,8 +95,8 @@ pub struct Evidence {
 pub struct StoredFacts {
     /// The facts as they now stand, in the order given. One that was there already keeps its id.
     pub facts: Vec<FactRecord>,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// What changed.
     pub changes: Changes,
 }
@@ -142,8 +142,9 @@ impl Memory {
         completes: Option<SessionId>,
     ) -> Result<StoredFacts> {
         let add = move |draft: &mut _| explicit::add_facts(draft, &facts, completes.as_ref());
-        let ((stored, changes), view) = self.catalog.write(user, add).await?;
-        Ok(stored_facts(&view, &stored, changes))
+        let Written { value: (stored, changes), view, commit } =
+            self.catalog.write_naming_commit(user, add).await?;
+        Ok(stored_facts(&view, &stored, commit, changes))
     }
 
     /// Withdraws a fact: neither it nor the words behind it are recalled again. History and the ledger keep them.
@@ -154,21 +155,26 @@ impl Memory {
     /// Takes a fact out of the Markdown. The reason decides what recall shows of it.
     pub async fn retire_fact(&self, user: &UserId, id: &FactId, reason: Reason) -> Result<StoredFacts> {
         let fact = id.clone();
-        let written = self.catalog.write(user, move |draft| match draft.snapshot {
+        let written = self.catalog.write_naming_commit(user, move |draft| match draft.snapshot {
             Some(_) => explicit::retract_fact(draft, &fact, reason),
             None => Err(Error::UnknownUser(draft.user.clone())),
         });
-        let ((path, changes), view) = written.await?;
-        Ok(stored_facts(&view, &[(path, id.clone())], changes))
+        let Written { value: (path, changes), view, commit } = written.await?;
+        Ok(stored_facts(&view, &[(path, id.clone())], commit, changes))
     }
 }
 
-fn stored_facts(view: &View, stored: &[(MemoryPath, FactId)], changes: Changes) -> StoredFacts {
+fn stored_facts(
+    view: &View,
+    stored: &[(MemoryPath, FactId)],
+    commit: Option<String>,
+    changes: Changes,
+) -> StoredFacts {
     let facts = stored.iter().filter_map(|(path, id)| {
         let entity = view.entities.get(path)?;
         record(entity, entity.ledger.get(id)?, None)
     });
-    StoredFacts { facts: facts.collect(), commit: view.commit(), changes }
+    StoredFacts { facts: facts.collect(), commit, changes }
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {

@@ -52,8 +52,8 @@ pub enum Precondition {
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Edited {
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// The file's tag now, unless it is gone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
@@ -109,7 +109,7 @@ impl Memory {
     pub async fn move_files(&self, user: &UserId, from: &str, to: Option<&str>) -> Result<Edited> {
         let place = |path: &str| MemoryPath::new(path.trim_end_matches('/'));
         let (catalog, from, to) = (self.catalog.clone(), place(from)?, to.map(place).transpose()?);
-        let written = self.catalog.write(user, move |draft| {
+        let written = self.catalog.write_naming_commit(user, move |draft| {
             let (branch, tip, mut edits) = (catalog.store.branch(&draft.user)?, draft.tip()?, Files::new());
             let is_moved = |path: &MemoryPath| *path == from || path.is_under(from.as_str());
             for file in branch.changes(None, tip)?.into_iter().filter(|file| is_moved(&file.path)) {
@@ -133,7 +133,7 @@ impl Memory {
             draft.take_hand_edits(edits);
             Ok(())
         });
-        Ok(Edited { commit: written.await?.1.commit(), tag: None })
+        Ok(Edited { commit: written.await?.commit, tag: None })
     }
 
     /// The user's whole history as a git bundle, which stock git clones.
@@ -157,7 +157,7 @@ impl Memory {
         given: Precondition,
     ) -> Result<Edited> {
         let (catalog, tag) = (self.catalog.clone(), new.as_deref().map(crate::store::tag).transpose()?);
-        let written = self.catalog.write(user, move |draft| {
+        let written = self.catalog.write_naming_commit(user, move |draft| {
             let (branch, tip) = (catalog.store.branch(&draft.user)?, draft.tip()?);
             let old = branch.blob(tip, &path)?.map(|blob| blob.id());
             check_editable(draft, &path, old.is_none(), new.is_none())?;
@@ -173,7 +173,7 @@ impl Memory {
             }
             Ok(())
         });
-        Ok(Edited { commit: written.await?.1.commit(), tag })
+        Ok(Edited { commit: written.await?.commit, tag })
     }
 }
 

@@ -206,10 +206,10 @@ impl Memory {
             if dry_run {
                 draft.reset();
             }
-            Ok((Undone { commit: None, dry_run, already_undone, facts }, draft.base().commit()))
+            Ok(Undone { commit: None, dry_run, already_undone, facts })
         };
-        let ((undone, before), view) = self.catalog.write(user, change).await?;
-        Ok(Undone { commit: Some(view.commit()).filter(|commit| *commit != before), ..undone })
+        let written = self.catalog.write_naming_commit(user, change).await?;
+        Ok(Undone { commit: written.commit, ..written.value })
     }
 }
 

@@ -36,7 +36,7 @@ pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
 use self::snapshots::Snapshots;
-pub use self::tasks::{TaskChange, TaskFilter, TaskRecord};
+pub use self::tasks::{TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 pub use self::turns::AddedTurns;
 use self::turns::Timings;
 pub use self::users::{Overview, Violation, unless_unknown};

@@ -36,8 +36,8 @@ impl SnapshotPair {
 pub struct StoredSnapshot {
     /// Its id.
     pub snapshot_id: SnapshotId,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// What could not be reached, and was done without.
     pub warnings: Vec<String>,
 }

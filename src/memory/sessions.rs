@@ -6,13 +6,13 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
-use crate::catalog::{Draft, SessionState, Staging, View};
+use crate::catalog::{Draft, SessionState, Staging, View, Written};
 use crate::dates::check_not_ahead;
 use crate::document::edit::Changes;
 use crate::document::session::{Conversation, Onboarding, Record, Session};
 use crate::error::{Error, Result, joined};
 use crate::ids::{SessionId, UserId};
-use crate::jobs::{Job, Ticket};
+use crate::jobs::{Intake, Job, Ticket};
 use crate::model::Usage;
 use crate::writer::{self, Report};
 
@@ -108,8 +108,8 @@ pub struct Committed {
     pub session_id: SessionId,
     /// Its state now; `None` if there is no such session.
     pub state: Option<SessionState>,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// What the session has changed.
     pub changes: Changes,
     /// Always zero, since committing asks no model.
@@ -124,8 +124,8 @@ pub struct Reprocessed {
     pub sessions: Vec<Report>,
     /// `pending` if any of them still is, and else `distilled`.
     pub state: SessionState,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The last commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// The sum of their changes.
     pub changes: Changes,
     /// The sum of their usage.
@@ -189,16 +189,16 @@ impl Memory {
         self.submit(user, Job::Reprocess).await
     }
 
-    /// Drops all staged edits. Gives the sessions that are pending again, and the newest commit.
-    pub async fn discard_staged(&self, user: &UserId) -> Result<(Vec<SessionId>, String)> {
-        let written = self.catalog.write(user, |draft| {
+    /// Drops all staged edits. Gives the sessions that are pending again, and the commit if there were any.
+    pub async fn discard_staged(&self, user: &UserId) -> Result<(Vec<SessionId>, Option<String>)> {
+        let written = self.catalog.write_naming_commit(user, |draft| {
             let mut sessions: Vec<SessionId> = draft.tip()?.staged().cloned().collect();
             sessions.dedup();
             draft.describe("discard", "Discard staged edits");
             draft.staging = Staging::Discard;
             Ok(sessions)
         });
-        written.await.map(|(sessions, view)| (sessions, view.commit()))
+        written.await.map(|written| (written.value, written.commit))
     }
 
     /// The user's sessions, oldest first.
@@ -248,8 +248,8 @@ impl Memory {
     ) -> Result<Ticket<T>> {
         let (this, user, place) = (self.clone(), user.clone(), self.jobs.reserve(user)?);
         joined(tokio::spawn(async move {
-            let (job, _) = this.catalog.write(&user, archive).await?;
-            this.jobs.submit(place, job, this.callback).await
+            let Written { value: job, commit, .. } = this.catalog.write_naming_commit(&user, archive).await?;
+            this.jobs.submit(place, job.after(Intake { commit }), this.callback).await
         }))
         .await
     }

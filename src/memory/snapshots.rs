@@ -34,27 +34,27 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    /// Gives the commit, and what could not be copied to Redis.
+    /// Gives the commit if there was a change, and what could not be copied to Redis.
     pub async fn put(
         &self,
         user: &UserId,
         id: &SnapshotId,
         snapshot: Snapshot,
-    ) -> Result<(String, Vec<String>)> {
+    ) -> Result<(Option<String>, Vec<String>)> {
         check_free(id)?;
         let (snapshot, name) = (snapshot.named(id.as_str()), id.clone());
         let render =
             move || Ok((Arc::new(serde_json::to_string(&snapshot).map_err(Error::storage)?), snapshot));
         let (json, snapshot) = blocking(render).await?;
         let stored = json.clone();
-        let written = self.catalog.write(user, move |draft| {
+        let written = self.catalog.write_naming_commit(user, move |draft| {
             draft.describe("snapshot", format!("Snapshot {name}"));
             draft.ensure_profile();
             draft.put_file(path(&name), Some(format!("{stored}\n").into()));
             Ok(())
         });
-        let ((), view) = written.await?;
-        let Some(mirror) = &self.mirror else { return Ok((view.commit(), Vec::new())) };
+        let commit = written.await?.commit;
+        let Some(mirror) = &self.mirror else { return Ok((commit, Vec::new())) };
         let mut warnings = Vec::new();
         let copied = async {
             mirror.put_snapshot(user, id.as_str(), &json).await?;
@@ -69,7 +69,7 @@ impl Snapshots {
             tracing::warn!(%user, %error, "a snapshot could not be copied to Redis");
             warnings.push(format!("it is stored, but was not copied: {error}"));
         }
-        Ok((view.commit(), warnings))
+        Ok((commit, warnings))
     }
 
     pub async fn get(&self, user: &UserId, id: &SnapshotId) -> Result<Snapshot> {

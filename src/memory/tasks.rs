@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::facts::evidence;
 use super::{Evidence, Memory};
-use crate::catalog::{Draft, View};
+use crate::catalog::{Draft, View, Written};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Reason, Source, Witness};
@@ -60,6 +60,16 @@ pub struct TaskRecord {
     pub evidence: Option<Evidence>,
 }
 
+/// The result of changing a task.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct UpdatedTask {
+    /// The task as it now stands.
+    pub task: TaskRecord,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
+}
+
 impl Memory {
     /// The profile's tasks first, and each file's in their order.
     pub async fn tasks(&self, user: &UserId, filter: TaskFilter) -> Result<Vec<TaskRecord>> {
@@ -82,20 +92,16 @@ impl Memory {
         listed.await
     }
 
-    /// Replaces the task's line, and gives the task and the user's newest commit.
-    pub async fn update_task(
-        &self,
-        user: &UserId,
-        id: &FactId,
-        change: TaskChange,
-    ) -> Result<(TaskRecord, String)> {
+    /// Replaces the task's line.
+    pub async fn update_task(&self, user: &UserId, id: &FactId, change: TaskChange) -> Result<UpdatedTask> {
         if change.status.is_none() && change.owner.is_none() && change.due.is_none() {
             return Err(Error::invalid("status", "or owner or due must be given"));
         }
         let wanted = id.clone();
-        let ((), view) = self.catalog.write(user, move |draft| update(draft, &wanted, &change)).await?;
+        let Written { view, commit, .. } =
+            self.catalog.write_naming_commit(user, move |draft| update(draft, &wanted, &change)).await?;
         let (entity, fact) = find(&view, id)?;
-        Ok((record(&view, entity, fact), view.commit()))
+        Ok(UpdatedTask { task: record(&view, entity, fact), commit })
     }
 }
 

@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::{Draft, View};
+use crate::catalog::{Draft, View, Written};
 use crate::config::ThreadSettings;
 use crate::dates::{check_not_ahead, stamp};
 use crate::document::ledger::{Quote, Source, Witness};
@@ -32,8 +32,8 @@ pub struct AddedTurns {
     pub session_id: Option<SessionId>,
     /// How many messages were new.
     pub added: usize,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// The preferences that they set.
     pub preferences: Vec<Preference>,
     /// The automatic snapshot that they brought about.
@@ -133,13 +133,15 @@ impl Memory {
     async fn take_turns(self, user: UserId, thread: ThreadId, messages: Vec<Message>) -> Result<AddedTurns> {
         let (settings, id, now) = (self.threads.clone(), thread.clone(), self.now());
         let mode = if self.writer.model.is_some() { settings.preference_mode } else { Mode::Deterministic };
-        let (heard, mut view) =
-            self.catalog.write(&user, move |draft| hear(draft, &id, &messages, &settings, mode, now)).await?;
+        let Written { value: heard, mut view, commit } = self
+            .catalog
+            .write_naming_commit(&user, move |draft| hear(draft, &id, &messages, &settings, mode, now))
+            .await?;
         let session_id = sessions_of(&view, Some(&thread)).last().map(|session| session.id().clone());
         let mut added = AddedTurns {
             session_id,
             added: 0,
-            commit: view.commit(),
+            commit,
             preferences: Vec::new(),
             snapshot_id: None,
             warnings: Vec::new(),
@@ -191,13 +193,14 @@ impl Memory {
                 }
                 Ok(stored)
             };
-            let (stored, newer) = self.catalog.write(&user, store).await?;
-            keys.extend(stored);
-            view = newer;
+            let written = self.catalog.write_naming_commit(&user, store).await?;
+            keys.extend(written.value);
+            view = written.view;
+            added.commit = written.commit.or(added.commit);
         }
         added.preferences =
             preferences::latest(&view).into_iter().filter(|known| keys.contains(&known.key)).collect();
-        (added.added, added.commit) = (messages.len(), view.commit());
+        added.added = messages.len();
         self.snapshot_if_due(&user, spoken, &mut added).await;
         Ok(added)
     }

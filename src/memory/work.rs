@@ -10,13 +10,13 @@ use super::erasure::Erasing;
 use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
 use super::snapshots::Snapshots;
 use super::{BackupErasure, Consolidated, Erased, Forgotten, Repaired};
-use crate::catalog::{Draft, SessionState, Staging};
+use crate::catalog::{Draft, SessionState, Staging, Written};
 use crate::config::ThreadSettings;
 use crate::consolidator::Consolidator;
 use crate::document::edit::Changes;
 use crate::error::{Error, Result};
 use crate::ids::{SessionId, UserId};
-use crate::jobs::{Done, Job, Scrub};
+use crate::jobs::{Done, Intake, Job, Scrub};
 use crate::model::Usage;
 use crate::reflection::Reflected;
 use crate::writer::{Report, Writer};
@@ -126,7 +126,12 @@ pub async fn run(
     job: Job,
     is_resumed: bool,
 ) -> Result<Done> {
-    let distilled = |report: Report, later: Job| done(&report, report.deferred.then_some(later));
+    let intake = job.intake().cloned().unwrap_or_default();
+    let job = job.without_intake().clone();
+    let distilled = |report: Report, later: Job| {
+        let deferred = report.deferred.then_some(later);
+        done(&with_intake(report, &intake), deferred)
+    };
     Ok(match job.clone() {
         Job::Onboard { session } => {
             // The profile may be this job's own work.
@@ -151,7 +156,8 @@ pub async fn run(
         Job::Consolidate { session: id, consolidation } => {
             let mut session = None;
             if let Some(id) = &id {
-                session = Some(writer.distil(&user, id, Staging::PublishUpTo(id.clone())).await?);
+                let report = writer.distil(&user, id, Staging::PublishUpTo(id.clone())).await?;
+                session = Some(with_intake(report, &intake));
             }
             let deferred = session.as_ref().is_some_and(|report| report.deferred).then_some(job);
             done(
@@ -171,12 +177,18 @@ pub async fn run(
             let erased = erasing.delete(&user, is_resumed.then_some(earlier)).await?;
             Done { scrub: Some(Scrub::User), ..done(&erased, None) }
         }
+        Job::AfterIntake { .. } => return Err(Error::Internal("a job has two intakes".into())),
         Job::Erased => return Err(Error::Internal("a job that was erased cannot run".into())),
         Job::Reprocess => {
             let result = reprocess(&writer, &user).await?;
             done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))
         }
     })
+}
+
+/// With no model, or none needed, the transcript's commit is the only one that the request made.
+fn with_intake(report: Report, intake: &Intake) -> Report {
+    Report { commit: report.commit.or(intake.commit.clone()), ..report }
 }
 
 fn done(outcome: &(impl Serialize + Outcome), deferred: Option<Job>) -> Done {
@@ -191,10 +203,10 @@ async fn commit(writer: &Writer, user: &UserId, session_id: SessionId) -> Result
         draft.staging = staging.clone();
         Ok(())
     };
-    let ((), view) = writer.catalog.write(user, publish).await?;
+    let Written { view, commit, .. } = writer.catalog.write_naming_commit(user, publish).await?;
     let state = view.sessions.get(&session_id).map(|session| view.state(session));
     let changes = changes(&view, &session_id);
-    Ok(Committed { session_id, state, commit: view.commit(), changes, usage: Usage::default() })
+    Ok(Committed { session_id, state, commit, changes, usage: Usage::default() })
 }
 
 async fn reprocess(writer: &Writer, user: &UserId) -> Result<Reprocessed> {
@@ -204,5 +216,6 @@ async fn reprocess(writer: &Writer, user: &UserId) -> Result<Reprocessed> {
     let usage = sessions.iter().map(|report| report.usage).sum();
     let pending = sessions.iter().any(|report| report.state == SessionState::Pending);
     let state = if pending { SessionState::Pending } else { SessionState::Distilled };
-    Ok(Reprocessed { sessions, state, commit: writer.catalog.view(user).await?.commit(), changes, usage })
+    let commit = sessions.iter().rev().find_map(|report| report.commit.clone());
+    Ok(Reprocessed { sessions, state, commit, changes, usage })
 }

@@ -31,6 +31,7 @@ export function committed(text, commit, address = location.hash) {
     notify("That was taken back.");
     go(location.hash);
   };
-  notify(text, action("Undo", undo));
+  if (commit) notify(text, action("Undo", undo));
+  else notify("Nothing was changed.");
   go(address);
 }

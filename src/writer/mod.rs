@@ -23,7 +23,7 @@ use tokio::sync::Semaphore;
 use self::distil::Distiller;
 use self::plan::{Effects, Plan};
 use crate::accounts::Spending;
-use crate::catalog::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
+use crate::catalog::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
 use crate::dates::is_too_far_ahead;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Source, Witness};
@@ -45,8 +45,8 @@ pub struct Report {
     pub session_id: SessionId,
     /// How far it has come. With no model it stays pending.
     pub state: SessionState,
-    /// The user's newest commit.
-    pub commit: String,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
     /// What this write changed; all zero if the session had been distilled before.
     pub changes: Changes,
     /// What it asked of the model.
@@ -110,7 +110,7 @@ impl Writer {
         for _ in 0..PLAN_ATTEMPTS {
             let view = self.catalog.view(user).await?;
             if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
-                return report(&view, id, Effects::default(), meter.total());
+                return report(&view, id, None, Effects::default(), meter.total());
             }
             let session = self.believably_dated(&view, id).await?;
             let plan = match self.plan(model, meter, &view, &session).await {
@@ -118,7 +118,7 @@ impl Writer {
                 Err(error) => return Err(self.note_failure(user, id, error).await),
             };
             let (done, distilled, staging) = (view.distilled_lines(id), model.is_some(), staging.clone());
-            let written = self.catalog.write(user, move |draft| {
+            let written = self.catalog.write_naming_commit(user, move |draft| {
                 draft.staging = staging.clone();
                 let Some(plan) = &plan else { return Ok(Effects::default()) };
                 let stale = || Error::Conflict(String::new());
@@ -135,7 +135,9 @@ impl Writer {
                 Ok(effects)
             });
             match written.await {
-                Ok((effects, view)) => return report(&view, id, effects, meter.total()),
+                Ok(Written { value: effects, view, commit }) => {
+                    return report(&view, id, commit, effects, meter.total());
+                }
                 Err(Error::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -263,7 +265,13 @@ fn describe(draft: &mut Draft, session: &Record) {
     draft.belongs_to(session);
 }
 
-fn report(view: &View, id: &SessionId, effects: Effects, usage: Usage) -> Result<Report> {
+fn report(
+    view: &View,
+    id: &SessionId,
+    commit: Option<String>,
+    effects: Effects,
+    usage: Usage,
+) -> Result<Report> {
     let created = effects.files.into_iter().map(|file| file.target);
     let created =
         created.filter(|target| target.is_new && target.path != view.profile_path).map(|target| target.name);
@@ -271,7 +279,7 @@ fn report(view: &View, id: &SessionId, effects: Effects, usage: Usage) -> Result
     Ok(Report {
         session_id: id.clone(),
         state,
-        commit: view.commit(),
+        commit,
         changes: effects.changes,
         usage,
         created: created.collect(),

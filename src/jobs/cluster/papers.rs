@@ -140,7 +140,7 @@ impl Papers<'_, '_> {
     }
 
     pub fn undefer(&mut self, job: &Job) {
-        self.agenda.deferred.retain(|(other, _)| json!(other) != json!(job));
+        self.agenda.deferred.retain(|(other, _)| json!(other) != json!(job.without_intake()));
     }
 
     /// Gives the oldest unfinished job to a new attempt. Returns the attempt's name, and the record as it was.
