@@ -48,6 +48,7 @@ mod http;
 mod ids;
 mod jobs;
 mod logging;
+mod masking;
 mod mcp;
 mod memory;
 mod mirror;

@@ -79,7 +79,10 @@ fn new_thread() -> Result<ThreadId> {
 impl Chat<'_> {
     /// The user's words are stored before any model is asked.
     async fn turn(&mut self, words: &str) -> Result<String> {
-        let said = Message::new(Role::User, words);
+        let mut masker = self.memory.masker();
+        let mut said = Message::new(Role::User, words);
+        masker.mask(&mut said.content);
+        let words = &said.content.clone();
         self.history.push(said.clone());
         self.history.drain(..self.history.len().saturating_sub(HISTORY));
         let recall = unless_unknown(
@@ -89,6 +92,9 @@ impl Chat<'_> {
         let stored = self.memory.add_turns(self.user, &self.thread, vec![said]).await?;
         let mut warnings: String =
             stored.warnings.iter().map(|warning| format!("Warning: {warning}\n")).collect();
+        if masker.count() > 0 {
+            warnings.push_str(&format!("Credentials masked: {}.\n", masker.count()));
+        }
         let answer =
             match (self.memory.asked_preference(self.user, words).await, self.memory.chat_model(self.user)) {
                 // It is the memory's own word, and would come back as the assistant's if it were stored.

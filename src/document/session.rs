@@ -14,6 +14,7 @@ use super::plain_text;
 use super::turn::{Message, Role, Turn};
 use crate::dates::parse_date;
 use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
+use crate::masking::Masker;
 use crate::text;
 
 pub const TRANSCRIPT_FOLDER: &str = "sessions";
@@ -63,6 +64,15 @@ impl Conversation {
         match self {
             Self::Text(_) => Vec::new(),
             Self::Messages(messages) => messages.iter().filter_map(Message::day).collect(),
+        }
+    }
+
+    pub(crate) fn mask(&mut self, masker: &mut Masker) {
+        match self {
+            Self::Text(text) => masker.mask(text),
+            Self::Messages(messages) => {
+                messages.iter_mut().for_each(|message| masker.mask(&mut message.content))
+            }
         }
     }
 
@@ -268,6 +278,29 @@ impl Record {
     }
 }
 
+impl Piece {
+    fn lines_of<'a>(&self, transcript: &'a [&'a str]) -> &'a [&'a str] {
+        let [first, last] = self.lines;
+        transcript.get(first.saturating_sub(1)..last.min(transcript.len())).unwrap_or_default()
+    }
+
+    fn turns(&self, lines: &[&str]) -> Vec<Turn> {
+        let first = self.lines[0];
+        let Some(role) = self.role else { return plain_text::turns(&lines.join("\n"), first) };
+        let mut turn = Turn::new(role, self.name.clone());
+        let label = format!("{}: ", turn.speaker());
+        for (number, line) in (first..).zip(lines) {
+            turn.push(number, line.strip_prefix(&label).filter(|_| number == first).unwrap_or(line));
+        }
+        // Version 0.5.0 stored a role such as `toolResult` as a person's name.
+        if role == Role::User && self.name.as_deref().and_then(Role::of_message) == Some(Role::Tool) {
+            turn.role = Role::Tool;
+            turn.name = None;
+        }
+        vec![turn]
+    }
+}
+
 impl Outcome {
     pub fn path(session: &SessionId) -> MemoryPath {
         sharded(session, OUTCOME_ENDING)
@@ -287,22 +320,19 @@ fn sharded(session: &SessionId, ending: &str) -> MemoryPath {
 impl Session {
     pub fn open(record: Record, transcript: String) -> Self {
         let lines: Vec<&str> = transcript.lines().collect();
-        let mut turns = Vec::new();
-        for piece in &record.pieces {
-            let [first, last] = piece.lines;
-            let lines = lines.get(first.saturating_sub(1)..last.min(lines.len())).unwrap_or_default();
-            let Some(role) = piece.role else {
-                turns.extend(plain_text::turns(&lines.join("\n"), first));
-                continue;
-            };
-            let mut turn = Turn::new(role, piece.name.clone());
-            let label = format!("{}: ", turn.speaker());
-            for (number, line) in (first..).zip(lines) {
-                turn.push(number, line.strip_prefix(&label).filter(|_| number == first).unwrap_or(line));
-            }
-            turns.push(turn);
-        }
+        let turns = record.pieces.iter().flat_map(|piece| piece.turns(piece.lines_of(&lines))).collect();
         Self { record, transcript, turns }
+    }
+
+    /// The turns that it would have, had each message or text been passed through `change` before it was stored.
+    pub fn turns_as_if(&self, change: impl Fn(&str) -> String) -> Vec<Turn> {
+        let lines: Vec<&str> = self.transcript.lines().collect();
+        let mut turns = Vec::new();
+        for piece in &self.record.pieces {
+            let changed = change(&piece.lines_of(&lines).join("\n"));
+            turns.extend(piece.turns(&changed.lines().collect::<Vec<_>>()));
+        }
+        turns
     }
 
     /// A plain-text transcript that another program archived at `path`.

@@ -104,8 +104,11 @@ impl Submission {
         if !self.waits {
             let (submitted_at, metadata) =
                 (stamp(ticket.submitted_at()), json!({"user_id": self.user, "poll_url": poll_url}));
-            let queued =
+            let mut queued =
                 json!({"status": "queued", "job_id": id, "submitted_at": submitted_at, "metadata": metadata});
+            if let Some(count) = ticket.secrets_masked() {
+                queued["secrets_masked"] = count.into();
+            }
             return Ok(Json(queued).into_response());
         }
         let result = match tokio::time::timeout(SYNC_WAIT, ticket.wait()).await {

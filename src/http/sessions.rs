@@ -94,7 +94,7 @@ impl SessionRequest {
 #[utoipa::path(
     post, path = "/memory/{user_id}/onboard", tag = "users", params(UserPath),
     request_body = OnboardRequest,
-    responses((status = OK, description = "`{message, result, state, commit, changes, usage}`", body = Value)),
+    responses((status = OK, description = "`{message, result, state, commit, changes, secrets_masked, usage}`", body = Value)),
 )]
 pub async fn onboard(
     State(app): State<App>,
@@ -106,7 +106,7 @@ pub async fn onboard(
     let new = NewUser { user_info: user_info.unwrap_or_default(), template, session_id, date };
     let report =
         app.memory.onboard(&user, new).await.map_err(|error| ApiError::during("Onboarding", error))?;
-    let Report { session_id, state, commit, changes, usage, created, .. } = report;
+    let Report { session_id, state, commit, changes, secrets_masked, usage, created, .. } = report;
     let month = timeline::path(date.unwrap_or(app.memory.now().date_naive()));
     let user_file = app.memory.worktree(&user).join(user.profile_path().as_str());
     let files = json!({"user_file": user_file.to_string_lossy(), "entities": created, "timeline": month.file_name(), "master_index": index::INDEX_FILE});
@@ -124,6 +124,7 @@ pub async fn onboard(
         "state": state,
         "commit": commit,
         "changes": changes,
+        "secrets_masked": secrets_masked,
         "usage": usage,
         "metadata": {"timestamp": app.timestamp()},
     }))

@@ -79,7 +79,7 @@ impl Executor for Inline {
             self.records.insert(&id, &place.user, &job, callback.as_ref(), submitted_at)?;
             let (waiter, outcome) = oneshot::channel();
             self.enqueue(Queued { id: id.clone(), job, is_resumed: false, place, waiter });
-            Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
+            Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
         }))
     }
 

@@ -85,6 +85,7 @@ pub enum Job {
 pub struct Intake {
     /// The commit that archived its transcript, if any of that was new.
     pub commit: Option<String>,
+    pub secrets_masked: usize,
 }
 
 impl Job {
@@ -119,6 +120,7 @@ pub type Runner = Box<dyn Fn(UserId, Job, bool) -> BoxFuture<'static, Result<Don
 pub struct Ticket<T> {
     id: String,
     submitted_at: DateTime<Utc>,
+    secrets_masked: Option<usize>,
     outcome: oneshot::Receiver<Result<Value>>,
     result: PhantomData<fn() -> T>,
 }
@@ -132,6 +134,11 @@ impl<T: DeserializeOwned> Ticket<T> {
     /// When it was accepted.
     pub fn submitted_at(&self) -> DateTime<Utc> {
         self.submitted_at
+    }
+
+    /// How many credentials were masked in the request, if it held text to store.
+    pub fn secrets_masked(&self) -> Option<usize> {
+        self.secrets_masked
     }
 
     /// Waits for its result.
@@ -215,8 +222,9 @@ impl Jobs {
         job: Job,
         callback: Option<Callback>,
     ) -> Result<Ticket<T>> {
+        let secrets_masked = job.intake().map(|intake| intake.secrets_masked);
         let Ticket { id, submitted_at, outcome, .. } = self.clone().accept(place, job, callback).await?;
-        Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
+        Ok(Ticket { id, submitted_at, secrets_masked, outcome, result: PhantomData })
     }
 
     /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, and for Temporal.

@@ -99,6 +99,8 @@ pub struct StoredFacts {
     pub commit: Option<String>,
     /// What changed.
     pub changes: Changes,
+    /// How many credentials in the request were masked.
+    pub secrets_masked: usize,
 }
 
 impl Memory {
@@ -138,13 +140,20 @@ impl Memory {
     pub async fn add_facts(
         &self,
         user: &UserId,
-        facts: Vec<NewFact>,
+        mut facts: Vec<NewFact>,
         completes: Option<SessionId>,
     ) -> Result<StoredFacts> {
+        let mut masker = self.masker();
+        for fact in &mut facts {
+            masker.mask(&mut fact.content);
+            for text in fact.entity.iter_mut().chain(&mut fact.section).chain(&mut fact.quotes) {
+                masker.mask(text);
+            }
+        }
         let add = move |draft: &mut _| explicit::add_facts(draft, &facts, completes.as_ref());
         let Written { value: (stored, changes), view, commit } =
             self.catalog.write_naming_commit(user, add).await?;
-        Ok(stored_facts(&view, &stored, commit, changes))
+        Ok(StoredFacts { secrets_masked: masker.count(), ..stored_facts(&view, &stored, commit, changes) })
     }
 
     /// Withdraws a fact: neither it nor the words behind it are recalled again. History and the ledger keep them.
@@ -174,7 +183,7 @@ fn stored_facts(
         let entity = view.entities.get(path)?;
         record(entity, entity.ledger.get(id)?, None)
     });
-    StoredFacts { facts: facts.collect(), commit, changes }
+    StoredFacts { facts: facts.collect(), commit, changes, secrets_masked: 0 }
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {

@@ -57,6 +57,8 @@ pub struct Edited {
     /// The file's tag now, unless it is gone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
+    /// How many credentials in the request were masked.
+    pub secrets_masked: usize,
 }
 
 impl Memory {
@@ -84,7 +86,7 @@ impl Memory {
         read.await
     }
 
-    /// Stores a Markdown file byte for byte, as if a person had edited it in the worktree.
+    /// Stores a Markdown file byte for byte but for its credentials, as if a person had edited it in the worktree.
     pub async fn put_file(
         &self,
         user: &UserId,
@@ -97,7 +99,12 @@ impl Memory {
         } else if text::decode_leniently(&bytes).contains('\0') {
             return Err(Error::invalid("content", "is not text"));
         }
-        self.edit_file(user, MemoryPath::new(path)?, Some(bytes), given).await
+        let mut masker = self.masker();
+        let mut content = text::decode_leniently(&bytes).into_owned();
+        masker.mask(&mut content);
+        let bytes = if masker.count() > 0 { content.into_bytes() } else { bytes };
+        let edited = self.edit_file(user, MemoryPath::new(path)?, Some(bytes), given).await?;
+        Ok(Edited { secrets_masked: masker.count(), ..edited })
     }
 
     /// Removes a Markdown file, which retracts its facts. History keeps it.
@@ -133,7 +140,7 @@ impl Memory {
             draft.take_hand_edits(edits);
             Ok(())
         });
-        Ok(Edited { commit: written.await?.commit, tag: None })
+        Ok(Edited { commit: written.await?.commit, tag: None, secrets_masked: 0 })
     }
 
     /// The user's whole history as a git bundle, which stock git clones.
@@ -173,7 +180,7 @@ impl Memory {
             }
             Ok(())
         });
-        Ok(Edited { commit: written.await?.commit, tag })
+        Ok(Edited { commit: written.await?.commit, tag, secrets_masked: 0 })
     }
 }
 

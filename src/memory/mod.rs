@@ -50,6 +50,7 @@ use crate::consolidator::Consolidator;
 use crate::error::{Error, Result, blocking};
 use crate::ids::UserId;
 use crate::jobs::{self, Callback, Job, JobRecord, Jobs, Runner, Ticket};
+use crate::masking::Masker;
 use crate::mirror::Mirror;
 use crate::model::{Embedder, Meter, Model};
 use crate::reflection::{Grounding, Reflector};
@@ -76,6 +77,7 @@ pub struct Memory {
     pub(crate) snapshots: Arc<Snapshots>,
     threads: ThreadSettings,
     timings: Arc<Mutex<Timings>>,
+    masks_secrets: bool,
     /// For the jobs that are submitted through this clone.
     callback: Option<Callback>,
     /// The Retrieval Agent's client has slots of its own, so that it never queues behind the Writer's calls.
@@ -117,6 +119,7 @@ impl Memory {
                 snapshots,
                 threads: config.threads,
                 timings: Arc::default(),
+                masks_secrets: config.masks_secrets,
                 callback: None,
                 explorer,
             })
@@ -162,9 +165,14 @@ impl Memory {
         output.await.unwrap_or_else(|_| Ok(CommandOutput::timed_out(sandbox::TIME_LIMIT)))
     }
 
-    async fn recall(&self, user: &UserId, question: Question) -> Result<(Recall, Arc<View>)> {
+    async fn recall(&self, user: &UserId, mut question: Question) -> Result<(Recall, Arc<View>)> {
         if question.agent.is_some() && question.as_of.is_some() {
             return Err(Error::invalid("as_of", "cannot be used with mode agent"));
+        }
+        // A question is not stored, and only the agent shows it to a model.
+        if question.agent.is_some() {
+            let mut masker = self.masker();
+            question.conversation.iter_mut().for_each(|message| masker.mask(&mut message.content));
         }
         let (started, question) = (Instant::now(), Arc::new(question));
         let asked = question.clone();
@@ -213,6 +221,11 @@ impl Memory {
             .allows(user)
             .then_some(model)
             .ok_or_else(|| Error::Model("the daily token limit is reached".into()))
+    }
+
+    /// For one request, so that it counts that request's credentials.
+    pub(crate) fn masker(&self) -> Masker {
+        Masker::new(self.masks_secrets)
     }
 
     pub(crate) fn calling_back(&self, callback: Option<Callback>) -> Self {

@@ -7,7 +7,8 @@ use super::Memory;
 use super::snapshots::{SnapshotRef, Snapshots, check_free};
 use crate::error::Result;
 use crate::ids::{SnapshotId, UserId};
-use crate::jobs::{Job, Ticket};
+use crate::jobs::{Intake, Job, Ticket};
+use crate::masking::Masker;
 use crate::reflection::snapshot::Snapshot;
 use crate::reflection::{DriftReport, Reflected, Reflection, Sides};
 
@@ -28,6 +29,14 @@ impl SnapshotPair {
     pub fn new(old: SnapshotRef, new: SnapshotRef) -> Self {
         Self { old, new, now: None }
     }
+
+    fn mask(&mut self, masker: &mut Masker) {
+        for side in [&mut self.old, &mut self.new] {
+            if let SnapshotRef::Whole(snapshot) = side {
+                snapshot.mask(masker);
+            }
+        }
+    }
 }
 
 /// The result of storing a snapshot.
@@ -38,6 +47,8 @@ pub struct StoredSnapshot {
     pub snapshot_id: SnapshotId,
     /// The commit that it made. There is none if nothing was changed.
     pub commit: Option<String>,
+    /// How many credentials in the request were masked.
+    pub secrets_masked: usize,
     /// What could not be reached, and was done without.
     pub warnings: Vec<String>,
 }
@@ -48,6 +59,9 @@ pub struct StoredSnapshot {
 pub struct Repaired {
     /// The repaired snapshot, which is also stored.
     pub snapshot: Snapshot,
+    /// How many credentials in the request were masked.
+    #[serde(default)]
+    pub secrets_masked: usize,
     /// What could not be reached, and was done without.
     pub warnings: Vec<String>,
 }
@@ -58,10 +72,12 @@ impl Memory {
         &self,
         user: &UserId,
         id: &SnapshotId,
-        snapshot: Snapshot,
+        mut snapshot: Snapshot,
     ) -> Result<StoredSnapshot> {
+        let mut masker = self.masker();
+        snapshot.mask(&mut masker);
         let (commit, warnings) = self.snapshots.put(user, id, snapshot).await?;
-        Ok(StoredSnapshot { snapshot_id: id.clone(), commit, warnings })
+        Ok(StoredSnapshot { snapshot_id: id.clone(), commit, secrets_masked: masker.count(), warnings })
     }
 
     /// A stored snapshot; or the facts of a commit, or of `current`, as one.
@@ -75,7 +91,8 @@ impl Memory {
     }
 
     /// How two snapshots differ, and which entries have drifted. It changes nothing.
-    pub async fn drift(&self, user: &UserId, pair: SnapshotPair) -> Result<DriftReport> {
+    pub async fn drift(&self, user: &UserId, mut pair: SnapshotPair) -> Result<DriftReport> {
+        pair.mask(&mut self.masker());
         let (sides, searcher) = self.snapshots.sides(user, pair).await?;
         Ok(DriftReport { vector_search: searcher, ..self.snapshots.reflector.drift(user, sides).await? })
     }
@@ -97,7 +114,10 @@ impl Memory {
                 }
             }
         }
-        self.submit(user, Job::Repair { pair: Box::new(pair), repaired_id }).await
+        let mut masker = self.masker();
+        pair.mask(&mut masker);
+        let intake = Intake { commit: None, secrets_masked: masker.count() };
+        self.submit(user, Job::Repair { pair: Box::new(pair), repaired_id }.after(intake)).await
     }
 
     /// Queues a job that checks the user's facts, and repairs them in one commit.
@@ -112,7 +132,7 @@ impl Snapshots {
         let (snapshot, mut warnings) =
             self.reflector.repair(user, self.sides(user, pair).await?.0, id.as_str()).await?;
         warnings.extend(self.put(user, id, snapshot.clone()).await?.1);
-        Ok(Repaired { snapshot, warnings })
+        Ok(Repaired { snapshot, secrets_masked: 0, warnings })
     }
 
     /// Also gives what found the nearest neighbours, if that was Redis.

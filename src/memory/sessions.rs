@@ -134,8 +134,10 @@ pub struct Reprocessed {
 
 impl Memory {
     /// Creates a user. If the model fails, the introduction is kept and onboarding can be asked for again.
-    pub async fn onboard(&self, user: &UserId, new: NewUser) -> Result<Report> {
-        let template = new.template.filter(|template| !template.trim().is_empty());
+    pub async fn onboard(&self, user: &UserId, mut new: NewUser) -> Result<Report> {
+        let mut template = new.template.filter(|template| !template.trim().is_empty());
+        let mut masker = self.masker();
+        masker.mask(template.as_mut().unwrap_or(&mut new.user_info));
         let introduction = Conversation::Text(template.clone().unwrap_or(new.user_info));
         if introduction.is_blank() {
             return Err(Error::invalid("user_info", "must not be empty unless there is a template"));
@@ -144,14 +146,14 @@ impl Memory {
             check_not_ahead("session_date", date, self.catalog.today())?;
         }
         let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
-        let accepted = self.accept(user, move |draft| {
+        let accepted = self.accept(user, masker.count(), move |draft| {
             not_onboarded(draft)?;
             let begun = draft.sessions.values().find(|session| session.record.onboarding.is_some());
             let session =
                 new.session_id.as_ref().or(begun.map(|session| session.id())).unwrap_or(&fresh_id).clone();
             let mut record = Record::new(session.clone(), new.date.unwrap_or(draft.today()));
             record.onboarding = Some(Onboarding { baseline: new.date.is_none(), template: template.clone() });
-            writer::archive(draft, record, &introduction);
+            writer::archive(draft, record, &introduction, &masker);
             Ok(Job::Onboard { session })
         });
         accepted.await?.wait().await
@@ -220,7 +222,7 @@ impl Memory {
     pub(super) async fn take_in<T: 'static>(
         &self,
         user: &UserId,
-        session: NewSession,
+        mut session: NewSession,
         job: Job,
     ) -> Result<Ticket<T>> {
         if session.conversation.is_blank() {
@@ -231,10 +233,12 @@ impl Memory {
             };
             return Err(Error::invalid(field, "holds no text"));
         }
+        let mut masker = self.masker();
+        session.conversation.mask(&mut masker);
         let record = session.record(self.catalog.today())?;
-        let accepted = self.accept(user, move |draft| {
+        let accepted = self.accept(user, masker.count(), move |draft| {
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            writer::archive(draft, record.clone(), &session.conversation);
+            writer::archive(draft, record.clone(), &session.conversation, &masker);
             Ok(job.clone())
         });
         accepted.await
@@ -244,12 +248,13 @@ impl Memory {
     async fn accept<T: 'static>(
         &self,
         user: &UserId,
+        secrets_masked: usize,
         archive: impl Fn(&mut Draft) -> Result<Job> + Send + 'static,
     ) -> Result<Ticket<T>> {
         let (this, user, place) = (self.clone(), user.clone(), self.jobs.reserve(user)?);
         joined(tokio::spawn(async move {
             let Written { value: job, commit, .. } = this.catalog.write_naming_commit(&user, archive).await?;
-            this.jobs.submit(place, job.after(Intake { commit }), this.callback).await
+            this.jobs.submit(place, job.after(Intake { commit, secrets_masked }), this.callback).await
         }))
         .await
     }

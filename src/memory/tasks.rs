@@ -68,6 +68,8 @@ pub struct UpdatedTask {
     pub task: TaskRecord,
     /// The commit that it made. There is none if nothing was changed.
     pub commit: Option<String>,
+    /// How many credentials in the request were masked.
+    pub secrets_masked: usize,
 }
 
 impl Memory {
@@ -93,15 +95,24 @@ impl Memory {
     }
 
     /// Replaces the task's line.
-    pub async fn update_task(&self, user: &UserId, id: &FactId, change: TaskChange) -> Result<UpdatedTask> {
+    pub async fn update_task(
+        &self,
+        user: &UserId,
+        id: &FactId,
+        mut change: TaskChange,
+    ) -> Result<UpdatedTask> {
         if change.status.is_none() && change.owner.is_none() && change.due.is_none() {
             return Err(Error::invalid("status", "or owner or due must be given"));
+        }
+        let mut masker = self.masker();
+        if let Some(Some(owner)) = &mut change.owner {
+            masker.mask(owner);
         }
         let wanted = id.clone();
         let Written { view, commit, .. } =
             self.catalog.write_naming_commit(user, move |draft| update(draft, &wanted, &change)).await?;
         let (entity, fact) = find(&view, id)?;
-        Ok(UpdatedTask { task: record(&view, entity, fact), commit })
+        Ok(UpdatedTask { task: record(&view, entity, fact), commit, secrets_masked: masker.count() })
     }
 }
 

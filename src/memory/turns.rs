@@ -34,6 +34,8 @@ pub struct AddedTurns {
     pub added: usize,
     /// The commit that it made. There is none if nothing was changed.
     pub commit: Option<String>,
+    /// How many credentials in the request were masked.
+    pub secrets_masked: usize,
     /// The preferences that they set.
     pub preferences: Vec<Preference>,
     /// The automatic snapshot that they brought about.
@@ -81,13 +83,17 @@ impl Memory {
         &self,
         user: &UserId,
         thread: &ThreadId,
-        messages: Vec<Message>,
+        mut messages: Vec<Message>,
     ) -> Result<AddedTurns> {
         if Conversation::Messages(messages.clone()).is_blank() {
             return Err(Error::invalid("messages", "holds no text"));
         }
+        let mut masker = self.masker();
+        messages.iter_mut().for_each(|message| masker.mask(&mut message.content));
         // A task of its own, so that what follows the commit happens even if the caller goes away.
-        joined(tokio::spawn(self.clone().take_turns(user.clone(), thread.clone(), messages))).await
+        let added =
+            joined(tokio::spawn(self.clone().take_turns(user.clone(), thread.clone(), messages))).await?;
+        Ok(AddedTurns { secrets_masked: masker.count(), ..added })
     }
 
     /// The latest value of each of the user's favourites; or of the one that `query`, a question or a key, asks for.
@@ -98,7 +104,7 @@ impl Memory {
         let key = if all.iter().any(|known| known.key == plain) {
             Some(plain)
         } else {
-            self.asked_preference(user, query).await
+            self.asked_preference(user, &self.masker().masked(query)).await
         };
         all.retain(|known| Some(&known.key) == key.as_ref());
         Ok(all)
@@ -142,6 +148,7 @@ impl Memory {
             session_id,
             added: 0,
             commit,
+            secrets_masked: 0,
             preferences: Vec::new(),
             snapshot_id: None,
             warnings: Vec::new(),

@@ -165,7 +165,10 @@ pub async fn run(
                 deferred,
             )
         }
-        Job::Repair { pair, repaired_id } => done(&snapshots.repair(&user, *pair, &repaired_id).await?, None),
+        Job::Repair { pair, repaired_id } => {
+            let repaired = snapshots.repair(&user, *pair, &repaired_id).await?;
+            done(&Repaired { secrets_masked: intake.secrets_masked, ..repaired }, None)
+        }
         Job::Reflect { reflection } => done(&snapshots.reflector.reflect(&user, reflection).await?, None),
         Job::Snapshot { id, spoken } => done(&snapshots.take(&user, id, spoken, &threads).await?, None),
         Job::Forget { forget } => {
@@ -188,7 +191,11 @@ pub async fn run(
 
 /// With no model, or none needed, the transcript's commit is the only one that the request made.
 fn with_intake(report: Report, intake: &Intake) -> Report {
-    Report { commit: report.commit.or(intake.commit.clone()), ..report }
+    Report {
+        commit: report.commit.or(intake.commit.clone()),
+        secrets_masked: intake.secrets_masked,
+        ..report
+    }
 }
 
 fn done(outcome: &(impl Serialize + Outcome), deferred: Option<Job>) -> Done {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::ids::digest;
+use crate::masking::Masker;
 use crate::{dates, text};
 
 const MAX_FLAWS: usize = 100;
@@ -77,6 +78,16 @@ impl Snapshot {
     /// Its entries.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// Ids stay, since they tie the entries of two snapshots together.
+    pub(crate) fn mask(&mut self, masker: &mut Masker) {
+        let entries = self.entries.iter_mut().filter_map(|entry| entry.0.as_object_mut());
+        for (name, value) in entries.chain([&mut self.fields]).flatten() {
+            if !["id", "entry_id", "snapshot_id"].contains(&name.as_str()) {
+                masker.mask_field(name, value);
+            }
+        }
     }
 
     pub(crate) fn named(mut self, id: &str) -> Self {

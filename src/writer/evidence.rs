@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::document::ledger::{Quote, Source};
 use crate::document::turn::{Turn, Voice};
+use crate::masking::{MASK, with_one_word_masked};
 use crate::search::content_words;
 use crate::text;
 
@@ -67,6 +68,7 @@ impl Transcript {
                 .find(quote, fact)
                 .map(|found| vec![found])
                 .or_else(by_piece)
+                .or_else(|| self.find_around_secret(quote, fact))
                 .filter(|found| !found.is_empty())
             {
                 Some(found) => matches.extend(found),
@@ -145,6 +147,17 @@ impl Transcript {
             let shared = question.map_or(0, |question| question.intersection(&stems(fact)).count());
             (self.stretches[found.stretch].voice, std::cmp::Reverse(shared))
         })
+    }
+
+    /// For a quote that holds a credential, which is masked only in the quote or only in the transcript.
+    fn find_around_secret(&self, quote: &str, fact: &str) -> Option<Vec<Match>> {
+        if quote.contains(MASK) {
+            let pieces = quote.split(MASK).filter(|piece| !says_nothing(piece));
+            return pieces.map(|piece| self.find(self.unlabelled(piece), fact)).collect();
+        }
+        let holds_mask = |found: &Match| self.stretches[found.stretch].turn.text.contains(MASK);
+        let mut found = with_one_word_masked(quote).filter_map(|masked| self.find(&masked, fact));
+        found.find(holds_mask).map(|found| vec![found])
     }
 
     /// The end of the turn before, if the match is a person's short answer to it.

@@ -30,6 +30,7 @@ use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Conversation, Failure, Record, Session};
 use crate::error::{Error, Result, blocking};
 use crate::ids::{SessionId, UserId};
+use crate::masking::Masker;
 use crate::model::{Meter, Model, Usage};
 
 /// How often a session is planned before giving up on files that keep changing under it.
@@ -49,6 +50,9 @@ pub struct Report {
     pub commit: Option<String>,
     /// What this write changed; all zero if the session had been distilled before.
     pub changes: Changes,
+    /// How many credentials in the request were masked.
+    #[serde(default)]
+    pub secrets_masked: usize,
     /// What it asked of the model.
     pub usage: Usage,
     /// The names of the entities that it created.
@@ -68,7 +72,9 @@ pub struct Writer {
 }
 
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
-pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation) {
+///
+/// `masker` is the one that masked the conversation.
+pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, masker: &Masker) {
     record.arrival = draft.next_arrival();
     let stored = draft.sessions.get(&record.session_id).cloned();
     if stored.as_ref().is_some_and(|stored| stored.record.withdrawn.is_some()) {
@@ -78,6 +84,8 @@ pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversatio
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
     session.record.onboarding = record.onboarding.or(session.record.onboarding);
     session.record.is_dated_by_messages |= record.is_dated_by_messages;
+    // What was stored unmasked must still be known when it is sent again.
+    session.turns = session.turns_as_if(|text| masker.masked(text));
     if let Some(session) = session.extended(conversation) {
         draft.describe("transcript", format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
@@ -281,6 +289,7 @@ fn report(
         state,
         commit,
         changes: effects.changes,
+        secrets_masked: 0,
         usage,
         created: created.collect(),
         deferred: false,

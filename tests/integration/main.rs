@@ -36,6 +36,7 @@ mod redis_search;
 mod reflection;
 mod repacking;
 mod sandbox;
+mod secrets;
 mod sessions;
 mod settings;
 mod snapshots;

@@ -47,10 +47,9 @@ impl Talk {
         let contents = spoken
             .filter(|message| message["role"] == "user" || message["role"] == "assistant")
             .map(|message| message["content"].get(0).map_or(&message["content"], |part| &part["text"]));
-        let lines = contents
-            .chain([&self.words])
-            .filter_map(Value::as_str)
-            .flat_map(|words| words.split(['\r', '\n']));
+        let texts: Vec<String> =
+            contents.chain([&self.words]).filter_map(Value::as_str).map(super::comparable).collect();
+        let lines = texts.iter().flat_map(|words| words.split(['\r', '\n']));
         let said = lines.filter(|line| !line.contains("-->") && !line.starts_with("WEBVTT")).map(text::fold);
         said.filter(|line| line.contains(char::is_alphabetic)).collect()
     }

@@ -18,6 +18,7 @@ use super::{Output, Result, about, is_standard_stream, read};
 use crate::client::{Api, Call, Client, Failure, encoded};
 use crate::document::ledger::fact_key;
 use crate::ids::digest;
+use crate::masking::Masker;
 use crate::{Error, SessionId, UserId, dates, text};
 
 const ENDINGS: [&str; 9] = ["txt", "md", "markdown", "vtt", "srt", "eml", "json", "jsonl", "ndjson"];
@@ -32,6 +33,7 @@ struct Tally {
     sessions: Vec<Value>,
     facts_read: usize,
     facts_added: u64,
+    secrets_masked: u64,
     warnings: Vec<String>,
     errors: Vec<String>,
 }
@@ -95,6 +97,7 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
     for batch in facts.chunks(FACTS_AT_ONCE) {
         let reply = client.ask(Call::to(user, Method::POST, "facts").json(&json!({"facts": batch}))).await?;
         tally.facts_added += reply["changes"]["added"].as_u64().unwrap_or_default();
+        tally.secrets_masked += reply["secrets_masked"].as_u64().unwrap_or_default();
         progress.inc(batch.len() as u64);
     }
     let mut in_a_row = 0;
@@ -102,6 +105,7 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
         match store(client, user, talk).await {
             Ok(session) => {
                 in_a_row = 0;
+                tally.secrets_masked += session["secrets_masked"].as_u64().unwrap_or_default();
                 tally.sessions.push(session);
             }
             Err(failure) => {
@@ -131,16 +135,21 @@ async fn unknown(client: &Client, user: &UserId, mut facts: Vec<Value>) -> Resul
             Err(failure) if failure.is_unknown_user() => Value::Null,
             reply => reply?,
         };
-        let key = |fact: &Value| fact_key(fact["content"].as_str().unwrap_or_default());
+        let key = |fact: &Value| fact_key(&comparable(fact["content"].as_str().unwrap_or_default()));
         let known = BTreeSet::from_iter(reply["facts"].as_array().into_iter().flatten().map(key));
         facts.retain(|fact| !known.contains(&key(fact)));
     }
     Ok(facts)
 }
 
+/// The server may have masked what it stored, so texts are compared with their credentials masked.
+fn comparable(text: &str) -> String {
+    Masker::new(true).masked(text)
+}
+
 /// Whether the stored transcript is of a conversation with these lines, though one of them may have grown or changed.
 fn is_same(stored: &str, lines: &[String]) -> bool {
-    let folded = text::fold(stored);
+    let folded = text::fold(&comparable(stored));
     let opening = &lines[..lines.len().min(OPENING_LINES)];
     let shared = &opening[..opening.iter().take_while(|line| folded.contains(*line)).count()];
     let has_grown = shared.last().is_some_and(|line| folded.ends_with(line));
@@ -168,7 +177,7 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
         client.record(user, &json!({"session_id": id, "session_date": talk.date, field: talk.words})).await?;
     let is_new = transcript(&id).await? != before;
     Ok(
-        json!({"session_id": id, "date": talk.date, "state": reply["state"], "is_new": is_new, "changes": reply["changes"]}),
+        json!({"session_id": id, "date": talk.date, "state": reply["state"], "is_new": is_new, "changes": reply["changes"], "secrets_masked": reply["secrets_masked"]}),
     )
 }
 
@@ -210,6 +219,9 @@ impl Tally {
         if self.facts_read > 0 {
             lines
                 .push(format!("Facts for {user}: {} stored, of {} read.", self.facts_added, self.facts_read));
+        }
+        if self.secrets_masked > 0 {
+            lines.push(format!("Credentials masked: {}.", self.secrets_masked));
         }
         for (state, meaning) in [
             ("pending", "can be recalled, and wait for a model to distil them"),

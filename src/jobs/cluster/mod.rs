@@ -129,7 +129,7 @@ impl Cluster {
         }
         let (waiter, outcome) = oneshot::channel();
         tokio::spawn(watch(Arc::downgrade(&self), shelf, id.clone(), waiter));
-        Ok(Ticket { id, submitted_at, outcome, result: PhantomData })
+        Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
     }
 
     /// Takes in what the other nodes have done, and removes what they have erased. It blocks.
