@@ -42,6 +42,7 @@ mod settings;
 mod snapshots;
 mod support;
 mod turns;
+mod unchanged;
 mod undo;
 mod undo_properties;
 mod unknown_names;
