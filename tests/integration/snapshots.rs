@@ -17,6 +17,12 @@ fn pair(old: &[Value], new: &[Value]) -> Value {
     json!({"old": {"entries": old}, "new": {"entries": new}, "now": NOW, "repaired_id": "fixed"})
 }
 
+/// The request without what only a repair takes.
+fn comparing(mut asked: Value) -> Value {
+    asked.as_object_mut().unwrap().remove("repaired_id");
+    asked
+}
+
 fn said(id: &str, content: &str) -> Value {
     json!({"id": id, "content": content, "source": "user"})
 }
@@ -34,6 +40,7 @@ async fn the_labelled_cases_are_found_and_repaired() {
     ] {
         let scores =
             scores::score(&memory, &UserId::new("u").unwrap(), &cases.parse().unwrap()).await.unwrap();
+        println!("{scores}");
         assert!(
             scores.macro_f1() >= least && scores.false_alarms() <= 0.02,
             "{scores}\n{:#?}",
@@ -108,7 +115,7 @@ async fn an_invalid_snapshot_gets_each_bad_field_named() {
 async fn the_samples_drift_and_the_better_source_wins() {
     let app = App::start(&[]);
     let user = app.user("u");
-    let report = user.post("drift", samples()).await;
+    let report = user.post("drift", comparing(samples())).await;
     assert_eq!(
         column(&report["drifts"], "drift_type"),
         ["contradiction", "preference_update", "staleness", "redundancy", "hallucination"]
@@ -136,7 +143,7 @@ async fn a_deletion_stands_and_any_script_equals_itself() {
         json!({"content": "我每周六去图书馆学陶艺", "source": "llm", "timestamp": "2026-02-01T10:00:00"});
     let asked = pair(&[kept.clone(), said("gone", "The user rows.")], &[kept]);
     assert_eq!(
-        column(&app.user("u").post("drift", asked.clone()).await["drifts"], "drift_type"),
+        column(&app.user("u").post("drift", comparing(asked.clone())).await["drifts"], "drift_type"),
         ["removed"]
     );
     assert_eq!(
@@ -154,7 +161,7 @@ async fn a_model_judges_only_unclear_pairs_and_its_failure_is_reported() {
         &[said("c", "The user walks to the studio."), said("d", "Ana lives in Rye.")],
     );
     model.script(|_| "```json\n{\"drift_type\": \"contradiction\", \"reason\": \"one way\"}\n```".into());
-    let report = app.user("u").post("drift", asked.clone()).await;
+    let report = app.user("u").post("drift", comparing(asked.clone())).await;
     assert_eq!(
         (column(&report["drifts"], "drift_type")[..2].join(" ").as_str(), model.calls().len()),
         ("contradiction contradiction", 1)
@@ -263,7 +270,7 @@ async fn embeddings_pair_entries_that_share_no_word_and_are_fetched_once() {
     let asked =
         pair(&[said("a", "commutes by bicycle"), said("b", "sings")], &[said("c", "va au travail à vélo")]);
     for _ in 0..2 {
-        let report = app.user("u").post("drift", asked.clone()).await;
+        let report = app.user("u").post("drift", comparing(asked.clone())).await;
         assert_eq!(
             (&report["changed"][0]["old"]["id"], column(&report["removed"], "id")),
             (&json!("a"), vec!["b".to_owned()])
