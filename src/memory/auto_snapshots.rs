@@ -11,10 +11,11 @@ use super::turns::sessions_of;
 use crate::catalog::View;
 use crate::config::ThreadSettings;
 use crate::dates::stamp;
+use crate::document::ledger::Fact;
 use crate::document::session::Session;
 use crate::document::turn::{Role, Turn};
 use crate::error::Result;
-use crate::ids::{SnapshotId, UserId, digest};
+use crate::ids::{SessionId, SnapshotId, UserId, digest};
 use crate::reflection::snapshot::{Entry, Snapshot};
 use crate::reflection::{Reflection, deleted_ids, preferences};
 
@@ -63,7 +64,9 @@ impl Snapshots {
         else {
             return Ok(Vec::new());
         };
-        let old = self.get(user, &SnapshotId::new(last)?).await?;
+        let mut old = self.get(user, &SnapshotId::new(last)?).await?;
+        let withdrawn = self.catalog.read(user, None, |view| Ok(withdrawn_ids(view))).await?;
+        old.entries.retain(|entry| !withdrawn.contains(entry.id()));
         // What the last repair decided stands, so only the new turns are reflected on.
         let (deleted, repaired): (HashSet<&str>, HashMap<&str, &Entry>) =
             (deleted_ids(&old).collect(), old.entries.iter().map(|entry| (entry.id(), entry)).collect());
@@ -107,18 +110,57 @@ fn turn_id(session: &Session, turn: &Turn) -> String {
     digest(&format!("{} {:?}", session.id(), turn.lines.first()))
 }
 
-/// Each message, and after the user's the preferences that it set, up to the reply to the user's `spoken`th.
-fn entries(view: &View, spoken: usize) -> Vec<Value> {
-    let mut set_in: HashMap<_, Vec<_>> = HashMap::new();
-    for fact in view.profile().into_iter().flat_map(|profile| profile.ledger.facts()) {
-        for (witness, preference) in preferences::of_fact(fact)
-            .into_iter()
-            .flat_map(|found| fact.witnesses().map(move |witness| (witness, found.clone())))
-        {
-            let line = witness.quotes.first().and_then(|quote| quote.lines).map(|[first, _]| first);
-            set_in.entry((witness.session.as_ref(), line)).or_default().push(preference);
+fn preference_id(turn_id: &str, key: &str, value: &str) -> String {
+    digest(&format!("{turn_id} {key} {value}"))
+}
+
+/// The turns that may be recalled, by session and first line, without any words that were withdrawn.
+fn recallable_turns(view: &View) -> HashMap<(&SessionId, Option<usize>), &Turn> {
+    let sessions =
+        view.talk().iter().map(|(session, _)| session).filter(|session| session.record.thread.is_some());
+    let turns = sessions.flat_map(|session| session.turns.iter().map(move |turn| (session.id(), turn)));
+    turns.map(|(session, turn)| ((session, turn.lines.first().copied()), turn)).collect()
+}
+
+/// The entries that an earlier snapshot may hold and that have since been withdrawn, whole or in part.
+fn withdrawn_ids(view: &View) -> HashSet<String> {
+    let recallable = recallable_turns(view);
+    let withdrawn = preferences_by_turn(view, Fact::is_withdrawn);
+    let mut ids = HashSet::new();
+    for session in sessions_of(view, None) {
+        for turn in &session.turns {
+            let place = (session.id(), turn.lines.first().copied());
+            let id = turn_id(session, turn);
+            let set_here = withdrawn.get(&place).into_iter().flatten();
+            ids.extend(set_here.map(|(key, value)| preference_id(&id, key, value)));
+            if recallable.get(&place) != Some(&turn) {
+                ids.insert(id);
+            }
         }
     }
+    ids
+}
+
+/// Keys and values, by the session and first line of the turn that set them.
+type SetIn<'a> = HashMap<(&'a SessionId, Option<usize>), Vec<(String, String)>>;
+
+fn preferences_by_turn(view: &View, wanted: impl Fn(&Fact) -> bool) -> SetIn<'_> {
+    let mut set_in = SetIn::new();
+    for fact in view.profile().into_iter().flat_map(|profile| profile.ledger.facts()) {
+        let Some(preference) = preferences::of_fact(fact).filter(|_| wanted(fact)) else { continue };
+        for witness in fact.witnesses() {
+            let Some(session) = &witness.session else { continue };
+            let line = witness.quotes.first().and_then(|quote| quote.lines).map(|[first, _]| first);
+            set_in.entry((session, line)).or_default().push(preference.clone());
+        }
+    }
+    set_in
+}
+
+/// Each message, and after the user's the preferences that it set, up to the reply to the user's `spoken`th.
+fn entries(view: &View, spoken: usize) -> Vec<Value> {
+    let recallable = recallable_turns(view);
+    let mut set_in = preferences_by_turn(view, |fact| !fact.is_withdrawn());
     let sessions = sessions_of(view, None);
     let mut messages: Vec<_> = sessions
         .iter()
@@ -130,23 +172,22 @@ fn entries(view: &View, spoken: usize) -> Vec<Value> {
         count += usize::from(turn.role == Role::User);
         let confidence = match turn.role {
             _ if count > spoken => break,
-            _ if session.record.withdrawn.is_some() => continue,
             Role::User => USER_CONFIDENCE,
             Role::Assistant => ASSISTANT_CONFIDENCE,
             Role::System | Role::Tool => continue,
         };
+        let place = (session.id(), turn.lines.first().copied());
+        let Some(turn) = recallable.get(&place) else { continue };
         let (id, time) = (turn_id(session, turn), time.unwrap_or_default());
         let words: Vec<String> = turn.without_recalled().into_iter().map(|own| own.text).collect();
         entries.push(json!({"id": id, "content": words.join("\n").trim(), "source": turn.role, "confidence": confidence, "timestamp": time}));
-        for (key, value) in
-            set_in.remove(&(Some(session.id()), turn.lines.first().copied())).unwrap_or_default()
-        {
+        for (key, value) in set_in.remove(&place).unwrap_or_default() {
             let mut metadata =
                 json!({"preference_key": key, "preference_value": value, "preference_subject": "user"});
             if !preferences::stated(&turn.text).iter().any(|(stated, _)| *stated == key) {
                 metadata["normalizer"] = "llm".into();
             }
-            let (id, content) = (digest(&format!("{id} {key} {value}")), preferences::sentence(&key, &value));
+            let (id, content) = (preference_id(&id, &key, &value), preferences::sentence(&key, &value));
             entries.push(json!({"id": id, "content": content, "source": "user", "confidence": USER_CONFIDENCE, "timestamp": time, "metadata": metadata}));
         }
     }
