@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::items::{Index, Item};
-use super::language::{Claim, Relation, plainly_ends, relate, staleness, supports};
+use super::language::{Claim, Relation, plainly_ends, plainly_repeats, relate, staleness, supports};
 use super::snapshot::{Entry, Snapshot};
 use crate::document::ledger::DriftType;
 use crate::model::Vector;
@@ -77,13 +77,15 @@ pub struct Finding {
     pub certainty: Certainty,
 }
 
-/// How sure the rules are that two entries cannot both stay.
+/// How sure the rules are of a finding.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Certainty {
     Doubtful,
     /// Unless the world is other than they assume: Hackney is in London.
     Likely,
     Certain,
+    /// The rules could not tell, and a model found it.
+    Judged,
 }
 
 /// It owns its data, so that it can be held while a model is asked.
@@ -100,6 +102,8 @@ pub struct Comparison {
     pub similar: HashMap<usize, Vec<(usize, f64)>>,
     /// For a live fact, words from the conversations that bear on it.
     pub said: HashMap<usize, Vec<String>>,
+    /// The live facts that a person's own words in those bear out.
+    pub borne_out: HashSet<usize>,
     pub today: NaiveDate,
 }
 
@@ -180,6 +184,7 @@ pub fn compare(old: Snapshot, new: Snapshot, hints: &Hints, now: DateTime<Utc>) 
         unclear,
         similar,
         said: HashMap::new(),
+        borne_out: HashSet::new(),
         today: now.date_naive(),
     }
 }
@@ -256,6 +261,9 @@ impl<'a> Detector<'a> {
 
     fn relation(&self, earlier: usize, later: usize) -> Relation {
         let (earlier, later) = (&self.items[earlier], &self.items[later]);
+        if !earlier.has_same_entity(later) {
+            return Relation::Unrelated;
+        }
         if let Some((ours, theirs)) = earlier.preference.as_ref().zip(later.preference.as_ref()) {
             let value = |item: &Item| {
                 item.entry.detail("preference_value").map_or_else(|| item.key.clone(), str::to_lowercase)
@@ -269,15 +277,11 @@ impl<'a> Detector<'a> {
         if earlier.key == later.key {
             return Relation::Same;
         }
-        let [scopes, sections, subjects, paths] = ["scope", "section", "subject", "path"]
-            .map(|key| [earlier, later].map(|item| item.entry.detail(key)));
+        let [scopes, sections] =
+            ["scope", "section"].map(|key| [earlier, later].map(|item| item.entry.detail(key)));
         // `Budget: 900` is about its heading.
         let are_labels = [earlier, later].iter().all(|item| item.entry.content().contains(": "));
-        // Two files with one name are two people until they are merged.
-        if scopes[0] != scopes[1]
-            || (are_labels && sections[0] != sections[1])
-            || (subjects[0] == subjects[1] && paths[0] != paths[1])
-        {
+        if scopes[0] != scopes[1] || (are_labels && sections[0] != sections[1]) {
             return Relation::Unrelated;
         }
         let strongest = |claim| {
@@ -330,7 +334,7 @@ impl<'a> Detector<'a> {
         };
         match relation {
             Relation::Same if earlier.key == later.key => Certainty::Certain,
-            Relation::Same if all_of_it(&|old, new| relate(old, new) == Relation::Same) => Certainty::Certain,
+            Relation::Same if all_of_it(&plainly_repeats) => Certainty::Certain,
             Relation::Same | Relation::Rival => Certainty::Doubtful,
             _ if all_of_it(&plainly_ends) => Certainty::Certain,
             _ if all_of_it(&|old, new| relate(old, new) >= Relation::Conflict) => Certainty::Likely,
@@ -342,7 +346,8 @@ impl<'a> Detector<'a> {
         let item = Some(&self.items[at]).filter(|item| item.entry.is_by_a_model())?;
         let own_past = self.counterparts[at].filter(|_| self.is_carried[at]);
         let others = alike.iter().map(|(other, _)| *other).chain(own_past).map(|other| &self.items[other]);
-        let grounds: Vec<&Item> = others.filter(|other| !other.entry.is_by_a_model()).collect();
+        let grounds: Vec<&Item> =
+            others.filter(|other| !other.entry.is_by_a_model() && other.has_same_entity(item)).collect();
         let is_supported = |claim| {
             grounds.iter().any(|ground| {
                 ground.key == item.key || ground.claims.iter().any(|said| supports(said, claim))
@@ -370,8 +375,9 @@ impl<'a> Detector<'a> {
     fn staleness(&self, at: usize, taken: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<Finding> {
         let item = &self.items[at];
         let said = item.time.or(taken).map(|time| time.date_naive());
-        let reason = item.claims.iter().find_map(|claim| staleness(claim, said, now.date_naive()))?;
-        Some(Finding { kind: DriftType::Staleness, reason, other: None, certainty: Certainty::Doubtful })
+        let stale = item.claims.iter().find_map(|claim| staleness(claim, said, now.date_naive()))?;
+        let certainty = if stale.is_sure { Certainty::Certain } else { Certainty::Doubtful };
+        Some(Finding { kind: DriftType::Staleness, reason: stale.reason, other: None, certainty })
     }
 
     /// Gives an entry with no counterpart yet the old one that it rewords or replaces.

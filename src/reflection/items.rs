@@ -10,6 +10,7 @@ use super::snapshot::Entry;
 use crate::document::ledger::fact_key;
 use crate::model::Vector;
 use crate::search::words;
+use crate::text::{find_phrase, fold};
 
 /// An entry is compared with at most this many, found by its rarest keys. That keeps the whole diff linear.
 const NEIGHBOURS: usize = 48;
@@ -61,6 +62,23 @@ impl<'a> Item<'a> {
             entry,
             claims,
         }
+    }
+
+    /// An entry is about its file's entity, whatever the subject of its sentence, unless it opens with another's name.
+    pub fn has_same_entity(&self, other: &Self) -> bool {
+        let (Some(ours), Some(theirs)) = (self.entry.detail("subject"), other.entry.detail("subject")) else {
+            return true;
+        };
+        if fold(ours) == fold(theirs) {
+            // Two files with one name are two people until they are merged.
+            return self.entry.detail("path") == other.entry.detail("path");
+        }
+        self.opens_with(theirs) || other.opens_with(ours)
+    }
+
+    fn opens_with(&self, name: &str) -> bool {
+        let content = fold(self.entry.content());
+        find_phrase(content.strip_prefix("the ").unwrap_or(&content), &fold(name)) == Some(0)
     }
 
     /// The cosine of their embeddings if both have one, and else the share of their words that both have.

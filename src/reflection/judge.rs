@@ -106,7 +106,7 @@ impl<'a> Judge<'a> {
             if comparison.findings.get(&later).is_none_or(|known| known.other.is_none()) {
                 comparison.findings.insert(
                     later,
-                    Finding { kind, reason, other: Some(earlier), certainty: Certainty::Doubtful },
+                    Finding { kind, reason, other: Some(earlier), certainty: Certainty::Judged },
                 );
             }
         }

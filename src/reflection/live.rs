@@ -1,7 +1,7 @@
 //! Reflection on a user's own memory: its facts as a snapshot, and verdicts as edits.
 //!
 //! Retiring a true fact is worse than keeping a doubtful one. A person's fact goes only for a later one that leaves
-//! no room for it, and a model's opinion alone can only mark it.
+//! no room for it, and a model's opinion alone can only mark it. What the rules are unsure of, they only report.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -13,21 +13,25 @@ use serde_json::{Map, Value, json};
 use super::drift::{Certainty, Comparison, Finding};
 use super::judge::pair_key;
 use super::language::{Speaker, USER, claims, supports};
+use super::marks;
 use super::snapshot::{Entry, Snapshot, parse_time};
 use super::verdict::{Case, RepairAction, Verdict};
 use crate::catalog::{Catalog, Draft, IndexedEntity, Notebook, View};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::is_open_items;
-use crate::document::ledger::{Citation, DriftType, Fact, Review, Source, Witness};
+use crate::document::ledger::{Citation, DriftType, Fact, Reason, Review, Source, Witness};
 use crate::document::turn::{Role, Voice};
 use crate::error::Result;
-use crate::ids::{FactId, MemoryPath, UserId};
+use crate::ids::{FactId, MemoryPath, UserId, digest};
 use crate::model::Usage;
 use crate::search::{Query, search};
 use crate::text;
 
 const PASSAGES_CHECKED: usize = 20;
 const PASSAGES_SHOWN: usize = 4;
+// How a rule's reason starts, before the text of the other fact.
+pub(super) const DISAGREES: &str = "it does not agree with";
+pub(super) const REPEATS: &str = "it says the same as";
 
 /// What to check.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -165,6 +169,13 @@ pub fn pass_over_settled(comparison: &mut Comparison, notebook: &Notebook, known
     });
 }
 
+/// Names a finding that was only reported, so that the next run need not report it again.
+pub fn report_key(comparison: &Comparison, case: &Case) -> String {
+    let entry = &comparison.entries[case.entry];
+    let other = case.finding.other.map_or(entry, |other| &comparison.entries[other]);
+    digest(&format!("reported {}", pair_key(entry, other)))
+}
+
 /// The findings that are still to be dealt with. It also looks up what was said about each.
 pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) -> Vec<Case> {
     let (mut cases, mut taken) = (Vec::new(), HashSet::new());
@@ -176,7 +187,7 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
         if finding.kind != DriftType::Staleness && is_known(at) && finding.other.is_none_or(is_known) {
             continue;
         }
-        let Some(case) = case(view, &comparison.entries, at, finding) else { continue };
+        let Some(mut case) = case(view, &comparison.entries, at, finding) else { continue };
         let entry = &comparison.entries[case.entry];
         let against = case.finding.other.map(|other| comparison.entries[other].id());
         let is_this = |review: &Review| {
@@ -185,7 +196,7 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
         let is_reviewed = fact(view, entry).is_none_or(|(_, fact)| {
             fact.review.as_ref().is_some_and(|review| {
                 let would_mark_again =
-                    review.drift == case.finding.kind && case.usual == RepairAction::Annotate;
+                    review.drift == case.finding.kind && case.usual != RepairAction::Delete;
                 is_this(review) || (review.is_doubted && (against.is_none() || would_mark_again))
             })
         });
@@ -193,17 +204,28 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
             continue;
         }
         let (said, is_borne_out) = what_was_said(view, entry);
-        if !(is_borne_out && case.finding.kind == DriftType::Hallucination) {
-            comparison.said.insert(case.entry, said);
-            taken.insert(case.entry);
-            cases.push(case);
+        if is_borne_out && case.finding.kind == DriftType::Hallucination {
+            continue;
         }
+        if is_borne_out {
+            comparison.borne_out.insert(case.entry);
+            // What the person said themselves is no less true for having been quoted from the assistant.
+            if entry.is_by_a_model() && !is_sure(&case.finding) {
+                case.usual = RepairAction::Keep;
+            }
+        }
+        comparison.said.insert(case.entry, said);
+        taken.insert(case.entry);
+        cases.push(case);
     }
     cases
 }
 
+fn is_sure(finding: &Finding) -> bool {
+    matches!(finding.certainty, Certainty::Certain | Certainty::Judged)
+}
+
 fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Option<Case> {
-    use RepairAction::{Annotate, Delete, Keep};
     let own = |at: usize| fact(view, &entries[at]).map(|(_, fact)| fact);
     let is_unvouched = |at: usize| own(at).is_some_and(|fact| !fact.witness(None).source.is_vouched());
     let mut entry = at;
@@ -218,38 +240,66 @@ fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Opti
         if earlier_loses {
             let later = text::clip(entries[at].content(), 200);
             (entry, finding.other) = (earlier, Some(at));
-            finding.reason = format!(
-                "{} {later:?}",
-                if finding.kind == DriftType::Redundancy {
-                    "it says the same as"
-                } else {
-                    "it does not agree with"
-                }
-            );
+            let start = if finding.kind == DriftType::Redundancy { REPEATS } else { DISAGREES };
+            finding.reason = format!("{start} {later:?}");
         }
+        if finding.certainty == Certainty::Certain && !are_side_by_side(view, &entries[earlier], &entries[at])
+        {
+            finding.certainty = Certainty::Likely;
+        }
+        // A starting point that came after the other fact has a mistaken date, so which is later is not known.
+        let position =
+            |at: usize| fact(view, &entries[at]).map(|(entity, fact)| entity.ledger.position(&fact.id));
+        let is_misdated = is_starting_point && position(at) > position(earlier);
         // Two things said in one breath do not replace each other.
         let is_one_telling = own(at)?.witness(None).op == own(earlier)?.witness(None).op
             && entries[at].time() == entries[earlier].time();
-        if is_one_telling && finding.kind != DriftType::Redundancy {
+        if (is_one_telling || is_misdated) && finding.kind != DriftType::Redundancy {
             finding.certainty = Certainty::Doubtful;
         }
     }
-    let is_claim = own(entry)?.witness(None).source == Source::Assistant;
-    let (usual, allowed): (_, &[_]) = match finding.kind {
-        DriftType::Redundancy if finding.certainty == Certainty::Certain => (Delete, &[]),
-        DriftType::Redundancy => (Annotate, &[]),
-        DriftType::Staleness if !entries[entry].is_by_a_model() => (Annotate, &[Annotate, Keep]),
-        _ if entries[entry].is_by_a_model() => (
-            if is_claim && finding.kind != DriftType::Staleness { Delete } else { Annotate },
-            RepairAction::ALL,
-        ),
-        _ => match finding.certainty {
-            Certainty::Certain => (Delete, &[Delete, Annotate, Keep]),
-            Certainty::Likely => (Annotate, &[Delete, Annotate, Keep]),
-            Certainty::Doubtful => (Annotate, &[Annotate, Keep]),
-        },
+    let (usual, allowed) = if entries[entry].is_by_a_model() {
+        repairs_of_a_models(&finding, own(entry)?.witness(None).source == Source::Assistant)
+    } else {
+        repairs_of_a_persons(&finding)
     };
     Some(Case { entry, finding, usual, allowed })
+}
+
+/// In one file, and not kept apart by a heading of the file's own, which may name another subject.
+fn are_side_by_side(view: &View, first: &Entry, second: &Entry) -> bool {
+    let (Some((entity, first)), Some((other, second))) = (fact(view, first), fact(view, second)) else {
+        return false;
+    };
+    let kind = view.ontology.type_of(&entity.path);
+    let is_usual = |fact: &Fact| fact.section.is_empty() || kind.section(&fact.section_title()).is_some();
+    entity.path == other.path && (first.section == second.section || (is_usual(first) && is_usual(second)))
+}
+
+/// What the rules do to a person's fact, and what a model may choose instead.
+fn repairs_of_a_persons(finding: &Finding) -> (RepairAction, &'static [RepairAction]) {
+    use RepairAction::{Annotate, Delete, Keep};
+    match (finding.kind, finding.certainty) {
+        (DriftType::Redundancy, Certainty::Certain) => (Delete, &[]),
+        (DriftType::Redundancy, Certainty::Judged) => (Annotate, &[]),
+        (DriftType::Staleness, Certainty::Certain) | (_, Certainty::Judged) => (Annotate, &[Annotate, Keep]),
+        (DriftType::Redundancy | DriftType::Staleness, _) | (_, Certainty::Doubtful) => {
+            (Keep, &[Annotate, Keep])
+        }
+        (_, Certainty::Certain) => (Delete, &[Delete, Annotate, Keep]),
+        (_, Certainty::Likely) => (Keep, &[Delete, Annotate, Keep]),
+    }
+}
+
+/// The same for an unverified fact, or for one that `is_claim` of the assistant's.
+fn repairs_of_a_models(finding: &Finding, is_claim: bool) -> (RepairAction, &'static [RepairAction]) {
+    let usual = match finding.kind {
+        DriftType::Redundancy => return repairs_of_a_persons(finding),
+        kind if is_claim && kind != DriftType::Staleness => RepairAction::Delete,
+        kind if kind == DriftType::Hallucination || is_sure(finding) => RepairAction::Annotate,
+        _ => RepairAction::Keep,
+    };
+    (usual, RepairAction::ALL)
 }
 
 fn fact<'a>(view: &'a View, entry: &Entry) -> Option<(&'a IndexedEntity, &'a Fact)> {
@@ -270,7 +320,8 @@ fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
         .take(PASSAGES_CHECKED)
         .map(|hit| {
             let session = &talk[hit.segment].0;
-            (session.record.date, session.words(&session.passages()[hit.passage]))
+            let words = session.words(&session.passages()[hit.passage]);
+            (session.record.day_of_turn(words), words)
         })
         .collect();
     let own_words =
@@ -295,7 +346,7 @@ fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
 pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -> Vec<ReflectionFinding> {
     draft.describe("reflect", "Reflect |");
     let (base, mut findings) = (draft.base().clone(), Vec::new());
-    lift_doubts_with_no_rival(draft);
+    marks::lift_unfounded(draft, comparison.today);
     for verdict in verdicts {
         let (entry, finding) = (&comparison.entries[verdict.case.entry], &verdict.case.finding);
         let rival = finding.other.map(|other| &comparison.entries[other]);
@@ -304,12 +355,27 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
             continue;
         };
         let (path, fact, action) = (entity.path.clone(), fact.clone(), verdict.action);
+        findings.push(ReflectionFinding {
+            drift_type: finding.kind,
+            fact: described(entry),
+            action,
+            reason: explanation(verdict),
+            evidence: evidence(rival, comparison.said.get(&verdict.case.entry), &verdict.citations),
+            rewritten: (action == RepairAction::Rewrite).then(|| verdict.text.clone()),
+        });
+        if verdict.is_undecided() {
+            continue;
+        }
         let successor = other.filter(|(entity, _)| entity.path == path).map(|(_, other)| other);
+        let is_invented = entry.is_by_a_model()
+            && finding.kind != DriftType::Staleness
+            && !comparison.borne_out.contains(&verdict.case.entry);
+        let reason = if is_invented { Reason::Wrong } else { Reason::Changed };
         let day = ending_day(&fact, other.map(|(_, other)| other), draft.today());
         let review = Review {
             drift: finding.kind,
             is_doubted: action == RepairAction::Annotate,
-            reason: verdict.reason(),
+            reason: explanation(verdict),
             against: other.map(|(_, other)| other.id.clone()),
             citations: verdict.citations.clone(),
         };
@@ -321,51 +387,40 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
                 &fact,
                 successor,
                 finding.kind == DriftType::Redundancy,
-                None,
+                Some(reason),
                 &Witness { date: day, ..witness },
             ),
             RepairAction::Rewrite => {
                 let rewrite = Edit::new(
                     Action::Replace { target: fact.id.clone(), text: verdict.text.clone() },
                     witness.clone(),
-                );
+                )
+                .because(reason);
                 let _ = entity.apply(&rewrite);
                 let checked = Review { drift: DriftType::Hallucination, against: None, ..review };
                 entity.review(&rewrite.id, Some(checked), &witness);
             }
             RepairAction::Annotate | RepairAction::Keep => {}
         }
-        findings.push(ReflectionFinding {
-            drift_type: finding.kind,
-            fact: described(entry),
-            action,
-            reason: verdict.reason(),
-            evidence: evidence(rival, comparison.said.get(&verdict.case.entry), &verdict.citations),
-            rewritten: (action == RepairAction::Rewrite).then(|| verdict.text.clone()),
-        });
     }
     findings
+}
+
+/// The verdict's reason, and who stands behind it where that is not the rules.
+fn explanation(verdict: &Verdict) -> String {
+    let reason = verdict.reason();
+    if verdict.is_undecided() {
+        format!("{reason}, or so it seems. The rules are not sure, and changed nothing")
+    } else if !verdict.opinion.is_empty() || verdict.case.finding.certainty == Certainty::Judged {
+        format!("{reason} (a model decided)")
+    } else {
+        reason
+    }
 }
 
 /// A fact that another overrules ended when that was said, and never before it began.
 fn ending_day(fact: &Fact, rival: Option<&Fact>, today: NaiveDate) -> Option<NaiveDate> {
     rival.and_then(Fact::since).unwrap_or(today).max(fact.since().unwrap_or(NaiveDate::MIN)).into()
-}
-
-fn lift_doubts_with_no_rival(draft: &mut Draft) {
-    let (base, witness) =
-        (draft.base().clone(), Witness::new(&draft.commit.op, Some(draft.today()), Source::Unverified));
-    for entity in base.entities.values() {
-        for fact in entity.current().filter(|fact| fact.doubt().is_some()) {
-            let rival = fact.review.as_ref().and_then(|review| review.against.as_ref());
-            if rival.is_some_and(|rival| {
-                base.fact(rival)
-                    .is_ok_and(|(_, rival)| rival.end.as_ref().is_some_and(|end| end.by.is_none()))
-            }) {
-                draft.entity_mut(&entity.path).review(&fact.id, None, &witness);
-            }
-        }
-    }
 }
 
 fn described(entry: &Entry) -> Value {

@@ -9,13 +9,14 @@ mod items;
 mod judge;
 mod language;
 mod live;
+mod marks;
 pub mod own_words;
 pub mod preferences;
 mod repair;
 pub mod snapshot;
 mod verdict;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -27,6 +28,7 @@ use self::judge::Judge;
 pub use self::live::{Reflected, Reflection, ReflectionFinding, snapshot_of};
 pub use self::repair::deleted_ids;
 use self::snapshot::{Entry, Snapshot};
+use self::verdict::Case;
 pub use self::verdict::RepairAction;
 use crate::accounts::Spending;
 use crate::catalog::{Catalog, Notebook};
@@ -97,12 +99,20 @@ impl Reflector {
         let sides = Sides { old: Snapshot::default(), new, now, nearest: None, warnings: Vec::new() };
         let mut comparison = self.compare(&judge, sides).await?;
         live::pass_over_settled(&mut comparison, &notebook, &known);
-        let settled = judge.settle_unclear(&mut comparison).await;
-        let (comparison, cases) = blocking(move || {
+        let mut settled = judge.settle_unclear(&mut comparison).await;
+        let (comparison, mut cases) = blocking(move || {
             let cases = live::cases(&view, &mut comparison, &known);
             Ok((comparison, cases))
         })
         .await?;
+        // With no model to decide it, what is unsure is reported once. A dry run lists it again.
+        if self.model.is_none() && !asked.dry_run {
+            let unsure =
+                |case: &Case| (case.usual == RepairAction::Keep).then(|| live::report_key(&comparison, case));
+            let reported: HashSet<&String> = notebook.settled.iter().collect();
+            settled.extend(cases.iter().filter_map(unsure));
+            cases.retain(|case| unsure(case).is_none_or(|key| !reported.contains(&key)));
+        }
         let verdicts = judge.decide(&comparison, cases).await;
         let (usage, dry_run) = (judge.usage(), asked.dry_run);
         let warnings = judge.finish().await;

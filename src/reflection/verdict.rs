@@ -67,6 +67,11 @@ impl Verdict {
         Self { action: case.usual, case, text: String::new(), opinion: Map::new(), citations: Vec::new() }
     }
 
+    /// Whether the rules were unsure and no model decided, so that it is only reported.
+    pub fn is_undecided(&self) -> bool {
+        self.case.usual == RepairAction::Keep && self.opinion.is_empty()
+    }
+
     pub fn reason(&self) -> String {
         let rationale =
             self.opinion.get("rationale").and_then(Value::as_str).filter(|rationale| !rationale.is_empty());

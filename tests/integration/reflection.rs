@@ -55,6 +55,7 @@ async fn what_an_assistant_invents_is_found_and_no_longer_offered_as_fact() {
     assert_holds(recalled["text"].as_str().unwrap(), "_(unsupported: Loves fencing)_");
     assert_lacks(&user.profile(), "fencing");
     assert_eq!(user.fact("Loves fencing").await["review"]["drift"], "hallucination");
+    assert_eq!(user.fact("Loves fencing").await["reason"], "wrong");
     user.assert_sound();
 
     user.git(&["revert", "--no-edit", "HEAD"]);
@@ -63,7 +64,7 @@ async fn what_an_assistant_invents_is_found_and_no_longer_offered_as_fact() {
 }
 
 #[tokio::test]
-async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
+async fn a_sure_conflict_retires_the_older_fact_and_an_unsure_one_is_only_reported() {
     let app = App::start(&[]);
     let user = app.user("u");
     for (date, entity, content) in [
@@ -87,21 +88,21 @@ async fn a_sure_conflict_retires_the_older_fact_and_a_doubt_only_marks_it() {
         [
             "contradiction delete Lives in Bath",
             "redundancy delete Owns 2 kayaks",
-            "contradiction annotate Works at Acme",
+            "contradiction keep Works at Acme",
             "staleness annotate Is training for a marathon"
         ]
     );
     assert_eq!(user.fact("Lives in Bath").await["replaced_by"], user.fact("Now lives in York").await["id"]);
+    assert_eq!(user.fact("Lives in Bath").await["reason"], "changed");
     assert!(user.facts("as_of=2026-01-15").await.contains(&"Lives in Bath".to_owned()));
     assert_eq!(user.fact("Has two kayaks").await["other_evidence"][0]["quote"], "Owns 2 kayaks");
     assert_holds(&user.recall("marathon").await, "Is training for a marathon _(may be out of date)_");
-    assert_holds(&user.file("memories/people/rolf.md"), "- Works at Acme _(disputed)_\n");
+    assert_holds(&user.file("memories/people/rolf.md"), "- Works at Acme\n");
     let again = reflect(&user).await;
     assert_eq!((&again["findings"], &again["commit"]), (&json!([]), &Value::Null));
 
-    // Saying it again, or taking back its rival, ends a doubt.
+    // Saying it again ends a doubt.
     user.post("facts", json!({"content": "Is training for a marathon", "date": "2026-02-20"})).await;
-    user.delete(&format!("facts/{}", user.fact("Works at Initech").await["id"].as_str().unwrap())).await;
     assert_eq!(reflect(&user).await["findings"], json!([]));
     assert_lacks(&(user.profile() + &user.file("memories/people/rolf.md")), "_(");
     user.assert_sound();
@@ -116,15 +117,22 @@ async fn the_rules_alone_remove_a_persons_fact_only_when_told_so_plainly() {
         ("Prefers tea to coffee", "Prefers coffee to tea", "delete"),
         ("Favourite colour is red", "Favourite colour is blue", "delete"),
         ("Lives in Ely", "Moved from Ely to Leeds", "delete"),
-        ("Lives in London", "Lives in Hackney", "annotate"),
-        ("Lives in Ely", "Moved to Linux", "annotate"),
-        ("Lives in Ely and has a dog", "Now lives in Leeds", "annotate"),
-        ("Likes spicy food", "Does not like food that is too spicy", "annotate"),
-        ("Prefers tea to coffee", "Prefers water to tea", "annotate"),
-        ("Can drive", "Doesn't drive", "annotate"),
-        ("Favourite band is Blur", "Favourite band is also Oasis", "annotate"),
-        ("Has a car", "Sold the old car", "annotate"),
-        ("Has no fish", "Eats fish", "annotate"),
+        ("Smokes", "Stopped smoking", "delete"),
+        ("Has a dog", "Does not have a dog any more", "delete"),
+        ("Works at Acme", "No longer works at Acme", "delete"),
+        ("Is vegan", "Is not vegan", "delete"),
+        ("Lives in Spain", "Now lives in Norway", "delete"),
+        ("Has a bike", "User owns a bicycle", "delete"),
+        ("Eats meat", "Does not eat meat at all", "delete"),
+        ("Lives in London", "Lives in Hackney", "keep"),
+        ("Lives in Ely", "Moved to Linux", "keep"),
+        ("Lives in Ely and has a dog", "Now lives in Leeds", "keep"),
+        ("Likes spicy food", "Does not like food that is too spicy", "keep"),
+        ("Prefers tea to coffee", "Prefers water to tea", "keep"),
+        ("Can drive", "Doesn't drive", "keep"),
+        ("Favourite band is Blur", "Favourite band is also Oasis", "keep"),
+        ("Has a car", "Sold the old car", "keep"),
+        ("Has no fish", "Eats fish", "keep"),
         ("Lives in Ely", "Moved to the marketing team", ""),
         ("Moved to Leeds in 2005", "Moved to Ely in 2012", ""),
         ("Bought a kayak", "Sold a kayak", ""),
@@ -150,7 +158,7 @@ async fn the_rules_alone_remove_a_persons_fact_only_when_told_so_plainly() {
 }
 
 #[tokio::test]
-async fn a_fact_with_two_rivals_is_marked_once() {
+async fn a_fact_with_two_rivals_is_reported_once() {
     let app = App::start(&[]);
     let user = app.user("u");
     for (day, content) in
@@ -158,7 +166,7 @@ async fn a_fact_with_two_rivals_is_marked_once() {
     {
         user.post("facts", json!({"content": content, "date": format!("2026-01-0{}", day + 1)})).await;
     }
-    assert_eq!(outcomes(&reflect(&user).await), ["contradiction annotate Lives in England"]);
+    assert_eq!(outcomes(&reflect(&user).await), ["contradiction keep Lives in England"]);
     assert_eq!(reflect(&user).await["commit"], Value::Null);
 }
 

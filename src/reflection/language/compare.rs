@@ -52,36 +52,6 @@ pub fn relate(earlier: &Claim, later: &Claim) -> Relation {
     if relation >= Relation::Rival && is_choice { Relation::NewPreference } else { relation }
 }
 
-/// Whether `later` ends `earlier` in so many words. Only then may a rule alone retire what a person said.
-pub fn plainly_ends(earlier: &Claim, later: &Claim) -> bool {
-    let object = |claim: &'_ Claim, is_passed_over: bool| {
-        let words = claim.object.iter().filter(|word| (word.role == "not") == is_passed_over);
-        words.filter(|word| !word.is("changes")).map(|word| word.sense.clone()).collect::<BTreeSet<_>>()
-    };
-    if earlier.is_implied || later.is_implied || earlier.tense == Tense::Past || earlier.verb != later.verb {
-        return false;
-    }
-    let is_hedged = earlier.tokens.iter().any(|token| token.written == "can")
-        || later.tokens.iter().any(|token| token.is_one_of(&["also", "too", "that", "which", "when", "if"]));
-    if is_hedged || relate(earlier, later) < Relation::Conflict {
-        return false;
-    }
-    if earlier.is_denied != later.is_denied {
-        return object(earlier, false) == object(later, false);
-    }
-    // One place may lie inside another, and people move to teams and tools too.
-    let is_new_home = later.tokens.iter().any(|token| token.lemma == "live")
-        && later.has("changes")
-        && [earlier, later]
-            .iter()
-            .all(|claim| claim.object.iter().all(|word| word.kind == Kind::Name || word.is("changes")));
-    let is_new_favourite = earlier.subject.iter().any(|word| word.sense == "favourite")
-        && !earlier.subject.iter().any(|word| word.is_plural);
-    let is_turned_round = object(earlier, false) == object(later, true)
-        && object(earlier, true).is_subset(&object(later, false));
-    is_new_home || is_new_favourite || is_turned_round
-}
-
 /// Whether all that `claim` says follows from `ground`.
 pub fn supports(ground: &Claim, claim: &Claim) -> bool {
     let known = broadened(ground);

@@ -23,6 +23,7 @@ pub const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+pub const MONTH_LIKE_NAMES: [&str; 9] = ["jan", "mar", "april", "may", "june", "jun", "jul", "august", "dec"];
 const UNITS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
     seventeen eighteen nineteen";
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
@@ -102,7 +103,12 @@ pub fn tokens(sentence: &str) -> Vec<Token> {
         let is_first =
             tokens.last().is_none_or(|last| last.kind == Kind::Punctuation && !last.is_one_of(&[",", ":"]));
         let (word, clitic) = split_clitic(&lower);
-        push_word(&mut tokens, word, is_capital, is_first);
+        let after = if clitic.is_empty() { &sentence[piece.end()..] } else { clitic };
+        if is_capital && MONTH_LIKE_NAMES.contains(&word) && !is_used_as_month(tokens.last(), after) {
+            tokens.push(Token::new(word, if is_first && word == "may" { Kind::Plain } else { Kind::Name }));
+        } else {
+            push_word(&mut tokens, word, is_capital, is_first);
+        }
         match clitic {
             "'s" if !["it", "he", "she", "that", "there", "what", "who", "here"].contains(&word) => {
                 tokens.push(Token::new("'s", Kind::Possessive))
@@ -113,6 +119,21 @@ pub fn tokens(sentence: &str) -> Vec<Token> {
         }
     }
     join_phrases(tokens)
+}
+
+/// Whether a word that is a first name as well as a month, such as Jan or April, is the month here.
+fn is_used_as_month(before: Option<&Token>, after: &str) -> bool {
+    let leads_to_a_time = |token: &Token| {
+        token.kind == Kind::Number
+            || token.lemma == "be"
+            || (token.is("prepositions") && !token.is_one_of(&["with", "about", "as", "at"]))
+            || token
+                .is_one_of(&["this", "next", "last", "every", "each", "early", "late", "mid", "through", ":"])
+    };
+    let is_owner = after.starts_with("'s");
+    !is_owner
+        && (after.trim_start().starts_with(|c: char| c.is_ascii_digit())
+            || before.is_some_and(leads_to_a_time))
 }
 
 fn split_clitic(word: &str) -> (&str, &'static str) {
@@ -158,7 +179,7 @@ fn push_word(tokens: &mut Vec<Token>, word: &str, is_capital: bool, is_first: bo
         let form = if singular == word { Form::Bare } else { Form::S };
         tokens.push(Token { form, ..Token::new(singular, Kind::Weekday) });
     } else if let Some(month) = month.filter(|_| is_capital && !is_first) {
-        tokens.push(Token::new(month, Kind::Month));
+        tokens.push(Token { written: word.to_owned(), ..Token::new(month, Kind::Month) });
     } else if word.len() == 1 && ":;,.!?".contains(word) {
         tokens.push(Token::new(word, Kind::Punctuation));
     } else if word.contains(text::is_unspaced) {
