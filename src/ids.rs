@@ -128,6 +128,11 @@ impl UserId {
 }
 
 impl SessionId {
+    /// For a conversation that is only read, and not stored.
+    pub(crate) fn unnamed() -> Self {
+        Self("unnamed".into())
+    }
+
     /// The id as part of a portable file name.
     pub(crate) fn storage_name(&self) -> String {
         portable(&self.0)

@@ -10,6 +10,7 @@ mod notebook;
 mod past;
 mod pull;
 mod replace;
+mod stored_ids;
 mod undo;
 mod view;
 mod written;

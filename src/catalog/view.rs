@@ -13,6 +13,7 @@ use crate::document::file::EntityFile;
 use crate::document::ledger::Fact;
 use crate::document::names::{file_stem, name_key};
 use crate::document::session::{Outcome, Record, Session, Withdrawal};
+use crate::document::traces::{TRACES_FILE, Traces};
 use crate::document::{index, tasks, timeline};
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
@@ -61,6 +62,7 @@ pub struct View {
     /// False for a memory that DiffMem wrote, until it is adopted.
     pub has_state: bool,
     pub epoch: u64,
+    pub traces: Arc<Traces>,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
@@ -81,6 +83,7 @@ impl View {
             snapshot: None,
             has_state: false,
             epoch: 0,
+            traces: Arc::default(),
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
@@ -135,6 +138,8 @@ impl View {
                 }
             } else if path.as_str() == tasks::FOLLOWUPS_FILE {
                 view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
+            } else if path.as_str() == TRACES_FILE {
+                view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default());
             } else if path.as_str() == STATE_FILE {
                 view.has_state = change.new.is_some();
                 if let Some(state) = read_json(&path, text(change.new)?)? {

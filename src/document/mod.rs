@@ -22,6 +22,7 @@ pub mod revision;
 pub mod session;
 pub mod tasks;
 pub mod timeline;
+pub mod traces;
 mod transfer;
 pub mod turn;
 mod yaml;

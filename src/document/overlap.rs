@@ -7,13 +7,17 @@ use crate::text;
 pub struct SpokenLine<'a> {
     pub said: (Role, Option<&'a str>, String),
     pub id: Option<&'a str>,
+    /// Whether a blank in it stands for any words.
+    pub has_open_blanks: bool,
     pub turn: usize,
     pub number: usize,
 }
 
 impl PartialEq for SpokenLine<'_> {
     fn eq(&self, other: &Self) -> bool {
-        let agree = |a: &str, b: &str| a == b || fills(a, b) || fills(b, a);
+        let agree = |a: &str, b: &str| {
+            a == b || (other.has_open_blanks && fills(a, b)) || (self.has_open_blanks && fills(b, a))
+        };
         let ((role, name, words), (other_role, other_name, other_words)) = (&self.said, &other.said);
         role == other_role
             && agree(name.unwrap_or_default(), other_name.unwrap_or_default())

@@ -11,6 +11,7 @@ use super::edit::Changes;
 use super::ledger::Quote;
 use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
+use super::traces::{Blanked, Checksum};
 use super::turn::{Message, Role, Turn};
 use crate::dates::parse_date;
 use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
@@ -106,6 +107,15 @@ pub struct Record {
     pub unsupported: BTreeSet<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Withdrawal>,
+    /// One for each text that was blanked in the transcript.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blanked: Vec<Blanked>,
+    /// It also has blanks from a version that kept nothing of them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unchecked_blanks: bool,
+    /// Of a forgotten session, to tell a resend from new turns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forgotten_lines: Vec<Checksum>,
     /// The transcript's path, if it was adopted under a name that we would not give it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     transcript: Option<String>,
@@ -189,6 +199,9 @@ impl Record {
             thread: None,
             unsupported: BTreeSet::new(),
             withdrawn: None,
+            blanked: Vec::new(),
+            has_unchecked_blanks: false,
+            forgotten_lines: Vec::new(),
             transcript: None,
             pieces: Vec::new(),
         }
@@ -335,6 +348,11 @@ impl Session {
         turns
     }
 
+    /// The conversation by itself, as it would be stored.
+    pub fn of(conversation: &Conversation) -> Self {
+        Self::open(Record::new(SessionId::unnamed(), NaiveDate::MIN), String::new()).with(conversation)
+    }
+
     /// A plain-text transcript that another program archived at `path`.
     pub fn adopted(mut record: Record, path: &MemoryPath, transcript: String) -> Self {
         record.transcript = (record.transcript_path() != *path).then(|| path.to_string());
@@ -440,6 +458,17 @@ impl Session {
         Self::open(record, transcript)
     }
 
+    /// The lines that a person, the assistant or a tool said.
+    pub fn spoken_words(&self) -> Vec<String> {
+        self.spoken_lines().into_iter().map(|line| line.said.2).collect()
+    }
+
+    /// Whether it has blanks that no checksum tells from other words.
+    pub fn has_unchecked_blanks(&self) -> bool {
+        let has_blanks = || self.spoken_words().iter().any(|line| line.contains(text::BLANK));
+        self.record.has_unchecked_blanks || (self.record.blanked.is_empty() && has_blanks())
+    }
+
     /// System prompts and recalled memory are left out, since they change from one send to the next.
     fn spoken_lines(&self) -> Vec<SpokenLine<'_>> {
         let mut found = Vec::new();
@@ -451,6 +480,7 @@ impl Session {
                 found.extend(lines.map(|(words, number)| SpokenLine {
                     said: (turn.role, turn.name.as_deref(), words.to_owned()),
                     id,
+                    has_open_blanks: self.record.has_unchecked_blanks || self.record.blanked.is_empty(),
                     turn: index,
                     number,
                 }));

@@ -63,7 +63,7 @@ impl Entry {
         let lines =
             self.text.lines().skip(1).take_while(|line| *line != CHANGES && !line.starts_with("/END"));
         let told = lines.filter_map(|line| match LABEL.captures(line) {
-            Some(label) if label[1].starts_with("Entities") || &label[1] == "Links" => None,
+            Some(_) if lists_files(line) => None,
             Some(label) => Some(&line[label[0].len()..]),
             None => Some(line),
         });
@@ -111,6 +111,16 @@ pub fn revised(file: &str, mut change: impl FnMut(Option<&SessionId>, &str) -> O
         revised.pop();
     }
     revised
+}
+
+/// Whether the line names the files that a session wrote to.
+pub fn lists_files(line: &str) -> bool {
+    LABEL.captures(line).is_some_and(|label| label[1].starts_with("Entities") || &label[1] == "Links")
+}
+
+/// Whether the facts that a session changed are listed below this line.
+pub fn opens_changes(line: &str) -> bool {
+    line.trim_end() == CHANGES
 }
 
 /// Whether the line opens or closes an entry.

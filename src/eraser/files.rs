@@ -11,6 +11,7 @@ use crate::document::ledger::Ledger;
 use crate::document::session::{Outcome, Record, TRANSCRIPT_FOLDER};
 use crate::document::tasks::FOLLOWUPS_FILE;
 use crate::document::timeline;
+use crate::document::traces::TRACES_FILE;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
 use crate::error::Result;
 use crate::ids::{MemoryPath, SessionId};
@@ -21,11 +22,13 @@ pub struct Blanker<'a> {
     survey: &'a Survey,
     /// Where each session's three files go; nowhere for the one that is forgotten.
     moves: HashMap<MemoryPath, Option<MemoryPath>>,
-    /// The sessions whose summary may tell what is erased.
-    touched: HashSet<SessionId>,
+    /// Whose transcript each file is.
+    transcripts: HashMap<MemoryPath, SessionId>,
     /// The files that were changed, in any commit, by their old paths.
     pub files: RefCell<BTreeSet<MemoryPath>>,
     pub messages: RefCell<HashSet<String>>,
+    /// The words that hold the text as a part, and stay.
+    pub longer_words: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Blanker<'a> {
@@ -34,12 +37,20 @@ impl<'a> Blanker<'a> {
             |record: &Record| [record.transcript_path(), record.path(), Outcome::path(&record.session_id)];
         let mut moves = HashMap::new();
         for session in survey.view.sessions.values() {
-            let stays = survey.session.as_ref() != Some(session.id()) || session.is_forgotten();
+            let stays = !survey.target.sessions.contains(session.id()) || session.is_forgotten();
             let new = paths(&session.record.clone().renamed(&|id| survey.rename(id)));
             moves.extend(paths(&session.record).into_iter().zip(new.map(|path| stays.then_some(path))));
         }
-        let touched = survey.view.sessions.keys().filter(|id| survey.touches(id)).cloned().collect();
-        Self { survey, moves, touched, files: RefCell::default(), messages: RefCell::default() }
+        let sessions = survey.view.sessions.values();
+        let transcripts = sessions.map(|it| (it.record.transcript_path(), it.id().clone())).collect();
+        Self {
+            survey,
+            moves,
+            transcripts,
+            files: RefCell::default(),
+            messages: RefCell::default(),
+            longer_words: RefCell::default(),
+        }
     }
 
     /// The folders and files that every memory has keep their names, whatever is erased.
@@ -60,7 +71,7 @@ impl<'a> Blanker<'a> {
             path.as_str().split_at(folders.find(|it| path.is_under(it)).map_or(0, |it| it.len() + 1));
         let ending =
             [".md", ".txt", ".json"].into_iter().find(|ending| rest.ends_with(ending)).unwrap_or_default();
-        let name = self.survey.rename(&rest[..rest.len() - ending.len()]);
+        let name = self.survey.rename_file(&rest[..rest.len() - ending.len()]);
         MemoryPath::known(format!("{folder}{name}{ending}"))
     }
 
@@ -102,14 +113,20 @@ impl<'a> Blanker<'a> {
         let record = serde_json::from_str::<Record>(file).ok().filter(|_| Record::is_at(path));
         let outcome = serde_json::from_str::<Outcome>(file).ok().filter(|_| Outcome::is_at(path));
         Some(match (record, outcome) {
-            (Some(record), _) => json_file(&record.renamed(&rename).reworded(&|words| survey.blank(words))),
+            (Some(record), _) => json_file(&self.record(record)),
             (_, Some(outcome)) => json_file(&Outcome {
                 session_id: SessionId::new(rename(outcome.session_id.as_str())).ok()?,
                 ..outcome
             }),
-            _ if path.as_str() == STATE_FILE => file.to_owned(),
+            _ if [STATE_FILE, TRACES_FILE].contains(&path.as_str()) => file.to_owned(),
             _ if path.is_under(SNAPSHOT_FOLDER) => survey.snapshot(file).unwrap_or_else(|| file.to_owned()),
-            _ if path.is_under(TRANSCRIPT_FOLDER) => survey.blank(&self.without_recalled_echoes(file)),
+            _ if path.is_under(TRANSCRIPT_FOLDER) => {
+                let rest = self.without_recalled_echoes(file);
+                match self.transcripts.get(path) {
+                    Some(session) => survey.target.blank_in(session, &rest),
+                    None => survey.blank(&rest),
+                }
+            }
             _ if path.is_under(timeline::FOLDER) => {
                 Some(self.timeline(file)).filter(|rest| !rest.trim().is_empty() || rest == file)?
             }
@@ -121,11 +138,23 @@ impl<'a> Blanker<'a> {
         })
     }
 
+    fn record(&self, mut record: Record) -> Record {
+        let survey = self.survey;
+        if let Some(session) = survey.view.sessions.get(&record.session_id)
+            && let Some(blanked) = survey.blanked_in(session.id())
+        {
+            record.has_unchecked_blanks = session.has_unchecked_blanks();
+            record.blanked.retain(|earlier| !blanked.contains(earlier));
+            record.blanked.extend(blanked);
+        }
+        record.renamed(&|id| survey.rename(id)).reworded(&|words| survey.blank(words))
+    }
+
     /// Memory that was recalled into a later conversation is archived with it.
     fn without_recalled_echoes(&self, transcript: &str) -> String {
         let mut is_inside = false;
         let lines = transcript.split_inclusive('\n').map(|line| {
-            let is_echo = is_inside && !line.contains(RECALL_CLOSE) && self.survey.echoes(line);
+            let is_echo = is_inside && !line.contains(RECALL_CLOSE) && self.survey.was_recalled(line);
             is_inside = (is_inside || line.contains(RECALL_OPEN)) && !line.contains(RECALL_CLOSE);
             if is_echo { format!("{}\n", text::BLANK) } else { line.to_owned() }
         });
@@ -134,14 +163,18 @@ impl<'a> Blanker<'a> {
 
     fn timeline(&self, file: &str) -> String {
         let survey = self.survey;
+        let mut is_in_changes = false;
         timeline::revised(file, |session, line| {
+            is_in_changes = timeline::opens_changes(line) || (is_in_changes && line.starts_with("- "));
+            // Which words a summary was drawn from cannot be told from its own, so all of it goes.
+            let is_summary = !is_in_changes && !timeline::lists_files(line) && !line.trim().is_empty();
             let told = line.split_once("**:").map_or(line, |(_, told)| told);
             match session {
-                Some(id) if survey.session.as_ref() == Some(id) => None,
+                Some(id) if survey.target.sessions.contains(id) => None,
                 Some(id) if timeline::is_frame(line) => {
                     Some(line.replace(&format!(": {id})"), &format!(": {})", survey.rename(id.as_str()))))
                 }
-                Some(id) if self.touched.contains(id) && survey.paraphrases(told) => None,
+                Some(id) if survey.retold.contains(id) && (is_summary || survey.paraphrases(told)) => None,
                 _ => (!survey.echoes(told) || timeline::is_frame(line)).then(|| survey.blank(line)),
             }
         })
@@ -158,6 +191,15 @@ impl<'a> Blanker<'a> {
         file.split_inclusive('\n').filter(|line| line.starts_with("## ") || !goes(line)).collect()
     }
 
+    /// Our own files are passed over, since their words are not the user's.
+    fn note_longer_words(&self, path: &MemoryPath, file: Option<&str>) {
+        let Some((needle, file)) = self.survey.target.needle.as_ref().zip(file) else { return };
+        if !path.is_under(".diffmem") && !self.survey.view.is_generated(path) {
+            let words = [path.stem(), file].into_iter().flat_map(|text| needle.longer_words(text));
+            self.longer_words.borrow_mut().extend(words.map(str::to_owned));
+        }
+    }
+
     /// Bytes stay as they were, in whatever encoding, unless their text changes.
     fn outcome(
         &self,
@@ -169,6 +211,7 @@ impl<'a> Blanker<'a> {
         if !is_same || (paths[0] != paths[1] && old.is_some()) {
             self.files.borrow_mut().insert(paths[0].clone());
         }
+        self.note_longer_words(paths[1], new.as_deref());
         (paths[1].clone(), if is_same { old } else { new.map(Into::into) })
     }
 }

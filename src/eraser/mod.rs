@@ -1,11 +1,15 @@
-//! Forgetting: a user's history is made anew without a text or a session, and without the facts that rested on it.
+//! Forgetting: a user's history is made anew without a text, a fact, a session or a thread, and without the facts that rested on it.
 //!
 //! Each version of each file is treated by itself, so the new history is as sound at every commit as the old.
 
 mod files;
+mod letters;
 mod needle;
 mod past;
+mod resend;
 mod survey;
+mod target;
+mod words;
 
 use std::sync::Arc;
 
@@ -13,10 +17,13 @@ use serde::{Deserialize, Serialize};
 
 use self::files::Blanker;
 use self::needle::Needle;
+pub use self::resend::{Resent, repeats_forgotten};
 pub use self::survey::Survey;
-use crate::catalog::{Catalog, Successor, View};
+use crate::catalog::{Catalog, Draft, Successor, View, json_file};
+use crate::document::session::Session;
+use crate::document::traces::TRACES_FILE;
 use crate::error::{Error, Result};
-use crate::ids::{FactId, SessionId, UserId};
+use crate::ids::{FactId, MemoryPath, SessionId, ThreadId, UserId};
 use crate::store::Branch;
 use crate::text;
 
@@ -44,7 +51,9 @@ const STRUCTURE: [&str; 12] = [
 pub struct Forget {
     text: Option<String>,
     session: Option<SessionId>,
-    /// Whether the text is left alone inside a longer word. By default it is if it has under six letters.
+    fact: Option<FactId>,
+    thread: Option<ThreadId>,
+    /// Whether the text is left alone inside a longer word. By default it is.
     pub whole_words: Option<bool>,
     /// Changes nothing, and shows what would go.
     pub dry_run: bool,
@@ -62,6 +71,9 @@ pub struct Found {
     pub facts_erased: usize,
     /// The facts that had replaced erased ones. They stay, and may say some of the same.
     pub successors: Vec<FactId>,
+    /// Up to 1,000 longer words that hold the text, and stay.
+    #[serde(default)]
+    pub longer_words: Vec<String>,
     /// In a dry run, what would go.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Preview>,
@@ -98,12 +110,26 @@ pub struct Doomed {
 impl Forget {
     /// A text, in any case and with any accents, spacing and punctuation.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: Some(text.into()), session: None, whole_words: None, dry_run: false }
+        Self { text: Some(text.into()), ..Self::nothing() }
     }
 
     /// A session, and all that was learned from it alone.
     pub fn session(id: SessionId) -> Self {
-        Self { text: None, session: Some(id), whole_words: None, dry_run: false }
+        Self { session: Some(id), ..Self::nothing() }
+    }
+
+    /// A fact, current or not, and the words that it rests on.
+    pub fn fact(id: FactId) -> Self {
+        Self { fact: Some(id), ..Self::nothing() }
+    }
+
+    /// Every session of a thread.
+    pub fn thread(id: ThreadId) -> Self {
+        Self { thread: Some(id), ..Self::nothing() }
+    }
+
+    fn nothing() -> Self {
+        Self { text: None, session: None, fact: None, thread: None, whole_words: None, dry_run: false }
     }
 
     pub(crate) fn check(&self, view: &View) -> Result<()> {
@@ -124,12 +150,54 @@ impl Forget {
                 "is a word of the files' own format; give more of the words around it",
             ));
         }
-        let unknown = self.session.as_ref().filter(|id| !view.sessions.contains_key(id));
-        unknown.map_or(Ok(()), |id| Err(Error::not_found("Session", id)))
+        if let Some(id) = &self.fact {
+            view.fact(id)?;
+        }
+        match (&self.session, &self.thread, self.sessions(view).first()) {
+            (Some(id), _, None) => Err(Error::not_found("Session", id)),
+            (_, Some(id), None) => Err(Error::not_found("Thread", id)),
+            (Some(id), _, Some(named)) => check_only_one_is_meant(view, id, named),
+            _ => Ok(()),
+        }
     }
 
     fn needle(&self) -> Result<Option<Needle>> {
-        self.text.as_deref().map(|text| Needle::new(text, self.whole_words)).transpose()
+        self.text.as_deref().map(|text| Needle::new(text, self.whole_words.unwrap_or(true))).transpose()
+    }
+
+    /// Those that go whole.
+    fn sessions<'a>(&self, view: &'a View) -> Vec<&'a Session> {
+        let Some(thread) = self.thread.as_ref().map(|id| view.stored_thread_id(id)) else {
+            return Vec::from_iter(self.session.as_ref().and_then(|id| view.session_sent_as(id)));
+        };
+        let sessions = view.sessions.values().map(|session| &***session);
+        sessions
+            .filter(|session| session.record.thread.as_ref().is_some_and(|own| own.id == thread))
+            .collect()
+    }
+
+    fn subject(&self, survey: &Survey) -> String {
+        match (self.sessions(&survey.view).first(), &self.thread, &self.fact) {
+            (_, Some(_), _) => "Forget a thread".into(),
+            (_, _, Some(_)) => "Forget a fact".into(),
+            (Some(session), ..) => format!("Forget session {}", session.id()),
+            _ => "Forget a text".into(),
+        }
+    }
+}
+
+/// A caller may have sent a session under the id that a thread's session has, and erasing the wrong one is for good.
+fn check_only_one_is_meant(view: &View, id: &SessionId, named: &Session) -> Result<()> {
+    let other = view.stored_session_id(id)?;
+    match &named.record.thread {
+        Some(thread) if view.session(&other).is_ok() && !named.is_forgotten() => {
+            Err(Error::Conflict(format!(
+                "{id} may mean two sessions. Give the session_id {other} for the one that was sent under that id, or the \
+             thread_id {} for the thread",
+                thread.id
+            )))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -171,22 +239,30 @@ fn rewrite(
         commits_rewritten: if matches > 0 { rewritten.commits } else { 0 },
         facts_erased: survey.facts.len(),
         successors: survey.successors(),
+        longer_words: blanker.longer_words.take().into_iter().take(SHOWN).collect(),
         preview: asked.dry_run.then(|| preview(&survey, files)),
     };
     if asked.dry_run || (matches == 0 && !is_blind) {
         return Ok((found, None));
     }
     let tip = catalog.close_epoch(branch, &view.user, rewritten.tip, view.epoch, |draft| {
-        let session = asked.session.as_ref().and_then(|id| view.sessions.get(id));
-        session.inspect(|session| draft.put_record(&session.record.forgotten()));
-        draft.describe(
-            "forget",
-            session.map_or("Forget a text".into(), |it| format!("Forget session {}", it.id())),
-        );
+        leave_traces(draft, &survey);
+        draft.describe("forget", asked.subject(&survey));
         draft.ensure_profile();
         draft.render_listings();
     })?;
     Ok((found, Some(Successor { tip, strays })))
+}
+
+/// Keeps what it takes to know a resend.
+fn leave_traces(draft: &mut Draft, survey: &Survey) {
+    draft.put_file(MemoryPath::known(TRACES_FILE), Some(json_file(&survey.traces).into()));
+    let sessions = survey.target.sessions.iter().filter_map(|id| survey.view.sessions.get(id));
+    for session in sessions.filter(|session| !session.is_forgotten()) {
+        let mut record = session.record.forgotten();
+        record.forgotten_lines = resend::line_checksums(&survey.traces, session);
+        draft.put_record(&record);
+    }
 }
 
 fn preview(survey: &Survey, mut files: Vec<String>) -> Preview {
@@ -201,8 +277,8 @@ fn preview(survey: &Survey, mut files: Vec<String>) -> Preview {
     });
     let lines =
         survey.view.sessions_by_date().into_iter().flat_map(|session| {
-            let is_whole = survey.session.as_ref() == Some(session.id());
-            let (path, blanked) = (session.record.transcript_path(), survey.blank(&session.transcript));
+            let is_whole = survey.target.sessions.contains(session.id());
+            let (path, blanked) = (session.record.transcript_path(), survey.blank_transcript(session));
             let lines = (1..).zip(session.transcript.lines().zip(blanked.lines()));
             let doomed = lines.filter(|(_, (old, new))| is_whole || old != new).map(|(line, (old, _))| {
                 Doomed { path: path.to_string(), content: text::clip(old, 500), id: None, line: Some(line) }

@@ -1,85 +1,76 @@
 //! Finding a text however it was spelled: in any case, with or without accents, spaces and punctuation, or escaped.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex, RegexBuilder};
+use regex::Captures;
 
+use super::letters::{Escapes, Letters, without_html_escapes};
+use super::words;
+use crate::document::traces::{Blanked, Traces};
 use crate::error::{Error, Result};
 use crate::text;
 
-/// From this many letters on, a text is unlikely to be inside another word by chance.
-const TELLING_LETTERS: usize = 6;
 const MAX_CHARS: usize = 20_000;
+/// A label and the time before it end within this many bytes of a line's start.
+const LABEL_BYTES: usize = 100;
 
-/// As JSON, YAML, git's file names and addresses have them.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\[nrt]|(?:\\[0-3][0-7]{2})+|(?:%[0-9a-fA-F]{2})+")
-});
-
-pub enum Needle {
-    Letters {
-        letters: Letters,
-        whole_words: bool,
-    },
-    /// For a text such as `C++`, which is mostly signs.
-    Literal(Regex),
-}
-
-/// The folded letters and digits of a text, with nothing between them.
-#[derive(Default)]
-pub struct Letters {
-    folded: String,
-    /// For each byte of that, where its character stands in the text and whether a word starts there.
-    origins: Vec<(Range<usize>, bool)>,
-}
-
-impl Letters {
-    fn new(characters: impl Iterator<Item = (Range<usize>, char)>) -> Self {
-        let (mut letters, mut is_apart) = (Self::default(), true);
-        for (place, c) in characters {
-            text::fold_char(c, |c| {
-                let is_alone = !text::is_word_char(c) || text::is_unspaced(c);
-                if text::is_word_char(c) {
-                    letters.folded.push(c);
-                    letters.origins.push((place.clone(), is_apart || is_alone));
-                    letters.origins.resize(letters.folded.len(), (place.clone(), false));
-                }
-                is_apart = is_alone;
-            });
-        }
-        letters
-    }
-
-    /// A long number is written in groups of any kind, and a word may be hyphenated.
-    fn bears_break(&self, between: &str) -> bool {
-        match self.folded.bytes().all(|byte| byte.is_ascii_digit()) {
-            true => self.folded.len() > TELLING_LETTERS,
-            false => between.chars().all(|c| "-_\u{ad}\u{200b}".contains(c)),
-        }
-    }
-
-    fn starts_word(&self, at: usize) -> bool {
-        self.origins.get(at).is_none_or(|(_, starts)| *starts)
-    }
+#[derive(Clone)]
+pub struct Needle {
+    letters: Letters,
+    /// For a text such as `C++` or `$5`, which is mostly signs.
+    with_signs: bool,
+    whole_words: bool,
 }
 
 impl Needle {
-    /// Unless `whole_words` says, only a short text has to stand as whole words.
-    pub fn new(text: &str, whole_words: Option<bool>) -> Result<Self> {
-        let (text, letters) = (text.trim(), Letters::new(plain(text, 0..text.len())));
-        let count = letters.folded.chars().count();
-        let is_signs = |c: char| c.is_ascii_punctuation() || c.is_whitespace() || text::BLANK.contains(c);
+    pub fn new(text: &str, whole_words: bool) -> Result<Self> {
         if text.chars().count() > MAX_CHARS {
-            Err(Error::invalid("text", format!("must be at most {MAX_CHARS} characters")))
-        } else if count > 1 {
-            Ok(Self::Letters { letters, whole_words: whole_words.unwrap_or(count < TELLING_LETTERS) })
-        } else if text.len() < 2 || text.chars().all(is_signs) {
-            Err(Error::invalid("text", "is too short to be found safely"))
-        } else {
-            let literal = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-            literal.map(Self::Literal).map_err(|cause| Error::invalid("text", cause.to_string()))
+            return Err(Error::invalid("text", format!("must be at most {MAX_CHARS} characters")));
         }
+        let text = without_html_escapes(text);
+        let with_signs = Letters::fold(&text, Escapes::Kept, false).chars().count() < 2;
+        let letters = Letters::new(&text, Escapes::Kept, with_signs);
+        if letters.folded.len() < 2 || letters.folded.chars().all(|c| c.is_ascii_punctuation()) {
+            return Err(Error::invalid("text", "is too short to be found safely"));
+        }
+        Ok(Self { letters, with_signs, whole_words })
+    }
+
+    /// What a session keeps of it.
+    pub fn trace(&self, traces: &Traces) -> Blanked {
+        let letters = traces.checksum(&self.letters.folded);
+        Blanked { letters, with_signs: self.with_signs, whole_words: self.whole_words }
+    }
+
+    /// Each stretch of the text that could be what left the trace, with a needle for it. Few of them are.
+    pub fn candidates(text: &str, blanked: &Blanked, traces: &Traces) -> Vec<(Range<usize>, Self)> {
+        let Blanked { letters: checksum, with_signs, whole_words } = *blanked;
+        let mut candidates = Vec::new();
+        for escapes in Escapes::worth_trying(text) {
+            let letters = Letters::new(text, *escapes, with_signs);
+            for (start, _) in letters.folded.char_indices() {
+                let part = start..start.saturating_add(checksum.length);
+                let Some(found) = letters.folded.get(part.clone()).filter(|found| !found.is_empty()) else {
+                    continue;
+                };
+                if (!whole_words || words::is_whole(text, &letters, part.clone()))
+                    && traces.checksum(found) == checksum
+                {
+                    let needle = Self { letters: letters.part(part.clone()), with_signs, whole_words };
+                    candidates.push((letters.place(part), needle));
+                }
+            }
+        }
+        candidates
+    }
+
+    /// The longer words that it is part of, in a text that has been blanked.
+    pub fn longer_words<'a>(&self, blanked: &'a str) -> Vec<&'a str> {
+        if !self.whole_words {
+            return Vec::new();
+        }
+        let places = Self { whole_words: false, ..self.clone() }.find(blanked);
+        places.into_iter().map(|place| words::word_around(blanked, place)).collect()
     }
 
     /// Also in the words that links show.
@@ -112,87 +103,89 @@ impl Needle {
         blanked + &text[done..]
     }
 
-    /// In order, and none across a line's end.
-    fn find<'a>(&self, text: &'a str) -> Vec<Range<usize>> {
-        let (wanted, whole_words) = match self {
-            Self::Literal(literal) => return literal.find_iter(text).map(|found| found.range()).collect(),
-            Self::Letters { letters, whole_words } => (letters, *whole_words),
-        };
+    /// In order, and none across a line's end or in a speaker's label.
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut places = Vec::new();
-        let mut search = |characters: &dyn Fn() -> Characters<'a>| {
-            let mut folded = String::with_capacity(text.len());
-            characters()
-                .for_each(|(_, c)| text::fold_char(c, |c| folded.extend(text::is_word_char(c).then_some(c))));
-            if folded.contains(&wanted.folded) {
-                places.extend(occurrences(text, &Letters::new(characters()), wanted, whole_words));
+        for escapes in Escapes::worth_trying(text) {
+            if Letters::fold(text, *escapes, self.with_signs).contains(&self.letters.folded) {
+                places.extend(self.occurrences(text, &Letters::new(text, *escapes, self.with_signs)));
             }
-        };
-        search(&|| Box::new(plain(text, 0..text.len())));
-        if ESCAPE.is_match(text) {
-            search(&|| Box::new(unescaped(text).into_iter()));
         }
+        let mut places: Vec<_> = places.into_iter().filter_map(|place| after_label(text, place)).collect();
         places.sort_by_key(|place| place.start);
         places
     }
-}
 
-type Characters<'a> = Box<dyn Iterator<Item = (Range<usize>, char)> + 'a>;
-
-fn occurrences(text: &str, letters: &Letters, wanted: &Letters, whole_words: bool) -> Vec<Range<usize>> {
-    let (mut places, mut from) = (Vec::<Range<usize>>::new(), 0);
-    while let Some(start) = letters.folded[from..].find(&wanted.folded).map(|at| from + at) {
-        let end = start + wanted.folded.len();
-        let is_whole = letters.starts_word(start) && letters.starts_word(end);
-        let is_spaced_alike =
-            (start + 1..end).all(|at| letters.starts_word(at) == wanted.starts_word(at - start));
-        // A break where the text has none may make other words of it: "Theresa" is not in "there's a".
-        let is_harmless = |at: usize| {
-            let between =
-                text.get(letters.origins[at - 1].0.end..letters.origins[at].0.start).unwrap_or_default();
-            !letters.starts_word(at) || wanted.starts_word(at - start) || wanted.bears_break(between)
-        };
-        if !((is_spaced_alike && !whole_words) || (is_whole && (start + 1..end).all(is_harmless))) {
-            from = letters.folded.ceil_char_boundary(start + 1);
-            continue;
-        }
-        let first = places.len();
-        for (place, _) in &letters.origins[start..end] {
-            match places[first..].last_mut() {
-                Some(last) if !text[last.end.min(place.start)..place.start].contains('\n') => {
-                    last.end = place.end
-                }
-                _ => places.push(place.clone()),
+    fn occurrences(&self, text: &str, letters: &Letters) -> Vec<Range<usize>> {
+        let wanted = &self.letters.folded;
+        let mut places = Vec::new();
+        let mut from = 0;
+        while let Some(start) = letters.folded[from..].find(wanted).map(|at| from + at) {
+            let part = start..start + wanted.len();
+            if self.is_at(text, letters, part.clone()) {
+                from = part.end;
+                places.extend(by_line(text, letters, part));
+            } else {
+                from = letters.folded.ceil_char_boundary(start + 1);
             }
         }
-        from = end;
+        places
+    }
+
+    /// Whether this part of the text, which has the same letters, also has the same words.
+    fn is_at(&self, text: &str, letters: &Letters, part: Range<usize>) -> bool {
+        let mut inner = part.start + 1..part.end;
+        let has_own_break = |at: usize| self.letters.starts_word(at - part.start);
+        if !self.whole_words && inner.clone().all(|at| letters.starts_word(at) == has_own_break(at)) {
+            return true;
+        }
+        let is_harmless = |at: usize| {
+            !letters.starts_word(at)
+                || has_own_break(at)
+                || words::bears_break(&self.letters.folded, &letters.gap_before(at, text))
+        };
+        words::is_whole(text, letters, part.clone()) && inner.all(is_harmless)
+    }
+}
+
+/// The same letters in the same words find the same places.
+impl PartialEq for Needle {
+    fn eq(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.letters, &other.letters);
+        ours.folded == theirs.folded
+            && self.whole_words == other.whole_words
+            && (1..ours.folded.len()).all(|at| ours.starts_word(at) == theirs.starts_word(at))
+    }
+}
+
+/// Where the letters stand on each line that has some of them.
+fn by_line(text: &str, letters: &Letters, part: Range<usize>) -> Vec<Range<usize>> {
+    let mut places: Vec<Range<usize>> = Vec::new();
+    for place in part.map(|at| letters.place(at..at + 1)) {
+        match places.last_mut() {
+            Some(last) if !text[last.end.min(place.start)..place.start].contains('\n') => {
+                last.end = place.end
+            }
+            _ => places.push(place),
+        }
     }
     places
 }
 
-fn plain(text: &str, part: Range<usize>) -> impl Iterator<Item = (Range<usize>, char)> {
-    text[part.clone()].char_indices().map(move |(at, c)| (part.start + at..part.start + at + c.len_utf8(), c))
-}
-
-fn unescaped(text: &str) -> Vec<(Range<usize>, char)> {
-    let (mut characters, mut done) = (Vec::new(), 0);
-    for escape in ESCAPE.find_iter(text) {
-        let code = u32::from_str_radix(&escape.as_str()[2..], 16).ok().and_then(char::from_u32);
-        let meant = match escape.as_str().as_bytes() {
-            [b'%', ..] => {
-                percent_encoding::percent_decode_str(escape.as_str()).decode_utf8_lossy().into_owned()
-            }
-            [_, b'0'..=b'3', ..] => {
-                let bytes = escape.as_str().split('\\').filter_map(|octal| u8::from_str_radix(octal, 8).ok());
-                String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
-            }
-            _ => code.unwrap_or(' ').to_string(),
-        };
-        characters
-            .extend(plain(text, done..escape.start()).chain(meant.chars().map(|c| (escape.range(), c))));
-        done = escape.end();
+/// What is left of the place without a label such as `User: `.
+fn after_label(text: &str, place: Range<usize>) -> Option<Range<usize>> {
+    let near = text.floor_char_boundary(place.start.saturating_sub(LABEL_BYTES));
+    let start = near + words::line_start(&text[near..], place.start - near);
+    if start == near && near > 0 {
+        return Some(place);
     }
-    characters.extend(plain(text, done..text.len()));
-    characters
+    let line = text[start..].lines().next().unwrap_or_default();
+    match words::role_label(line).map(|label| start + label.start..start + label.end) {
+        Some(label) if place.start < label.end && label.start < place.end => {
+            (label.end < place.end).then_some(label.end..place.end)
+        }
+        _ => Some(place),
+    }
 }
 
 #[cfg(test)]
@@ -202,7 +195,24 @@ mod tests {
     #[test]
     fn every_spelling_is_blanked_and_nothing_else() {
         for (wanted, text, blanked) in [
-            ("quillfern", "QuillFern's, quillferns, quill-fern", "*'s, *s, *"),
+            ("quillfern", "QuillFern's, quillferns, quill-fern", "*'s, quillferns, *"),
+            ("zorbaquillix", "zorba-\nquillix zorba-\r\n> quillix zorba=\nquillix", "*-\n* *-\r\n> * *=\n*"),
+            ("zorbaquillix", r"zorba&shy;quillix zorba-\nquillix zorba quillix", "* * zorba quillix"),
+            ("O'Brienix", "O&#39;Brienix O&#x27;Brienix O&amp;apos;Brienix O&rsquo;Brienix", "* * * *"),
+            ("O&#39;Brienix", "O'Brienix O&#39;Brienix", "* *"),
+            ("Søren", "S&oslash;ren S=C3=B8ren R&amp;D", "* * R&amp;D"),
+            ("Martin", "Martina martin92@x.org DrMartinCV.pdf martin_cv", "Martina *92@x.org Dr*CV.pdf *_cv"),
+            ("Java", "JavaScript, Java", "JavaScript, *"),
+            ("Ada", "commit 93ada7", "commit 93ada7"),
+            ("$5", "$5, $500, $5.50, $5,000 or $5.", "*, $500, $5.50, $5,000 or *."),
+            ("500", "1,500 or 500", "1,500 or *"),
+            (
+                "User",
+                "User: a user\n[10:02] **User:** hi\nUser (once)",
+                "User: a *\n[10:02] **User:** hi\n* (once)",
+            ),
+            ("User: I row", "User: I row", "User: *"),
+            ("Jo", "Assistant (Jo): hi", "Assistant (*): hi"),
             ("Søren Holm", r#"soren_holm "S\u00f8ren\nHolm" s%C3%B8ren%20holm"#, r#"* "*" *"#),
             ("locker word", "my locker\n- word is", "my *\n- * is"),
             ("Ann", "Ann's annual planning", "*'s annual planning"),
@@ -218,7 +228,7 @@ mod tests {
             ("Remy", "[[people/remy|her brother]] and [[people/jo|Jo]]", "her brother and [[people/jo|Jo]]"),
             ("met Jo at", "Met [[people/jo|Jo]] at noon", "* noon"),
         ] {
-            let needle = Needle::new(wanted, None).unwrap();
+            let needle = Needle::new(wanted, true).unwrap();
             assert_eq!(needle.blank(text).replace(text::BLANK, "*"), blanked);
             assert!(!needle.is_in(&needle.blank(text)), "{wanted}");
         }
@@ -227,7 +237,7 @@ mod tests {
     #[test]
     fn a_text_that_would_match_everywhere_is_refused() {
         for text in ["", " ", "a", "- ", "##", text::BLANK] {
-            assert!(Needle::new(text, None).is_err(), "{text:?}");
+            assert!(Needle::new(text, true).is_err(), "{text:?}");
         }
     }
 }

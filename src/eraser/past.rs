@@ -1,6 +1,6 @@
-//! What only the history knows: facts that have left the ledgers, and what a session wrote beside its facts.
+//! What only the history knows: facts that have left the ledgers, and what sessions wrote beside their facts.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::catalog::{Catalog, View, read_entity};
 use crate::document::entity::Entity;
@@ -16,20 +16,22 @@ const REMOVING: [&str; 4] = ["undo", "discard", "consolidate", "edit"];
 pub struct Past {
     /// Entities as they were just before they lost events.
     pub entities: Vec<Entity>,
-    /// The aliases, roles and cues that the session gave to each file, and those that it found there.
-    pub given: HashSet<(MemoryPath, String)>,
+    /// The aliases, roles and cues that the sessions gave, each with the files that it was given to.
+    pub given: HashMap<String, HashSet<MemoryPath>>,
+    /// Those that they found in each file.
     pub found: HashSet<(MemoryPath, String)>,
-    /// The session's timeline entry, also if it has been undone.
+    /// The sessions' summaries, also if they have been undone.
     pub stories: Vec<String>,
 }
 
 impl Past {
-    pub fn read(catalog: &Catalog, view: &View, session: Option<&SessionId>) -> Result<Self> {
+    pub fn read(catalog: &Catalog, view: &View, sessions: &HashSet<SessionId>) -> Result<Self> {
         let (history, branch, mut past) =
             (catalog.history(view)?, catalog.store.branch(&view.user)?, Self::default());
         let open = |snapshot: &Snapshot, path: &MemoryPath| read_entity(&branch, snapshot, path);
         for (at, commit) in history.commits()?.iter().enumerate() {
-            let is_own = session.is_some() && commit.session().as_ref() == session;
+            let session = commit.session();
+            let is_own = session.as_ref().is_some_and(|id| sessions.contains(id));
             let is_removing = commit.operation().is_some_and(|operation| REMOVING.contains(&operation));
             if !is_own && !is_removing {
                 continue;
@@ -40,9 +42,8 @@ impl Past {
             {
                 if path.is_under(timeline::FOLDER) && is_own {
                     let entries = timeline::parse(&path, &branch.read(&after, &path)?.unwrap_or_default());
-                    past.stories.extend(
-                        entries.iter().filter(|it| it.session.as_ref() == session).map(|it| it.story()),
-                    );
+                    past.stories
+                        .extend(entries.iter().filter(|it| it.session == session).map(|it| it.story()));
                 } else if view.is_entity(&path)
                     || branch.blob(&before, &Entity::ledger_path(&path))?.is_some()
                 {
@@ -58,7 +59,9 @@ impl Past {
                                 .collect()
                         };
                         let [old, new]: [HashSet<_>; 2] = [phrases(&old), phrases(&new)];
-                        past.given.extend(new.difference(&old).cloned());
+                        for (path, phrase) in new.difference(&old) {
+                            past.given.entry(phrase.clone()).or_default().insert(path.clone());
+                        }
                         past.found.extend(old);
                     } else if old.ledger.facts().iter().any(|fact| new.ledger.get(&fact.id).is_none()) {
                         past.entities.push(old);
@@ -66,7 +69,7 @@ impl Past {
                 }
             }
         }
-        past.found.retain(|phrase| !past.given.contains(phrase));
+        past.found.retain(|(path, phrase)| past.given.get(phrase).is_none_or(|files| !files.contains(path)));
         Ok(past)
     }
 }

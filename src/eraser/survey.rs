@@ -9,10 +9,14 @@ use serde_json::Value;
 use super::Forget;
 use super::needle::Needle;
 use super::past::Past;
+use super::target::Target;
 use crate::catalog::{Catalog, View};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Reason, Source, Witness};
+use crate::document::session::Session;
 use crate::document::tasks::Task;
+use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
+use crate::document::turn::Role;
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, digest, random_id};
 use crate::search::words;
@@ -27,12 +31,16 @@ const MARKS_TRIED: usize = 12;
 pub struct Survey {
     pub view: Arc<View>,
     past: Past,
-    needle: Option<Needle>,
-    pub session: Option<SessionId>,
-    /// New names must not let anyone check a guess at the old ones.
+    pub target: Target,
+    /// What will be left to know a resend by.
+    pub traces: Traces,
+    /// A file's new name must not let anyone check a guess at the old one, so this is not kept.
     salt: String,
-    /// The transcripts that hold the text, folded, before and after it is blanked.
-    blanked: HashMap<SessionId, [String; 2]>,
+    blanked: HashMap<SessionId, BlankedTranscript>,
+    /// The sessions that stay, and whose summary may tell what is erased.
+    pub retold: HashSet<SessionId>,
+    /// The starts of their summaries, folded.
+    stories: Vec<String>,
     pub facts: HashSet<FactId>,
     /// Those facts' keys, for the lines that no ledger records.
     keys: HashSet<String>,
@@ -41,40 +49,64 @@ pub struct Survey {
     long_sayings: Option<AhoCorasick>,
     /// Words of those that no fact which stays has.
     lost_words: HashSet<String>,
+    /// The words of the facts that stay, and of what stays of the blanked transcripts.
+    kept_words: HashSet<String>,
     /// The file names of the entities of which nothing stays.
     pub emptied: Vec<Needle>,
+}
+
+struct BlankedTranscript {
+    /// Folded, before and after.
+    old: String,
+    new: String,
+    /// The words that it no longer has anywhere.
+    lost_words: HashSet<String>,
+}
+
+impl BlankedTranscript {
+    fn new(old: &str, new: &str) -> Self {
+        let kept: HashSet<String> = stems(new).into_iter().collect();
+        let lost_words = stems(old).into_iter().filter(|word| !kept.contains(word)).collect();
+        Self { old: text::fold(old), new: text::fold(new), lost_words }
+    }
 }
 
 impl Survey {
     /// It blocks.
     pub fn new(catalog: &Catalog, view: Arc<View>, asked: &Forget) -> Result<Self> {
-        let (needle, past) = (asked.needle()?, Past::read(catalog, &view, asked.session.as_ref())?);
+        let target = Target::new(&view, asked)?;
         let mut blanked = HashMap::new();
-        for (session, needle) in
-            view.sessions.values().filter_map(|session| Some((session, needle.as_ref()?)))
-        {
-            if needle.is_in(&session.transcript) {
-                let sides = [&session.transcript, &needle.blank(&session.transcript)];
-                blanked.insert(session.id().clone(), sides.map(|side| text::fold(side)));
+        let mut retold = HashSet::new();
+        for session in view.sessions.values() {
+            let holds = |text: &str| target.needles_in(session.id()).any(|needle| needle.is_in(text));
+            if holds(&session.transcript) {
+                let new = target.blank_in(session.id(), &session.transcript);
+                blanked.insert(session.id().clone(), BlankedTranscript::new(&session.transcript, &new));
+                // No summary is drawn from a system prompt or from recalled memory.
+                if holds(&session.spoken_words().join("\n")) {
+                    retold.insert(session.id().clone());
+                }
             }
         }
-        let (facts, keys, sayings, long_sayings, lost_words, emptied) = Default::default();
-        let (session, salt) = (asked.session.clone(), random_id());
-        Self {
+        let past = Past::read(catalog, &view, &target.sessions.union(&retold).cloned().collect())?;
+        let survey = Self {
+            traces: view.traces.salted(),
             view,
             past,
-            needle,
-            session,
-            salt,
+            target,
+            salt: random_id(),
             blanked,
-            facts,
-            keys,
-            sayings,
-            long_sayings,
-            lost_words,
-            emptied,
-        }
-        .completed()
+            retold,
+            stories: Vec::new(),
+            facts: HashSet::new(),
+            keys: HashSet::new(),
+            sayings: HashSet::new(),
+            long_sayings: None,
+            lost_words: HashSet::new(),
+            kept_words: HashSet::new(),
+            emptied: Vec::new(),
+        };
+        survey.completed()
     }
 
     fn completed(mut self) -> Result<Self> {
@@ -84,7 +116,14 @@ impl Survey {
             entities.map(|entity| (entity, self.purged(&entity.ledger))).collect();
         let (emptied, staying): (Vec<_>, Vec<_>) =
             entities.iter().partition(|(entity, rest)| self.empties(entity, rest));
-        let (mut lost, mut kept) = (self.past.stories.clone(), HashSet::new());
+        let mut lost = self.target.quotes.clone();
+        if self.takes_sessions() {
+            lost.extend(self.past.stories.clone());
+        }
+        let stories = self.past.stories.iter().map(|story| text::fold(story)).filter(|it| !it.is_empty());
+        self.stories =
+            stories.map(|story| story[..story.floor_char_boundary(ECHO_CHARS)].to_owned()).collect();
+        let mut kept = HashSet::new();
         for (entity, rest) in &staying {
             let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
             kept.extend(texts.chain([entity.name().into()]).flat_map(|text| stems(&text)));
@@ -98,19 +137,25 @@ impl Survey {
         {
             self.facts.insert(fact.id.clone());
             self.keys.insert(fact.key.clone());
+            self.retold.extend(fact.witnesses().filter_map(|witness| witness.session.clone()));
+            if fact.witnesses().any(|witness| is_import(witness.source, witness.session.as_ref())) {
+                self.traces.add_import(&fact.text);
+            }
             lost.extend(
                 [Task::parse(&fact.text).title, fact.text.clone()].map(|it| text::unlink(&it).into_owned()),
             );
         }
         let names: HashSet<&str> = staying.iter().map(|(entity, _)| entity.path.stem()).collect();
         let gone = emptied.iter().map(|(entity, _)| entity.path.stem()).filter(|stem| !names.contains(stem));
-        self.emptied = gone.flat_map(|stem| Needle::new(stem, Some(true))).collect();
-        let session = self.session.as_ref().and_then(|id| view.sessions.get(id));
-        let turns =
-            session.iter().flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
+        self.emptied = gone.flat_map(|stem| Needle::new(stem, true)).collect();
+        let sessions = self.target.sessions.iter().filter_map(|id| view.sessions.get(id));
+        let turns = sessions.flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
         lost.extend(turns.flat_map(|turn| Vec::from_iter(turn.text.lines().map(str::to_owned))));
-        self.lost_words =
-            lost.iter().flat_map(|text| stems(text)).filter(|word| !kept.contains(word)).collect();
+        let unsaid = self.blanked.values().flat_map(|transcript| transcript.lost_words.iter().cloned());
+        let lost_words = lost.iter().flat_map(|text| stems(text)).chain(unsaid);
+        self.lost_words = lost_words.filter(|word| !kept.contains(word)).collect();
+        kept.extend(self.blanked.values().flat_map(|transcript| stems(&transcript.new)));
+        self.kept_words = kept;
         self.sayings =
             lost.iter().map(|saying| text::fold(saying)).filter(|saying| !saying.is_empty()).collect();
         let long = self.sayings.iter().filter(|saying| words(saying).len() >= TELLING_WORDS);
@@ -118,6 +163,10 @@ impl Survey {
         self.long_sayings =
             Some(AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))?);
         Ok(self)
+    }
+
+    fn takes_sessions(&self) -> bool {
+        !self.target.sessions.is_empty()
     }
 
     /// Whether the file goes, given the `rest` of its ledger. One that a person made may hold more than facts.
@@ -131,15 +180,19 @@ impl Survey {
 
     /// Whether an alias, role or cue of this file goes. `has_lost_facts` says whether the file has.
     pub fn drops(&self, file: &MemoryPath, phrase: &str, has_lost_facts: bool) -> bool {
-        let own = (file.clone(), text::one_line(phrase));
+        if self.is_in(phrase) || self.emptied.iter().any(|name| name.is_in(phrase)) {
+            return true;
+        }
+        let phrase = text::one_line(phrase);
         // A merge takes a file's phrases to another.
-        let is_given = |(to, given): &(MemoryPath, String)| {
-            *given == own.1 && (to == file || self.view.entity(to).is_none())
-        };
-        self.is_in(phrase)
-            || self.emptied.iter().any(|name| name.is_in(phrase))
-            || (!self.past.found.contains(&own)
-                && (self.past.given.iter().any(is_given) || (has_lost_facts && self.paraphrases(phrase))))
+        let mut given_to = self.past.given.get(&phrase).into_iter().flatten();
+        let is_given = given_to.any(|to| to == file || self.view.entity(to).is_none());
+        let is_drawn_from_facts = has_lost_facts && self.paraphrases(&phrase);
+        if self.takes_sessions() {
+            return (is_given || is_drawn_from_facts) && !self.past.found.contains(&(file.clone(), phrase));
+        }
+        // A model may have put the erased words in others, so a phrase stays only if what stays bears it out.
+        is_drawn_from_facts || (is_given && stems(&phrase).iter().any(|word| !self.kept_words.contains(word)))
     }
 
     /// The current facts that took the place of erased ones, and so may repeat them in part.
@@ -153,15 +206,31 @@ impl Survey {
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        self.needle.as_ref().is_some_and(|needle| needle.is_in(text))
+        self.target.needle.as_ref().is_some_and(|needle| needle.is_in(text))
     }
 
     pub fn blank(&self, text: &str) -> String {
-        self.needle.as_ref().map_or_else(|| text.to_owned(), |needle| needle.blank(text))
+        self.target.needle.as_ref().map_or_else(|| text.to_owned(), |needle| needle.blank(text))
     }
 
-    /// An id or a file's name, or another in its place if it holds the text.
-    pub fn rename(&self, name: &str) -> String {
+    /// The session's transcript as it will be, if it stays.
+    pub fn blank_transcript(&self, session: &Session) -> String {
+        self.target.blank_in(session.id(), &session.transcript)
+    }
+
+    /// What the session keeps of the texts that are blanked in it, if any are.
+    pub fn blanked_in(&self, session: &SessionId) -> Option<Vec<Blanked>> {
+        let needles = self.target.needles_in(session);
+        self.blanked.contains_key(session).then(|| needles.map(|needle| needle.trace(&self.traces)).collect())
+    }
+
+    /// The id, or if it holds the text another, to which a resend under the old one is led.
+    pub fn rename(&self, id: &str) -> String {
+        if self.is_in(id) && !is_erased_name(id) { self.traces.erased_name(id) } else { id.to_owned() }
+    }
+
+    /// A file's name, or another in its place if it holds the text.
+    pub fn rename_file(&self, name: &str) -> String {
         if !self.is_in(name) {
             return name.to_owned();
         }
@@ -190,26 +259,28 @@ impl Survey {
         !self.lost_words.is_empty() && stems(text).iter().any(|word| self.lost_words.contains(word))
     }
 
-    /// Whether it held the text or one of the facts.
-    pub fn touches(&self, session: &SessionId) -> bool {
-        let cites = |id| {
-            self.view
-                .fact(id)
-                .is_ok_and(|(_, it)| it.witnesses().any(|it| it.session.as_ref() == Some(session)))
-        };
-        self.blanked.contains_key(session) || self.facts.iter().any(cites)
+    /// Whether a line of recalled memory has words or a summary that go.
+    pub fn was_recalled(&self, line: &str) -> bool {
+        let folded = text::fold(line);
+        self.echoes(line)
+            || self.target.is_quoted_in(line)
+            || self.stories.iter().any(|it| folded.contains(it))
     }
 
     /// The ledger without the facts that hold the text or rest on nothing else. What they had replaced stays ended.
     pub fn purged(&self, ledger: &Ledger) -> Ledger {
         let says_it = |fact: &&Fact| {
             let is_unrecorded = fact.witness(None).date.is_none();
-            self.is_in(&text::unlink(&fact.text)) || (is_unrecorded && self.keys.contains(&fact.key))
+            self.target.facts.contains(&fact.id)
+                || self.is_in(&text::unlink(&fact.text))
+                || (is_unrecorded && self.keys.contains(&fact.key))
         };
         let saying: HashSet<&FactId> = ledger.facts().iter().filter(says_it).map(|fact| &fact.id).collect();
         let mut rest = ledger.without(&|event| {
-            let is_said = ledger.get(&event.fact).is_some_and(|fact| saying.contains(&fact.id));
-            (event.begins() || event.repeats()) && (is_said || self.taints(&event.witness))
+            let goes =
+                |fact: &Fact| saying.contains(&fact.id) || self.was_drawn_from_it(fact, &event.witness);
+            (event.begins() || event.repeats())
+                && (ledger.get(&event.fact).is_some_and(goes) || self.taints(&event.witness))
         });
         for event in ledger.events().filter(Event::ends) {
             if rest.get(&event.fact).is_some_and(Fact::is_current) {
@@ -222,21 +293,33 @@ impl Survey {
         Ledger::parse(&rest.mapped(|event| Some(self.cleaned(event))))
     }
 
+    /// A fact with no quote rested on the erased words if it has one that its transcript has lost.
+    fn was_drawn_from_it(&self, fact: &Fact, witness: &Witness) -> bool {
+        let transcript = witness.session.as_ref().and_then(|id| self.blanked.get(id));
+        let has_lost_word =
+            |it: &BlankedTranscript| stems(&fact.text).iter().any(|word| it.lost_words.contains(word));
+        witness.quotes.is_empty() && transcript.is_some_and(has_lost_word)
+    }
+
     fn taints(&self, witness: &Witness) -> bool {
         let transcript = witness.session.as_ref().and_then(|id| self.blanked.get(id));
         let is_lost = |quote: &Quote| {
             let words = text::fold(&quote.text);
             self.is_in(&quote.text)
-                || transcript.is_some_and(|[old, new]| old.contains(&words) && !new.contains(&words))
+                || transcript.is_some_and(|it| it.old.contains(&words) && !it.new.contains(&words))
         };
-        (self.session.is_some() && witness.session == self.session) || witness.quotes.iter().any(is_lost)
+        witness.session.as_ref().is_some_and(|id| self.target.sessions.contains(id))
+            || witness.quotes.iter().any(is_lost)
     }
 
     fn cleaned(&self, mut event: Event) -> Event {
         if self.taints(&event.witness) {
             event.witness.quotes.clear();
         }
-        event.witness.quotes.iter_mut().for_each(|quote| quote.speaker = self.blank(&quote.speaker));
+        for quote in &mut event.witness.quotes {
+            // As a label, in which a role is left alone.
+            quote.speaker = self.blank(&format!("{}:", quote.speaker)).trim_end_matches(':').to_owned();
+        }
         event.witness.session =
             event.witness.session.and_then(|id| SessionId::new(self.rename(id.as_str())).ok());
         match &mut event.happening {
@@ -256,7 +339,7 @@ impl Survey {
 
     /// Whether a snapshot's entry or a chat message is one of the things that go.
     pub fn condemns(&self, content: &str) -> bool {
-        self.is_in(content) || self.echoes(content)
+        self.is_in(content) || self.echoes(content) || self.target.is_quoted_in(content)
     }
 
     /// The snapshot without the entries that go, each with its embedding. `None` if it is as it was.
@@ -294,6 +377,7 @@ impl Survey {
             Value::String(text) if !OWN_KEYS.contains(&key) && self.echoes(text) => {
                 *text = text::BLANK.to_owned()
             }
+            Value::String(role) if key == "source" && Role::named(role).is_some() => {}
             Value::String(text) => *text = self.blank(text),
             Value::Number(number) if !OWN_KEYS.contains(&key) && self.is_in(&number.to_string()) => {
                 *value = Value::Null
@@ -309,6 +393,6 @@ impl Survey {
 }
 
 /// The starts of the words that carry meaning, so that "diabetic" goes with "diabetes".
-fn stems(text: &str) -> Vec<String> {
+pub fn stems(text: &str) -> Vec<String> {
     search::content_words(text).iter().map(|word| text::fold(word).chars().take(5).collect()).collect()
 }
