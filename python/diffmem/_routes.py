@@ -143,10 +143,18 @@ class Routes(ABC, Generic[Reply]):
         return self.request("POST", "reflect", given(since=since, dry_run=dry_run))
 
     def forget(
-        self, *, text: str | None = None, session_id: str | None = None, dry_run: bool = False
+        self,
+        *,
+        text: str | None = None,
+        session_id: str | None = None,
+        fact_id: str | None = None,
+        thread_id: str | None = None,
+        whole_words: bool | None = None,
+        dry_run: bool = False,
     ) -> Reply:
-        """Erases a text or a session from all history. It cannot be undone."""
-        return self.request("POST", "forget", given(text=text, session_id=session_id, dry_run=dry_run))
+        """Erases a text, a fact, a session or a thread from all history. It cannot be undone."""
+        target = given(text=text, session_id=session_id, fact_id=fact_id, thread_id=thread_id)
+        return self.request("POST", "forget", target | given(whole_words=whole_words, dry_run=dry_run))
 
     def delete_user(self) -> Reply:
         """Erases the user from all storage. It cannot be undone."""

@@ -11,7 +11,8 @@ use super::input::{Body, Params, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{
-    CommitRecord, Difference, Erased, Error, Forget, Forgotten, HistoryFilter, SessionId, Undo, Undone,
+    CommitRecord, Difference, Erased, Error, FactId, Forget, Forgotten, HistoryFilter, SessionId, ThreadId,
+    Undo, Undone,
 };
 
 input! {
@@ -59,7 +60,11 @@ input! {
         text: Option<String>,
         /// Or a session.
         session_id: Option<SessionId>,
-        /// Whether the text is left alone inside a longer word. By default it is if it has under six letters.
+        /// Or a fact, with the words that it rests on.
+        fact_id: Option<FactId>,
+        /// Or every session of a thread.
+        thread_id: Option<ThreadId>,
+        /// Whether the text is left alone inside a longer word. By default it is.
         whole_words: Option<bool>,
         /// Changes nothing, and shows what would go.
         dry_run: Option<bool>,
@@ -133,7 +138,7 @@ pub async fn undo(
     success(app.memory.undo(&user, undo).await?)
 }
 
-/// Erases a text or a session from all history. It cannot be undone
+/// Erases a text, a fact, a session or a thread from all history. It cannot be undone
 #[utoipa::path(
     post, path = "/memory/{user_id}/forget", tag = "history", params(UserPath, Waiting), request_body = ForgetRequest,
     responses((status = OK, description = "What went, or would", body = inline(Success<JobReply<Forgotten>>))),
@@ -142,10 +147,15 @@ pub async fn forget(
     submission: Submission,
     Body(request): Body<ForgetRequest>,
 ) -> Result<Response, ApiError> {
-    let mut forget = match (request.text, request.session_id) {
-        (Some(text), None) => Forget::text(text),
-        (None, Some(id)) => Forget::session(id),
-        _ => return Err(Error::invalid("text", "or session_id must be given, and only one of them").into()),
+    let mut forget = match (request.text, request.session_id, request.fact_id, request.thread_id) {
+        (Some(text), None, None, None) => Forget::text(text),
+        (None, Some(id), None, None) => Forget::session(id),
+        (None, None, Some(id), None) => Forget::fact(id),
+        (None, None, None, Some(id)) => Forget::thread(id),
+        _ => {
+            let why = "or session_id, fact_id or thread_id must be given, and only one of them";
+            return Err(Error::invalid("text", why).into());
+        }
     };
     (forget.whole_words, forget.dry_run) = (request.whole_words, request.dry_run == Some(true));
     let memory = submission.memory(request.callback_url.as_deref())?;
