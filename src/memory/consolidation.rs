@@ -48,7 +48,7 @@ impl Memory {
         session: NewSession,
         consolidation: Consolidation,
     ) -> Result<Ticket<Consolidated>> {
-        let job = Job::Consolidate { session: Some(session.id.clone()), consolidation };
+        let job = move |id| Job::Consolidate { session: Some(id), consolidation: consolidation.clone() };
         self.take_in(user, session, job).await
     }
 }

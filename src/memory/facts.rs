@@ -4,9 +4,11 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::{IndexedEntity, View, Written};
+use crate::catalog::{Draft, IndexedEntity, View, Written};
+use crate::document::body::fact_text;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Fact, FactStatus, Quote, Reason, Review, Source, Witness};
+use crate::document::traces::is_import;
 use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::writer::explicit::{self, NewFact};
@@ -101,6 +103,8 @@ pub struct StoredFacts {
     pub changes: Changes,
     /// How many credentials in the request were masked.
     pub secrets_masked: usize,
+    /// How many imported facts were not stored, because they were imported before and then forgotten.
+    pub left_erased: usize,
 }
 
 impl Memory {
@@ -150,10 +154,26 @@ impl Memory {
                 masker.mask(text);
             }
         }
-        let add = move |draft: &mut _| explicit::add_facts(draft, &facts, completes.as_ref());
-        let Written { value: (stored, changes), view, commit } =
+        let add = move |draft: &mut Draft| {
+            let is_erased = |fact: &&NewFact| {
+                is_import(fact.source, fact.session_id.as_ref().or(completes.as_ref()))
+                    && draft.traces.has_import(&fact_text(&fact.content))
+            };
+            let wanted: Vec<NewFact> = facts.iter().filter(|fact| !is_erased(fact)).cloned().collect();
+            let left_erased = facts.len() - wanted.len();
+            if wanted.is_empty() && left_erased > 0 && completes.is_none() {
+                return Ok((Vec::new(), Changes::default(), left_erased));
+            }
+            let (stored, changes) = explicit::add_facts(draft, &wanted, completes.as_ref())?;
+            Ok((stored, changes, left_erased))
+        };
+        let Written { value: (stored, changes, left_erased), view, commit } =
             self.catalog.write_naming_commit(user, add).await?;
-        Ok(StoredFacts { secrets_masked: masker.count(), ..stored_facts(&view, &stored, commit, changes) })
+        Ok(StoredFacts {
+            secrets_masked: masker.count(),
+            left_erased,
+            ..stored_facts(&view, &stored, commit, changes)
+        })
     }
 
     /// Withdraws a fact: neither it nor the words behind it are recalled again. History and the ledger keep them.
@@ -183,7 +203,7 @@ fn stored_facts(
         let entity = view.entities.get(path)?;
         record(entity, entity.ledger.get(id)?, None)
     });
-    StoredFacts { facts: facts.collect(), commit, changes, secrets_masked: 0 }
+    StoredFacts { facts: facts.collect(), commit, changes, secrets_masked: 0, left_erased: 0 }
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {

@@ -9,6 +9,7 @@ mod files;
 mod history;
 mod insight;
 mod reflection;
+mod resends;
 mod sessions;
 mod snapshots;
 mod tasks;

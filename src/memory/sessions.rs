@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::Memory;
+use super::{Memory, resends};
 use crate::catalog::{Draft, SessionState, Staging, View, Written};
 use crate::dates::check_not_ahead;
 use crate::document::edit::Changes;
@@ -14,7 +14,7 @@ use crate::error::{Error, Result, joined};
 use crate::ids::{SessionId, UserId};
 use crate::jobs::{Intake, Job, Ticket};
 use crate::model::Usage;
-use crate::writer::{self, Report};
+use crate::writer::Report;
 
 /// A conversation to remember.
 #[derive(Clone, Debug)]
@@ -148,12 +148,15 @@ impl Memory {
         let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
         let accepted = self.accept(user, masker.count(), move |draft| {
             not_onboarded(draft)?;
-            let begun = draft.sessions.values().find(|session| session.record.onboarding.is_some());
+            let begun = draft
+                .sessions
+                .values()
+                .find(|session| session.record.onboarding.is_some() && session.record.withdrawn.is_none());
             let session =
                 new.session_id.as_ref().or(begun.map(|session| session.id())).unwrap_or(&fresh_id).clone();
-            let mut record = Record::new(session.clone(), new.date.unwrap_or(draft.today()));
+            let mut record = Record::new(session, new.date.unwrap_or(draft.today()));
             record.onboarding = Some(Onboarding { baseline: new.date.is_none(), template: template.clone() });
-            writer::archive(draft, record, &introduction, &masker);
+            let session = resends::archive(draft, record, &introduction, &masker)?;
             Ok(Job::Onboard { session })
         });
         accepted.await?.wait().await
@@ -161,22 +164,22 @@ impl Memory {
 
     /// Archives a conversation, and queues a job that distils it and commits what was learned.
     pub async fn process_and_commit(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
-        let job = Job::ProcessAndCommit { session: session.id.clone() };
-        self.take_in(user, session, job).await
+        self.take_in(user, session, |session| Job::ProcessAndCommit { session }).await
     }
 
     /// Archives a conversation, and queues a job that distils it and stages what was learned.
     ///
     /// Staged edits are durable and visible to reads. Any other change to the memory's files commits them first.
     pub async fn process_session(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
-        let job = Job::Process { session: session.id.clone() };
-        self.take_in(user, session, job).await
+        self.take_in(user, session, |session| Job::Process { session }).await
     }
 
     /// Queues a job that commits the staged sessions up to this one, if it is staged.
     pub async fn commit_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Committed>> {
-        self.catalog.view(user).await?;
-        self.submit(user, Job::Commit { session: session.clone() }).await
+        let view = self.catalog.view(user).await?;
+        let stored = view.stored_session_id(session)?;
+        let session = if view.sessions.contains_key(&stored) { stored } else { session.clone() };
+        self.submit(user, Job::Commit { session }).await
     }
 
     /// Queues a job that distils a pending session. It changes nothing if the session is distilled.
@@ -223,7 +226,7 @@ impl Memory {
         &self,
         user: &UserId,
         mut session: NewSession,
-        job: Job,
+        job: impl Fn(SessionId) -> Job + Send + 'static,
     ) -> Result<Ticket<T>> {
         if session.conversation.is_blank() {
             let field = if matches!(session.conversation, Conversation::Text(_)) {
@@ -238,8 +241,7 @@ impl Memory {
         let record = session.record(self.catalog.today())?;
         let accepted = self.accept(user, masker.count(), move |draft| {
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            writer::archive(draft, record.clone(), &session.conversation, &masker);
-            Ok(job.clone())
+            Ok(job(resends::archive(draft, record.clone(), &session.conversation, &masker)?))
         });
         accepted.await
     }

@@ -1,12 +1,11 @@
 //! Turns as they are spoken. A thread's turns go straight into a session, which is distilled when it is long or idle.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
-use super::Memory;
+use super::{Memory, resends};
 use crate::catalog::{Draft, View, Written};
 use crate::config::ThreadSettings;
 use crate::dates::{check_not_ahead, stamp};
@@ -16,6 +15,7 @@ use crate::document::turn::{Message, Role, Turn, Voice};
 use crate::error::{Error, Result, joined, lock};
 use crate::ids::{SessionId, SnapshotId, ThreadId, UserId, digest};
 use crate::jobs::Job;
+use crate::masking::Masker;
 use crate::model::Meter;
 use crate::reflection::own_words::own_words;
 use crate::reflection::preferences::{self, Mode, Preference, Reading};
@@ -78,7 +78,7 @@ struct Unread {
 impl Memory {
     /// Adds messages to a thread, and creates the user if need be. They are durable and recallable on return.
     ///
-    /// A message whose id the thread has seen is ignored.
+    /// A message that the thread already has under the same id is ignored.
     pub async fn add_turns(
         &self,
         user: &UserId,
@@ -124,6 +124,7 @@ impl Memory {
     /// What the user and the assistant have said in the thread, from Redis if git has none of it.
     pub(crate) async fn thread(&self, user: &UserId, thread: &ThreadId) -> Result<Vec<Message>> {
         let view = super::unless_unknown(self.catalog.view(user).await)?;
+        let thread = &view.as_ref().map_or_else(|| thread.clone(), |view| view.stored_thread_id(thread));
         let sessions = view.iter().flat_map(|view| sessions_of(view, Some(thread)));
         let turns = sessions
             .filter(|session| session.record.withdrawn.is_none())
@@ -139,10 +140,14 @@ impl Memory {
     async fn take_turns(self, user: UserId, thread: ThreadId, messages: Vec<Message>) -> Result<AddedTurns> {
         let (settings, id, now) = (self.threads.clone(), thread.clone(), self.now());
         let mode = if self.writer.model.is_some() { settings.preference_mode } else { Mode::Deterministic };
+        let masker = self.masker();
         let Written { value: heard, mut view, commit } = self
             .catalog
-            .write_naming_commit(&user, move |draft| hear(draft, &id, &messages, &settings, mode, now))
+            .write_naming_commit(&user, move |draft| {
+                hear(draft, &id, &messages, &settings, &masker, mode, now)
+            })
             .await?;
+        let thread = view.stored_thread_id(&thread);
         let session_id = sessions_of(&view, Some(&thread)).last().map(|session| session.id().clone());
         let mut added = AddedTurns {
             session_id,
@@ -272,17 +277,14 @@ fn hear(
     thread: &ThreadId,
     messages: &[Message],
     settings: &ThreadSettings,
+    masker: &Masker,
     mode: Mode,
     now: DateTime<Utc>,
 ) -> Result<Option<Heard>> {
     let base = draft.base().clone();
+    let thread = &base.stored_thread_id(thread);
     let earlier = sessions_of(&base, Some(thread));
-    let mut seen: HashSet<String> =
-        earlier.iter().flat_map(|session| session.record.message_ids()).map(str::to_owned).collect();
-    let is_new = |message: &&Message| {
-        !message.content.trim().is_empty() && message.id.clone().is_none_or(|id| seen.insert(id))
-    };
-    let fresh: Vec<Message> = messages.iter().filter(is_new).cloned().collect();
+    let fresh = resends::new_messages(&base, &earlier, messages, masker);
     if fresh.is_empty() {
         return Ok(None);
     }

@@ -52,8 +52,9 @@ async fn an_undone_session_takes_back_its_own_and_leaves_what_came_later() {
             .for_each(|gone| assert_lacks(&reply, gone));
     }
     assert_eq!(user.get("sessions/move").await["session"]["transcript"], said);
-    let again = user.session("move", "2024-01-01", &format!("{said}\nUser: More.")).await;
-    assert_eq!([&again["state"], &again["commit"]], [&json!("undone"), &undone["commit"]]);
+    assert_eq!(user.try_session("move", "2024-01-01", &format!("{said}\nUser: More.")).await.0, 409);
+    let again = user.session("move", "2024-01-01", said).await;
+    assert_eq!([&again["state"], &again["commit"]], [&json!("undone"), &Value::Null]);
     assert_holds(again["message"].as_str().unwrap(), "Nothing was changed");
     let twice = user.post("undo", json!({"session_id": "move"})).await;
     assert_eq!([&twice["already_undone"], &twice["commit"]], [&json!(true), &Value::Null]);
