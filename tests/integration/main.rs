@@ -18,6 +18,8 @@ mod durability;
 mod edits;
 mod erasure;
 mod erasure_backup;
+mod erasure_reach;
+mod erasure_resends;
 mod facts;
 mod favourites;
 mod files;
