@@ -58,7 +58,7 @@ input! {
         text: Option<Value>,
         /// Tells a message that is sent again from the same words said again.
         id: Option<Value>,
-        /// Kept as it is given.
+        /// When it was said. It dates the message, unless its session has a `session_date`.
         timestamp: Option<Value>,
     }
 }

@@ -45,7 +45,7 @@ input! {
         memory_input: Option<String>,
         /// In place of `memory_input`.
         messages: Option<Vec<WireMessage>>,
-        /// A date or a timestamp. The default is today.
+        /// A date or a timestamp. The default is each message's own timestamp, or else today.
         session_date: Option<NaiveDate>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,

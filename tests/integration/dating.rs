@@ -97,6 +97,17 @@ async fn a_session_with_no_date_is_dated_by_its_messages() {
 }
 
 #[tokio::test]
+async fn an_ingested_chat_is_dated_by_its_messages() {
+    let app = App::start(&[]);
+    let chat =
+        json!([said("1", "I row a skiff.", "2023-04-01"), said("2", "I sold the skiff.", "2025-06-15")]);
+    std::fs::write(app.folder.path().join("chat.json"), chat.to_string()).unwrap();
+    assert!(app.command().args(["ingest", "--user", "u", "chat.json"]).output().unwrap().status.success());
+    let recalled = app.user("u").recall("skiff").await;
+    assert_holds(&recalled, "## 2023-04-01\nUser: I row a skiff.\n## 2025-06-15\nUser: I sold the skiff.");
+}
+
+#[tokio::test]
 async fn a_date_more_than_two_days_ahead_is_refused_on_every_way_in() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;

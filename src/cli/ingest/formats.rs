@@ -29,6 +29,8 @@ pub struct Talk {
     /// The id was given as a session's. Any other, such as a file's name, may be another conversation's too.
     pub has_own_id: bool,
     pub date: Option<NaiveDate>,
+    /// Its date is only its first message's, and the server dates each by its own timestamp.
+    pub is_dated_by_messages: bool,
     /// Plain text, or a list of messages.
     pub words: Value,
 }
@@ -71,7 +73,13 @@ pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> 
     };
     let mut content = Content::default();
     if let Some((words, date)) = Some(bytes).filter(|_| ending(path) == "eml").and_then(mail) {
-        content.talks.push(Talk { id: id(&name), has_own_id: false, date, words: words.into() });
+        content.talks.push(Talk {
+            id: id(&name),
+            has_own_id: false,
+            date,
+            is_dated_by_messages: false,
+            words: words.into(),
+        });
         return Ok(content);
     }
     let must_be_json = ending(path).contains("json");
@@ -85,7 +93,13 @@ pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> 
         Err(cause) if must_be_json || text::pattern(r#"^[\s\[]*\{\s*""#).is_match(words) => {
             return Err(format!("is not JSON: {cause}"));
         }
-        _ => content.talks.push(Talk { id: id(&name), has_own_id: false, date: None, words: words.into() }),
+        _ => content.talks.push(Talk {
+            id: id(&name),
+            has_own_id: false,
+            date: None,
+            is_dated_by_messages: false,
+            words: words.into(),
+        }),
     }
     Ok(content)
 }
@@ -198,6 +212,8 @@ impl Content {
             self.warnings.push(format!("{id} has no text"));
             return Ok(());
         }
+        let is_dated_by_messages =
+            date(about)?.is_none() && messages.iter().any(|message| label(&message["timestamp"]).is_some());
         let date = date(about)?.map_or_else(
             || messages.iter().find_map(|it| date(it).transpose()).transpose(),
             |day| Ok(Some(day)),
@@ -206,6 +222,7 @@ impl Content {
             id,
             has_own_id: label(&about["session_id"]).is_some(),
             date,
+            is_dated_by_messages,
             words: messages.into(),
         });
         Ok(())

@@ -64,9 +64,11 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
         if mem0_users.len() > 1 {
             return Err(about(&path, "is of another mem0 user than an earlier file; ingest each by itself"));
         }
-        talks.extend(
-            told.into_iter().map(|talk| Talk { date: date.or(talk.date).or_else(|| date_of(&path)), ..talk }),
-        );
+        talks.extend(told.into_iter().map(|talk| Talk {
+            date: date.or(talk.date).or_else(|| date_of(&path)),
+            is_dated_by_messages: talk.is_dated_by_messages && date.is_none(),
+            ..talk
+        }));
         facts.extend(listed);
         tally.warnings.extend(warnings.into_iter().map(|warning| about(&path, warning).detail));
     }
@@ -173,8 +175,9 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
         before = transcript(&id).await?;
     }
     let field = if talk.words.is_string() { "memory_input" } else { "messages" };
+    let date = talk.date.filter(|_| !talk.is_dated_by_messages);
     let reply =
-        client.record(user, &json!({"session_id": id, "session_date": talk.date, field: talk.words})).await?;
+        client.record(user, &json!({"session_id": id, "session_date": date, field: talk.words})).await?;
     let is_new = transcript(&id).await? != before;
     Ok(
         json!({"session_id": id, "date": talk.date, "state": reply["state"], "is_new": is_new, "changes": reply["changes"], "secrets_masked": reply["secrets_masked"]}),
