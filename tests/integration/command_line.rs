@@ -129,12 +129,12 @@ async fn conversations_that_share_a_name_stay_apart_and_mail_is_decoded() {
 #[tokio::test]
 async fn a_mem0_export_that_is_given_again_brings_no_retracted_fact_back() {
     let app = App::start(&[]);
-    let record = |user| json!([{"memory": "Likes tea", "user_id": user, "created_at": "2020-01-01", "updated_at": "2999-01-01"}]);
+    let record = |user| json!([{"memory": "Likes tea", "user_id": user, "created_at": "2020-01-01", "updated_at": "2021-01-01"}]);
     ["bo", "eve"].iter().for_each(|user| write(&app, &format!("{user}.json"), record(user).to_string()));
     assert_holds(&run(&app, "ingest bo.json eve.json").1, "another mem0 user");
     ok(&app, "ingest bo.json");
     let (user, fact) = (app.user("ada"), app.user("ada").fact("Likes tea").await);
-    assert_eq!(fact["timestamp"], "2999-01-01");
+    assert_eq!(fact["timestamp"], "2021-01-01");
     user.delete(&format!("facts/{}", fact["id"].as_str().unwrap())).await;
     assert_holds(&ok(&app, "ingest bo.json"), "0 stored, of 1 read");
 
