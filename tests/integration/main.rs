@@ -36,6 +36,7 @@ mod recall;
 mod redis;
 mod redis_search;
 mod reflection;
+mod reflection_restraint;
 mod repacking;
 mod sandbox;
 mod secrets;
