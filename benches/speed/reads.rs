@@ -89,7 +89,7 @@ async fn store(user: &User<'_>, case: &Value, copies: u64) {
             let date: NaiveDate = session["date"].as_str().unwrap()[..10].parse().unwrap();
             let body = json!({
                 "session_id": format!("{copy}-{number}"),
-                "session_date": date + Days::new(365 * copy),
+                "session_date": date - Days::new(365 * (copies - 1 - copy)),
                 "messages": Value::from_iter(session["turns"].as_array().unwrap().iter().map(message)),
             });
             user.post("process-and-commit", body).await;

@@ -44,7 +44,7 @@ impl<'a> Diary<'a> {
         let talk = (0..8).map(|_| format!("User: {}.\nAssistant: {}.\n", words(20), words(20)));
         let text =
             format!("{}User: I met <{names}>, with {} hives each.", String::from_iter(talk), self.sessions);
-        let date = NaiveDate::from_ymd_opt(2021, 1, 1).unwrap() + Days::new(self.sessions as u64);
+        let date = NaiveDate::from_ymd_opt(1990, 1, 1).unwrap() + Days::new(self.sessions as u64);
         let reply = self.user.session(&format!("s{}", self.sessions), &date.to_string(), &text).await;
         assert_eq!(reply["changes"]["replaced"], 3, "{reply}");
     }
