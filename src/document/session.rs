@@ -384,6 +384,14 @@ impl Session {
             // What follows a changed line is at the end of the session, if it was sent before.
             known = known.max(opening + overlap(&stored[opening..], &lines[opening..]));
         }
+        // Nor is it a copy of an earlier "yes", unless that was the last thing said.
+        if let [only] = lines.as_slice()
+            && only.id.is_none()
+            && only.said.2.len() <= SHORT_LINE_BYTES
+            && stored.last() != Some(only)
+        {
+            known = 0;
+        }
         if known == lines.len() && !self.transcript.is_empty() {
             return None;
         }
@@ -509,6 +517,7 @@ mod tests {
         for (sends, expected) in [
             (["A: 1\nB: 2", "A: 1\r\nB: 2\r\n", "B: 2"], "A: 1\nB: 2"),
             (["A: 1\nB: 2", "A: 1\nB: 2\nA: 3", "A: 3\nB: 4"], "A: 1\nB: 2\nA: 3\nB: 4\n"),
+            (["A: yes\nB: Sure?\n", "A: yes\n", "A: yes\n"], "A: yes\nB: Sure?\nA: yes\n"),
             (["A: 1", "B: 2", "A: 1\nB: 2"], "A: 1\nB: 2"),
             (["A: 1\nB: 2\nA: 3", "A: 1\nB: 2\nA: 4", "A: 1\nB: 2\nA: 4"], "A: 1\nB: 2\nA: 3\nA: 4\n"),
             (["AI: 1", "AI: 1\n2", "AI: 1\n2\n3"], "AI: 1\nAssistant: 2\nAssistant: 3\n"),
