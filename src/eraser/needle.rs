@@ -179,8 +179,7 @@ fn after_label(text: &str, place: Range<usize>) -> Option<Range<usize>> {
     if start == near && near > 0 {
         return Some(place);
     }
-    let line = text[start..].lines().next().unwrap_or_default();
-    match words::role_label(line).map(|label| start + label.start..start + label.end) {
+    match words::role_label(&text[start..]).map(|label| start + label.start..start + label.end) {
         Some(label) if place.start < label.end && label.start < place.end => {
             (label.end < place.end).then_some(label.end..place.end)
         }

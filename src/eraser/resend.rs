@@ -147,8 +147,7 @@ fn stands_in(surroundings: &HashSet<(String, String)>, text: &str, place: Range<
 /// The nearest letters before and after the place on its line, each from the place outwards.
 fn sides(text: &str, place: Range<usize>) -> (String, String) {
     let start = words::line_start(text, place.start);
-    let line = text[start..].lines().next().unwrap_or_default();
-    let spoken_from = start + words::role_label(line).map_or(0, |label| label.end);
+    let spoken_from = start + words::role_label(&text[start..]).map_or(0, |label| label.end);
     let before = text.get(spoken_from..place.start).unwrap_or_default();
     (side(before.chars().rev()), side(text[place.end..].chars()))
 }

@@ -40,7 +40,7 @@ pub struct Survey {
     /// The sessions that stay, and whose summary may tell what is erased.
     pub retold: HashSet<SessionId>,
     /// The starts of their summaries, folded.
-    stories: Vec<String>,
+    stories: Option<AhoCorasick>,
     pub facts: HashSet<FactId>,
     /// Those facts' keys, for the lines that no ledger records.
     keys: HashSet<String>,
@@ -97,7 +97,7 @@ impl Survey {
             salt: random_id(),
             blanked,
             retold,
-            stories: Vec::new(),
+            stories: None,
             facts: HashSet::new(),
             keys: HashSet::new(),
             sayings: HashSet::new(),
@@ -120,9 +120,8 @@ impl Survey {
         if self.takes_sessions() {
             lost.extend(self.past.stories.clone());
         }
-        let stories = self.past.stories.iter().map(|story| text::fold(story)).filter(|it| !it.is_empty());
-        self.stories =
-            stories.map(|story| story[..story.floor_char_boundary(ECHO_CHARS)].to_owned()).collect();
+        let stories: Vec<String> = self.past.stories.iter().map(|story| text::fold(story)).collect();
+        self.stories = Some(finder_of_starts(stories.iter().filter(|story| !story.is_empty()))?);
         let mut kept = HashSet::new();
         for (entity, rest) in &staying {
             let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
@@ -159,9 +158,7 @@ impl Survey {
         self.sayings =
             lost.iter().map(|saying| text::fold(saying)).filter(|saying| !saying.is_empty()).collect();
         let long = self.sayings.iter().filter(|saying| words(saying).len() >= TELLING_WORDS);
-        let starts = long.map(|saying| &saying[..saying.floor_char_boundary(ECHO_CHARS)]);
-        self.long_sayings =
-            Some(AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))?);
+        self.long_sayings = Some(finder_of_starts(long)?);
         Ok(self)
     }
 
@@ -261,10 +258,8 @@ impl Survey {
 
     /// Whether a line of recalled memory has words or a summary that go.
     pub fn was_recalled(&self, line: &str) -> bool {
-        let folded = text::fold(line);
-        self.echoes(line)
-            || self.target.is_quoted_in(line)
-            || self.stories.iter().any(|it| folded.contains(it))
+        let has_story = self.stories.as_ref().is_some_and(|stories| stories.is_match(&text::fold(line)));
+        has_story || self.echoes(line) || self.target.is_quoted_in(line)
     }
 
     /// The ledger without the facts that hold the text or rest on nothing else. What they had replaced stays ended.
@@ -390,6 +385,11 @@ impl Survey {
             _ => {}
         }
     }
+}
+
+fn finder_of_starts<'a>(texts: impl Iterator<Item = &'a String>) -> Result<AhoCorasick> {
+    let starts = texts.map(|text| &text[..text.floor_char_boundary(ECHO_CHARS)]);
+    AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))
 }
 
 /// The starts of the words that carry meaning, so that "diabetic" goes with "diabetes".

@@ -92,9 +92,10 @@ fn widened(text: &str, place: Range<usize>, belongs: impl Fn(char) -> bool) -> &
     &text[start..place.end + after.map(char::len_utf8).sum::<usize>()]
 }
 
-/// Where the line has a label such as `User: `. It says who spoke, and is nobody's word.
-pub fn role_label(line: &str) -> Option<Range<usize>> {
-    let found = LABEL.captures(&line[..line.floor_char_boundary(REACH)])?;
+/// Where the text's first line has a label such as `User: `. It says who spoke, and is nobody's word.
+pub fn role_label(text: &str) -> Option<Range<usize>> {
+    let line = text[..text.floor_char_boundary(REACH)].lines().next()?;
+    let found = LABEL.captures(line)?;
     Role::named(&found[2])?;
     let label = found.get(1)?;
     let is_closed = !label.as_str().ends_with('(') || line[label.end()..].contains("):");
