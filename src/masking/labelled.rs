@@ -11,20 +11,42 @@ use crate::text::pattern;
 /// No more than this is read on either side of a label, so that a text full of labels costs no more than another.
 const NEARBY_BYTES: usize = 256;
 
-const PASSWORD_LABELS: &str = "pass(?:word|wd|phrase|code|wort|e)|pwd|(?-u:\\bpw\\b)|\
+const PASSWORD_LABELS: &str = "pass(?:word|wd|phrase|code|wort|e)|pwd|(?-u:\\b(?:pw|pass)\\b)|\
     (?:(?-i:_PASS)|(?:db|smtp|user|admin)_pass)(?-u:\\b)|kennwort|wachtwoord|contraseña|senha|hasło|пароль|密码|密碼|パスワード|비밀번호";
 const KEY_LABELS: &str = "(?:api|access|secret|private|account|auth|app|master|encryption|signing|subscription)\
-    [ _-]?key(?:_base)?|secret|token|(?-u:\\b)bearer";
+    [ _-]?key(?:_base)?|(?-i:_KEY)|secret|token|(?-u:\\b)bearer";
 const PIN_LABELS: &str = "(?-u:\\b)pin(?: number)?";
+
+/// A label that follows one of these names an id, a hash or something public.
+const HARMLESS_KINDS: [&str; 14] = [
+    "hashed",
+    "page",
+    "next",
+    "continuation",
+    "sync",
+    "idempotency",
+    "public",
+    "publishable",
+    "cache",
+    "primary",
+    "foreign",
+    "partition",
+    "sort",
+    "object",
+];
 
 static LABEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!("(?i)({PASSWORD_LABELS})|({KEY_LABELS})|{PIN_LABELS}")));
 
+/// "pass" is short for "password" only after a login's name.
+static LOGIN_BEFORE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:user(?:name)?|login|email)[:= ]+\S+[\s,;/|]+$"));
+
 /// What lies between a label and its value. The first group is a sign, and the second a sentence's verb.
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     let sign = r#"\\?["'`*]*[ \t]*(:=|=>|[:=：])\**"#;
-    let what_for = r"(?: (?:for|to|on|at|of|in|für|de|del|pour|para|от)(?: [^\s,;]+){1,5}?)??";
-    let verb = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|это|[-–—])(?: now| still| just| set to)?[: ]|['’]s |[:是为は]|[은는] )";
+    let what_for = r"(?: (?:I|we|for|to|on|at|of|in|für|de|del|pour|para|от)(?: [^\s,;]+){1,5}?)??";
+    let verb = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|это|[-–—])(?: now| still| just| actually| currently| literally| simply| set to)?[: ]|['’]s |[:是为は]|[은는] )";
     pattern(&format!(r"(?i)^(?:{sign}|({what_for}{verb}:?)| )\s*"))
 });
 
@@ -78,8 +100,7 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
     let before =
         text[text.ceil_char_boundary(label.start.saturating_sub(NEARBY_BYTES))..label.start].to_lowercase();
     let after = &text[label.end..text.floor_char_boundary(label.end + NEARBY_BYTES)];
-    let is_french = before.ends_with("mot de ");
-    if names_no_credential(&before) || (text[label.clone()].eq_ignore_ascii_case("passe") && !is_french) {
+    if names_no_credential(&before, &text[label.clone()]) {
         return None;
     }
     let groups = LINK.captures(after)?;
@@ -88,7 +109,7 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
         _ if joint.contains('\n') => Link::Loose,
         (Some(sign), _) if sign.as_str().contains('=') && joint.ends_with(' ') => Link::Code,
         (Some(_), _) => Link::Setting,
-        (_, Some(_)) if !is_about_any_password(&before) => Link::Sentence,
+        (_, Some(verb)) if tells_a_value(&before, verb.as_str()) => Link::Sentence,
         _ => Link::Loose,
     };
     let start = label.end + joint.len();
@@ -103,7 +124,9 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
         return None;
     }
     let length = match kind {
-        _ if values::is_placeholder(word) => return None,
+        _ if values::is_placeholder(word) || (link == Link::Code && values::is_variable(word)) => {
+            return None;
+        }
         Kind::Pin => (link != Link::Loose && values::is_pin(word)).then_some(word.len())?,
         Kind::Key => values::is_key(word).then_some(word.len())?,
         Kind::Password => password_length(line, word, link)?,
@@ -138,8 +161,7 @@ fn is_secret_in_quotes(value: &str, kind: Kind, link: Link) -> bool {
 
 /// How much of the line, which starts with `word`, is a password.
 fn password_length(line: &str, word: &str, link: Link) -> Option<usize> {
-    let is_in_code = matches!(link, Link::Setting | Link::Code);
-    if is_in_code && values::is_expression(values::first_word(line)) {
+    if link != Link::Sentence && values::is_expression(values::first_word(line)) {
         return None;
     }
     let is_number = !word.contains(char::is_alphabetic);
@@ -147,25 +169,33 @@ fn password_length(line: &str, word: &str, link: Link) -> Option<usize> {
         return Some(word.len());
     }
     match link {
+        Link::Sentence | Link::Setting if values::has_inner_dot(word) => Some(word.len()),
         Link::Sentence => values::plain_password(line).map(str::len),
         Link::Setting => values::plain_password(line).filter(|words| *words == line.trim_end()).map(str::len),
         Link::Code | Link::Loose => None,
     }
 }
 
-/// As in `hashed_password` or `nextPageToken`.
-fn names_no_credential(before: &str) -> bool {
-    let before = before.trim_end_matches(['_', '-', ' ']);
-    ["hashed", "page", "next", "continuation", "sync", "idempotency"]
-        .iter()
-        .any(|word| before.ends_with(word))
+/// As in `hashed_password`, `nextPageToken`, `CACHE_KEY` or "boarding pass". `before` is in lower case.
+fn names_no_credential(before: &str, label: &str) -> bool {
+    match label.to_lowercase().as_str() {
+        "passe" => !before.ends_with("mot de "),
+        "pass" => !LOGIN_BEFORE.is_match(before),
+        _ => {
+            let before = before.trim_end_matches(['_', '-', ' ']);
+            HARMLESS_KINDS.iter().any(|kind| before.ends_with(kind))
+        }
+    }
 }
 
-/// As in "a good password is long", which tells nobody's.
-fn is_about_any_password(before: &str) -> bool {
+/// "A good password is long" and "change the password to continue" tell nobody's. `before` is in lower case.
+fn tells_a_value(before: &str, verb: &str) -> bool {
     let clause = before.rsplit(['.', ',', ';', ':', '\n']).next().unwrap_or_default();
+    let nearest: Vec<&str> = clause.split_whitespace().rev().take(4).collect();
+    if verb.ends_with(" to ") && !verb.ends_with("set to ") {
+        return nearest.iter().any(|word| ["changed", "set", "updated", "switched"].contains(word));
+    }
     let general = ["a", "an", "any", "each", "every", "no", "your", "if", "whether", "when", "what", "which"];
     let owners = ["my", "our", "his", "her", "their"];
-    let mut nearest = clause.split_whitespace().rev().take(4).take_while(|word| !owners.contains(word));
-    nearest.any(|word| general.contains(&word))
+    !nearest.iter().take_while(|word| !owners.contains(word)).any(|word| general.contains(word))
 }

@@ -47,11 +47,15 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// In each, the one group is the credential.
-static IN_CONTEXT: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static IN_CONTEXT: LazyLock<[Regex; 8]> = LazyLock::new(|| {
     [
         r#"://[^\s:/@\[]*:([^\s/"]+|[^\s@"]*[^\s@/"])@[A-Za-z0-9\[]"#,
         r#"curl (?:[^\n]*? )??(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#,
         r#"(?i-u:authorization["']?[:=] *["']?(?:basic|token|bearer|bot)) +([A-Za-z0-9._~+/=-]{12,})"#,
+        r#"(?:mysql(?:dump)? (?:[^\n]*? )??-p|sshpass -p ?)["']?([A-Za-z0-9][^\s"']{3,})"#,
+        r"(?i-u:<[a-z]*(?:password|apikey|secret))>([^<\s]+)</",
+        r"https://([A-Za-z0-9_-]{32,})@",
+        r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([A-Za-z0-9%+/=]{20,})",
         r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]{30,})",
     ]
     .map(pattern)

@@ -57,7 +57,7 @@ fn a_private_key_goes_whole_or_as_far_as_it_was_pasted() {
 
 #[test]
 fn a_password_in_an_address_or_a_command_goes() {
-    for password in ["tr0ub4dor", "swordfish", "p@ss!w0rd", "a/b+c9", "12345"] {
+    for password in ["tr0ub4dor", "supersecret", "p@ss!w0rd", "a/b+c9", "12345"] {
         for text in ["postgres://ada:{}@db.example.org:5432/app", "redis://:{}@cache", "curl -s -u ada:{} x"]
         {
             let (given, expected) = (text.replace("{}", password), text.replace("{}", MASK));
@@ -68,9 +68,14 @@ fn a_password_in_an_address_or_a_command_goes() {
 
 #[test]
 fn a_value_is_known_by_its_label() {
-    for password in
-        ["tr0ub4dor&3", "swordfish", "$ecret123abc", "correct horse battery staple", "Zürich2024!"]
-    {
+    for password in [
+        "tr0ub4dor&3",
+        "monkey",
+        "Winter.Is.Coming",
+        "$ecret123abc",
+        "correct horse battery staple",
+        "Zürich2024!",
+    ] {
         for text in [
             "my password is @@",
             "My Wi-Fi password is @@. Keep it safe",
@@ -87,6 +92,10 @@ fn a_value_is_known_by_its_label() {
     for text in [
         "Log in with password @@ please",
         "@@ is my password.",
+        "login ada, pass: @@",
+        "the password I use is actually @@",
+        "mysql -u root -p@@ shop",
+        "<password>@@</password>",
         "我的密码是@@。",
         "my password is:\n@@",
         "Server=db;Pwd=@@;Port=1",
@@ -98,6 +107,7 @@ fn a_value_is_known_by_its_label() {
         "aws_secret_access_key = @@",
         "https://example.org/?token=@@&page=2",
         "Bearer @@",
+        "MAILER_KEY=@@",
     ] {
         assert_masks(text, &random(40));
         assert_masks(text, &random(900));
@@ -117,6 +127,9 @@ fn ids_hashes_code_and_talk_about_passwords_stay() {
         "const token = await getToken2FromServer();\napi_key = os.environ[\"API_KEY\"]",
         "API_KEY=your_api_key_here\nDB_PASSWORD=\nPORT=8080\nPASSWORD=${DB_PASSWORD}\nPWD=/home/ada2",
         "password = input(\"Password: \") + other(\"x\")",
+        "self.password = password1\neos_token = tokenizer2.eos_token_id2\npassword VARCHAR(255) NOT NULL",
+        "fastcgi_pass php:9000; CACHE_KEY=q7Lw2Zx9Kd4Vb8Nmq7Lw",
+        "User: My boarding pass is AB1234. Change the password to continue.",
         "nextPageToken: q7Lw2Zx9Kd4Vb8Nmq7Lw",
         "My password is too weak. My password is expired. My password is stored in 1Password. My password is wrong!",
         "A strong password is paramount. The password is 12 characters long. The password is case-sensitive.",

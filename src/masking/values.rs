@@ -23,6 +23,7 @@ const ORDINARY: &str = "\
     less enough almost away inside due longer shorter stronger weaker better worse worst best one two default none \
     null nil true false undefined string text integer boolean number bytes varchar value input field hash sha1 sha256 \
     sha512 sha-256 base64 utf-8 argon2 argon2id bcrypt scrypt pbkdf2 aes-256 1password alphanumeric \
+    required garbage trash rubbish crap mine stupid silly dumb embarrassing \
     falsch sicher schwach abgelaufen incorrecta segura débil faible expiré";
 
 static ORDINARY_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| ORDINARY.split_whitespace().collect());
@@ -35,15 +36,19 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let variable =
         r"^(?:\$[{(]|\{|<[^>]*>$|<[A-Za-z_ -]+$|\[|\$[A-Z_]+$|%[A-Za-z_]+%$|%[sv(]|[A-Z]+(?:\\?_[A-Z]+)+$)";
     let blanked = r"^[*xX•.…█_#-]*$";
-    let named = r"(?i-u:^(?:your|insert|enter|replace)[_ -]|^[$!]?[a-z_-]*(?:password|passwd|secret|token|key)(?:_?here)?$|^(?:pass|pwd|pw|changeme|redacted|example)$)";
+    let named = r"(?i-u:^(?:your|insert|enter|replace)[_ -]|^[$!]?(?:[a-z_-]*(?:password|passwd|token)|[a-z_-]*(?:[_-]|api)(?:secret|key))(?:_?here)?$|^(?:pass|pwd|pw|changeme|redacted|example)$)";
     pattern(&format!("{variable}|{blanked}|{named}"))
 });
 
 /// A call, an index, a type, a field of something, a name with underscores, a path or a hash in `crypt` form.
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:[&$*]?[A-Za-z_][A-Za-z0-9_.:>?-]*[(\[<]|[&$]?[A-Za-z_]+(?:(?:\.|::|->|\\?_)[A-Za-z_]+)+[,;)]*$|[~.]?/[a-z]|[=!&][A-Za-z]*[,;)]*$|\$(?:[0-9][a-z]?|argon2[a-z]*)\$)",
+        r"^(?:[&$*]?[A-Za-z_][A-Za-z0-9_.:>?-]*[(\[<]|[&$]?[a-z_][A-Za-z_]*(?:(?:\.|::|->|\\?_)[A-Za-z_]+)+[,;)]*$|[~.]?/[a-z]|[=!&][A-Za-z]*[,;)]*$|\$(?:[0-9][a-z]?|argon2[a-z]*)\$)",
     )
+});
+
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:[a-z_][a-z0-9_]*(?:\.[a-z_][A-Za-z0-9_]*)+|[A-Za-z_]*(?:[Pp]assword|[Tt]oken)[0-9]?)$")
 });
 
 /// Such as `8-character`, `12+`, `100%` or a date.
@@ -87,6 +92,16 @@ pub fn is_placeholder(value: &str) -> bool {
 
 pub fn is_expression(value: &str) -> bool {
     EXPRESSION.is_match(value)
+}
+
+/// For the right side of ` = `, where a name with a digit in it may still be a variable.
+pub fn is_variable(value: &str) -> bool {
+    VARIABLE.is_match(value)
+}
+
+/// As in `Winter.Is.Coming`.
+pub fn has_inner_dot(word: &str) -> bool {
+    word.trim_matches('.').contains('.') && may_be_password(word)
 }
 
 pub fn is_pin(value: &str) -> bool {
