@@ -15,7 +15,7 @@ async fn a_fact_is_stated_replaced_and_retracted() {
     );
     assert_eq!(
         user.post("facts", json!({"entity": "jo", "content": "bakes", "date": "2024-01-01"})).await["commit"],
-        first["commit"]
+        Value::Null
     );
 
     let second = user

@@ -72,7 +72,8 @@ async fn a_session_sent_again_adds_only_its_new_turns() {
     let user = app.known_user("u").await;
     let first = user.session("s", "2024-01-01", "User: I like pears").await;
     let again = user.session("s", "2025-06-06", "User: I like pears").await;
-    assert_eq!((&again["commit"], &again["usage"]["calls"]), (&first["commit"], &json!(0)));
+    assert_eq!((&again["commit"], &again["usage"]["calls"]), (&Value::Null, &json!(0)));
+    assert_eq!(first["commit"], user.head());
 
     let messages =
         json!([{"role": "user", "content": "I like pears"}, {"role": "user", "content": "And plums"}]);

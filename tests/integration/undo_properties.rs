@@ -135,11 +135,12 @@ async fn edit_by_hand(user: &User<'_>, reference: &mut Reference, home: &'static
         user.git(&["commit", "-qm", "Mine"]);
         user.head()
     });
-    let recorded = user.put_file("u.md", &user.profile()).await.1["commit"].take();
+    // Any write takes the edit in, also one that changes nothing itself.
+    user.put_file("u.md", &user.profile()).await;
     if kind > 0 {
         reference
             .writes
-            .push(Write { undo: json!({"commit": own_commit.map_or(recorded, Value::from)}), values });
+            .push(Write { undo: json!({"commit": own_commit.unwrap_or_else(|| user.head())}), values });
     }
 }
 
