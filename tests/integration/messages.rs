@@ -89,3 +89,20 @@ async fn a_tools_result_and_a_frameworks_summary_are_not_a_persons_words() {
     assert_eq!(user.get("preferences").await["preferences"], json!([]));
     assert_eq!(transcript(&user, "s", json!([{"role": "Toolan", "content": "Hi"}])).await, "Toolan: Hi\n");
 }
+
+#[test]
+fn ingest_stores_or_refuses_the_words_of_each_chat() {
+    let app = App::stopped();
+    let ingest = |message: Value| {
+        std::fs::write(app.folder.path().join("chat.json"), json!([message]).to_string()).unwrap();
+        let output = app.command().args(["ingest", "chat.json"]).output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (succeeded, printed) = ingest(json!({"role": "user", "parts": [{"text": "I moved to Ely."}]}));
+    assert!(succeeded, "{printed}");
+    assert_holds(&app.objects(), "User: I moved to Ely.");
+
+    let (succeeded, printed) = ingest(json!({"role": "user", "message": "I keep bees."}));
+    assert!(!succeeded);
+    assert_holds(&printed, "messages.0.message: This text would not be stored");
+}

@@ -201,14 +201,17 @@ impl Content {
         if let Some(at) = messages.iter().position(|message| !message["role"].is_string()) {
             return Err(format!("message {} of {name} has no `role`", at + 1));
         }
-        for message in messages.iter_mut().filter(|it| it["content"].is_null() && it["text"].is_string()) {
-            message["content"] = message["text"].take();
+        for message in messages.iter_mut().filter(|message| message["content"].is_null()) {
+            if let Some(field) = ["parts", "text"].into_iter().find(|field| !message[field].is_null()) {
+                message["content"] = message[field].take();
+            }
         }
         let own = label(first(about, &["session_id", "conversation_id", "id"]));
         let id = id(own.as_deref().unwrap_or(name));
         let has_text =
             |content: &Value| content.as_array().map_or(label(content).is_some(), |parts| !parts.is_empty());
-        if !messages.iter().any(|message| has_text(&message["content"])) {
+        // A message with no `content` may hold its words elsewhere, and the server then says where.
+        if !messages.iter().any(|message| message.get("content").is_none_or(has_text)) {
             self.warnings.push(format!("{id} has no text"));
             return Ok(());
         }
