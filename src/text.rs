@@ -1,5 +1,7 @@
 //! Small operations on text in any script.
 
+pub mod encoding;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 

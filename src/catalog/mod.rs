@@ -5,6 +5,7 @@
 
 mod adoption;
 mod draft;
+mod hand_edits;
 mod indexed;
 mod notebook;
 mod past;
@@ -222,53 +223,12 @@ impl Catalog {
             Err(TryLockError::WouldBlock) => None,
         };
         let idle = idle.filter(|_| may_write);
-        match idle.map(|mut scanned| self.take_in_hand_edits(user, &branch, &slot, &mut scanned)) {
+        match idle.map(|mut scanned| self.take_in_settled_edits(user, &branch, &slot, &mut scanned)) {
             Some(Ok(view)) => return view.tip().map(|_| view.clone()),
             Some(Err(error)) => tracing::warn!(%user, %error, "edits in the worktree could not be committed"),
             None => {}
         }
         self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)
-    }
-
-    /// The newest state, after committing what a person changed in the worktree or following the cluster. Needs the commit lock.
-    fn take_in_hand_edits(
-        &self,
-        user: &UserId,
-        branch: &Branch,
-        slot: &Slot,
-        scanned: &mut Option<SystemTime>,
-    ) -> Result<Arc<View>> {
-        branch.follow()?;
-        let Some(tip) = branch.tip()? else { return Ok(self.empty_view(user)) };
-        let view = self.view_of(user, Some(branch), tip.clone())?;
-        if !view.has_state {
-            self.adopt(branch, slot, &view)?;
-            return self.take_in_hand_edits(user, branch, slot, scanned);
-        }
-        let known = lock(&slot.tip).replace((tip.clone(), Instant::now()));
-        if known.is_some_and(|(known, _)| !known.is_same(&tip)) {
-            self.commits.send_replace(());
-        }
-        let started = SystemTime::now();
-        // The worktree is only a copy, so trouble with it must not stop the memory from working.
-        let edits =
-            match branch.check_out(&tip).and_then(|()| branch.hand_edits(&tip, *scanned, &view.profile_path))
-            {
-                Ok(edits) => edits,
-                Err(error) => {
-                    tracing::warn!(%user, %error, "the worktree could not be checked for edits");
-                    return Ok(view);
-                }
-            };
-        let mut draft = Draft::new(view, self.now());
-        draft.take_hand_edits(edits);
-        match self.commit(branch, slot, draft)? {
-            Some(view) => {
-                *scanned = Some(started);
-                Ok(view)
-            }
-            None => self.take_in_hand_edits(user, branch, slot, scanned),
-        }
     }
 
     /// `None` if the branch moved since the draft began.
@@ -314,7 +274,7 @@ impl Catalog {
         self.views.insert(view.user.clone(), view.clone());
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
         self.commits.send_replace(());
-        if let Err(error) = branch.check_out(tip) {
+        if let Err(error) = branch.keep_if_unseen(tip).and_then(|()| branch.check_out(tip)) {
             tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
         }
     }

@@ -37,11 +37,12 @@ impl Catalog {
             let (value, successor) = rewrite(&branch, &view)?;
             let Some(successor) = successor else { return Ok((value, 0)) };
             // A long rewrite gives a person time to save a file, which has to be taken in first.
-            let edits = branch.hand_edits(view.tip()?, *scanned, &view.profile_path);
-            if edits.is_ok_and(|edits| !edits.is_empty()) {
+            let edits = branch.hand_edits(view.tip()?, *scanned, &view.profile_path).unwrap_or_default();
+            if !edits.files.is_empty() || edits.settles_in.is_some() {
                 continue;
             }
-            if let Some(refs) = self.succeed(&branch, &slot, &view, successor)? {
+            let unfinished: Vec<MemoryPath> = edits.left_alone.into_keys().collect();
+            if let Some(refs) = self.succeed_keeping(&branch, &slot, &view, successor, &unfinished)? {
                 return Ok((value, refs));
             }
         }
@@ -56,9 +57,21 @@ impl Catalog {
         old: &View,
         new: Successor,
     ) -> Result<Option<usize>> {
+        self.succeed_keeping(branch, slot, old, new, &[])
+    }
+
+    /// The `kept` files stay in the worktree as they are, unless they are among the successor's strays.
+    fn succeed_keeping(
+        &self,
+        branch: &Branch,
+        slot: &Slot,
+        old: &View,
+        new: Successor,
+        kept: &[MemoryPath],
+    ) -> Result<Option<usize>> {
         let (tip, view) = (old.tip()?, self.empty_view(&old.user).advanced(branch, new.tip.clone())?);
         let refs = branch.remove_other_refs(tip)?;
-        branch.clear_worktree(tip, &new.strays)?;
+        branch.clear_worktree(tip, kept, &new.strays)?;
         self.store.owe_sweep()?;
         if !branch.install(Some(tip), &new.tip)? {
             return Ok(None);

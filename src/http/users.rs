@@ -93,8 +93,9 @@ pub async fn status(State(app): State<App>, User(user): User) -> Reply<Value> {
     responses((status = OK, description = "`{validation: {valid, onboarded, issues, warnings, conformance}}`", body = Value)),
 )]
 pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> {
+    let mut issues = unless_unknown(app.memory.edits_left_alone(&user).await)?.unwrap_or_default();
     let overview = unless_unknown(app.memory.overview(&user).await)?;
-    let issues = Vec::from_iter(overview.is_none().then_some(NOT_ONBOARDED));
+    issues.extend(overview.is_none().then(|| NOT_ONBOARDED.to_owned()));
     let mut warnings = Vec::new();
     if let Some(overview) = &overview {
         warnings.extend((!overview.has_index).then_some("There is no index.md; the next write makes it"));

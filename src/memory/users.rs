@@ -102,6 +102,14 @@ impl Memory {
         .await
     }
 
+    /// Commits the finished edits in the user's worktree, and says in sentences which were left alone, and why.
+    pub async fn edits_left_alone(&self, user: &UserId) -> Result<Vec<String>> {
+        // An unknown user must not get a lock.
+        self.catalog.view(user).await?;
+        let (catalog, user) = (self.catalog.clone(), user.clone());
+        blocking(move || catalog.edits_left_alone(&user)).await
+    }
+
     /// The id and author time of the last commit that changed the profile.
     pub(crate) async fn profile_version(
         &self,

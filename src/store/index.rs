@@ -47,6 +47,28 @@ impl Branch<'_> {
         replace().inspect_err(|_| drop(fs::remove_file(&lock))).and_then(|()| self.mark(MARKER, tip))
     }
 
+    /// Whether a person's git has written the index since we did. Until then it need not be read.
+    pub(super) fn git_wrote_index(&self) -> bool {
+        let written =
+            |name: &str| fs::metadata(self.admin().join(name)).and_then(|file| file.modified()).ok();
+        written("index") > written(MARKER)
+    }
+
+    /// `None` if there is none, or it is ours.
+    pub(super) fn persons_index(&self) -> Option<git2::Index> {
+        self.git_wrote_index().then(|| git2::Index::open(&self.admin().join("index")).ok()).flatten()
+    }
+
+    pub(super) fn has_conflicts(&self) -> bool {
+        self.persons_index().is_some_and(|index| index.has_conflicts())
+    }
+
+    /// Whether a person's git has put the new version of the file in the index.
+    pub(super) fn is_indexed(&self, change: &Change) -> bool {
+        let indexed = |index: git2::Index| index.get_path(change.path.as_str().as_ref(), 0);
+        self.persons_index().is_some_and(|index| indexed(index).map(|entry| Blob(entry.id)) == change.new)
+    }
+
     /// One that cannot be read is made anew.
     fn advanced_index(&self, path: &Path, shown: Option<&Snapshot>, tip: &Snapshot) -> Result<Vec<u8>> {
         let old = fs::read(path).unwrap_or_default();

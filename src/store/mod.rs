@@ -5,16 +5,21 @@
 
 mod adoption;
 mod attempt;
+mod away;
+mod behind;
 mod bundle;
 mod deletion;
 mod following;
+mod hand_edits;
 mod history;
 mod index;
+mod line_merge;
 mod merge;
 mod objects;
 mod remote;
 mod repack;
 mod rewrite;
+mod settling;
 mod shared;
 mod shelf;
 mod snapshot;
@@ -34,6 +39,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 pub use self::attempt::Attempt;
 #[cfg(feature = "cluster")]
 pub use self::attempt::TURN;
+pub use self::hand_edits::HandEdits;
 pub use self::history::{History, Hunk, Person, Revision, Version, hunks, patch};
 pub use self::merge::{Era, Lead};
 pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};

@@ -9,7 +9,7 @@ use super::objects::{entries, remove_all};
 use super::snapshot::{Blob, Snapshot};
 use super::staging::{LAYER_COMMIT, split_staged};
 use super::transaction::{Blobs, Commit, Files, signature};
-use super::worktree::relative;
+use super::worktree::{is_editable, relative};
 use super::{Branch, STATE_FILE, USER_REFS, found};
 use crate::error::{Error, Result};
 use crate::ids::MemoryPath;
@@ -200,23 +200,37 @@ impl<'a> Branch<'a> {
         let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter().flatten();
         for entry in entries.filter(|entry| !entry.file_type().is_dir() && entry.path() != root.join(".git"))
         {
-            let held = relative(&root, entry.path()).map(|path| self.blob(tip, &path)).transpose()?.flatten();
+            let is_held = relative(&root, entry.path()).map_or(Ok(false), |path| self.holds(tip, &path))?;
             let name = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
             let bytes = || if entry.file_type().is_file() { fs::read(entry.path()) } else { Ok(Vec::new()) };
-            if held.is_none() && matches(&name, &bytes()?) {
+            if !is_held && matches(&name, &bytes()?) {
                 strays.push(name.into_owned());
             }
         }
         Ok(strays)
     }
 
-    /// Empties the worktree of the snapshot's files and of these others, until it is next checked out.
+    /// Whether the snapshot has the worktree's file, and no edit to it is waiting.
+    fn holds(&self, tip: &Snapshot, path: &MemoryPath) -> Result<bool> {
+        let held = self.blob(tip, path)?;
+        Ok(held.is_some() && (!is_editable(path) || self.on_disk(path)? == held))
+    }
+
+    /// Empties the worktree of the snapshot's files but those `kept`, and of the `strays`, until it is next checked out.
     ///
     /// It comes before a history is replaced, or a crash could leave old files to be taken for a person's edits.
-    pub fn clear_worktree(&self, tip: &Snapshot, strays: &[String]) -> Result<()> {
+    pub fn clear_worktree(&self, tip: &Snapshot, kept: &[MemoryPath], strays: &[String]) -> Result<()> {
+        let held = self.changes(None, tip)?.into_iter().map(|file| file.path);
+        let mut paths: Vec<String> =
+            held.filter(|path| !kept.contains(path)).map(|it| it.to_string()).collect();
+        // Another commit's files would pass for new ones once the worktree is back on its branch.
+        if let Some(index) = self.why_away().and_then(|_| self.persons_index()) {
+            let listed =
+                index.iter().filter_map(|entry| MemoryPath::new(str::from_utf8(&entry.path).ok()?).ok());
+            paths.extend(listed.map(|path| path.to_string()));
+        }
         remove_all(&self.admin())?;
-        let held = self.changes(None, tip)?.into_iter().map(|file| file.path.to_string());
-        held.chain(strays.iter().cloned()).try_for_each(|path| self.remove_file(&path))
+        paths.iter().chain(strays).try_for_each(|path| self.remove_file(path))
     }
 
     /// 0 for a memory that nothing was ever erased from.

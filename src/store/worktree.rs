@@ -4,23 +4,22 @@
 //! which tells a file that a crash left behind from one that a person changed.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use git2::{ObjectType, Oid};
 
-use super::snapshot::{Blob, Snapshot};
-use super::{Branch, CONSOLIDATOR_LOCK, Files, Store};
+use super::behind::Behind;
+use super::objects::remove_all;
+use super::settling::{is_open_for_writing, is_renamed_aside};
+use super::snapshot::{Blob, Change, Snapshot};
+use super::{Branch, Store};
 use crate::error::Result;
 use crate::ids::{MemoryPath, UserId};
-use crate::text;
 
-const FILES_MARKER: &str = "diffmem-checkout";
+pub(super) const FILES_MARKER: &str = "diffmem-checkout";
 pub const MAX_EDITED_BYTES: u64 = 8 << 20;
-/// Some file systems keep times to two seconds only.
-const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 impl Store {
     pub fn was_checked_out(&self, user: &UserId) -> bool {
@@ -35,19 +34,88 @@ impl Branch<'_> {
             return Ok(());
         }
         self.link()?;
+        if self.why_away().is_some() || self.unseen_commit()?.is_some() {
+            return Ok(());
+        }
+        self.refresh_files(tip)?;
+        self.update_index(tip)
+    }
+
+    fn refresh_files(&self, tip: &Snapshot) -> Result<()> {
         let shown = self.marked(FILES_MARKER);
-        if shown.as_ref().is_none_or(|shown| !shown.is_same(tip)) {
-            let objects = self.repo.odb()?;
-            for change in self.changes(shown.as_ref(), tip)? {
-                // Content that git already holds is ours, even if a refresh that failed halfway left it.
-                let is_ours = |found: Blob| objects.exists(found.0);
-                if change.path.is_under(".diffmem") || self.on_disk(&change.path)?.is_none_or(is_ours) {
+        let was_behind = self.behind()?;
+        let has_moved = shown.as_ref().is_none_or(|shown| !shown.is_same(tip));
+        let mut due = if shown.is_some() { was_behind.clone() } else { Behind::new() };
+        for change in if has_moved { self.changes(shown.as_ref(), tip)? } else { Vec::new() } {
+            let found = self.on_disk(&change.path)?;
+            let is_ours = found.map_or(Ok(true), |found| self.is_ours(found))?;
+            if !is_editable(&change.path) {
+                if is_ours || change.path.is_under(".diffmem") {
                     self.put(&change.path, change.new)?;
                 }
+            } else if is_ours {
+                due.entry(change.path).or_insert(found.or(change.old));
+            } else if shown.is_none() || self.is_indexed(&change) {
+                // The person began from the new version: they committed it, or checked it out.
+                due.remove(&change.path);
+            } else {
+                due.entry(change.path).or_insert(change.old);
             }
-            self.mark(FILES_MARKER, tip)?;
         }
-        self.update_index(tip)
+        let mut behind = Behind::new();
+        for (path, base) in due {
+            let wanted = self.blob(tip, &path)?;
+            if base != wanted && self.on_disk(&path)? != wanted && !self.replace(&path, base, wanted)? {
+                behind.insert(path, base);
+            }
+        }
+        if behind != was_behind {
+            self.set_behind(&behind)?;
+        }
+        if has_moved { self.mark(FILES_MARKER, tip) } else { Ok(()) }
+    }
+
+    /// Content that git already holds is ours, even if a refresh that failed halfway left it. But git may well hold
+    /// an empty file, which is how many a save begins.
+    fn is_ours(&self, found: Blob) -> Result<bool> {
+        Ok(found != hash(b"")? && self.repo.odb()?.exists(found.0))
+    }
+
+    /// Puts `wanted` in the place of `expected`. `false` if a person has changed the file, or is writing it.
+    pub(super) fn replace(
+        &self,
+        path: &MemoryPath,
+        expected: Option<Blob>,
+        wanted: Option<Blob>,
+    ) -> Result<bool> {
+        let root = self.root();
+        let file = root.join(path.as_str());
+        let is_free = || -> Result<bool> {
+            Ok(match self.on_disk(path)? {
+                None => expected.is_none() || !is_renamed_aside(&file),
+                found => found == expected && !is_open_for_writing(&root, &file),
+            })
+        };
+        if !is_free()? {
+            return Ok(false);
+        }
+        let Some(wanted) = wanted else { return self.remove_file(path.as_str()).map(|()| true) };
+        let partial = self.write_partial(&file, wanted)?;
+        // Writing that took long enough for a save to begin.
+        if !is_free()? {
+            return remove_if_there(&partial).map(|()| false);
+        }
+        fs::rename(partial, file)?;
+        Ok(true)
+    }
+
+    pub(super) fn put_back_missing(&self, tip: &Snapshot) -> Result<()> {
+        for Change { path, new, .. } in self.changes(None, tip)? {
+            if self.on_disk(&path)?.is_none() {
+                self.put(&path, new)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn was_checked_out(&self) -> bool {
@@ -63,55 +131,6 @@ impl Branch<'_> {
 
     pub(super) fn marked(&self, marker: &str) -> Option<Snapshot> {
         self.snapshot(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
-    }
-
-    /// The Markdown files that a person changed, added or deleted. Only those touched after `since` are read.
-    ///
-    /// A worktree with no `profile` is taken to be damaged, not edited, and its missing files are put back.
-    pub fn hand_edits(
-        &self,
-        tip: &Snapshot,
-        since: Option<SystemTime>,
-        profile: &MemoryPath,
-    ) -> Result<Files> {
-        if self.store.shared.is_some() {
-            return Ok(Files::new());
-        }
-        let root = self.root();
-        self.clear_stale_lock(&root.join(CONSOLIDATOR_LOCK))?;
-        let mut expected = self.markdown_files(tip)?;
-        let mut edits = Files::new();
-        let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter();
-        for entry in entries
-            .filter_entry(|entry| is_open_to_edits(entry.depth(), &entry.file_name().to_string_lossy()))
-        {
-            let entry = entry.map_err(std::io::Error::from)?;
-            let Some(path) = relative(&root, entry.path()).filter(is_markdown) else { continue };
-            let known = expected.remove(&path);
-            let file = fs::symlink_metadata(entry.path())?;
-            let untouched = since.is_some_and(|since| changed_at(&file) + CLOCK_SLACK < since);
-            if !file.is_file() || file.len() > MAX_EDITED_BYTES || (untouched && known.is_some()) {
-                continue;
-            }
-            let bytes = fs::read(entry.path())?;
-            if bytes.is_empty() && known.is_some() && changed_at(&file) < self.store.opened {
-                // What a power cut leaves of a file that was not synced.
-                self.put(&path, known)?;
-            } else if Some(hash(&bytes)?) != known && !text::decode_leniently(&bytes).contains('\0') {
-                edits.insert(path, Some(bytes));
-            }
-        }
-        expected.retain(|path, _| fs::symlink_metadata(root.join(path.as_str())).is_err());
-        if expected.contains_key(profile) {
-            for file in self.changes(None, tip)? {
-                if self.on_disk(&file.path)?.is_none() {
-                    self.put(&file.path, file.new)?;
-                }
-            }
-        } else {
-            edits.extend(expected.into_keys().map(|path| (path, None)));
-        }
-        Ok(edits)
     }
 
     /// Those that people may edit.
@@ -135,8 +154,13 @@ impl Branch<'_> {
     /// Writes the four files that link a worktree. libgit2's own call opens every other worktree first.
     fn link(&self) -> Result<()> {
         let (root, admin) = (self.root(), self.admin());
+        // A worktree that was deleted begins again on its branch.
+        if !root.join(".git").exists() && self.why_away().is_some() {
+            remove_all(&admin)?;
+        }
+        let head = self.worktree_head().unwrap_or_else(|| format!("ref: {}", self.reference()));
         for (path, content) in [
-            (admin.join("HEAD"), format!("ref: {}\n", self.reference())),
+            (admin.join("HEAD"), format!("{head}\n")),
             (admin.join("commondir"), "../..\n".to_owned()),
             (admin.join("gitdir"), format!("{}\n", root.join(".git").display())),
             (root.join(".git"), format!("gitdir: {}\n", admin.display())),
@@ -153,7 +177,7 @@ impl Branch<'_> {
         Ok(())
     }
 
-    fn on_disk(&self, path: &MemoryPath) -> Result<Option<Blob>> {
+    pub(super) fn on_disk(&self, path: &MemoryPath) -> Result<Option<Blob>> {
         let path = self.root().join(path.as_str());
         match fs::symlink_metadata(&path) {
             Ok(file) if file.is_file() => hash(&fs::read(path)?).map(Some),
@@ -172,13 +196,17 @@ impl Branch<'_> {
 
     fn put(&self, path: &MemoryPath, blob: Option<Blob>) -> Result<()> {
         let Some(blob) = blob else { return self.remove_file(path.as_str()) };
+        let target = self.root().join(path.as_str());
+        Ok(fs::rename(self.write_partial(&target, blob)?, target)?)
+    }
+
+    /// It is then renamed to `target`, so that a crash never leaves half a file to be taken for an edit.
+    fn write_partial(&self, target: &Path, blob: Blob) -> Result<PathBuf> {
         let root = self.root();
-        let target = root.join(path.as_str());
-        // Renamed into place, so that a crash never leaves half a file to be taken for an edit.
         let partial = root.join(".diffmem-partial");
         fs::write(&partial, self.repo.find_blob(blob.0)?.content())?;
         fs::create_dir_all(target.parent().unwrap_or(&root))?;
-        Ok(fs::rename(partial, target)?)
+        Ok(partial)
     }
 }
 
@@ -192,11 +220,11 @@ pub fn is_editable(path: &MemoryPath) -> bool {
 }
 
 /// Transcripts are evidence, and hidden folders belong to git, to us or to an editor.
-fn is_open_to_edits(depth: usize, name: &str) -> bool {
+pub(super) fn is_open_to_edits(depth: usize, name: &str) -> bool {
     !name.starts_with('.') && (depth, name) != (1, crate::document::session::TRANSCRIPT_FOLDER)
 }
 
-fn is_markdown(path: &MemoryPath) -> bool {
+pub(super) fn is_markdown(path: &MemoryPath) -> bool {
     path.as_str().ends_with(".md")
 }
 
@@ -218,15 +246,4 @@ pub(super) fn remove_if_there(path: &Path) -> Result<()> {
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.into()),
         _ => Ok(()),
     }
-}
-
-/// On Unix this is the inode's change time, which copying a file with its old date still moves.
-fn changed_at(file: &Metadata) -> SystemTime {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32)
-    }
-    #[cfg(not(unix))]
-    file.modified().unwrap_or_else(|_| SystemTime::now())
 }

@@ -1,5 +1,8 @@
 //! People edit the worktree, and their edits are never overwritten.
 
+mod away;
+mod saving;
+
 use std::fs;
 
 use crate::support::*;
@@ -118,15 +121,6 @@ async fn writes_while_a_persons_git_holds_the_index_are_kept() {
     user.post("facts", json!({"content": "Four"})).await;
     assert_eq!(user.facts("").await, ["Keeps bees", "One", "Two", "Three", "Four"]);
     user.assert_sound();
-}
-
-#[tokio::test]
-async fn a_file_saved_in_an_older_encoding_is_read() {
-    let app = App::start(&[]);
-    let user = app.known_user("u").await;
-    fs::write(user.worktree().join("u.md"), b"# u\n\n- Runs a caf\xe9\n").unwrap();
-    user.post("facts", json!({"content": "Sings"})).await;
-    assert_holds(&user.profile(), "- Runs a café\n- Sings\n");
 }
 
 #[tokio::test]
