@@ -3,22 +3,25 @@
 //! It works in rounds, one at a time: fetch and join if that is due, then push. It forces a push only over history
 //! from before an erasure, so no other commit is lost on either side. No request waits for it, unless the request is to back up.
 
+mod destination;
 mod pace;
 mod standing;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use self::destination::Destination;
 use self::pace::Pace;
 use self::standing::Standings;
 pub use self::standing::{BackupHealth, UserBackup};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result, blocking, joined, lock};
 use crate::ids::UserId;
-use crate::store::{Era, Pushed, Remote, Replacement};
+use crate::store::{Era, Head, Heads, Pushed, Remote, Replacement};
 
 /// An empty server waits for its restore for as long as the remote is never silent for this long.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(5);
@@ -38,6 +41,8 @@ pub struct BackupSettings {
     /// Between fetches; `None` to fetch only at the start and when a push shows the need.
     pub interval: Option<Duration>,
     pub pushes_per_minute: u32,
+    pub allows_public: bool,
+    pub allows_other_project: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +62,7 @@ enum Round {
 pub struct Backup {
     catalog: Arc<Catalog>,
     pub remote: Remote,
+    destination: Destination,
     /// Held for a whole round.
     turn: tokio::sync::Mutex<()>,
     pace: Mutex<Pace>,
@@ -71,8 +77,13 @@ impl Backup {
         let (commits, pace) = (catalog.commits.subscribe(), Mutex::new(Pace::new(&settings)));
         let (progress, mut watched) = watch::channel(false);
         let (turn, standings) = Default::default();
-        let backup = Arc::new(Self { catalog, remote: settings.remote, turn, pace, standings, progress });
+        let destination = Destination::new(&settings);
+        let remote = settings.remote;
+        let backup = Arc::new(Self { catalog, remote, destination, turn, pace, standings, progress });
         let is_empty = backup.on_thread(|this| this.catalog.store.is_empty()).await?;
+        if is_empty {
+            backup.on_thread(|this| this.catalog.store.begin_restore()).await?;
+        }
         tokio::spawn(keep_up(Arc::downgrade(&backup), commits, watched.clone()));
         while is_empty && !*watched.borrow_and_update() {
             if timeout(RESTORE_PATIENCE, watched.changed()).await.is_err() {
@@ -98,6 +109,26 @@ impl Backup {
     pub async fn catch_up(self: &Arc<Self>, user: &UserId) -> bool {
         let round = timeout(ERASURE_PATIENCE, joined(tokio::spawn(self.clone().round(Round::Fetch)))).await;
         matches!(round, Ok(Ok(()))) && !lock(&self.standings).has_unmerged(user)
+    }
+
+    /// An erasure replaces the remote's branch, which may be all that is left of a memory that is not restored yet.
+    pub fn check_restored(&self) -> Result<()> {
+        if !self.catalog.store.is_restoring() {
+            return Ok(());
+        }
+        let why = self.health().last_error.unwrap_or_else(|| "the remote is slow to answer".into());
+        Err(Error::Backup(format!(
+            "nothing was erased, since this data folder has yet to be restored from the backup: {why}"
+        )))
+    }
+
+    /// For a remote that is a folder, what its owner has to do after an erasure. No host does it for them.
+    pub fn pruning_advice(&self) -> Option<String> {
+        let folder = self.remote.folder()?.display().to_string().replace('\'', r"'\''");
+        Some(format!(
+            "the backup's folder keeps the erased objects until it is pruned; stop the server, and run \
+             `git -C '{folder}' reflog expire --expire=now --all && git -C '{folder}' gc --prune=now`"
+        ))
     }
 
     /// Fails unless the remote's branches for the user now hold nothing from before their erasure.
@@ -190,9 +221,12 @@ impl Backup {
     /// Gives the remote's branches that are from before an erasure.
     fn take_in(&self) -> Result<Vec<Stale>> {
         let (store, alive) = (&self.catalog.store, || self.progress.send_modify(|_| {}));
+        self.destination.check_no_other_project(store)?;
+        alive();
         let fetched = store.fetch(&self.remote, &alive)?;
         // In this order, or a user whom another node deletes in between would be pushed again.
         store.follow_all()?;
+        let rescued = self.take_in_side_branches(&fetched.sides, &fetched.heads)?;
         let ours = store.heads()?;
         let (mut conflicts, mut withheld, mut stale) = (Vec::new(), Vec::new(), Vec::new());
         for (user, head) in fetched.heads.iter().filter(|(user, head)| ours.get(user) != Some(head)) {
@@ -201,7 +235,12 @@ impl Backup {
             if ours.contains_key(user) && matches!(has_news(), Ok(None)) {
                 continue;
             }
-            match self.catalog.pull(user, *head) {
+            let pulled = if rescued.contains(user) {
+                self.catalog.pull_keeping_both(user, *head)
+            } else {
+                self.catalog.pull(user, *head)
+            };
+            match pulled {
                 Ok(Era::Same) => tracing::info!(%user, "took in commits from the backup"),
                 Ok(Era::Before) => stale
                     .push((user.clone(), Replacement { branch: user.branch(), lease: *head, head: None })),
@@ -224,15 +263,44 @@ impl Backup {
         if !stale.is_empty() {
             store.owe_sweep()?;
         }
+        store.finish_restore()?;
         lock(&self.standings).fetched(fetched.heads.clone(), conflicts, withheld);
         self.progress.send_replace(true);
         Ok(stale)
+    }
+
+    /// Takes in what only a `diverged/` branch holds, as after the loss of the volume that pushed it. Gives its users.
+    fn take_in_side_branches(
+        &self,
+        sides: &[(UserId, String, Head)],
+        heads: &Heads,
+    ) -> Result<HashSet<UserId>> {
+        let mut rescued = HashSet::new();
+        for (user, _, side) in sides {
+            let branch = self.catalog.store.branch(user)?;
+            let take_in = || -> Result<bool> {
+                let ours = branch.tip()?.map(|tip| tip.head());
+                let theirs = heads.get(user).copied();
+                let is_current = branch.are_of_one_epoch(*side, theirs.unwrap_or(*side))?;
+                // A person may have merged it, and then their choices stand.
+                let is_news = branch.lead(*side, ours)?.is_some() && branch.lead(*side, theirs)?.is_some();
+                Ok(is_current && is_news && self.catalog.pull_keeping_both(user, *side)? == Era::Same)
+            };
+            match take_in() {
+                Ok(true) => drop(rescued.insert(user.clone())),
+                Ok(false) => {}
+                Err(error) => tracing::warn!(%user, cause = error.code(), "a side branch cannot be taken in"),
+            }
+            self.progress.send_modify(|_| {});
+        }
+        Ok(rescued)
     }
 
     /// Sets each user's branch to ours, and removes the rest. `false` if one has moved since the fetch.
     async fn replace(self: &Arc<Self>, mut stale: Vec<Stale>) -> Result<bool> {
         self.take_turn_to_push().await;
         self.on_thread(move |this| {
+            this.destination.check_private()?;
             let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
             let send = |stale: &[Stale]| {
                 store.push_leased(&this.remote, &Vec::from_iter(stale.iter().map(|it| it.1.clone())), true)
@@ -282,7 +350,12 @@ impl Backup {
             let standings = lock(&this.standings).clone();
             Ok(standings.batches(store, heads, retries))
         });
-        for batch in batches.await? {
+        let batches = batches.await?;
+        // Also with nothing to send, so that a remote that shows all it has does not pass for sound.
+        if round != Round::Last || !batches.is_empty() {
+            self.on_thread(|this| this.destination.check_private()).await?;
+        }
+        for batch in batches {
             if round != Round::Last {
                 self.take_turn_to_push().await;
             }

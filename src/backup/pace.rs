@@ -114,7 +114,13 @@ mod tests {
     fn pace() -> Pace {
         let remote =
             Remote { url: String::new(), user: None, token: None, purpose: crate::store::Purpose::Backup };
-        let mut pace = Pace::new(&BackupSettings { remote, interval: None, pushes_per_minute: 6 });
+        let mut pace = Pace::new(&BackupSettings {
+            remote,
+            interval: None,
+            pushes_per_minute: 6,
+            allows_public: false,
+            allows_other_project: false,
+        });
         pace.end_round(true, false);
         pace
     }

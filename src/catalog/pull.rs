@@ -1,16 +1,18 @@
 //! Taking in what was committed elsewhere: on the backup remote, or in a worktree that nobody has read since.
 
-use std::collections::HashSet;
+mod appending;
+mod clashes;
+mod joining;
+mod settling;
 
-use super::{Catalog, Draft, SWAP_ATTEMPTS, Successor, keeps_changing};
-use crate::document::entity::Entity;
-use crate::document::index::INDEX_FILE;
-use crate::document::tasks::FOLLOWUPS_FILE;
-use crate::document::timeline;
+use std::sync::Arc;
+
+use self::joining::Joining;
+use self::settling::OnConflict;
+use super::{Catalog, SWAP_ATTEMPTS, Successor, View, keeps_changing};
 use crate::error::{Error, Result, lock};
-use crate::ids::{MemoryPath, UserId};
-use crate::ontology::GUIDE_FILE;
-use crate::store::{Era, Head, STATE_FILE};
+use crate::ids::UserId;
+use crate::store::{Era, Head, Snapshot};
 
 impl Catalog {
     /// Brings the remote's commits into the user's branch, which is created if there is none. It blocks.
@@ -18,6 +20,15 @@ impl Catalog {
     /// If the two sides conflict, or the result could not be read, that is the error and none is taken in.
     /// Histories from two sides of an erasure are never joined: then the era says which is the older.
     pub fn pull(&self, user: &UserId, theirs: Head) -> Result<Era> {
+        self.pull_with(user, theirs, OnConflict::Stop)
+    }
+
+    /// The same, but a line that both sides changed is kept in both forms.
+    pub fn pull_keeping_both(&self, user: &UserId, theirs: Head) -> Result<Era> {
+        self.pull_with(user, theirs, OnConflict::KeepBoth)
+    }
+
+    fn pull_with(&self, user: &UserId, theirs: Head, on_conflict: OnConflict) -> Result<Era> {
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
         let branch = self.store.branch_to_write(user)?;
@@ -26,6 +37,7 @@ impl Catalog {
             if branch.is_placeholder(theirs)? {
                 return Ok(if view.snapshot.is_some() { Era::Before } else { Era::Same });
             }
+            let mut ours = view.clone();
             match branch.era(user, theirs)? {
                 Era::Same => {}
                 // Ours is an old copy, such as a volume's snapshot, with nothing in it from after the erasure.
@@ -36,34 +48,29 @@ impl Catalog {
                     }
                     continue;
                 }
+                // Ours was begun on an empty volume after their erasure, so it is no copy of what that erased.
+                Era::After(epoch) if branch.start_of(view.tip()?)?.unsigned_abs() > epoch => {
+                    let renewed = branch.with_epoch_of(view.tip()?, theirs)?;
+                    ours = Arc::new(view.advanced(&branch, renewed)?);
+                }
                 other => return Ok(other),
             }
-            let mut draft = Draft::new(view.clone(), self.now());
-            draft.describe("merge", "Merge edits from the backup");
             let mut transaction = branch.transaction(view.snapshot.clone(), self.now());
-            let conflicts = transaction.pull(theirs, &draft.commit, settle)?;
+            transaction.go_on_from(ours.snapshot.clone());
+            let joining = Joining { branch: &branch, ours, on_conflict, now: self.now() };
+            let conflicts = joining.join(&mut transaction, theirs)?;
             if !conflicts.is_empty() {
                 // Staged edits that it published stay so, or a person would have no side of ours to merge.
-                self.land(&branch, &slot, &view, &transaction)?;
+                if transaction.head().is_some_and(|head| head.staged().next().is_none()) {
+                    let mut publishing = branch.transaction(view.snapshot.clone(), self.now());
+                    publishing.publish(None)?;
+                    self.land(&branch, &slot, &view, &publishing)?;
+                }
                 return Err(Error::Conflict(format!("both sides changed {}", conflicts.join(", "))));
             }
-            let state = transaction
-                .head()
-                .map(|head| branch.read(head, &MemoryPath::known(STATE_FILE)))
-                .transpose()?;
-            if view.has_state && state.flatten().is_none() {
-                return Err(Error::Conflict(format!("the remote has deleted {STATE_FILE}")));
-            }
-            let is_merge = transaction
-                .head()
-                .is_some_and(|head| head.id() != theirs.id() && head.staged().next().is_none());
-            if is_merge && let Some(mut draft) = self.draft_after(&branch, &view, &transaction)? {
-                draft.describe("merge", "Bring the index up to date");
-                draft.render_listings();
-                draft.write_to(&mut transaction)?;
-            }
             // A restored memory is parsed on first use, so that a restore costs no more than the download.
-            if view.snapshot.is_none() {
+            // A side branch is parsed at once, or a damaged one would keep the user's own branch out.
+            if view.snapshot.is_none() && on_conflict == OnConflict::Stop {
                 if transaction.finish()? {
                     return Ok(Era::Same);
                 }
@@ -72,6 +79,21 @@ impl Catalog {
             }
         }
         Err(keeps_changing(user))
+    }
+
+    /// In a cluster, has the store join a node's history with the remote's where the two have parted.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster calls it"))]
+    pub fn join_parted_histories(&self) {
+        let (ontology, clock) = (self.ontology.clone(), self.clock.clone());
+        self.store.on_parting(Box::new(move |branch, user, ours, theirs| {
+            let empty = View::empty(user.clone(), ontology.clone());
+            let view = Arc::new(empty.advanced(branch, branch.snapshot_of(ours)?)?);
+            let mut transaction = branch.transaction(view.snapshot.clone(), clock());
+            let joining = Joining { branch, ours: view, on_conflict: OnConflict::KeepBoth, now: clock() };
+            let conflicts = joining.join(&mut transaction, theirs)?;
+            let joined = transaction.head().filter(|_| conflicts.is_empty()).map(Snapshot::head);
+            joined.ok_or_else(|| Error::Conflict(format!("both sides changed {}", conflicts.join(", "))))
+        }));
     }
 
     /// Commits the edits in every user's worktree. Trouble with one worktree does not stop it.
@@ -99,31 +121,4 @@ impl Catalog {
         }
         Ok(())
     }
-}
-
-/// The index is generated, and a ledger is a set of events. Any other conflict needs a person, unless nothing was
-/// edited twice: a user who was created again while the restore was failing has two memories, and both are true.
-fn settle(path: &MemoryPath, common: Option<&str>, ours: &str, theirs: &str) -> Option<String> {
-    match path.as_str() {
-        INDEX_FILE => Some(ours.to_owned()),
-        _ if Entity::of_ledger(path).is_some() => {
-            Some(united_events(common.unwrap_or_default(), ours, theirs))
-        }
-        name if common.is_some() || !name.ends_with(".md") => None,
-        GUIDE_FILE | FOLLOWUPS_FILE => Some(theirs.to_owned()),
-        _ if path.is_under(timeline::FOLDER) => Some(format!("{}\n\n{ours}", theirs.trim_end())),
-        _ => {
-            let mut entity = Entity::open(path.clone(), Some(theirs), "");
-            entity.absorb(Entity::open(path.clone(), Some(ours), ""));
-            Some(entity.file.render())
-        }
-    }
-}
-
-fn united_events(common: &str, ours: &str, theirs: &str) -> String {
-    let [in_common, in_ours, in_theirs] =
-        [common, ours, theirs].map(|text| text.lines().collect::<HashSet<_>>());
-    let kept = theirs.lines().filter(|line| in_ours.contains(line) || !in_common.contains(line));
-    let added = ours.lines().filter(|line| !in_theirs.contains(line) && !in_common.contains(line));
-    kept.chain(added).flat_map(|line| [line, "\n"]).collect()
 }

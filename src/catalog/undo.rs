@@ -82,9 +82,9 @@ impl<'a> Undoing<'a> {
             event.witness.session.as_ref() == Some(id) || ops.contains(&event.witness.op)
         });
         let (commits, undone) = (self.history.commits()?, self.history.undone()?);
-        for (at, commit) in
-            commits.iter().enumerate().filter(|(_, commit)| commit.session().as_ref() == Some(id))
-        {
+        let own =
+            commits.iter().enumerate().filter(|(_, commit)| self.session_of(commit).as_ref() == Some(id));
+        for (at, commit) in own.collect::<Vec<_>>() {
             if commit.operation() != Some("undo") && !undone.contains(commit.op()) {
                 self.draft.commit.undoes.push(commit.op().to_owned());
                 if !commit.parents.is_empty() {
@@ -113,7 +113,7 @@ impl<'a> Undoing<'a> {
         let (commit, operation) = (&commits[at], commits[at].operation());
         let refuse =
             |why: &str| Err(Error::Conflict(format!("Commit {} cannot be undone: {why}", commit.id)));
-        if let Some(id) = commit.session().filter(|id| self.stands_for_session(commit, id)) {
+        if let Some(id) = self.session_of(commit).filter(|id| self.stands_for_session(commit, id)) {
             return self.session(&id);
         }
         if operation == Some("transcript") && commit.session().is_none() {
@@ -160,6 +160,18 @@ impl<'a> Undoing<'a> {
             self.draft.commit.session = None;
         }
         Ok(())
+    }
+
+    /// A session that a merge renamed has its old id in its commits, and their operations in its outcome.
+    fn session_of(&self, commit: &Revision) -> Option<SessionId> {
+        let named = commit.session()?;
+        let prefix = format!("{named}.");
+        let later = self.draft.outcomes.range(named.clone()..).map(|(_, outcome)| outcome);
+        let renamed = later
+            .take_while(|outcome| outcome.session_id.as_str().starts_with(named.as_str()))
+            .filter(|outcome| outcome.session_id.as_str().starts_with(&prefix))
+            .find(|outcome| outcome.operations.iter().any(|op| op == commit.op()));
+        Some(renamed.map_or(named, |outcome| outcome.session_id.clone()))
     }
 
     /// A transcript's commit does, and so does the one commit that distilled a session.

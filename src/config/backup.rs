@@ -29,14 +29,11 @@ impl Vars {
                 ));
             }
         };
-        if !is_asked_for && ["GITHUB_REPO_URL", "GITHUB_TOKEN"].iter().any(|name| self.get(name).is_none()) {
-            return Ok(None);
-        }
-        let usable = |remote: &Remote| remote.token.is_some() || remote.url.starts_with("file:");
-        let Some(remote) = self.remote(Purpose::Backup)?.filter(usable) else {
-            warnings.push(
-                "BACKUP_BACKEND=github needs GITHUB_REPO_URL and GITHUB_TOKEN, so there is no backup".into(),
-            );
+        // An address alone asks for a backup. One that lacks its token then fails in plain view.
+        let Some(remote) = self.remote(Purpose::Backup)? else {
+            if is_asked_for {
+                warnings.push("BACKUP_BACKEND=github needs GITHUB_REPO_URL, so there is no backup".into());
+            }
             return Ok(None);
         };
         let has_own = self.get("BACKUP_INTERVAL_MINUTES").is_some();
@@ -49,6 +46,8 @@ impl Vars {
             remote,
             interval,
             pushes_per_minute: self.number("BACKUP_PUSHES_PER_MINUTE", PUSHES_PER_MINUTE, 1..=6000)? as u32,
+            allows_public: self.flag("BACKUP_ALLOW_PUBLIC")? == Some(true),
+            allows_other_project: self.flag("BACKUP_ALLOW_OTHER_PROJECT")? == Some(true),
         }))
     }
 
@@ -77,15 +76,16 @@ mod tests {
     }
 
     #[test]
-    fn an_address_and_a_token_ask_for_a_backup() {
+    fn an_address_asks_for_a_backup() {
         let (url, token) = (("GITHUB_REPO_URL", "https://git.example/a/b"), ("GITHUB_TOKEN", "t"));
         let github = ("BACKUP_BACKEND", "GitHub");
         assert!(config(&[url, token]).backup.is_some());
         assert!(config(&[github, ("GITHUB_REPO_URL", "file:///b.git")]).backup.is_some());
         assert!(config(&[url, token, ("BACKUP_BACKEND", "none")]).backup.is_none());
         assert!(config(&[token]).backup.is_none());
-        let halfway = config(&[github, url]);
-        assert!(halfway.backup.is_none() && halfway.warnings[0].contains("GITHUB_TOKEN"));
+        assert!(config(&[url]).backup.is_some());
+        let halfway = config(&[github, token]);
+        assert!(halfway.backup.is_none() && halfway.warnings[0].contains("GITHUB_REPO_URL"));
 
         let minutes = |name, value| {
             config(&[url, token, (name, value)]).backup.unwrap().interval.map(|time| time.as_secs() / 60)

@@ -92,6 +92,7 @@ impl Erasing {
             None => false,
         };
         if !asked.dry_run {
+            self.backup.as_ref().map(|backup| backup.check_restored()).transpose()?;
             let (wanted, reader) = (asked.clone(), catalog.clone());
             let found =
                 catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
@@ -148,6 +149,7 @@ impl Erasing {
             let trouble = backup.follow_erasure(user).await.err();
             erased.backup = if trouble.is_some() { BackupErasure::Pending } else { done };
             erased.warnings.extend(trouble.map(|error| error.to_string()));
+            erased.warnings.extend(backup.pruning_advice());
         }
         let (snapshots, user) = (self.snapshots.clone(), user.clone());
         blocking(move || drop_traces(&snapshots, &user).and_then(|()| snapshots.catalog.store.sweep()))

@@ -16,6 +16,7 @@ use crate::ids::{UserId, random_id};
 
 /// The remote also refuses a push while another holds the branch's lock.
 const PAUSES_AFTER_REFUSALS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
+const JOIN_ATTEMPTS: usize = 4;
 
 impl Branch<'_> {
     /// Brings the branch to where the remote has it now. It must have been opened for writing.
@@ -57,16 +58,41 @@ impl Branch<'_> {
         if self.descends(theirs, ours)? && is_same_epoch {
             return self.set(theirs);
         }
-        if let Some((user, listener)) = self.user_of(ours).zip(shared.listener.get()) {
-            if is_same_epoch && theirs.is_some() {
-                tracing::warn!(%user, "the remote's branch was replaced from outside; this node's copy is dropped");
+        if is_same_epoch
+            && let (Some(user), Some(ours), Some(theirs)) = (self.user_of(ours), ours, theirs)
+            && !self.brings_older(ours, theirs)?
+        {
+            // It stays as it is until they can be joined, and must not hold up the other users.
+            if let Err(error) = self.rejoin(shared, &user, ours, theirs) {
+                tracing::error!(%user, %error, "the remote's branch has parted from this node's, and cannot be joined");
             }
+            return Ok(());
+        }
+        if let Some((user, listener)) = self.user_of(ours).zip(shared.listener.get()) {
             listener(&user, theirs.is_none())?;
         }
         self.store.owe_sweep()?;
         self.set(theirs)?;
         // A sweep that began in between has not seen it.
         self.store.owe_sweep()
+    }
+
+    /// The remote lost commits that we have, and another node has written on top since. Both sides were acknowledged.
+    fn rejoin(&self, shared: &Shared, user: &UserId, ours: Oid, mut theirs: Oid) -> Result<()> {
+        let Some(join) = shared.joiner.get() else { return Ok(()) };
+        for _ in 0..JOIN_ATTEMPTS {
+            let joined = join(self, user, Head(ours), Head(theirs))?.0;
+            if joined == theirs || self.send(shared, Some(theirs), Some(joined))? {
+                tracing::warn!(%user, "the remote had lost commits and gained others; both are kept");
+                return self.set(Some(joined));
+            }
+            match self.download(shared)? {
+                Some(newer) if self.descends(Some(newer), Some(theirs))? => theirs = newer,
+                // An erasure or a deletion came in between, which the next look follows.
+                _ => return Ok(()),
+            }
+        }
+        Err(Error::Cluster("a branch keeps moving; try again".into()))
     }
 
     /// Whether the remote has erased history again, from an old clone; or has lost commits, to an old snapshot.

@@ -5,14 +5,12 @@ use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 
 use super::snapshot::Blob;
 use super::transaction::signature;
-use super::{Branch, Commit, Head, Snapshot, Transaction, found};
+use super::{Branch, Commit, Files, Head, Reader, Reviser, STATE_FILE, Snapshot, Transaction, found};
 use crate::error::Result;
 use crate::ids::{MemoryPath, UserId};
 
 /// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
-///
-/// There is no common text if the two histories share no commit.
-pub type Settle = fn(&MemoryPath, Option<&str>, &str, &str) -> Option<String>;
+pub type Settle<'a> = &'a dyn Fn(&MemoryPath, &str, &str, &str) -> Option<String>;
 
 /// The commits that one side has and the other lacks.
 pub struct Lead {
@@ -79,6 +77,35 @@ impl Branch<'_> {
         Ok(self.repo.find_commit(snapshot.commit)?.time().seconds())
     }
 
+    /// When the oldest commit that leads to it was made, in seconds.
+    pub fn start_of(&self, snapshot: &Snapshot) -> Result<i64> {
+        let mut walk = self.repo.revwalk()?;
+        walk.push(snapshot.commit)?;
+        let mut oldest = i64::MAX;
+        for commit in walk {
+            oldest = oldest.min(self.repo.find_commit(commit?)?.time().seconds());
+        }
+        Ok(oldest)
+    }
+
+    /// The newest commit that both histories have.
+    pub fn common(&self, ours: &Snapshot, theirs: &Snapshot) -> Result<Option<Snapshot>> {
+        let commit = found(self.repo.merge_base(ours.commit, theirs.commit))?;
+        commit.map(|commit| self.snapshot(commit)).transpose()
+    }
+
+    /// Whether the two have been through the same erasures, and neither stands for a deleted user.
+    pub fn are_of_one_epoch(&self, one: Head, other: Head) -> Result<bool> {
+        let is_deleted = self.is_placeholder(one)? || self.is_placeholder(other)?;
+        Ok(!is_deleted && self.epoch_of(one.0)? == self.epoch_of(other.0)?)
+    }
+
+    /// Our commits, made anew at their epoch. It is for a history that began after their last erasure.
+    pub fn with_epoch_of(&self, ours: &Snapshot, theirs: Head) -> Result<Snapshot> {
+        let state = self.file_at(theirs.0, STATE_FILE)?.map(|file| self.bytes(Blob(file))).transpose()?;
+        Ok(self.rewrite(ours, &WithState(state))?.tip)
+    }
+
     /// What `ours` has over `theirs`, if anything.
     pub fn lead(&self, ours: Head, theirs: Option<Head>) -> Result<Option<Lead>> {
         let mut walk = self.repo.revwalk()?;
@@ -92,14 +119,39 @@ impl Branch<'_> {
     }
 }
 
+impl Snapshot {
+    pub fn head(&self) -> Head {
+        Head(self.commit)
+    }
+
+    /// Whether it has a staged commit that the earlier one lacks.
+    pub fn has_staged_since(&self, earlier: Option<&Self>) -> bool {
+        let known = earlier.map_or(&[][..], |earlier| &earlier.layers);
+        self.layers.iter().any(|layer| known.iter().all(|old| old.commit.op != layer.commit.op))
+    }
+}
+
+/// Puts this state file into every commit, and changes nothing else.
+struct WithState(Option<Vec<u8>>);
+
+impl Reviser for WithState {
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
+        let content = if path.as_str() == STATE_FILE { self.0.clone() } else { read(path)? };
+        Ok(Files::from([(path.clone(), content)]))
+    }
+}
+
 impl Transaction<'_> {
+    /// Builds on another history than the one that it began at, and will replace.
+    pub fn go_on_from(&mut self, head: Option<Snapshot>) {
+        self.head = head;
+    }
+
     /// Takes in their commits, with a merge if need be. Or gives the files in conflict, and takes in none.
     pub fn pull(&mut self, theirs: Head, merge: &Commit, settle: Settle) -> Result<Vec<String>> {
         let (branch, theirs) = (self.branch, self.branch.snapshot(theirs.0)?);
         let repo = &branch.repo;
-        let common =
-            self.head().map(|ours| found(repo.merge_base(ours.commit, theirs.commit))).transpose()?;
-        let common = common.flatten().map(|commit| branch.snapshot(commit)).transpose()?;
+        let common = self.head().map(|ours| branch.common(ours, &theirs)).transpose()?.flatten();
         if common.as_ref().is_some_and(|common| common.is_same(&theirs)) {
             return Ok(Vec::new());
         }
@@ -134,9 +186,8 @@ impl Transaction<'_> {
                 entry.as_ref().map_or(Ok(String::new()), |entry| branch.text(Blob(entry.id)))
             };
             let [before, ours, theirs] = [text(&entries[0])?, text(&entries[1])?, text(&entries[2])?];
-            let before = common.as_ref().map(|_| before.as_str());
             let path = MemoryPath::new(&name).ok();
-            match path.and_then(|path| Some((settle(&path, before, &ours, &theirs)?, path))) {
+            match path.and_then(|path| Some((settle(&path, &before, &ours, &theirs)?, path))) {
                 Some((text, path)) => {
                     index.conflict_remove(name.as_ref())?;
                     index.add(&index_entry(&path, Blob(repo.blob(text.as_bytes())?)))?;

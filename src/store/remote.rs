@@ -1,5 +1,8 @@
 //! Fetching from and pushing to a remote. Nothing about it is written to disk: no address, token or ref.
 
+mod inspection;
+mod restoring;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::MutexGuard;
@@ -244,10 +247,11 @@ impl Remote {
             Some(token) => {
                 Cred::userpass_plaintext(self.user.as_deref().unwrap_or("x-access-token"), token.expose())
             }
-            None => Err(git2::Error::from_str(&format!(
-                "the remote refused the token ({})",
-                self.purpose.variables()[1]
-            ))),
+            None => {
+                let why =
+                    if self.token.is_some() { "refused the token" } else { "wants a token, and none is set" };
+                Err(git2::Error::from_str(&format!("the remote {why} ({})", self.purpose.variables()[1])))
+            }
         });
         callbacks
     }

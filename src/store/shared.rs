@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use git2::{Oid, Repository};
 
 use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
-use super::{Remote, Store, USER_REFS};
+use super::{Branch, Head, Remote, Store, USER_REFS};
 use crate::error::{Error, Result, lock};
 use crate::ids::{UserId, random_id};
 
@@ -27,6 +27,8 @@ type Refs = BTreeMap<String, Oid>;
 type Listing = (Instant, Result<Arc<Refs>, String>);
 /// Is told of a user whose history was erased on another node, and whether they were deleted.
 pub type ErasureListener = Box<dyn Fn(&UserId, bool) -> Result<()> + Send + Sync>;
+/// Given our history of a user and the remote's, makes a commit that descends from both.
+pub type Joiner = Box<dyn Fn(&Branch, &UserId, Head, Head) -> Result<Head> + Send + Sync>;
 
 pub(super) struct Shared {
     pub remote: Remote,
@@ -36,6 +38,7 @@ pub(super) struct Shared {
     pub moving: Stripes,
     pub editing: Stripes,
     pub listener: OnceLock<ErasureListener>,
+    pub joiner: OnceLock<Joiner>,
 }
 
 /// A fixed number of locks for any number of names.
@@ -53,8 +56,8 @@ impl Stripes {
 
 impl Shared {
     pub fn new(remote: Remote) -> Self {
-        let (id, listing, listener) = Default::default();
-        Self { remote, id, listing, moving: Stripes::new(), editing: Stripes::new(), listener }
+        let (id, listing, listener, joiner) = Default::default();
+        Self { remote, id, listing, moving: Stripes::new(), editing: Stripes::new(), listener, joiner }
     }
 
     /// The remote's refs as they are now. Callers who wait together share one request.
@@ -140,6 +143,11 @@ impl Store {
     /// The listener runs before the branch moves, so a crash cannot skip it.
     pub fn on_erasure_elsewhere(&self, listener: ErasureListener) {
         self.shared.as_ref().map(|shared| shared.listener.set(listener));
+    }
+
+    /// The joiner runs while the branch is locked, so it must take no lock of its own.
+    pub fn on_parting(&self, joiner: Joiner) {
+        self.shared.as_ref().map(|shared| shared.joiner.set(joiner));
     }
 
     /// Brings every branch to where the remote has it, and says whether a user's has moved.

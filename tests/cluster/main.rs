@@ -5,6 +5,7 @@
 mod erasure;
 mod failures;
 mod moving;
+mod rewinding;
 mod sharing;
 mod site;
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]

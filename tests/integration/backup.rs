@@ -1,5 +1,8 @@
 //! Backup and restore, against a real git server. It runs on other threads, since a start waits for it.
 
+mod destination;
+mod joining;
+
 use reqwest::Method;
 
 use crate::support::*;

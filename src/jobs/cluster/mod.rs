@@ -64,6 +64,7 @@ impl Cluster {
         settings: &ClusterSettings,
         runner: Runner,
     ) -> Result<Arc<Self>> {
+        catalog.join_parted_histories();
         let queue = format!("diffmem-{}", catalog.store.cluster_id().unwrap_or_default());
         let cluster = Arc::new(Self {
             catalog,

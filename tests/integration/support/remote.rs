@@ -23,6 +23,8 @@ pub enum Mood {
     Down,
     /// Holds every request until the mood changes.
     Slow,
+    /// Wants the token for a push alone.
+    Public,
 }
 
 /// The end of a request's address, and what happens just before the next such request is answered.
@@ -57,9 +59,12 @@ impl Remote {
             let mood =
                 mood.clone().wait_for(|mood| *mood != Mood::Slow).await.map_or(Mood::Down, |mood| *mood);
             let expected = base64::prelude::BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
+            let is_open = mood == Mood::Public && uri.to_string().ends_with("git-upload-pack");
             if mood == Mood::Down {
                 return StatusCode::SERVICE_UNAVAILABLE.into_response();
-            } else if headers.get("authorization").is_none_or(|given| *given != format!("Basic {expected}")) {
+            } else if !is_open
+                && headers.get("authorization").is_none_or(|given| *given != format!("Basic {expected}"))
+            {
                 return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"git\"")])
                     .into_response();
             }
