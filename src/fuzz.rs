@@ -14,7 +14,7 @@ use crate::document::session::{Record, Session};
 use crate::ids::MemoryPath;
 use crate::model::lenient;
 use crate::writer::replies::{Identified, Updates};
-use crate::{Config, Conversation, Memory, Message, NewFact, Role, SessionId, UserId};
+use crate::{Config, Conversation, Memory, Message, NewFact, Question, Role, SessionId, UserId};
 
 const SPLINTERS: &[&str] = &[
     "\n",
@@ -199,5 +199,8 @@ fn any_command_line_ends_with_an_exit_code_and_changes_nothing() {
         let ran = runtime.block_on(memory.run_command(&user, line, at)).unwrap();
         assert!(ran.output.contains(&format!("[exit:{} |", ran.exit_code)), "{}", ran.output);
     });
-    assert_eq!(add(Some("Rolf"), "Bakes"), last);
+    assert_eq!(
+        runtime.block_on(memory.retrieve(&user, Question::new("Rolf"))).ok().map(|it| it.commit),
+        last
+    );
 }

@@ -10,6 +10,7 @@ from urllib.parse import quote as escape
 Json = dict[str, Any]
 Messages = Sequence[Mapping[str, Any]]
 Day = date | str
+Reason = Literal["changed", "ended", "wrong", "withdrawn", "reworded"]
 Reply = TypeVar("Reply")
 
 
@@ -70,19 +71,20 @@ class Routes(ABC, Generic[Reply]):
         type: str | None = None,
         section: str | None = None,
         replaces: str | None = None,
+        reason: Reason | None = None,
         quote: str | None = None,
         session_id: str | None = None,
         source: str | None = None,
         date: Day | None = None,
     ) -> Reply:
         """Stores a fact as it is, about the user or about `entity`."""
-        place = given(entity=entity, type=type, section=section, replaces=replaces)
+        place = given(entity=entity, type=type, section=section, replaces=replaces, reason=reason)
         grounds = given(quote=quote, session_id=session_id, source=source, date=date)
         return self.request("POST", "facts", {"content": content} | place | grounds)
 
-    def retract(self, fact_id: str) -> Reply:
-        """Takes a fact back. History keeps it."""
-        return self.request("DELETE", f"facts/{part(fact_id)}")
+    def retract(self, fact_id: str, *, reason: Reason | None = None) -> Reply:
+        """Takes a fact back, by default as `withdrawn`. History keeps it."""
+        return self.request("DELETE", f"facts/{part(fact_id)}", reason=reason)
 
     def explain(self, fact_id: str) -> Reply:
         """A fact with its quote in the transcript, and the facts before and after it."""

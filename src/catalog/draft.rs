@@ -11,8 +11,6 @@ use super::indexed::IndexedEntity;
 use super::view::{FORMAT, State, View};
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Source, Witness};
-use crate::document::revision::follow_moves;
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
 use crate::document::{index, tasks, timeline};
 use crate::error::Result;
@@ -206,28 +204,17 @@ impl Draft {
     /// Takes files as a person left them in the worktree, byte for byte, and dates what they committed themselves.
     pub fn take_hand_edits(&mut self, edits: Files) {
         self.describe("edit", "Edit by hand |");
-        let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
         let committed = self.entities.values().filter(|entity| entity.has_unsaved_events());
         let mut texts: BTreeMap<_, _> = committed
             .map(|entity| (entity.path.clone(), entity.exists.then(|| entity.file.render())))
             .collect();
-        for (path, bytes) in edits.iter().filter(|(path, _)| self.is_entity(path)) {
+        for (path, bytes) in edits.iter().filter(|(path, _)| self.is_entity(path) || self.is_note(path)) {
             texts.insert(
                 path.clone(),
                 bytes.as_deref().map(|bytes| text::decode_leniently(bytes).into_owned()),
             );
         }
-        let (texts, mut entities) = (Vec::from_iter(texts), BTreeMap::new());
-        for (path, _) in &texts {
-            let mut entity = self.entity_or_blank(path);
-            entity.ledger = entity.saved_ledger();
-            entities.insert(path.clone(), entity);
-        }
-        follow_moves(&mut entities, &texts);
-        for (mut entity, (_, text)) in entities.into_values().zip(&texts) {
-            entity.rewrite(text.as_deref(), |_| witness.clone());
-            self.put_ledger(entity);
-        }
+        self.record_hand_edits(texts);
         self.files.extend(edits);
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::document::descriptor::CUE_KEYS;
 use crate::document::entity::Entity;
@@ -12,6 +12,7 @@ use crate::document::names::name_key;
 use crate::document::session::Session;
 use crate::document::timeline::Entry;
 use crate::document::turn::{RECALL_OPEN, Role, Turn};
+use crate::error::lock;
 use crate::search::{Manner, Segment};
 use crate::text;
 
@@ -105,6 +106,8 @@ pub struct IndexedSession {
     session: Session,
     passages: OnceLock<Vec<Passage>>,
     segment: OnceLock<Segment>,
+    /// See [`Self::redacted`].
+    redacted: Mutex<Option<(u64, Option<Arc<Self>>)>>,
     /// The folded names of the named people who speak.
     pub people: Vec<String>,
 }
@@ -123,7 +126,21 @@ pub struct Passage {
 impl IndexedSession {
     pub fn new(session: Session) -> Self {
         let people: BTreeSet<String> = session.turns.iter().filter_map(person).collect();
-        Self { session, passages: OnceLock::new(), segment: OnceLock::new(), people: Vec::from_iter(people) }
+        Self {
+            session,
+            passages: OnceLock::new(),
+            segment: OnceLock::new(),
+            redacted: Mutex::default(),
+            people: Vec::from_iter(people),
+        }
+    }
+
+    /// The session as `redact` leaves it, if that changes it. The result is kept while `fingerprint` stays the same.
+    pub fn redacted(&self, fingerprint: u64, redact: impl FnOnce() -> Option<Session>) -> Option<Arc<Self>> {
+        let mut kept = lock(&self.redacted);
+        kept.take_if(|(known, _)| *known != fingerprint);
+        let make = || (fingerprint, redact().map(|session| Arc::new(Self::new(session))));
+        kept.get_or_insert_with(make).1.clone()
     }
 
     /// System turns, and memory that was recalled into the conversation, are left out.

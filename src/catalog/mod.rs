@@ -5,15 +5,19 @@
 
 mod adoption;
 mod draft;
+mod edited_facts;
 mod hand_edits;
 mod indexed;
 mod notebook;
 mod past;
 mod pull;
 mod replace;
+mod rewording;
 mod stored_ids;
+mod topics;
 mod undo;
 mod view;
+mod withdrawals;
 mod written;
 
 use std::collections::HashMap;
@@ -31,6 +35,7 @@ pub use self::notebook::Notebook;
 pub use self::replace::Successor;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::view::{SessionState, Talk, View, read_entity};
+pub use self::withdrawals::LineFilter;
 pub use self::written::Written;
 use crate::config::Config;
 use crate::dates::Clock;

@@ -1,6 +1,6 @@
 //! One state of a user's memory, parsed. A newer view shares every unchanged file with the one before it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use chrono::NaiveDate;
@@ -8,9 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use super::withdrawals::Withdrawals;
 use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
-use crate::document::ledger::Fact;
+use crate::document::ledger::{Fact, fact_key};
 use crate::document::names::{file_stem, name_key};
 use crate::document::session::{Outcome, Record, Session, Withdrawal};
 use crate::document::traces::{TRACES_FILE, Traces};
@@ -19,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::ontology::{EntityType, GUIDE_FILE, Ontology};
 use crate::search::{Distinctiveness, distinctiveness};
-use crate::store::{Branch, STATE_FILE, Snapshot};
+use crate::store::{Branch, STATE_FILE, Snapshot, is_editable};
 use crate::text;
 
 pub const FORMAT: u32 = 1;
@@ -66,8 +67,11 @@ pub struct View {
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
-    /// Made on first use, and shared until a session changes.
+    /// Made on first use, and shared until a session or what is withdrawn changes.
     talk: Arc<OnceLock<Vec<Talk>>>,
+    withdrawals: Arc<OnceLock<Arc<Withdrawals>>>,
+    /// For each Markdown file that is no entity's, the keys of its lines. They tell a moved fact from a removed one.
+    pub notes: BTreeMap<MemoryPath, Arc<HashSet<String>>>,
     pub outcomes: Arc<BTreeMap<SessionId, Arc<Outcome>>>,
     pub timeline: BTreeMap<MemoryPath, Arc<IndexedTimeline>>,
     /// The part of `followups.md` that is not generated.
@@ -87,6 +91,8 @@ impl View {
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
+            withdrawals: Arc::default(),
+            notes: BTreeMap::new(),
             outcomes: Arc::default(),
             timeline: BTreeMap::new(),
             other_items: Vec::new(),
@@ -140,6 +146,9 @@ impl View {
                 view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
             } else if path.as_str() == TRACES_FILE {
                 view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default());
+            } else if self.is_note(&path) {
+                view.notes.remove(&path);
+                view.notes.extend(text(change.new)?.map(|text| (path, Arc::new(note_keys(&text)))));
             } else if path.as_str() == STATE_FILE {
                 view.has_state = change.new.is_some();
                 if let Some(state) = read_json(&path, text(change.new)?)? {
@@ -149,6 +158,7 @@ impl View {
             }
         }
         let written = branch.committed_on(&to)?;
+        let has_changed_entities = !entities.is_empty();
         for path in entities {
             let (file, ledger) = (branch.read(&to, &path)?, branch.read(&to, &Entity::ledger_path(&path))?);
             view.entities.remove(&path);
@@ -157,6 +167,10 @@ impl View {
                 entity.ledger.distrust_dates_ahead_of(written);
                 view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
             }
+        }
+        if has_changed_entities && (self.has_withdrawals() || view.has_withdrawals()) {
+            view.withdrawals = Arc::default();
+            view.talk = Arc::default();
         }
         view.snapshot = Some(to);
         Ok(view)
@@ -218,6 +232,30 @@ impl View {
 
     pub fn is_entity(&self, path: &MemoryPath) -> bool {
         *path == self.profile_path || self.ontology.type_at(path).is_some()
+    }
+
+    /// Whether it is a person's Markdown file outside the entity folders.
+    pub fn is_note(&self, path: &MemoryPath) -> bool {
+        let is_ours = self.is_entity(path) || self.is_generated(path) || path.is_under(timeline::FOLDER);
+        is_editable(path) && !is_ours
+    }
+
+    /// The notes that hold facts which were moved out of an entity's file.
+    pub fn notes_with_facts(&self) -> Vec<&MemoryPath> {
+        let facts = self.entities.values().flat_map(|entity| entity.ledger.facts());
+        let set_aside: HashSet<&String> =
+            facts.filter(|fact| fact.is_set_aside()).map(|fact| &fact.key).collect();
+        let holding = self.notes.iter().filter(|(_, keys)| keys.iter().any(|key| set_aside.contains(key)));
+        holding.map(|(path, _)| path).collect()
+    }
+
+    /// What must be kept out of recall and prompts.
+    pub fn withdrawals(&self) -> &Arc<Withdrawals> {
+        self.withdrawals.get_or_init(|| Arc::new(Withdrawals::of(self)))
+    }
+
+    fn has_withdrawals(&self) -> bool {
+        self.entities.values().any(|entity| entity.ledger.has_withdrawals())
     }
 
     pub fn entity(&self, path: &MemoryPath) -> Option<&IndexedEntity> {
@@ -314,14 +352,16 @@ impl View {
         sessions
     }
 
-    /// The sessions in that order, ready for ranking, without those that were undone.
+    /// The sessions in that order, ready for ranking, without those that were undone and the words that were withdrawn.
     pub fn talk(&self) -> &[Talk] {
         self.talk.get_or_init(|| {
             let mut sessions = self.sessions_by_date();
             sessions.retain(|session| session.record.withdrawn.is_none());
+            let sessions: Vec<_> =
+                sessions.into_iter().map(|session| self.withdrawals().session(session)).collect();
             let standing =
                 distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
-            sessions.into_iter().cloned().zip(standing).collect()
+            sessions.into_iter().zip(standing).collect()
         })
     }
 
@@ -344,6 +384,13 @@ impl View {
             SessionState::Distilled
         }
     }
+}
+
+/// The [`fact_key`] of each line of a Markdown file.
+pub(super) fn note_keys(text: &str) -> HashSet<String> {
+    let file = EntityFile::parse(text);
+    let status = file.status().map(|status| fact_key(&format!("status: {status}")));
+    file.body.lines().map(|line| fact_key(line.text)).chain(status).collect()
 }
 
 /// Whether or not it has a file or a ledger there.

@@ -56,11 +56,7 @@ impl Entity {
     }
 
     /// Records the facts that came with the text, and gives those that went.
-    pub(super) fn take_lines(
-        &mut self,
-        file: Option<&str>,
-        witness: impl Fn(&str) -> Witness,
-    ) -> Vec<FactId> {
+    pub fn take_lines(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) -> Vec<FactId> {
         (self.file, self.exists) = (EntityFile::parse(file.unwrap_or_default()), file.is_some());
         let mut recorded: HashMap<String, VecDeque<FactId>> = HashMap::new();
         for fact in self.current() {
@@ -140,11 +136,17 @@ impl Entity {
             .chain(self.file.body.lines().filter_map(|line| self.ledger.get(line.id?)))
     }
 
-    /// The facts that say most about the entity: those marked to be always loaded, or else the first ones.
+    /// The facts that say most about the entity: those marked to be always loaded, and then those in no section.
+    ///
+    /// If none is marked, the first few count as well.
     pub fn core(&self, as_of: Option<NaiveDate>) -> Vec<&Fact> {
-        let vouched = || self.current_on(as_of).filter(|fact| !fact.witness(as_of).source.is_hearsay());
-        let marked = vouched().any(Fact::is_always_loaded);
-        vouched().filter(|fact| !marked || fact.is_always_loaded()).take(CORE_FACTS).collect()
+        let vouched = self.current_on(as_of).filter(|fact| !fact.witness(as_of).source.is_hearsay());
+        let (mut core, others): (Vec<&Fact>, Vec<&Fact>) = vouched.partition(|fact| fact.is_always_loaded());
+        let leading = if core.is_empty() { CORE_FACTS } else { 0 };
+        let others =
+            others.into_iter().enumerate().filter(|(at, fact)| *at < leading || fact.section.is_empty());
+        core.extend(others.map(|(_, fact)| fact));
+        core
     }
 
     /// Adds their mark to the facts that no person vouches for.

@@ -348,9 +348,25 @@ impl Fact {
         })
     }
 
-    /// Whether it was true or had been replaced by that day. What was retracted or never supported is not offered.
+    /// Whether recall may show it on that day, as current or as dated history.
     pub fn is_recallable(&self, as_of: Option<NaiveDate>) -> bool {
-        matches!(self.status(as_of), Some(FactStatus::Current | FactStatus::Superseded))
+        match self.status(as_of) {
+            Some(FactStatus::Current) => true,
+            Some(FactStatus::Superseded) => self.end.as_ref().is_some_and(End::leaves_history),
+            Some(FactStatus::Retracted) => matches!(self.reason(), Some(Reason::Changed | Reason::Ended)),
+            Some(FactStatus::Unsupported) | None => false,
+        }
+    }
+
+    /// Whether a match of its words finds anything: the fact itself, or the one that corrected or reworded it.
+    pub fn is_searchable(&self, as_of: Option<NaiveDate>) -> bool {
+        let has_successor = self.status(as_of) == Some(FactStatus::Superseded);
+        self.is_recallable(as_of) || (has_successor && !self.is_withdrawn())
+    }
+
+    /// Whether its line was moved to a file that is no entity's.
+    pub fn is_set_aside(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| end.by.is_none() && end.reason == Some(Reason::Reworded))
     }
 
     /// Why it ended, if it has and the ledger says why.
@@ -429,6 +445,7 @@ pub struct Ledger {
     operations: HashSet<String>,
     last_date: Option<NaiveDate>,
     has_withdrawals: bool,
+    has_removals_by_hand: bool,
     pub(super) lookups: Lookups,
 }
 
@@ -469,6 +486,11 @@ impl Ledger {
     /// Whether any fact has ever been withdrawn.
     pub fn has_withdrawals(&self) -> bool {
         self.has_withdrawals
+    }
+
+    /// Whether a person has ever taken a line out of the file.
+    pub fn has_removals_by_hand(&self) -> bool {
+        self.has_removals_by_hand
     }
 
     pub fn record(&mut self, fact: &FactId, happening: Happening, witness: &Witness) {
@@ -558,6 +580,7 @@ impl Ledger {
     fn end_fact(&mut self, id: &FactId, end: End) {
         let Some(at) = self.position(id) else { return };
         self.has_withdrawals |= end.is_withdrawal;
+        self.has_removals_by_hand |= end.by.is_none() && end.source == Source::Manual;
         let rewording = end.by.as_ref().filter(|_| end.reason == Some(Reason::Reworded));
         if let Some(successor) = rewording.and_then(|by| self.position(by)).filter(|new| *new != at) {
             let evidence = self.facts[at].witnesses().cloned().collect();

@@ -10,6 +10,7 @@ mod events;
 pub mod file;
 mod frontmatter;
 pub mod index;
+pub mod inert;
 pub mod ledger;
 pub mod links;
 mod lookup;

@@ -81,11 +81,9 @@ impl<A: Api> Tools<A> {
         let post = |route| self.api.ask(Call::to(&self.user, Method::POST, route).json(&arguments));
         let about_fact = |method| {
             let id = FactId::new(arguments["id"].as_str().unwrap_or_default())?;
-            Ok::<_, Failure>(self.api.ask(Call::to(
-                &self.user,
-                method,
-                &format!("facts/{}", encoded(id.as_str())),
-            )))
+            let reason = arguments["reason"].as_str().map(|reason| format!("?reason={}", encoded(reason)));
+            let route = format!("facts/{}{}", encoded(id.as_str()), reason.unwrap_or_default());
+            Ok::<_, Failure>(self.api.ask(Call::to(&self.user, method, &route)))
         };
         let mut reply = match &*tool.name {
             "recall" => return recalled(post("retrieve").await),

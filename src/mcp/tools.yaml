@@ -31,6 +31,10 @@
       type: &type {type: string, description: "For a new entity that is not a person, its kind: by default `contexts` or `events`."}
       section: &section {type: string, description: "A heading, such as `Health`. Under `Open Items` it is a task."}
       replaces: &replaces {type: string, description: The id of the fact that this takes the place of.}
+      reason: &reason
+        type: string
+        enum: [changed, ended, wrong, withdrawn, reworded]
+        description: "With `replaces`, why the old fact goes. The default is `changed`; `wrong` if it was never true."
       quote: &quote {type: string, description: "The user's own words that it rests on, exactly."}
       session_id: &session {type: string, description: "The recorded session that holds the quote, which is otherwise unchecked."}
       date: &date {type: string, description: "When it was said, if not today."}
@@ -48,6 +52,7 @@
             type: *type
             section: *section
             replaces: *replaces
+            reason: *reason
             quote: *quote
             session_id: *session
             date: *date
@@ -58,14 +63,20 @@
 - name: retract
   title: Retract a fact
   description: >-
-    Takes back a fact that is wrong or no longer wanted. History keeps it, and undo can bring it back. If it has only
-    changed, use remember with `replaces`.
+    Takes back a fact that is over, wrong or no longer wanted. History keeps it, and undo can bring it back. If it has
+    a new value, use remember with `replaces`.
   annotations: {readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false}
-  inputSchema: &one_fact
+  inputSchema:
     type: object
     required: [id]
     properties:
-      id: {type: string, description: "The fact's id, from recall."}
+      id: &id {type: string, description: "The fact's id, from recall."}
+      reason:
+        type: string
+        enum: [changed, ended, wrong, withdrawn, reworded]
+        description: >-
+          `ended` if it was true and is over, or `wrong` if it never was. The default is `withdrawn`: the user wants it
+          forgotten, so neither it nor the words behind it are recalled again.
 
 - name: record_session
   title: Record a conversation
@@ -112,7 +123,11 @@
     Shows why the memory holds a fact: who said it and when, the quote among the lines around it, and the facts that
     came before and after it.
   annotations: {readOnlyHint: true, openWorldHint: false}
-  inputSchema: *one_fact
+  inputSchema:
+    type: object
+    required: [id]
+    properties:
+      id: *id
 
 - name: reflect
   title: Check the memory

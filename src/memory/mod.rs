@@ -144,12 +144,14 @@ impl Memory {
         if max_tokens == 0 {
             return self
                 .catalog
-                .read(user, question.at, move |view| Ok(Context::baseline(view, as_of, today)))
+                .read(user, question.at, move |view| Ok(Context::baseline(view, 0, as_of, today)))
                 .await;
         }
         let (recall, view) = self.recall(user, question).await?;
-        blocking(move || Ok(Context::baseline(&view, as_of, today).with(&recall, &view, max_tokens, as_of)))
-            .await
+        blocking(move || {
+            Ok(Context::baseline(&view, max_tokens, as_of, today).with(&recall, &view, max_tokens, as_of))
+        })
+        .await
     }
 
     /// Runs a read-only command line over the user's files and history, as of the commit `at` if one is given.

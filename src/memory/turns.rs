@@ -1,5 +1,6 @@
 //! Turns as they are spoken. A thread's turns go straight into a session, which is distilled when it is long or idle.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -126,13 +127,18 @@ impl Memory {
         let view = super::unless_unknown(self.catalog.view(user).await)?;
         let thread = &view.as_ref().map_or_else(|| thread.clone(), |view| view.stored_thread_id(thread));
         let sessions = view.iter().flat_map(|view| sessions_of(view, Some(thread)));
-        let turns = sessions
-            .filter(|session| session.record.withdrawn.is_none())
+        let stored: HashSet<&SessionId> = sessions.map(Session::id).collect();
+        let mut shown: Vec<_> =
+            view.iter().flat_map(|view| view.talk()).map(|(session, _)| session).collect();
+        shown.retain(|session| stored.contains(session.id()));
+        shown.sort_by_key(|session| session.record.arrival);
+        let turns = shown
+            .into_iter()
             .flat_map(|session| &session.turns)
             .filter(|turn| matches!(turn.role, Role::User | Role::Assistant));
         let messages: Vec<Message> = turns.map(|turn| Message::new(turn.role, &turn.text)).collect();
         match &self.snapshots.mirror {
-            Some(mirror) if messages.is_empty() => mirror.messages(user, thread.as_str()).await,
+            Some(mirror) if stored.is_empty() => mirror.messages(user, thread.as_str()).await,
             _ => Ok(messages),
         }
     }

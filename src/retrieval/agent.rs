@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::plan::{AgentLimits, Plan};
 use super::{Method, Question, Recall, cues, with_chosen};
-use crate::catalog::{Catalog, View};
+use crate::catalog::{Catalog, LineFilter, View};
 use crate::document::turn::Role;
 use crate::error::{Error, Result, blocking};
 use crate::model::{Format, Meter, Model, Reply, Request, ToolCall};
@@ -137,7 +137,11 @@ impl Agent {
     ) -> Result<T> {
         let (this, deadline) = (self.clone(), self.deadline().min(Instant::now() + sandbox::TIME_LIMIT));
         blocking(move || {
-            Ok(work(&this, &Sandbox::new(this.catalog.history(&this.view)?, this.catalog.now(), deadline)?))
+            let mut history = this.catalog.history(&this.view)?;
+            if let Some(filter) = LineFilter::of(&this.view) {
+                history = history.filtered(move |text| filter.apply(text));
+            }
+            Ok(work(&this, &Sandbox::new(history, this.catalog.now(), deadline)?))
         })
         .await
     }
@@ -160,13 +164,17 @@ impl Agent {
         let said: Vec<String> = said
             .map(|message| format!("{}: {}", message.role.label(), text::one_line(&cues::own_words(message))))
             .collect();
+        let mut index = view.index(today).lines().take(INDEX_LINES).collect::<Vec<_>>().join("\n");
+        if let Some(filter) = LineFilter::of(view) {
+            index = filter.apply(&index);
+        }
         format!(
             "Today is {today}. The profile is {}. The budget is {} tokens, and you have {} turns of commands.\n\n\
              The top of index.md:\n{}\n\nThe search found:\n{}\n\nThe conversation:\n{}",
             view.profile_path,
             question.max_tokens,
             self.limits.max_turns.min(MAX_TURNS),
-            view.index(today).lines().take(INDEX_LINES).collect::<Vec<_>>().join("\n"),
+            index,
             found,
             said[said.len().saturating_sub(CONVERSATION_TURNS)..].join("\n"),
         )

@@ -1,4 +1,4 @@
-//! The same recall in the shape of the `context` route, beside the whole profile and the recent timeline.
+//! The same recall in the shape of the `context` route, beside the profile and the recent timeline.
 
 use std::collections::HashSet;
 
@@ -7,21 +7,28 @@ use serde::Serialize;
 
 use super::{BlockKind, Recall};
 use crate::catalog::View;
-use crate::document::body::Body;
+use crate::document::body::{ALWAYS_LOAD, Body, Kind};
+use crate::document::file::EntityFile;
 use crate::document::timeline;
 use crate::ids::MemoryPath;
+use crate::text;
 
 pub const RECENT_DAYS: u64 = 30;
 const RECENT_FILES: usize = 5;
 const RECENT_CHARS: usize = 1000;
 /// Always-loaded sections get at least this many tokens, even when the search has spent the budget.
 const ALWAYS_LOAD_TOKENS: usize = 1000;
+/// The profile may be as long as the budget, and at least this many tokens.
+const LEAST_PROFILE_TOKENS: usize = 2000;
+/// What it may take where there is no budget.
+const BASELINE_PROFILE_TOKENS: usize = 20_000;
+const CUT: &str = "\n... [truncated]";
 
 /// Everything that a prompt may need.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Context {
-    /// The whole profile. It is outside the budget.
+    /// The profile. It is outside the budget, but no longer than that or 2,000 tokens, whichever is more.
     pub user_entity: Excerpt,
     /// The last 30 days, newest month first. It is outside the budget.
     pub recent_timeline: Vec<Excerpt>,
@@ -29,6 +36,8 @@ pub struct Context {
     pub agent_context: Vec<Excerpt>,
     /// The `[ALWAYS_LOAD]` sections of the entities that came up.
     pub always_load_blocks: Vec<Excerpt>,
+    /// Says if the profile was cut.
+    pub warnings: Vec<String>,
     /// The file stems of those entities.
     #[serde(skip)]
     pub entities: Vec<String>,
@@ -62,20 +71,49 @@ pub struct Excerpt {
     /// For an always-loaded section, its heading.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<String>,
+    /// Part of the file was left out, to keep it within bounds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 impl Excerpt {
     fn new(source: impl ToString, kind: &'static str, content: String) -> Self {
         let tokens = (content.chars().count() / 4).max(1);
-        Self { source: source.to_string(), kind, content, tokens, date: None, reason: None, header: None }
+        Self {
+            source: source.to_string(),
+            kind,
+            content,
+            tokens,
+            date: None,
+            reason: None,
+            header: None,
+            truncated: false,
+        }
     }
 }
 
 impl Context {
     /// The profile and the recent timeline alone.
-    pub(crate) fn baseline(view: &View, as_of: Option<NaiveDate>, today: NaiveDate) -> Self {
+    pub(crate) fn baseline(
+        view: &View,
+        max_tokens: usize,
+        as_of: Option<NaiveDate>,
+        today: NaiveDate,
+    ) -> Self {
+        let most =
+            if max_tokens == 0 { BASELINE_PROFILE_TOKENS } else { max_tokens.max(LEAST_PROFILE_TOKENS) };
+        let mut user_entity = profile(view, as_of);
+        let mut warnings = Vec::new();
+        if user_entity.tokens > most {
+            warnings
+                .push(format!("The profile was cut from {} tokens to at most {most}", user_entity.tokens));
+            let content = shortened(&user_entity.content, most * 4 - CUT.len()) + CUT;
+            user_entity =
+                Excerpt { truncated: true, ..Excerpt::new(&view.profile_path, "user_entity", content) };
+        }
         Self {
-            user_entity: profile(view, as_of),
+            user_entity,
+            warnings,
             recent_timeline: recent_timeline(view, today, RECENT_DAYS, as_of),
             agent_context: Vec::new(),
             always_load_blocks: Vec::new(),
@@ -100,9 +138,11 @@ impl Context {
         for blocks in groups {
             let (kind, reason, prefix) = match blocks[0].kind {
                 BlockKind::Fact => ("file_section", "current facts that match the conversation", "- "),
-                BlockKind::Superseded => {
-                    ("file_section", "earlier values of those facts", "- No longer true: ")
-                }
+                BlockKind::Superseded => (
+                    "file_section",
+                    "earlier values of those facts",
+                    "- Earlier, and since changed or ended: ",
+                ),
                 BlockKind::Timeline => {
                     ("file_section", "unchecked summaries that match the conversation", "- ")
                 }
@@ -133,7 +173,7 @@ impl Context {
             .filter_map(|name| view.named(name, None));
         let sources = recall.blocks.iter().filter(|block| block.kind == BlockKind::Fact);
         let found = sources.filter_map(|block| view.entity(&MemoryPath::new(&block.source).ok()?));
-        // The profile is there already, whole.
+        // The profile is there already.
         let mut seen = HashSet::from([&view.profile_path]);
         for entity in named.chain(found).filter(|entity| seen.insert(&entity.path)) {
             self.entities.push(entity.path.stem().to_owned());
@@ -154,8 +194,30 @@ impl Context {
 }
 
 pub fn profile(view: &View, as_of: Option<NaiveDate>) -> Excerpt {
-    let text = view.profile().map(|profile| profile.render(as_of)).unwrap_or_default();
-    Excerpt::new(&view.profile_path, "user_entity", text)
+    let text = view
+        .profile()
+        .map(|profile| view.withdrawals().entity(profile).as_ref().unwrap_or(profile).render(as_of));
+    Excerpt::new(&view.profile_path, "user_entity", text.unwrap_or_default())
+}
+
+/// The file with as many of its facts as fit `room`, those that are always loaded before the others.
+fn shortened(source: &str, room: usize) -> String {
+    let mut file = EntityFile::parse(source);
+    let mut facts = Vec::new();
+    let mut is_always_loaded = false;
+    for (at, block) in file.body.blocks.iter().enumerate() {
+        match &block.kind {
+            Kind::Heading { title, .. } => is_always_loaded = title.contains(ALWAYS_LOAD),
+            Kind::Fact { .. } => facts.push((is_always_loaded, at)),
+            _ => {}
+        }
+    }
+    facts.sort_by_key(|(is_always_loaded, _)| !is_always_loaded);
+    let mut cost = text::cost(source);
+    while let Some((_, at)) = facts.pop().filter(|_| cost > room) {
+        cost = cost.saturating_sub(text::cost(&std::mem::take(&mut file.body.blocks[at].raw)));
+    }
+    text::within_cost(&file.render(), room).to_owned()
 }
 
 /// Of each month, the newest entries that fit.
@@ -165,6 +227,7 @@ pub fn recent_timeline(view: &View, today: NaiveDate, days: u64, as_of: Option<N
         let is_recent =
             |entry: &&timeline::Entry| entry.date >= first && as_of.is_none_or(|day| entry.date <= day);
         let mut entries: Vec<_> = month.entries.iter().filter(is_recent).collect();
+        entries.retain(|entry| !view.withdrawals().hides_summary(view, entry));
         entries.sort_by_key(|entry| entry.date);
         let newest = entries.pop()?;
         let mut content: String = newest.text.chars().take(RECENT_CHARS).collect();
@@ -177,7 +240,7 @@ pub fn recent_timeline(view: &View, today: NaiveDate, days: u64, as_of: Option<N
             }
             content = longer;
         }
-        content.push_str(if whole { "" } else { "\n... [truncated]" });
+        content.push_str(if whole { "" } else { CUT });
         let date = timeline::date_of(path).unwrap_or(newest.date);
         Some(Excerpt { date: Some(format!("{date}T00:00:00")), ..Excerpt::new(path, "timeline", content) })
     });

@@ -19,13 +19,16 @@ use self::cues::Cues;
 use self::pack::Packer;
 use self::plan::{AgentLimits, Plan};
 use crate::catalog::View;
+use crate::document::inert;
 use crate::document::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role};
 use crate::ids::{FactId, SessionId};
 use crate::text;
 
 /// Below this budget, the frame would take room that the answer needs.
 const FRAMED_FROM: usize = 50;
-/// The budget is divided by these for the profile's core, well-matching facts and summaries. Talk takes the rest.
+/// The budget is divided by these for always-loaded facts, the rest of the profile's core, well-matching facts and
+/// summaries. Talk takes what is left.
+const ALWAYS_LOAD_SHARE: usize = 2;
 const CORE_SHARE: usize = 8;
 const FACT_SHARE: usize = 2;
 const SUMMARY_SHARE: usize = 12;
@@ -130,7 +133,7 @@ pub struct Block {
 pub enum BlockKind {
     /// A current fact.
     Fact,
-    /// A fact that another has replaced.
+    /// A fact that has changed or ended.
     Superseded,
     /// A whole file that the agent chose.
     File,
@@ -174,14 +177,16 @@ fn with_chosen(view: &View, question: &Question, chosen: Vec<Block>) -> Recall {
     let facts = rank_facts::rank(view, &cues, question.as_of);
     let passages = rank_talk::rank(view, &cues, question.as_of, left / SHORTEST_LINE + 100);
     packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
+    packer.add_within(left / ALWAYS_LOAD_SHARE, &facts.always_loaded);
     packer.add_within(left / CORE_SHARE, &facts.core);
     packer.add_within(left / FACT_SHARE, &facts.strong);
+    packer.add_within(left, &facts.always_loaded);
     packer.add_within(left / SUMMARY_SHARE, &facts.summaries);
     for items in [&passages, &facts.strong, &facts.weak, &facts.core] {
         packer.add_within(left, items);
     }
     let (lines, blocks) = packer.print();
-    let mut text = lines.join("\n").replace(RECALL_CLOSE, "</recalled memory>");
+    let mut text = inert::without_tags(&lines.join("\n"));
     if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
         text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");
     }

@@ -26,6 +26,7 @@ pub enum Item<'a> {
 }
 
 pub struct Packer<'a> {
+    view: &'a View,
     phrasing: Phrasing<'a>,
     as_of: Option<NaiveDate>,
     left: usize,
@@ -36,6 +37,7 @@ pub struct Packer<'a> {
 impl<'a> Packer<'a> {
     pub fn new(view: &'a View, room: usize, as_of: Option<NaiveDate>) -> Self {
         Self {
+            view,
             phrasing: Phrasing::new(view, as_of),
             as_of,
             left: room,
@@ -105,10 +107,13 @@ impl<'a> Packer<'a> {
                 (Some(piece), successors)
             }
         };
-        let mut seen = HashSet::new();
-        facts.retain(|(_, fact)| {
-            fact.is_recallable(self.as_of) && !self.shown.contains(&fact.id) && seen.insert(&fact.id)
+        facts.retain(|(entity, fact)| {
+            fact.is_recallable(self.as_of)
+                && !self.shown.contains(&fact.id)
+                && !self.view.withdrawals().hides_fact(&entity.path, fact)
         });
+        let mut seen = HashSet::new();
+        facts.retain(|(_, fact)| seen.insert(&fact.id));
         facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect()
     }
 

@@ -6,13 +6,15 @@ use chrono::{Datelike, NaiveDate};
 
 use super::{Block, BlockKind, plan};
 use crate::catalog::{IndexedEntity, IndexedSession, View};
-use crate::document::ledger::{Fact, FactStatus};
+use crate::document::inert;
+use crate::document::ledger::{Fact, FactStatus, Reason};
 use crate::document::timeline::Entry;
 use crate::ids::{MemoryPath, SessionId};
 use crate::search::{Query, Segment, search};
 use crate::text;
 
 const SHORTEST_EXCERPT: usize = 24;
+const HISTORY_TITLE: &str = "## Earlier, and since changed or ended";
 
 /// Pieces are printed under headings, which sort by kind, date and then position.
 pub type Heading = (BlockKind, Option<NaiveDate>, usize);
@@ -42,10 +44,14 @@ impl<'a> Phrasing<'a> {
         let has_ended = |fact: &&Fact| {
             fact.end.is_some()
                 && !fact.is_duplicate
+                && fact.reason() != Some(Reason::Reworded)
                 && matches!(fact.status(as_of), Some(FactStatus::Superseded | FactStatus::Retracted))
         };
         for entity in view.entities.values().map(AsRef::as_ref) {
             for fact in entity.ledger.facts().iter().filter(has_ended) {
+                if view.withdrawals().hides_fact(&entity.path, fact) {
+                    continue;
+                }
                 for witness in fact.witnesses() {
                     let Some(session) = &witness.session else { continue };
                     let lines = witness.quotes.iter().filter_map(|quote| quote.lines);
@@ -58,7 +64,7 @@ impl<'a> Phrasing<'a> {
 
     pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
         let (name, witness) = (&entity.card().name, fact.witness(self.as_of));
-        let mut content = witness.source.marked(&text::unlink(&fact.text));
+        let mut content = witness.source.marked(&inert::words(&text::unlink(&fact.text)));
         content.extend(
             fact.doubt()
                 .filter(|_| self.as_of.is_none() && fact.is_current())
@@ -70,8 +76,7 @@ impl<'a> Phrasing<'a> {
             fact_id: Some(fact.id.clone()),
             ..Block::new(kind, &entity.path, content.clone())
         };
-        if let Some(end) =
-            fact.end.as_ref().filter(|_| fact.status(self.as_of) == Some(FactStatus::Superseded))
+        if let Some(end) = fact.end.as_ref().filter(|_| fact.status(self.as_of) != Some(FactStatus::Current))
         {
             let since =
                 fact.since().filter(|since| Some(*since) <= end.date).map(|date| format!("from {date}"));
@@ -79,7 +84,7 @@ impl<'a> Phrasing<'a> {
                 "- {name}: {content}{}",
                 aside([since, end.date.map(|date| format!("until {date}"))], " ")
             );
-            let (kind, title) = (BlockKind::Superseded, "## No longer true".to_owned());
+            let (kind, title) = (BlockKind::Superseded, HISTORY_TITLE.to_owned());
             return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
         }
         let is_worth_naming =
@@ -87,8 +92,12 @@ impl<'a> Phrasing<'a> {
         let speaker = witness.quotes.last().map(|quote| quote.speaker.clone()).filter(is_worth_naming);
         let line =
             format!("- {content}{}", aside([fact.since().map(|date| date.to_string()), speaker], ", "));
-        let title =
-            format!("## {name}{}", if entity.path == self.view.profile_path { " (the user)" } else { "" });
+        // No other heading starts with "About", so no name can pass for one.
+        let title = if entity.path == self.view.profile_path {
+            format!("## {name} (the user)")
+        } else {
+            format!("## About {name}")
+        };
         let count = self.entities.len();
         let heading = (BlockKind::Fact, None, *self.entities.entry(&entity.path).or_insert(count));
         Piece { heading, title, order: 0, line, block: block(BlockKind::Fact) }
@@ -97,7 +106,7 @@ impl<'a> Phrasing<'a> {
     /// A passage that stated an outdated fact says so, and comes with that fact's successor.
     pub fn passage(&self, session: &IndexedSession, at: usize) -> (Piece, Vec<EntityFact<'a>>) {
         let words = session.words(&session.passages()[at]);
-        let mut line = format!("{}: {}", words.speaker(), words.text.trim().replace('\n', "\n "));
+        let mut line = format!("{}: {}", inert::speaker(&words.speaker()), inert::words(&words.text));
         if words.lines.iter().any(|line| session.record.unsupported.contains(line)) {
             line.push_str(" _(unsupported)_");
         }
@@ -111,9 +120,7 @@ impl<'a> Phrasing<'a> {
             let successor = Some(entity.ledger.latest(fact, self.as_of))
                 .filter(|latest| latest.status(self.as_of) == Some(FactStatus::Current));
             if successor.is_none_or(|successor| successor.key != fact.key) {
-                let was_invented = fact.review.is_some() && fact.witness(None).source.is_hearsay();
-                let verdict = if was_invented { "unsupported" } else { "no longer true" };
-                line.push_str(&format!(" _({verdict}: {})_", text::unlink(&fact.text)));
+                line.push_str(&format!(" _({}: {})_", ending(fact), inert::words(&text::unlink(&fact.text))));
                 successors.extend(successor.map(|successor| (*entity, successor)));
             }
         }
@@ -135,7 +142,7 @@ impl Piece {
         let block = Block {
             date: Some(entry.date),
             session_id: entry.session.clone(),
-            ..Block::new(BlockKind::Timeline, path, entry.story())
+            ..Block::new(BlockKind::Timeline, path, inert::words(&entry.story()))
         };
         Self {
             heading: (block.kind, None, 0),
@@ -148,7 +155,7 @@ impl Piece {
 
     /// A block that the agent chose, by its position in the plan.
     pub fn chosen(at: usize, block: Block) -> Self {
-        let (title, line) = (plan::title(&block), block.content.trim_end().to_owned());
+        let (title, line) = (plan::title(&block), inert::document(&block.content));
         Self { heading: (BlockKind::File, None, at), title, order: 0, line, block }
     }
 
@@ -174,6 +181,19 @@ pub fn talk_heading(session: &IndexedSession, passage: usize) -> Heading {
 
 pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {
     session.record.day_of_turn(session.words(&session.passages()[passage]))
+}
+
+/// What became of a fact that is not current. It claims no more than the ledger says.
+fn ending(fact: &Fact) -> String {
+    let end = fact.end.as_ref();
+    let day = end.and_then(|end| end.date).map_or("some later day".to_owned(), |day| day.to_string());
+    match fact.reason() {
+        _ if fact.review.is_some() && fact.witness(None).source.is_hearsay() => "unsupported".to_owned(),
+        Some(Reason::Wrong) => "wrong".to_owned(),
+        Some(_) => format!("held until {day}"),
+        None if end.is_some_and(|end| end.by.is_some()) => format!("superseded on {day}"),
+        None => format!("removed from memory on {day}"),
+    }
 }
 
 /// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.

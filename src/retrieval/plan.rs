@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Block, BlockKind};
 use crate::document::descriptor::{Descriptor, phrase};
 use crate::document::session::TRANSCRIPT_FOLDER;
-use crate::document::timeline;
+use crate::document::{inert, timeline};
 use crate::model::lenient;
 use crate::sandbox::Sandbox;
 use crate::text;
@@ -97,16 +97,21 @@ impl Plan {
                 !block.content.trim().is_empty() && blocks.iter().all(|known| known.source != block.source)
             };
             let Some(mut block) = pointer.follow(sandbox).filter(is_new) else { continue };
-            let cost = |block: &Block| text::cost(&title(block)) + text::cost(block.content.trim_end()) + 2;
+            let cost =
+                |block: &Block| text::cost(&title(block)) + text::cost(&inert::document(&block.content)) + 2;
             if cost(&block) > room {
                 let content = std::mem::replace(&mut block.content, CUT.to_owned());
                 let worthwhile = room > WORTH_CUTTING || pointer.priority == MUST_INCLUDE;
                 let Some(left @ 1..) = room.checked_sub(cost(&block)).filter(|_| worthwhile) else {
                     continue;
                 };
-                block.content.insert_str(0, text::within_cost(&content, left));
+                let kept = text::within_cost(&content, left);
+                // Setting its headings off makes it longer.
+                let added =
+                    text::cost(&inert::document(&format!("{kept}."))).saturating_sub(text::cost(kept) + 1);
+                block.content.insert_str(0, text::within_cost(kept, left.saturating_sub(added)));
             }
-            room -= cost(&block);
+            room = room.saturating_sub(cost(&block));
             blocks.push(block);
         }
         blocks
@@ -164,7 +169,7 @@ pub fn title(block: &Block) -> String {
             .any(|folder| block.source.contains(folder));
     format!(
         "## {}{}",
-        if is_past { "From the past, and perhaps no longer true: " } else { "" },
+        if is_past { "From the past, and perhaps since changed: " } else { "From " },
         text::one_line(&block.source)
     )
 }

@@ -30,7 +30,8 @@ pub struct Ranked<'a> {
     pub strong: Vec<Item<'a>>,
     pub weak: Vec<Item<'a>>,
     pub summaries: Vec<Item<'a>>,
-    /// The profile's core, whatever the question.
+    /// The profile's core, whatever the question: what is marked to be always loaded, and the rest.
+    pub always_loaded: Vec<Item<'a>>,
     pub core: Vec<Item<'a>>,
 }
 
@@ -49,8 +50,10 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>) -> Ranked
             .map(|(path, month)| (*path, &month.entries[hit.passage]))
     };
     hits.retain(|hit| match entry(hit) {
-        Some((_, entry)) => as_of.is_none_or(|day| entry.date <= day),
-        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| fact.is_recallable(as_of)),
+        Some((_, entry)) => {
+            as_of.is_none_or(|day| entry.date <= day) && !view.withdrawals().hides_summary(view, entry)
+        }
+        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| fact.is_searchable(as_of)),
     });
     let hits = relative(hits);
     let (in_entities, in_timeline) = hits.split_at(hits.partition_point(|hit| hit.segment < entities.len()));
@@ -60,14 +63,15 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>) -> Ranked
     let weak = facts.split_off(facts.partition_point(|(score, _)| *score >= STRONG));
     let mut summaries: Vec<&Hit> = in_timeline.iter().filter(|hit| hit.score >= STRONG).collect();
     summaries.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let core = view
+    let (always_loaded, core) = view
         .profile()
         .into_iter()
-        .flat_map(|profile| profile.core(as_of).into_iter().map(move |fact| Item::Fact(profile, fact)));
+        .flat_map(|profile| profile.core(as_of).into_iter().map(move |fact| Item::Fact(profile, fact)))
+        .partition(|item| matches!(item, Item::Fact(_, fact) if fact.is_always_loaded()));
     let [strong, weak] = [facts, weak].map(|scored| scored.into_iter().map(|(_, item)| item).collect());
     let summaries =
         summaries.into_iter().filter_map(entry).map(|(path, entry)| Item::Summary(path, entry)).collect();
-    Ranked { strong, weak, summaries, core: core.collect() }
+    Ranked { strong, weak, summaries, always_loaded, core }
 }
 
 fn score_facts<'a>(

@@ -31,6 +31,7 @@ const LANGUAGES: [(&str, Algorithm); 15] = [
 const MAX_STEMMED_BYTES: usize = 64;
 
 const START_LETTERS: usize = 4;
+const ROOT_LETTERS: usize = 6;
 /// In a short text, one stop word of another language is often just a name.
 pub const SHORT_TEXT_MARGIN: usize = 2;
 
@@ -138,6 +139,17 @@ pub fn content_words(text: &str) -> Vec<String> {
     let language = detect(&words, Language::ENGLISH, SHORT_TEXT_MARGIN);
     words.retain(|word| !language.is_stop_word(word));
     words
+}
+
+/// What the forms of a word share, such as `allerg` for "allergy" and "allergic".
+///
+/// It compares short texts, whose language cannot be told, so it stems as English and keeps only the first letters.
+pub fn root(word: &str) -> String {
+    let word = text::fold(IRREGULAR.get(word).unwrap_or(&word));
+    if word.len() > MAX_STEMMED_BYTES || word.contains(char::is_numeric) {
+        return word;
+    }
+    Stemmer::create(Algorithm::English).stem(&word).chars().take(ROOT_LETTERS).collect()
 }
 
 /// The terms that a word is found by.

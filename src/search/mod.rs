@@ -8,7 +8,7 @@ mod matches;
 mod segment;
 
 use self::analysis::{Language, Term, terms};
-pub use self::analysis::{content_words, words};
+pub use self::analysis::{content_words, root, words};
 pub use self::manner::Manner;
 pub use self::matches::Matches;
 pub use self::segment::{Distinctiveness, Segment, distinctiveness};

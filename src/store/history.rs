@@ -16,7 +16,10 @@ pub struct History<'a> {
     branch: Branch<'a>,
     tip: Snapshot,
     commits: OnceCell<Vec<Revision>>,
+    filter: Option<TextFilter>,
 }
+
+type TextFilter = Box<dyn Fn(&str) -> String>;
 
 /// A set of files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +58,7 @@ pub struct Hunk {
 impl<'a> Branch<'a> {
     /// The history that ends at this snapshot.
     pub fn history(self, tip: Snapshot) -> History<'a> {
-        History { branch: self, tip, commits: OnceCell::new() }
+        History { branch: self, tip, commits: OnceCell::new(), filter: None }
     }
 
     /// The `wanted` files of each of the last `count` commits that changed any, staged ones included.
@@ -123,6 +126,11 @@ impl<'a> Branch<'a> {
 }
 
 impl History<'_> {
+    /// The same history, in which the text of every file is passed through `filter`.
+    pub fn filtered(self, filter: impl Fn(&str) -> String + 'static) -> Self {
+        Self { filter: Some(Box::new(filter)), ..self }
+    }
+
     pub fn branch_name(&self) -> String {
         format!("user/{}", self.branch.name)
     }
@@ -167,7 +175,8 @@ impl History<'_> {
     }
 
     pub fn text(&self, blob: Blob) -> Result<String> {
-        self.branch.text(blob)
+        let text = self.branch.text(blob)?;
+        Ok(self.filter.as_ref().map(|filter| filter(&text)).unwrap_or(text))
     }
 
     /// Of the commit whose id is, or starts with, these hex digits.

@@ -27,7 +27,7 @@ pub struct Distiller<'a> {
     pub model: &'a Model,
     pub meter: &'a Meter,
     pub language: Option<String>,
-    pub session: &'a IndexedSession,
+    pub session: &'a Arc<IndexedSession>,
 }
 
 /// One part of the session, prepared for asking about.
@@ -49,7 +49,8 @@ impl Distiller<'_> {
     /// Extends the plan with all that is not yet distilled. Each part sees the edits of those before it.
     pub async fn plan(&self, mut scratch: Draft, mut plan: Plan) -> Result<Plan> {
         let mut effects = Effects::default();
-        let parts = parts::split(self.session, scratch.distilled_lines(self.session.id()));
+        let shown = scratch.withdrawals().session(self.session);
+        let parts = parts::split(&shown, scratch.distilled_lines(self.session.id()));
         let (witness, mut applied) = (plan.witness.clone(), 0);
         let mut catch_up = |plan: &Plan, scratch: &mut Draft| {
             let done =
@@ -111,7 +112,8 @@ impl Distiller<'_> {
             let known = scratch.entities.get(&target.path).filter(|_| !target.is_new).cloned();
             let begun =
                 || Arc::new(IndexedEntity::new(scratch.start_entity(&target.path, &target.name).clone()));
-            entities.push(known.unwrap_or_else(begun));
+            let entity = known.unwrap_or_else(begun);
+            entities.push(scratch.withdrawals().entity(&entity).map_or(entity, Arc::new));
         }
         let calls = targets
             .iter()
@@ -217,7 +219,13 @@ impl Distiller<'_> {
             "example_file_name" => view.profile_path.to_string(),
             _ => view
                 .profile()
-                .map(|p| briefing::excerpt(p, &shortlist::facts(p, &reading.query)))
+                .map(|profile| {
+                    let shown = view.withdrawals().entity(profile);
+                    briefing::excerpt(
+                        shown.as_ref().unwrap_or(profile),
+                        &shortlist::facts(profile, &reading.query),
+                    )
+                })
                 .unwrap_or_default(),
         });
         let read = |reply: &str| Ok((Answer::read(reply, takes_markdown)?, reply.to_owned()));

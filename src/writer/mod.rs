@@ -218,7 +218,7 @@ impl Writer {
         model: Option<&Model>,
         meter: &Meter,
         view: &Arc<View>,
-        session: &IndexedSession,
+        session: &Arc<IndexedSession>,
     ) -> Result<Option<Plan>> {
         if view.state(session) != SessionState::Pending {
             return Ok(None);

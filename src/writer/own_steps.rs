@@ -44,7 +44,13 @@ pub async fn run(
             "last_update" => last.map_or("Unknown".to_owned(), |date| date.to_string()),
             "number_of_edits" => edits.to_string(),
             "memory_strength" => entity.memory_strength(after.today()).to_string(),
-            _ => briefing::excerpt(entity, &shortlist::facts(entity, &Query::default())),
+            _ => {
+                let shown = after.withdrawals().entity(entity);
+                briefing::excerpt(
+                    shown.as_ref().unwrap_or(entity),
+                    &shortlist::facts(entity, &Query::default()),
+                )
+            }
         });
         let index = model.ask(&request, meter, |reply| lenient::object(reply, &DESCRIPTOR_KEYS)).await?;
         Ok(FilePlan { index: Descriptor(index), ..FilePlan::new(Target { is_new: false, ..target.clone() }) })

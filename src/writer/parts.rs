@@ -1,5 +1,6 @@
 //! Cuts a long transcript into parts that a model can read, at turn boundaries and with an overlap.
 
+use crate::document::inert;
 use crate::document::session::{Record, Session};
 use crate::document::turn::Turn;
 
@@ -53,9 +54,13 @@ impl Part {
                         day.format("%A")
                     ));
                 }
-                shown.push_str(&format!("{}: {}\n", turn.speaker(), turn.text.trim().replace('\n', "\n  ")));
+                shown.push_str(&format!(
+                    "{}: {}\n",
+                    inert::speaker(&turn.speaker()),
+                    inert::words(&turn.text).replace('\n', "\n ")
+                ));
             }
-            shown.replace("</transcript>", "</ transcript>")
+            shown
         };
         let (repeated, new) = self.turns.split_at(self.repeated);
         let seam = if repeated.is_empty() { "" } else { "[The turns above are already in memory.]\n" };

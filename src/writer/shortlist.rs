@@ -40,7 +40,9 @@ pub fn entities(view: &View, spoken: &str, query: &Query, today: NaiveDate) -> S
     ranked.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.total_cmp(&a.2)));
     let named = ranked.iter().filter(|(named, ..)| *named).count();
     let shown = ranked.iter().take((named + 3).clamp(USUAL_ENTITIES, MAX_ENTITIES));
-    or_none(shown.map(|(.., entity)| entity.card().index_line.clone()).collect())
+    let line =
+        |entity| view.withdrawals().entity(entity).as_ref().unwrap_or(entity).card().index_line.clone();
+    or_none(shown.map(|(.., entity)| line(*entity)).collect())
 }
 
 /// Who the user is, in a few lines.

@@ -13,13 +13,6 @@ async fn mover(app: &App) -> User<'_> {
     user
 }
 
-fn calls(commands: &[&str]) -> Answer {
-    let call = |(id, command)| json!({"id": format!("c{id}"), "type": "function", "function": {"name": "run", "arguments": json!({"command": command}).to_string()}});
-    Answer::Body(
-        json!({"choices": [{"message": {"content": null, "tool_calls": commands.iter().enumerate().map(call).collect::<Vec<_>>()}}]}),
-    )
-}
-
 fn ask(extra: Value) -> Value {
     let mut body =
         json!({"conversation": [{"role": "user", "content": "Where does Jo live?"}], "mode": "agent"});
@@ -55,7 +48,7 @@ async fn it_explores_history_and_its_pointers_are_resolved() {
     let user = mover(&app).await;
     let log = "git log -1 -p -U0 --format= -- memories | grep '^[-+]- '";
     model.script(move |call| match call.body["messages"].as_array().unwrap().len() {
-        2 => calls(&["ls memories/people", "rm u.md"]),
+        2 => Answer::commands(&["ls memories/people", "rm u.md"]),
         _ => json!({"entities_identified": ["jo"], "pointers": [
             {"type": "file_section", "path": "memories/people/jo.md", "line_start": 6, "line_end": "6", "reason": "name"},
             {"path": "nope.md"},
@@ -126,9 +119,9 @@ async fn what_it_picks_from_the_past_is_marked_and_follows_the_current_value() {
     let (before, past) = reply["text"]
         .as_str()
         .unwrap()
-        .split_once("## From the past, and perhaps no longer true: git show")
+        .split_once("## From the past, and perhaps since changed: git show")
         .unwrap();
-    assert_holds(before, "## Jo\n- Lives in Cusco");
+    assert_holds(before, "## About Jo\n- Lives in Cusco");
     assert_holds(past, "- Lives in Lima");
 }
 
@@ -140,12 +133,12 @@ async fn when_turns_run_out_it_is_asked_for_its_plan() {
         if call.body["tool_choice"] == "none" {
             json!({"pointers": [{"path": "u.md"}]}).into()
         } else {
-            calls(&["ls"])
+            Answer::commands(&["ls"])
         }
     });
     let reply = mover(&app).await.post("retrieve", ask(json!({"max_turns": 2}))).await;
     assert_eq!(json!([reply["mode"], model.calls().len()]), json!(["agent", 3]));
-    assert_holds(reply["text"].as_str().unwrap(), "## u.md\n---\n");
+    assert_holds(reply["text"].as_str().unwrap(), "## From u.md\n---\n");
 }
 
 #[tokio::test]
@@ -161,7 +154,7 @@ async fn any_failure_gives_the_fast_result_labelled_fallback() {
         (|| Answer::Status(500, "melted"), 60, "melted"),
         (|| "Jo lives in Cusco, I think.".into(), 60, "no complete JSON"),
         (|| json!({"pointers": "all"}).into(), 60, "must be a list"),
-        (|| calls(&["ls"]), 60, "turns ran out"),
+        (|| Answer::commands(&["ls"]), 60, "turns ran out"),
     ];
     for (fault, timeout, reason) in faults {
         model.script(move |_| fault());

@@ -29,11 +29,12 @@ async fn a_fact_is_stated_replaced_and_retracted() {
     );
 
     let route = format!("facts/{}", second["fact"]["id"].as_str().unwrap());
-    assert_eq!(user.delete(&route).await["commit"], user.delete(&route).await["commit"]);
+    assert_eq!(user.delete(&route).await["commit"], user.head());
+    assert_eq!(user.delete(&route).await["commit"], Value::Null);
     assert_eq!(user.facts("").await, [""; 0]);
     assert_lacks(&user.recall("Jo brews").await, "Brews");
     assert_eq!(user.facts(&format!("at={}", first["commit"].as_str().unwrap())).await, ["Bakes"]);
-    assert_eq!(user.facts("as_of=2024-03-01").await, ["Brews"]);
+    assert_eq!(user.facts("as_of=2024-03-01").await, [""; 0]);
     user.assert_sound();
 }
 

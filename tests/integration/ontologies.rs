@@ -109,7 +109,7 @@ async fn an_ontology_with_no_prompts_uses_only_its_own_folders() {
     ]);
     user.post("onboard", json!({"user_info": "Petrel is a ketch. Ona cooks."})).await;
     assert_eq!(column(&user.get("facts").await["facts"], "path"), ["crew/ona.md", "vessels/petrel.md"]);
-    assert_holds(&user.recall("ketch").await, "## Petrel\n- Is a ketch");
+    assert_holds(&user.recall("ketch").await, "## About Petrel\n- Is a ketch");
     assert_lacks(&(user.git(&["ls-files"]) + &model.calls()[0].prompt()), "memories");
 }
 

@@ -24,8 +24,8 @@ async fn an_outdated_fact_is_marked_and_brings_its_successor() {
     assert_eq!(
         reply["text"],
         "<recalled_memory>\n## u (the user)\n- Lives in Cusco (2024-06-01)\n- Keeps bees (2020-01-01)\n\
-         ## No longer true\n- u: Lives in Lima (from 2024-01-01 until 2024-06-01)\n\
-         ## 2024-01-01\nUser: I live in Lima. _(no longer true: Lives in Lima)_\n</recalled_memory>"
+         ## Earlier, and since changed or ended\n- u: Lives in Lima (from 2024-01-01 until 2024-06-01)\n\
+         ## 2024-01-01\nUser: I live in Lima. _(held until 2024-06-01: Lives in Lima)_\n</recalled_memory>"
     );
     assert_eq!(column(&reply["blocks"], "type"), ["fact", "fact", "superseded", "transcript"]);
     assert_eq!(reply["mode"], "fast");
@@ -40,7 +40,7 @@ async fn as_of_shows_nothing_from_later() {
         let reply =
             user.post(route, json!({"conversation": conversation, "as_of": "2024-03-01"})).await.to_string();
         assert_holds(&reply, "- Lives in Lima");
-        ["Cusco", "longer true"].iter().for_each(|later| assert_lacks(&reply, later));
+        ["Cusco", "until"].iter().for_each(|later| assert_lacks(&reply, later));
     }
 }
 
@@ -167,7 +167,7 @@ async fn a_spanish_question_over_spanish_talk_finds_the_current_english_fact_fir
         assert_eq!(first_block(&user, json!({"query": query})).await, "Delivers the post", "{query}");
         assert_holds(
             &user.recall(query).await,
-            "## No longer true\n- u: Works at a bakery (from 2024-01-01 until 2024-06-01)",
+            "## Earlier, and since changed or ended\n- u: Works at a bakery (from 2024-01-01 until 2024-06-01)",
         );
         assert_eq!(
             first_block(&user, json!({"query": query, "as_of": "2024-05-31"})).await,
@@ -204,7 +204,7 @@ async fn a_link_leads_one_hop_further() {
     ]);
     user.post("facts", json!({"facts": facts})).await;
     let recalled = user.recall("What does my brother do?").await;
-    assert_holds(&recalled, "## Rolf\n- Bakes for mill");
+    assert_holds(&recalled, "## About Rolf\n- Bakes for mill");
     assert_lacks(&recalled, "dawn");
 }
 

@@ -40,7 +40,7 @@ async fn an_undone_session_takes_back_its_own_and_leaves_what_came_later() {
 
     model.writes(&[("u", "", json!([append("Knits", "I still knit"), append("Sings", "I sing")]))]);
     user.session("later", "2024-02-01", "User: I still knit. I sing.").await;
-    let undone = user.post("undo", json!({"session_id": "move"})).await;
+    user.post("undo", json!({"session_id": "move"})).await;
     assert_holds(&user.profile(), "- Keeps bees\n- Lives in Bath\n- Rows\n- Knits\n- Sings\n");
     assert_eq!(user.fact("Knits").await["evidence"]["session_id"], "later");
     assert_eq!(user.facts("as_of=2024-01-15").await, ["Keeps bees", "Lives in Bath", "Rows"]);

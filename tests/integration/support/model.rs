@@ -60,6 +60,16 @@ impl Call {
     }
 }
 
+impl Answer {
+    /// The Retrieval Agent asks to run these.
+    pub fn commands(commands: &[&str]) -> Self {
+        let call = |(id, command)| json!({"id": format!("c{id}"), "type": "function", "function": {"name": "run", "arguments": json!({"command": command}).to_string()}});
+        Self::Body(
+            json!({"choices": [{"message": {"content": null, "tool_calls": commands.iter().enumerate().map(call).collect::<Vec<_>>()}}]}),
+        )
+    }
+}
+
 impl From<Value> for Answer {
     fn from(content: Value) -> Self {
         Self::Text(content.to_string())
