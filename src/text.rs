@@ -22,17 +22,6 @@ pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("patterns in the source are valid")
 }
 
-/// Reads UTF-8, or UTF-16 with a byte order mark. `None` if the bytes are neither.
-pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!malformed).then_some(text)
-}
-
-/// For a file that must be read whatever an editor saved it as. A UTF-8 byte order mark is kept.
-pub fn decode_leniently(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0, Cow::from)
-}
-
 /// JSON with each half of an emoji, which a program that cut a string short leaves, as a replacement character.
 pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {

@@ -12,7 +12,7 @@ use crate::document::session::{Record, Session};
 use crate::error::{Result, lock};
 use crate::ids::{MemoryPath, UserId};
 use crate::store::{Branch, CONSOLIDATOR_LOCK, Files};
-use crate::text;
+use crate::text::encoding;
 
 impl Catalog {
     /// Adopts every user of a volume that the store has just taken over. One who fails is tried again on first use.
@@ -104,10 +104,9 @@ fn stage(draft: &mut Draft, past: &mut Past, session: &Session, transcripts: &[M
     let Record { session_id, date, .. } = &session.record;
     let mut witness = past.witness(transcripts.iter(), Some(*date));
     witness.op.clone_from(&draft.commit.op);
-    let text =
-        |file: &Option<Vec<u8>>| file.as_deref().map(|bytes| text::decode_leniently(bytes).into_owned());
     let entities = files.iter().filter(|(path, _)| past.holds_facts(path));
-    let entities: Vec<_> = entities.map(|(path, file)| (path.clone(), text(file))).collect();
+    let entities: Vec<_> =
+        entities.map(|(path, file)| (path.clone(), file.as_deref().map(encoding::read_history))).collect();
     let changes = past.revise(&entities, &witness);
     for entity in entities.iter().filter_map(|(path, _)| past.entities.get(path)) {
         draft.put_ledger(entity.clone());

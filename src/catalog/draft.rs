@@ -13,11 +13,11 @@ use crate::document::edit::Changes;
 use crate::document::entity::Entity;
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
 use crate::document::{index, tasks, timeline};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{MemoryPath, SessionId, random_id};
 use crate::ontology::GUIDE_FILE;
 use crate::store::{Commit, Files, STATE_FILE, Transaction};
-use crate::text;
+use crate::text::encoding;
 
 pub const SNAPSHOT_FOLDER: &str = ".diffmem/snapshots";
 const STEMS_IN_SUBJECT: usize = 8;
@@ -31,6 +31,8 @@ pub enum Staging {
     Stage,
     PublishUpTo(SessionId),
     Discard,
+    /// They stay, since this write changes nothing that they mean.
+    Leave,
 }
 
 /// Reads as the view with its entity edits applied.
@@ -173,8 +175,14 @@ impl Draft {
     }
 
     pub(super) fn put_state(&mut self, epoch: u64) {
-        let state = State { format: FORMAT, user_id: self.user.clone(), epoch };
+        let utf8 = self.is_utf8 || self.not_text.is_empty();
+        let state = State { format: FORMAT, user_id: self.user.clone(), epoch, utf8 };
         self.put_json(MemoryPath::known(STATE_FILE), &state);
+    }
+
+    pub(super) fn mark_as_utf8(&mut self) {
+        self.view.is_utf8 = true;
+        self.put_state(self.epoch);
     }
 
     /// Removes a file with its ledger, whose events must have moved elsewhere.
@@ -209,10 +217,7 @@ impl Draft {
             .map(|entity| (entity.path.clone(), entity.exists.then(|| entity.file.render())))
             .collect();
         for (path, bytes) in edits.iter().filter(|(path, _)| self.is_entity(path) || self.is_note(path)) {
-            texts.insert(
-                path.clone(),
-                bytes.as_deref().map(|bytes| text::decode_leniently(bytes).into_owned()),
-            );
+            texts.insert(path.clone(), bytes.as_deref().map(encoding::read_history));
         }
         self.record_hand_edits(texts);
         self.files.extend(edits);
@@ -223,7 +228,7 @@ impl Draft {
             transaction.publish(None)?;
             return self.checkpoints.iter().try_for_each(|(commit, files)| transaction.commit(commit, files));
         }
-        self.render_entities();
+        self.render_entities()?;
         if !self.has_state && !self.files.is_empty() {
             self.put_state(transaction.first_epoch(&self.user)?);
             if self.snapshot.is_none() {
@@ -237,6 +242,7 @@ impl Draft {
         match &self.staging {
             Staging::Stage if !self.files.is_empty() => return transaction.stage(&self.commit, &self.files),
             Staging::Discard => return transaction.discard_staged(&self.commit),
+            Staging::Leave => {}
             _ if !self.files.keys().all(is_archive) => transaction.publish(None)?,
             Staging::PublishUpTo(session) => transaction.publish(Some(session))?,
             Staging::AsNeeded | Staging::Stage => {}
@@ -244,7 +250,7 @@ impl Draft {
         transaction.commit(&self.commit, &self.files)
     }
 
-    fn render_entities(&mut self) {
+    fn render_entities(&mut self) -> Result<()> {
         let (base, ontology) = (self.base.clone(), self.ontology.clone());
         let mut any_changed = self.other_items != base.other_items;
         for path in self.edited.clone() {
@@ -258,6 +264,9 @@ impl Draft {
             any_changed = true;
             let ledger = entity.ledger.text().to_owned();
             if entity.exists && !by_hand {
+                if let Some(why) = base.not_text.get(&path) {
+                    return Err(Error::Conflict(format!("{path} {why}; save it as UTF-8, and try again")));
+                }
                 entity.file.complete(&entity.name(), &ontology.type_of(&path).index_type);
                 let file = entity.file.render();
                 self.put(path.clone(), file);
@@ -269,6 +278,7 @@ impl Draft {
         if any_changed {
             self.render_listings();
         }
+        Ok(())
     }
 
     pub fn render_listings(&mut self) {

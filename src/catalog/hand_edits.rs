@@ -79,6 +79,7 @@ impl Catalog {
                 self.commits.send_replace(());
             }
             let Some(view) = self.recover_unseen(branch, slot, &view)? else { continue };
+            let Some(view) = self.migrate(branch, slot, view)? else { continue };
             // The worktree is only a copy, so trouble with it must not stop the memory from working.
             let mut edits = match search(branch, view.tip()?, &view, *scanned, just_saved) {
                 Ok(edits) => edits,

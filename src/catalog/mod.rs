@@ -8,6 +8,7 @@ mod draft;
 mod edited_facts;
 mod hand_edits;
 mod indexed;
+mod migration;
 mod notebook;
 mod past;
 mod pull;
@@ -43,6 +44,7 @@ use crate::error::{Error, Result, blocking, lock, yielding};
 use crate::ids::UserId;
 use crate::ontology::Ontology;
 use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
+use crate::text::encoding::read_history;
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
@@ -197,7 +199,7 @@ impl Catalog {
         draft.reset();
         let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
         for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
-            let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(String::from_utf8_lossy));
+            let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(read_history));
             diff.push_str(&patch(path, old.as_deref(), new.as_deref())?);
         }
         Ok(diff)

@@ -121,7 +121,7 @@ impl<'a> Undoing<'a> {
         }
         if commit.parents.len() > 1 {
             return refuse("it is a merge; name the commits that it brought in");
-        } else if matches!(operation, Some("forget" | "import" | "adopt" | "discard" | "stage")) {
+        } else if matches!(operation, Some("forget" | "import" | "adopt" | "migrate" | "discard" | "stage")) {
             return refuse("it changed no fact itself");
         } else if self.branch.blob(&self.history.snapshot_at(at)?, &MemoryPath::known(STATE_FILE))?.is_none()
         {
@@ -357,7 +357,7 @@ impl<'a> Undoing<'a> {
 
     fn now(&self, path: &MemoryPath) -> Result<Option<String>> {
         match self.files.get(path) {
-            Some(file) => Ok(file.as_deref().map(|bytes| crate::text::decode_leniently(bytes).into_owned())),
+            Some(file) => Ok(file.as_deref().map(crate::text::encoding::read_history)),
             None => self.draft.read(&self.branch, path),
         }
     }

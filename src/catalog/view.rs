@@ -13,7 +13,7 @@ use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
 use crate::document::ledger::{Fact, fact_key};
 use crate::document::names::{file_stem, name_key};
-use crate::document::session::{Outcome, Record, Session, Withdrawal};
+use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
 use crate::document::traces::{TRACES_FILE, Traces};
 use crate::document::{index, tasks, timeline};
 use crate::error::{Error, Result};
@@ -22,6 +22,7 @@ use crate::ontology::{EntityType, GUIDE_FILE, Ontology};
 use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, STATE_FILE, Snapshot, is_editable};
 use crate::text;
+use crate::text::encoding::{self, NotText};
 
 pub const FORMAT: u32 = 1;
 
@@ -48,6 +49,9 @@ pub struct State {
     pub user_id: UserId,
     /// Rises with each erasure. History from a lower epoch may hold erased text.
     pub epoch: u64,
+    /// Without it, a file that is not UTF-8 is from a release that read Windows-1252.
+    #[serde(default)]
+    pub utf8: bool,
 }
 
 /// A session, and how each of its passages stands among those of all sessions.
@@ -63,6 +67,9 @@ pub struct View {
     /// False for a memory that DiffMem wrote, until it is adopted.
     pub has_state: bool,
     pub epoch: u64,
+    pub is_utf8: bool,
+    /// The Markdown files that cannot be read for certain. A person may commit one with git.
+    pub not_text: BTreeMap<MemoryPath, NotText>,
     pub traces: Arc<Traces>,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
@@ -87,6 +94,8 @@ impl View {
             snapshot: None,
             has_state: false,
             epoch: 0,
+            is_utf8: false,
+            not_text: BTreeMap::new(),
             traces: Arc::default(),
             entities: BTreeMap::new(),
             sessions: Arc::default(),
@@ -104,15 +113,27 @@ impl View {
         let mut view = self.clone();
         let mut entities = BTreeSet::new();
         let changes = branch.changes(self.snapshot.as_ref(), &to);
-        // Across an erasure a transcript can change alone, and the old commit may be gone.
+        // Across an erasure, the old commit may be gone.
         let is_unbroken =
             changes.as_ref().is_ok_and(|all| all.iter().all(|change| change.path.as_str() != STATE_FILE));
         if self.snapshot.is_some() && !is_unbroken {
             return Self::empty(view.user, view.ontology).advanced(branch, to);
         }
-        for change in changes? {
+        let changes = changes?;
+        let mut unread_transcripts: HashSet<MemoryPath> = changes
+            .iter()
+            .map(|change| change.path.clone())
+            .filter(|path| path.is_under(TRANSCRIPT_FOLDER))
+            .collect();
+        for change in changes {
             let path = change.path;
             let text = |blob: Option<_>| blob.map(|blob| branch.text(blob)).transpose();
+            view.not_text.remove(&path);
+            if let Some(blob) = change.new.filter(|_| path.as_str().ends_with(".md"))
+                && let Err(why) = encoding::read(&branch.bytes(blob)?)
+            {
+                view.not_text.insert(path.clone(), why);
+            }
             if self.is_entity(&path) {
                 entities.insert(path);
             } else if let Some(entity) = Entity::of_ledger(&path).filter(|entity| self.is_entity(entity)) {
@@ -124,6 +145,7 @@ impl View {
                 view.talk = Arc::default();
                 let sessions = Arc::make_mut(&mut view.sessions);
                 sessions.remove(&record.session_id);
+                unread_transcripts.remove(&record.transcript_path());
                 if change.new.is_some() {
                     let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
                     let session = Session::open(record, transcript);
@@ -154,9 +176,11 @@ impl View {
                 if let Some(state) = read_json(&path, text(change.new)?)? {
                     self.check(&state)?;
                     view.epoch = state.epoch;
+                    view.is_utf8 = state.utf8;
                 }
             }
         }
+        view.reread_transcripts(branch, &to, &unread_transcripts)?;
         let written = branch.committed_on(&to)?;
         let has_changed_entities = !entities.is_empty();
         for path in entities {
@@ -174,6 +198,27 @@ impl View {
         }
         view.snapshot = Some(to);
         Ok(view)
+    }
+
+    /// Two histories of one user may hold different transcripts under the same record.
+    fn reread_transcripts(
+        &mut self,
+        branch: &Branch,
+        to: &Snapshot,
+        paths: &HashSet<MemoryPath>,
+    ) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for session in Arc::make_mut(&mut self.sessions).values_mut() {
+            let path = session.record.transcript_path();
+            if paths.contains(&path) {
+                let transcript = branch.read(to, &path)?.unwrap_or_default();
+                *session = Arc::new(IndexedSession::new(Session::open(session.record.clone(), transcript)));
+            }
+        }
+        self.talk = Arc::default();
+        Ok(())
     }
 
     fn check(&self, state: &State) -> Result<()> {

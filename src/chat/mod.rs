@@ -57,8 +57,11 @@ pub async fn chat(
         output.flush().await?;
         let mut line = Vec::new();
         let is_over = input.read_until(b'\n', &mut line).await? == 0;
-        let line = crate::text::decode_leniently(&line);
-        let words = line.trim_start_matches('\u{feff}').trim();
+        let Ok(line) = crate::text::encoding::read(&line) else {
+            shown = "Error: that line is not UTF-8 text, and was not stored\n".into();
+            continue;
+        };
+        let words = line.trim();
         shown = match words.to_lowercase().trim_start_matches('/') {
             "exit" | "quit" => return Ok(()),
             "" if is_over => return Ok(output.write_all(b"\n").await?),

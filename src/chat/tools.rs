@@ -99,7 +99,9 @@ fn file(path: &str) -> Result<Snapshot> {
     let bytes = std::fs::read(inside.ok_or_else(|| {
         Error::invalid("path", format!("{path:?} is not a file inside the current folder"))
     })?)?;
-    let json = serde_json::from_str(&text::decode(&bytes).unwrap_or_default());
+    let json =
+        text::encoding::read(&bytes).map_err(|why| Error::invalid("path", format!("{path:?} {why}")))?;
+    let json = serde_json::from_str(&json);
     Snapshot::new(json.map_err(|cause| Error::invalid("path", format!("{path:?} is not JSON: {cause}")))?)
 }
 

@@ -178,4 +178,7 @@ pub struct Ingest {
     /// Whose memories to take from a mem0 export of several users [default: --user]
     #[arg(long, value_name = "ID")]
     pub mem0_user: Option<String>,
+    /// The files' encoding, such as windows-1252 or shift_jis
+    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = crate::text::encoding::named)]
+    pub encoding: &'static encoding_rs::Encoding,
 }

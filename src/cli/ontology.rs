@@ -43,7 +43,8 @@ fn violations(ontology: &Ontology, root: &Path) -> Result<Vec<Violation>> {
             .ok()
             .filter(|path| entry.file_type().is_file() && ontology.type_at(path).is_some())
         {
-            let entity = Entity::open(path, Some(&text::decode_leniently(&read(entry.path())?)), "");
+            let file = text::encoding::read(&read(entry.path())?).map_err(|why| about(entry.path(), why))?;
+            let entity = Entity::open(path, Some(&file), "");
             found.extend(Violation::of(ontology, &entity));
         }
     }

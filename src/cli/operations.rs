@@ -104,7 +104,7 @@ fn snapshot(name: &str) -> Result<Value> {
         return Ok(name.into());
     }
     let bytes = read(path)?;
-    let text = crate::text::decode(&bytes).ok_or_else(|| about(path, "is not UTF-8 or UTF-16 text"))?;
+    let text = crate::text::encoding::read(&bytes).map_err(|why| about(path, why))?;
     let json: Value =
         serde_json::from_str(&text).map_err(|cause| about(path, format!("is not JSON: {cause}")))?;
     crate::Snapshot::new(json.clone()).map(|_| json).map_err(|error| about(path, error))

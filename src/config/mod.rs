@@ -290,7 +290,10 @@ pub(crate) fn ontology(choice: &str) -> Result<Ontology> {
 fn read_text(path: &Path) -> Result<Option<String>, String> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(
-            text::decode(&bytes).ok_or("is not UTF-8 text")?.replace("\r\n", "\n").replace('\r', "\n"),
+            text::encoding::read(&bytes)
+                .map_err(|why| why.to_string())?
+                .replace("\r\n", "\n")
+                .replace('\r', "\n"),
         )),
         Err(_) if !path.is_file() => Ok(None),
         Err(cause) => Err(format!("cannot be read: {cause}")),

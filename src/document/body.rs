@@ -299,7 +299,6 @@ fn starts_like_structure(text: &str) -> bool {
 
 /// The kind of a line that is no part of a fact.
 fn structure(line: &str) -> Option<Kind> {
-    let line = line.trim_start_matches('\u{feff}');
     let trimmed = line.trim();
     Some(match HEADING.captures(line) {
         _ if trimmed.is_empty() => Kind::Blank,

@@ -338,7 +338,7 @@ mod tests {
 
     #[test]
     fn both_generations_are_read_and_frontmatter_wins() {
-        let source = "\u{feff}---\r\nrole: new\r\n---\r\n# T\r\n\r\n## SEMANTIC INDEX\r\n```json\r\n{\"role\":\"old\",\r\n\"name\":\"N\"}\r\n```";
+        let source = "---\r\nrole: new\r\n---\r\n# T\r\n\r\n## SEMANTIC INDEX\r\n```json\r\n{\"role\":\"old\",\r\n\"name\":\"N\"}\r\n```";
         let file = EntityFile::parse(source);
         assert_eq!(json!(file.descriptor().0), json!({"role": "new", "name": "N"}));
         assert_eq!(file.render(), source);

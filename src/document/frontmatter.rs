@@ -121,14 +121,14 @@ impl Frontmatter {
 }
 
 fn is_fence(line: &&str) -> bool {
-    line.trim_start_matches('\u{feff}').trim_end() == "---"
+    line.trim_end() == "---"
 }
 
 /// The YAML between the first two fences, and the text after them.
 ///
 /// A block whose second fence was forgotten ends with its keys, if one of those is an entity's own.
 fn leading_block(text: &str) -> Option<(&str, &str)> {
-    let start = text.trim_start_matches(['\u{feff}', '\r', '\n', ' ']);
+    let start = text.trim_start_matches(['\r', '\n', ' ']);
     let inside = &start[start.split_inclusive('\n').next().filter(is_fence)?.len()..];
     let length = |goes_on: &dyn Fn(&&str) -> bool| {
         inside.split_inclusive('\n').take_while(goes_on).map(str::len).sum()

@@ -207,7 +207,7 @@ impl<'a> Blanker<'a> {
         old: Option<Vec<u8>>,
         new: Option<String>,
     ) -> (MemoryPath, Option<Vec<u8>>) {
-        let is_same = old.as_deref().map(text::decode_leniently).as_deref() == new.as_deref();
+        let is_same = old.as_deref().map(text::encoding::read_history).as_deref() == new.as_deref();
         if !is_same || (paths[0] != paths[1] && old.is_some()) {
             self.files.borrow_mut().insert(paths[0].clone());
         }
@@ -218,8 +218,7 @@ impl<'a> Blanker<'a> {
 
 impl Reviser for Blanker<'_> {
     fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
-        let decoded =
-            |file: &Option<Vec<u8>>| file.as_deref().map(|bytes| text::decode_leniently(bytes).into_owned());
+        let decoded = |file: &Option<Vec<u8>>| file.as_deref().map(text::encoding::read_history);
         let path = &Entity::of_ledger(path).unwrap_or(path.clone());
         let (file, ledger_path) = (read(path)?, Entity::ledger_path(path));
         let ledger = if path.as_str().ends_with(".md") { read(&ledger_path)? } else { None };

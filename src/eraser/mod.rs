@@ -227,7 +227,7 @@ fn rewrite(
     let blanker = Blanker::new(&survey);
     let rewritten = branch.rewrite(published.head().unwrap_or(old), &blanker)?;
     let holds = |name: &str, bytes: &[u8]| {
-        let text = text::decode_leniently(bytes);
+        let text = text::encoding::read_history(bytes);
         survey.is_in(name) || survey.is_in(&text) || text.lines().any(|line| survey.repeats(line))
     };
     let strays = branch.stray_files(old, &holds)?;

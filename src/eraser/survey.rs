@@ -339,7 +339,7 @@ impl Survey {
 
     /// The snapshot without the entries that go, each with its embedding. `None` if it is as it was.
     pub fn snapshot(&self, file: &str) -> Option<String> {
-        let Ok(old) = serde_json::from_str::<Value>(file.trim_start_matches('\u{feff}')) else {
+        let Ok(old) = serde_json::from_str::<Value>(file) else {
             return self.is_in(file).then(|| self.blank(file));
         };
         let mut new = old.clone();

@@ -13,7 +13,7 @@ use super::App;
 use super::error::ApiError;
 use super::input::{Body, Params, Place, Raw, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
-use crate::{Edited, FileRecord, Precondition, text};
+use crate::{Edited, FileRecord, Precondition};
 
 input! {
     #[derive(IntoParams)]
@@ -94,11 +94,9 @@ pub async fn show(
 ) -> Result<Response, ApiError> {
     let file = app.memory.file(&user, &path, at.as_deref()).await?;
     let kind = if path.ends_with(".md") { "text/markdown" } else { "text/plain" };
-    // A byte order mark speaks for itself.
-    let charset = if text::decode(&file.bytes).is_some() { "utf-8" } else { "windows-1252" };
     let about = [
         (ETAG, format!("\"{}\"", file.tag)),
-        (CONTENT_TYPE, format!("{kind}; charset={charset}")),
+        (CONTENT_TYPE, format!("{kind}; charset=utf-8")),
         (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
     ];
     if tags(&headers, IF_NONE_MATCH).contains(&file.tag) {

@@ -258,8 +258,8 @@ impl<T: Input> FromRequest<App> for Body<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
         let Raw(bytes) = Raw::from_request(request, app).await?;
-        let json = text::decode(&bytes)
-            .ok_or_else(|| refused("body", "json_invalid", "The body is not UTF-8 text"))?;
+        let json = text::encoding::read(&bytes)
+            .map_err(|why| refused("body", "json_invalid", format!("The body {why}")))?;
         if json.trim().is_empty() {
             return T::absent()
                 .map(Self)

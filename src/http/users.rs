@@ -98,6 +98,7 @@ pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> 
     issues.extend(overview.is_none().then(|| NOT_ONBOARDED.to_owned()));
     let mut warnings = Vec::new();
     if let Some(overview) = &overview {
+        issues.extend(overview.unread_files.iter().cloned());
         warnings.extend((!overview.has_index).then_some("There is no index.md; the next write makes it"));
         warnings.extend((!overview.has_timeline).then_some("There is no timeline yet"));
         warnings.extend(overview.conformance.first().map(

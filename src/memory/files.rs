@@ -7,7 +7,7 @@ use crate::catalog::Draft;
 use crate::error::{Error, Result, blocking};
 use crate::ids::{MemoryPath, UserId};
 use crate::store::{Files, MAX_EDITED_BYTES, is_editable};
-use crate::text;
+use crate::text::encoding::{self, NotText};
 
 const MAX_NAME_BYTES: usize = 240;
 const MAX_PATH_BYTES: usize = 1000;
@@ -81,7 +81,14 @@ impl Memory {
         let read = self.catalog.read(user, at.map(str::to_owned), move |view| {
             let branch = catalog.store.branch(&view.user)?;
             let blob = branch.blob(view.tip()?, &path)?.ok_or_else(|| Error::not_found("File", &path))?;
-            Ok(FileContent { bytes: branch.bytes(blob)?, tag: blob.id() })
+            let mut bytes = branch.bytes(blob)?;
+            // An older commit may hold Windows-1252 or UTF-16. A picture is sent as it is.
+            if str::from_utf8(&bytes).is_err()
+                && [".md", ".txt"].iter().any(|end| path.as_str().ends_with(end))
+            {
+                bytes = encoding::read_history(&bytes).into();
+            }
+            Ok(FileContent { bytes, tag: blob.id() })
         });
         read.await
     }
@@ -96,11 +103,11 @@ impl Memory {
     ) -> Result<Edited> {
         if bytes.len() as u64 > MAX_EDITED_BYTES {
             return Err(Error::invalid("content", format!("must be at most {} MiB", MAX_EDITED_BYTES >> 20)));
-        } else if text::decode_leniently(&bytes).contains('\0') {
-            return Err(Error::invalid("content", "is not text"));
         }
+        let not_text = |why: NotText| Error::invalid("content", why.to_string());
+        let bytes = encoding::to_utf8(&bytes).map_err(not_text)?;
+        let mut content = encoding::read(&bytes).map_err(not_text)?;
         let mut masker = self.masker();
-        let mut content = text::decode_leniently(&bytes).into_owned();
         masker.mask(&mut content);
         let bytes = if masker.count() > 0 { content.into_bytes() } else { bytes };
         let edited = self.edit_file(user, MemoryPath::new(path)?, Some(bytes), given).await?;

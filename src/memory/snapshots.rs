@@ -104,7 +104,9 @@ impl Snapshots {
         };
         let id = id.clone();
         blocking(move || {
-            let json = serde_json::from_str(&crate::text::decode(&json).unwrap_or_default());
+            let json = crate::text::encoding::read(&json)
+                .map_err(|why| Error::invalid("snapshot", format!("{id} {why}")))?;
+            let json = serde_json::from_str(&json);
             Ok(Snapshot::new(
                 json.map_err(|cause| Error::invalid("snapshot", format!("{id} is not JSON: {cause}")))?,
             )?

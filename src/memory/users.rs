@@ -28,6 +28,8 @@ pub struct Overview {
     pub pending_sessions: usize,
     /// Entity files whose frontmatter does not give their folder's type. They are read all the same.
     pub conformance: Vec<Violation>,
+    /// In sentences, the files that are not text, and those that hold facts outside the entity folders.
+    pub unread_files: Vec<String>,
 }
 
 /// A file that does not conform to the ontology.
@@ -97,6 +99,7 @@ impl Memory {
                     .chain(view.others())
                     .filter_map(|entity| Violation::of(&view.ontology, entity))
                     .collect(),
+                unread_files: unread_files(view),
             })
         })
         .await
@@ -133,6 +136,15 @@ impl Memory {
         };
         self.catalog.read(user, None, checked).await
     }
+}
+
+fn unread_files(view: &View) -> Vec<String> {
+    let not_text = view.not_text.iter().map(|(path, why)| format!("{path} {why}; save it as UTF-8"));
+    let folders: Vec<String> = view.ontology.types.iter().map(|kind| format!("{}/", kind.folder)).collect();
+    let misplaced = view.notes_with_facts().into_iter().map(|path| {
+        format!("{path} holds facts that are not recalled, since it is outside {}", folders.join(", "))
+    });
+    not_text.chain(misplaced).collect()
 }
 
 impl Violation {

@@ -62,9 +62,15 @@ impl Branch<'_> {
         Ok(self.diff(None, folder.map(|folder| folder.id()))?.into_iter().map(|file| file.path).collect())
     }
 
+    /// Every file of the commit, with those of staged sessions under the paths where they are kept.
+    pub fn committed_files(&self, snapshot: &Snapshot) -> Result<Vec<(MemoryPath, Blob)>> {
+        let files = self.diff(None, Some(snapshot.tree))?.into_iter();
+        Ok(files.filter_map(|file| Some((file.path, file.new?))).collect())
+    }
+
     pub fn text(&self, blob: Blob) -> Result<String> {
         let blob = self.repo.find_blob(blob.0)?;
-        Ok(text::decode_leniently(blob.content()).into_owned())
+        Ok(text::encoding::read_history(blob.content()))
     }
 
     pub fn bytes(&self, blob: Blob) -> Result<Vec<u8>> {

@@ -10,6 +10,11 @@ pub struct NotText {
     line: usize,
 }
 
+/// The encoding that has this label in the WHATWG standard.
+pub fn named(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("no encoding has that name")
+}
+
 /// Reads UTF-8, or UTF-16 with a byte order mark. The mark is no part of the text.
 pub fn read(bytes: &[u8]) -> Result<String, NotText> {
     read_as(bytes, UTF_8)

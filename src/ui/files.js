@@ -71,9 +71,7 @@ const plain = (value) => (typeof value === "object" ? JSON.stringify(value) : va
 
 async function editor(path) {
   const response = await send(`files/${encodePath(path)}`);
-  const bytes = new Uint8Array(await response.arrayBuffer());
-  const charset = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? response.headers.get("Content-Type").split("charset=")[1];
-  const original = new TextDecoder(charset).decode(bytes);
+  const original = new TextDecoder("utf-8", { fatal: true }).decode(await response.arrayBuffer());
   const key = href("files", { path });
   const { text, tag } = drafts.get(key) ?? { text: original, tag: response.headers.get("ETag") };
   const oninput = () => drafts.set(key, { text: area.value, tag });

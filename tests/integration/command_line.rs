@@ -150,7 +150,7 @@ fn a_file_that_cannot_be_read_is_named_and_nothing_is_stored() {
     for (content, why) in [
         ("[{\"role\": \"user\"", "is not JSON"),
         ("{\"hello\": 1}", "is no message"),
-        ("PK\u{3}\u{4}\0\0", "is not text"),
+        ("PK\u{3}\u{4}\0\0", "is not UTF-8 text"),
         (&two_users, "choose one of x, y with --mem0-user"),
         ("{\"date\": \"01/02/2024\", \"messages\": [{\"role\": \"user\", \"content\": \"a\"}]}", "the date"),
     ] {

@@ -16,6 +16,7 @@ mod crashes;
 mod dating;
 mod durability;
 mod edits;
+mod encodings;
 mod erasure;
 mod erasure_backup;
 mod erasure_reach;

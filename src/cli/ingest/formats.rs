@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use chrono::{NaiveDate, Utc};
+use encoding_rs::Encoding;
 use serde_json::{Value, json};
 
 use crate::{dates, text};
@@ -61,20 +62,16 @@ pub fn ending(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> {
-    let decoded = text::decode_leniently(bytes);
-    let words = decoded.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
-    if words.contains('\0') {
-        return Err("is not text; unpack an archive first, and save UTF-16 with a byte order mark".into());
-    }
-    let name = match path.file_stem().filter(|_| !super::is_standard_stream(path)) {
-        Some(stem) => stem.to_string_lossy().into_owned(),
-        None => format!("input-{}", &crate::ids::digest(words)[..8]),
-    };
+pub fn read(path: &Path, bytes: &[u8], encoding: &'static Encoding, whose: Whose) -> Result<Content, String> {
+    let stem =
+        path.file_stem().filter(|_| !super::is_standard_stream(path)).map(|stem| stem.to_string_lossy());
     let mut content = Content::default();
-    if let Some((words, date)) = Some(bytes).filter(|_| ending(path) == "eml").and_then(mail) {
+    // A mail names its own encoding.
+    if ending(path) == "eml"
+        && let Some((words, date)) = mail(bytes)
+    {
         content.talks.push(Talk {
-            id: id(&name),
+            id: id(&stem.unwrap_or_default()),
             has_own_id: false,
             date,
             is_dated_by_messages: false,
@@ -82,6 +79,11 @@ pub fn read(path: &Path, bytes: &[u8], whose: Whose) -> Result<Content, String> 
         });
         return Ok(content);
     }
+    let decoded = text::encoding::read_as(bytes, encoding).map_err(|why| {
+        format!("{why}; name its encoding with --encoding, or unpack it if it is an archive")
+    })?;
+    let words = decoded.trim_end_matches('\u{1a}');
+    let name = stem.map_or_else(|| format!("input-{}", &crate::ids::digest(words)[..8]), String::from);
     let must_be_json = ending(path).contains("json");
     match values(words) {
         _ if words.trim().is_empty() => content.warnings.push("is empty".into()),

@@ -53,7 +53,7 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
             is_named: asked.mem0_user.is_some(),
         };
         let Content { talks: told, facts: listed, mem0_user, warnings } =
-            match formats::read(&path, &read(&path)?, whose) {
+            match formats::read(&path, &read(&path)?, asked.encoding, whose) {
                 // An export's folder has other JSON files too.
                 Err(why) if why == formats::UNKNOWN && !asked.files.contains(&path) => {
                     Content { warnings: vec![format!("{why}, and was left out")], ..Content::default() }
