@@ -40,6 +40,7 @@ mod redis;
 mod redis_search;
 mod reflection;
 mod reflection_restraint;
+mod released_folder;
 mod repacking;
 mod retired_facts;
 mod sandbox;

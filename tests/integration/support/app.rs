@@ -34,9 +34,15 @@ impl App {
 
     /// A volume that DiffMem wrote, `personal` or `corporate`, at another path than it had. It is not started.
     pub fn on_volume(name: &str) -> Self {
-        let mut app = Self::stopped();
-        let archive =
-            format!("{}/tests/integration/support/diffmem/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+        let mut app = Self::on_archive(&format!("diffmem/{name}"));
+        app.settings.push(("DIFFMEM_ONTOLOGY".into(), name.into()));
+        app
+    }
+
+    /// A data folder from an archive in this folder. It is not started.
+    pub fn on_archive(name: &str) -> Self {
+        let app = Self::stopped();
+        let archive = format!("{}/tests/integration/support/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
         assert!(
             Command::new("tar")
                 .args(["-xzf", &archive])
@@ -45,7 +51,6 @@ impl App {
                 .unwrap()
                 .success()
         );
-        app.settings.push(("DIFFMEM_ONTOLOGY".into(), name.into()));
         app
     }
 
