@@ -6,14 +6,14 @@ use chrono::NaiveDate;
 use fastrand::Rng;
 use serde_json::json;
 
+use crate::agents::writer::replies::{Identified, Updates};
+use crate::base::ids::MemoryPath;
 use crate::document::body::{Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Record, Session};
-use crate::ids::MemoryPath;
 use crate::model::lenient;
-use crate::writer::replies::{Identified, Updates};
 use crate::{Config, Conversation, Memory, Message, NewFact, Question, Role, SessionId, UserId};
 
 const SPLINTERS: &[&str] = &[

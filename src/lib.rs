@@ -28,57 +28,45 @@
     allow(dead_code, reason = "parts of the store serve the cluster alone")
 )]
 
-mod accounts;
-mod backup;
-mod catalog;
-mod chat;
-mod cli;
-mod client;
+mod agents;
+mod base;
 mod config;
-mod consolidator;
-mod database;
-mod dates;
 mod document;
-mod eraser;
-mod error;
+mod edges;
 #[cfg(test)]
 mod fuzz;
-mod hosts;
-mod http;
-mod ids;
-mod jobs;
-mod logging;
-mod masking;
-mod mcp;
 mod memory;
-mod mirror;
 mod model;
-mod ontology;
-mod reflection;
-mod retrieval;
 mod sandbox;
 mod search;
-mod secret;
+mod services;
+mod state;
 mod store;
-mod text;
-mod writer;
 
-pub use crate::catalog::SessionState;
-pub use crate::chat::chat;
-#[doc(hidden)]
-pub use crate::cli::run_command_line;
+pub use crate::agents::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
+pub use crate::agents::eraser::{Doomed, Forget, Found, Preview};
+pub use crate::agents::reflection::preferences::Preference;
+pub use crate::agents::reflection::snapshot::{Entry, Flaw, Snapshot};
+pub use crate::agents::reflection::{
+    Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
+};
+pub use crate::agents::retrieval::context::{Context, Excerpt};
+pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};
+pub use crate::agents::retrieval::{Block, BlockKind, Method, Question, Recall};
+pub use crate::agents::writer::Report;
+pub use crate::agents::writer::explicit::NewFact;
+pub use crate::base::error::{Error, Result};
+pub use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
+pub use crate::base::logging::log_to_stderr;
 pub use crate::config::Config;
-pub use crate::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason, Review, Source};
 pub use crate::document::session::Conversation;
 pub use crate::document::turn::{Message, Role};
-pub use crate::eraser::{Doomed, Forget, Found, Preview};
-pub use crate::error::{Error, Result};
-pub use crate::http::Server;
-pub use crate::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
-pub use crate::jobs::{Delivery, JobRecord, Ticket};
-pub use crate::logging::log_to_stderr;
+pub use crate::edges::chat::chat;
+#[doc(hidden)]
+pub use crate::edges::cli::run_command_line;
+pub use crate::edges::http::Server;
 pub use crate::memory::{
     AddedTurns, BackupErasure, CommitRecord, Committed, Consolidated, Difference, Edited, Erased, Evidence,
     Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter,
@@ -87,17 +75,7 @@ pub use crate::memory::{
     TaskRecord, TranscriptLine, Undo, Undone, UpdatedTask, Violation,
 };
 pub use crate::model::Usage;
-pub use crate::reflection::preferences::Preference;
-pub use crate::reflection::snapshot::{Entry, Flaw, Snapshot};
-pub use crate::reflection::{
-    Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
-};
-pub use crate::retrieval::context::{Context, Excerpt};
-pub use crate::retrieval::plan::{AgentLimits, Plan, Pointer};
-pub use crate::retrieval::{Block, BlockKind, Method, Question, Recall};
 pub use crate::sandbox::CommandOutput;
+pub use crate::services::jobs::{Delivery, JobRecord, Ticket};
+pub use crate::state::SessionState;
 pub use crate::store::Repacked;
-pub use crate::writer::Report;
-pub use crate::writer::explicit::NewFact;
-
-const USER_AGENT: &str = concat!("diffmem/", env!("CARGO_PKG_VERSION"));

@@ -6,9 +6,9 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::Vars;
-use crate::backup::BackupSettings;
-use crate::error::{Error, Result};
-use crate::secret::Secret;
+use crate::base::error::{Error, Result};
+use crate::base::secret::Secret;
+use crate::services::backup::BackupSettings;
 use crate::store::{Purpose, Remote};
 
 const INTERVAL_MINUTES: f64 = 30.0;
@@ -69,7 +69,7 @@ impl Vars {
 
 #[cfg(test)]
 mod tests {
-    use crate::Config;
+    use crate::config::Config;
 
     fn config(vars: &[(&str, &str)]) -> Config {
         Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d")])).unwrap()

@@ -5,8 +5,8 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::Vars;
-use crate::error::{Error, Result};
-use crate::secret::Secret;
+use crate::base::error::{Error, Result};
+use crate::base::secret::Secret;
 use crate::store::{Purpose, Remote};
 
 #[derive(Clone, Debug)]

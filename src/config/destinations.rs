@@ -3,7 +3,7 @@
 use reqwest::Url;
 
 use super::Config;
-use crate::reflection::SearchSource;
+use crate::agents::reflection::SearchSource;
 
 impl Config {
     /// Each receiver with its address, which holds no password and no query.

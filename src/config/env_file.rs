@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::sources::Setting;
-use crate::text;
+use crate::base::text;
 
 /// `$HOME`, `${home}` or `$(command)`. Its author expects something else in its place.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\$(\{|\(|[A-Z_][A-Z0-9_]*\b)"));

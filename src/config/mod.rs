@@ -22,19 +22,19 @@ use self::reflection::ChatSettings;
 pub(crate) use self::reflection::ThreadSettings;
 use self::sources::Sources;
 pub(crate) use self::sources::{Files, passed_over, user_file};
-use crate::accounts::Limits;
-use crate::backup::BackupSettings;
-use crate::dates::Clock;
-use crate::error::{Error, Result};
-use crate::hosts::HostList;
-use crate::jobs::QueueLimits;
-use crate::logging::LogSettings;
-use crate::mirror::MirrorSettings;
+use crate::agents::reflection::SearchSource;
+use crate::base::dates::Clock;
+use crate::base::error::{Error, Result};
+use crate::base::hosts::HostList;
+use crate::base::logging::LogSettings;
+use crate::base::secret::Secret;
+use crate::base::text;
+use crate::document::ontology::Ontology;
 use crate::model::ModelSettings;
-use crate::ontology::Ontology;
-use crate::reflection::SearchSource;
-use crate::secret::Secret;
-use crate::text;
+use crate::services::accounts::Limits;
+use crate::services::backup::BackupSettings;
+use crate::services::jobs::QueueLimits;
+use crate::services::redis::MirrorSettings;
 
 /// Everything that can be set, under the names that `.env.example` lists.
 #[derive(Clone)]

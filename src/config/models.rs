@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::Vars;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::secret::Secret;
 use crate::model::{Azure, Identity, ModelSettings};
-use crate::secret::Secret;
 
 const WRITER_TEMPERATURE: f64 = 0.15;
 const AGENT_TEMPERATURE: f64 = 0.1;
@@ -174,7 +174,7 @@ impl Vars {
 
 #[cfg(test)]
 mod tests {
-    use crate::Config;
+    use crate::config::Config;
 
     fn provider(vars: &[(&str, &str)]) -> Option<(String, Option<String>)> {
         let config =

@@ -5,11 +5,11 @@ use std::time::Duration;
 use reqwest::Url;
 
 use super::Vars;
-use crate::error::{Error, Result};
-use crate::ids::{ThreadId, UserId};
-use crate::mirror::{MirrorSettings, VectorSettings};
-use crate::reflection::SearchSource;
-use crate::reflection::preferences::Mode;
+use crate::agents::reflection::SearchSource;
+use crate::agents::reflection::preferences::Mode;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{ThreadId, UserId};
+use crate::services::redis::{MirrorSettings, VectorSettings};
 
 const SHORTEST_BUDGET_MS: u64 = 300;
 

@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{env_file, read_text};
-use crate::error::{Error, Result};
-use crate::ontology::Ontology;
+use crate::base::error::{Error, Result};
+use crate::document::ontology::Ontology;
 
 /// A later one wins.
 const FOLDER_FILES: [&str; 2] = [".env", "config/.env"];

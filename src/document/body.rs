@@ -6,8 +6,8 @@ use regex::Regex;
 
 use super::ledger::{DOUBTS, Source};
 use super::tasks::OPEN_ITEMS;
-use crate::ids::FactId;
-use crate::text;
+use crate::base::ids::FactId;
+use crate::base::text;
 
 static BULLET: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s*(?:[-*+•↳]|\d{1,3}[.)])(?:\s+|$)"));
 static HEADING: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s{0,3}(#{1,6})(?:\s+|$)(.*)"));

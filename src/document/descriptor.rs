@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text;
+use crate::base::text;
 
 /// Keys whose value is a list of short phrases. A model may rewrite these.
 pub const CUE_KEYS: [&str; 4] = ["hard_cues", "soft_cues", "emotional_cues", "related_entities"];

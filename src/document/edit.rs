@@ -6,7 +6,7 @@ use super::body::Place;
 use super::entity::{Entity, STATUS_SECTION};
 use super::ledger::{Fact, Happening, Reason, Source, Witness, fact_key};
 use super::tasks::Task;
-use crate::ids::FactId;
+use crate::base::ids::FactId;
 
 /// One change to one fact. It is plain data, so that it can be applied again to a newer state.
 #[derive(Clone, Debug)]

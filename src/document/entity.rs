@@ -9,8 +9,8 @@ use super::file::EntityFile;
 use super::ledger::{Fact, FactStatus, Happening, Ledger, Source, Witness, fact_key};
 use super::names::name_key;
 use super::tasks::{OPEN_ITEMS, Task};
-use crate::ids::{FactId, MemoryPath};
-use crate::text;
+use crate::base::ids::{FactId, MemoryPath};
+use crate::base::text;
 
 const LEDGER_FOLDER: &str = ".diffmem/facts/";
 const CORE_FACTS: usize = 12;

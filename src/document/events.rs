@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::ledger::{Event, Happening, Ledger, Reason};
-use crate::ids::FactId;
+use crate::base::ids::FactId;
 
 impl Event {
     /// Whether it is a fact's first telling.

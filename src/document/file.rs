@@ -7,7 +7,7 @@ use super::descriptor::{CUE_KEYS, Descriptor, phrase};
 use super::frontmatter::Frontmatter;
 use super::names::name_key;
 use super::revert::revert_value;
-use crate::text;
+use crate::base::text;
 
 pub const INDEX_TITLE: &str = "SEMANTIC INDEX";
 /// Keys that say what a file is called. Any other may name another entity.

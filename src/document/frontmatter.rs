@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::yaml::{self, MAX_GROWTH};
-use crate::text;
+use crate::base::text;
 
 const MAX_STACKED: usize = 32;
 

@@ -3,8 +3,8 @@
 use chrono::NaiveDate;
 
 use super::entity::Entity;
-use crate::ids::UserId;
-use crate::text;
+use crate::base::ids::UserId;
+use crate::base::text;
 
 pub const INDEX_FILE: &str = "index.md";
 const MAX_ALIASES: usize = 8;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text;
+use crate::base::text;
 
 /// The start of one of our tags, however it is spelled.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {

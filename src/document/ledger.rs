@@ -6,9 +6,9 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::Lookups;
-use crate::dates::is_too_far_ahead;
-use crate::ids::{FactId, SessionId};
-use crate::text;
+use crate::base::dates::is_too_far_ahead;
+use crate::base::ids::{FactId, SessionId};
+use crate::base::text;
 
 /// Who a fact comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]

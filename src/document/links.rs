@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::ids::MemoryPath;
-use crate::text;
+use crate::base::ids::MemoryPath;
+use crate::base::text;
 
 /// Wikilinks, code, Markdown links, addresses, paths and the mark of a source.
 static UNTOUCHABLE: LazyLock<Regex> =

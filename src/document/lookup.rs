@@ -111,8 +111,8 @@ fn enter<Key: Hash + Eq, Entry>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::ids::FactId;
     use crate::document::ledger::{Happening, Source, Witness};
-    use crate::ids::FactId;
 
     fn record(ledger: &mut Ledger, id: &FactId, happening: Happening) {
         ledger.record(id, happening, &Witness::new("op", None, Source::User));

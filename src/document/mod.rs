@@ -15,6 +15,7 @@ pub mod ledger;
 pub mod links;
 mod lookup;
 pub mod names;
+pub mod ontology;
 mod overlap;
 mod plain_text;
 pub mod revert;

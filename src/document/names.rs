@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::text;
+use crate::base::text;
 
 const MAX_STEM_BYTES: usize = 100;
 

@@ -1,7 +1,7 @@
 //! How much of a conversation that is sent again is stored already.
 
 use super::turn::Role;
-use crate::text;
+use crate::base::text;
 
 /// Sessions are compared by line, not by turn, since plain text often grows at the end of its last turn.
 pub struct SpokenLine<'a> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::turn::{RECALL_CLOSE, RECALL_OPEN, Role, Turn, opens_earlier_mail};
-use crate::text;
+use crate::base::text;
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:[\[(][\d:/.,TZAPMapm -]+[\])]\s*)";

@@ -11,7 +11,7 @@ use super::body::{Block, Kind, Place};
 use super::edit::status_of;
 use super::entity::{Entity, STATUS_SECTION};
 use super::ledger::{Fact, Happening, Ledger, fact_key};
-use crate::ids::FactId;
+use crate::base::ids::FactId;
 
 /// After this, the comparison of two huge texts gets coarser.
 const DIFF_TIME: Duration = Duration::from_secs(5);

@@ -3,7 +3,7 @@
 use super::body::Kind;
 use super::entity::Entity;
 use super::ledger::{DOUBTS, Fact, Happening, Reason, Review, Witness};
-use crate::ids::FactId;
+use crate::base::ids::FactId;
 
 impl Entity {
     /// Records the review, or with `None` lifts the last one, and gives the line the mark that follows from it.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::edit::Changes;
 use super::entity::{Entity, STATUS_SECTION};
 use super::ledger::{Happening, Witness};
-use crate::ids::{FactId, MemoryPath};
-use crate::text;
+use crate::base::ids::{FactId, MemoryPath};
+use crate::base::text;
 
 /// The lines of one section between two that stayed: the section, and the line above them.
 type Gap = (String, Option<FactId>);

@@ -13,10 +13,10 @@ use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
 use super::traces::{Blanked, Checksum};
 use super::turn::{Message, Role, Turn};
-use crate::dates::parse_date;
-use crate::ids::{MemoryPath, SessionId, ThreadId, digest};
-use crate::masking::Masker;
-use crate::text;
+use crate::base::dates::parse_date;
+use crate::base::ids::{MemoryPath, SessionId, ThreadId, digest};
+use crate::base::masking::Masker;
+use crate::base::text;
 
 pub const TRANSCRIPT_FOLDER: &str = "sessions";
 const RECORD_FOLDER: &str = ".diffmem/sessions";

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::entity::Entity;
 use super::ledger::fact_key;
-use crate::text;
+use crate::base::text;
 
 pub const OPEN_ITEMS: &str = "Open Items";
 pub const FOLLOWUPS_FILE: &str = "followups.md";

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use chrono::NaiveDate;
 use regex::Regex;
 
-use crate::ids::{MemoryPath, SessionId};
-use crate::text;
+use crate::base::ids::{MemoryPath, SessionId};
+use crate::base::text;
 
 pub const FOLDER: &str = "timeline";
 const CHANGES: &str = "**Changes**:";

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{Source, fact_key};
-use crate::ids::{SessionId, digest, random_id};
-use crate::text;
+use crate::base::ids::{SessionId, digest, random_id};
+use crate::base::text;
 
 pub const TRACES_FILE: &str = ".diffmem/erasure.json";
 const FINGERPRINT_DIGITS: usize = 8;

@@ -9,8 +9,8 @@ use super::body::{ALWAYS_LOAD, Block, Body, Kind, Place, plain_heading, section_
 use super::entity::{Entity, is_open_items};
 use super::ledger::Source;
 use super::tasks::OPEN_ITEMS;
-use crate::ids::FactId;
-use crate::text;
+use crate::base::ids::FactId;
+use crate::base::text;
 
 /// A heading with all that is under it, subheadings and fences included; or what stands under no heading.
 struct Section {
@@ -280,7 +280,7 @@ fn set_level(blocks: &mut [Block], wanted: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ids::MemoryPath;
+    use crate::base::ids::MemoryPath;
 
     fn entity(name: &str, text: &str) -> Entity {
         Entity::open(MemoryPath::known(format!("{name}.md")), Some(text), "")

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::base::text;
 
 /// Recalled text is framed by these, so that it is known when it comes back inside a conversation.
 pub const RECALL_OPEN: &str = "<recalled_memory>";

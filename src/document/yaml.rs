@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::text;
+use crate::base::text;
 
 /// How many times its length aliases may make a text.
 pub const MAX_GROWTH: usize = 256;

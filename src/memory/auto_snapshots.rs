@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use super::SnapshotPair;
 use super::snapshots::{SnapshotRef, Snapshots};
 use super::turns::sessions_of;
-use crate::catalog::View;
+use crate::agents::reflection::snapshot::{Entry, Snapshot};
+use crate::agents::reflection::{Reflection, deleted_ids, preferences};
+use crate::base::dates::stamp;
+use crate::base::error::Result;
+use crate::base::ids::{SessionId, SnapshotId, UserId, digest};
 use crate::config::ThreadSettings;
-use crate::dates::stamp;
 use crate::document::ledger::Fact;
 use crate::document::session::Session;
 use crate::document::turn::{Role, Turn};
-use crate::error::Result;
-use crate::ids::{SessionId, SnapshotId, UserId, digest};
-use crate::reflection::snapshot::{Entry, Snapshot};
-use crate::reflection::{Reflection, deleted_ids, preferences};
+use crate::state::View;
 
 const REPAIRED: &str = "_repaired";
 const USER_CONFIDENCE: f64 = 0.95;
@@ -166,7 +166,7 @@ fn entries(view: &View, spoken: usize) -> Vec<Value> {
         .iter()
         .flat_map(|session| session.messages().map(move |(turn, _, time)| (*session, turn, time)))
         .collect();
-    messages.sort_by_cached_key(|(.., time)| time.and_then(crate::reflection::snapshot::parse_time));
+    messages.sort_by_cached_key(|(.., time)| time.and_then(crate::agents::reflection::snapshot::parse_time));
     let (mut entries, mut count) = (Vec::new(), 0);
     for (session, turn, time) in messages {
         count += usize::from(turn.role == Role::User);

@@ -7,12 +7,12 @@ use futures_util::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, NewSession};
-use crate::consolidator::{Consolidation, ConsolidationReport, Consolidator};
-use crate::error::{Error, Result, blocking};
-use crate::ids::UserId;
-use crate::jobs::{Job, Jobs, Ticket};
+use crate::agents::consolidator::{Consolidation, ConsolidationReport, Consolidator};
+use crate::agents::writer::Report;
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::UserId;
+use crate::services::jobs::{Job, Jobs, Ticket};
 use crate::store::Heads;
-use crate::writer::Report;
 
 /// Few, so that the timer never crowds out sessions.
 const USERS_AT_ONCE: usize = 2;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::Memory;
-use crate::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result, blocking};
 use crate::model::{Format, Meter, Request};
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(45);

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use super::snapshots::Snapshots;
-use crate::accounts::{Spending, Tokens};
-use crate::backup::Backup;
-use crate::eraser::{self, Forget, Found, Survey};
-use crate::error::{Error, Result, blocking};
-use crate::ids::UserId;
-use crate::jobs::{Job, Ticket};
+use crate::agents::eraser::{self, Forget, Found, Survey};
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::UserId;
+use crate::services::accounts::{Spending, Tokens};
+use crate::services::backup::Backup;
+use crate::services::jobs::{Job, Ticket};
 
 const BLIND: &str =
     "the backup could not be merged first, so any commits that only it has are dropped with its branch";

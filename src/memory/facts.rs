@@ -4,14 +4,14 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::{Draft, IndexedEntity, View, Written};
+use crate::agents::writer::explicit::{self, NewFact};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::document::body::fact_text;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Fact, FactStatus, Quote, Reason, Review, Source, Witness};
 use crate::document::traces::is_import;
-use crate::error::{Error, Result};
-use crate::ids::{FactId, MemoryPath, SessionId, UserId};
-use crate::writer::explicit::{self, NewFact};
+use crate::state::{Draft, IndexedEntity, View, Written};
 
 /// Which facts to list. The default is every current fact.
 #[derive(Clone, Debug)]

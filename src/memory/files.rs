@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::Draft;
-use crate::error::{Error, Result, blocking};
-use crate::ids::{MemoryPath, UserId};
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::{MemoryPath, UserId};
+use crate::base::text::encoding::{self, NotText};
+use crate::state::Draft;
 use crate::store::{Files, MAX_EDITED_BYTES, is_editable};
-use crate::text::encoding::{self, NotText};
 
 const MAX_NAME_BYTES: usize = 240;
 const MAX_PATH_BYTES: usize = 1000;

@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::facts::record;
 use super::{FactRecord, Memory};
-use crate::catalog::{Draft, IndexedEntity, View};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::base::text;
 use crate::document::ledger::Fact;
-use crate::error::{Error, Result};
-use crate::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::state::{Draft, IndexedEntity, View};
 use crate::store::{Version, patch};
-use crate::text;
 
 /// Beyond this many comparisons, reworded lines are left as one that went and one that came.
 const MAX_COMPARISONS: usize = 250_000;
@@ -132,7 +132,7 @@ impl Memory {
                         commit: commit.id.clone(),
                         parent: commit.parents.first().map(|parent| commits[*parent].id.clone()),
                         date: commit.author.time.date_naive(),
-                        committed_at: crate::dates::stamp(commit.committer.time.to_utc()),
+                        committed_at: crate::base::dates::stamp(commit.committer.time.to_utc()),
                         operation: commit.operation().unwrap_or("git").to_owned(),
                         session_id: commit.session(),
                         message: commit.subject().to_owned(),

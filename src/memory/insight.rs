@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::facts::record;
 use super::{FactRecord, Memory};
-use crate::catalog::View;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{FactId, MemoryPath, UserId};
+use crate::base::text;
 use crate::document::body::{Kind, plain_heading};
 use crate::document::entity::Entity;
 use crate::document::links::{leads_to, target_key};
-use crate::error::{Error, Result};
-use crate::ids::{FactId, MemoryPath, UserId};
-use crate::text;
+use crate::state::View;
 
 /// On each side of a quote.
 const LINES_AROUND: usize = 3;

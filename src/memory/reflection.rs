@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use super::snapshots::{SnapshotRef, Snapshots, check_free};
-use crate::error::Result;
-use crate::ids::{SnapshotId, UserId};
-use crate::jobs::{Intake, Job, Ticket};
-use crate::masking::Masker;
-use crate::reflection::snapshot::Snapshot;
-use crate::reflection::{DriftReport, Reflected, Reflection, Sides};
+use crate::agents::reflection::snapshot::Snapshot;
+use crate::agents::reflection::{DriftReport, Reflected, Reflection, Sides};
+use crate::base::error::Result;
+use crate::base::ids::{SnapshotId, UserId};
+use crate::base::masking::Masker;
+use crate::services::jobs::{Intake, Job, Ticket};
 
 /// Two snapshots, and the time against which their entries age.
 #[derive(Clone, Debug, Serialize, Deserialize)]

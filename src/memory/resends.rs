@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use crate::catalog::{Draft, View};
+use crate::agents::eraser::{Resent, repeats_forgotten};
+use crate::agents::writer;
+use crate::base::error::{Error, Result};
+use crate::base::ids::SessionId;
+use crate::base::masking::Masker;
+use crate::base::text;
 use crate::document::session::{Conversation, Record, Session, Withdrawal};
 use crate::document::traces::{Checksum, Traces};
 use crate::document::turn::{Message, Role, Turn};
-use crate::eraser::{Resent, repeats_forgotten};
-use crate::error::{Error, Result};
-use crate::ids::SessionId;
-use crate::masking::Masker;
-use crate::{text, writer};
+use crate::state::{Draft, View};
 
 /// A shorter message may well be said twice.
 const TELLING_BYTES: usize = 16;

@@ -6,15 +6,15 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, resends};
-use crate::catalog::{Draft, SessionState, Staging, View, Written};
-use crate::dates::check_not_ahead;
+use crate::agents::writer::Report;
+use crate::base::dates::check_not_ahead;
+use crate::base::error::{Error, Result, joined};
+use crate::base::ids::{SessionId, UserId};
 use crate::document::edit::Changes;
 use crate::document::session::{Conversation, Onboarding, Record, Session};
-use crate::error::{Error, Result, joined};
-use crate::ids::{SessionId, UserId};
-use crate::jobs::{Intake, Job, Ticket};
 use crate::model::Usage;
-use crate::writer::Report;
+use crate::services::jobs::{Intake, Job, Ticket};
+use crate::state::{Draft, SessionState, Staging, View, Written};
 
 /// A conversation to remember.
 #[derive(Clone, Debug)]

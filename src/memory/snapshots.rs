@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::unless_unknown;
-use crate::catalog::{Catalog, SNAPSHOT_FOLDER, View};
-use crate::error::{Error, Result, blocking};
-use crate::ids::{MemoryPath, SnapshotId, UserId};
-use crate::mirror::Mirror;
+use crate::agents::reflection::snapshot::{Entry, Snapshot};
+use crate::agents::reflection::{Reflector, snapshot_of};
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::{MemoryPath, SnapshotId, UserId};
 use crate::model::Vector;
-use crate::reflection::snapshot::{Entry, Snapshot};
-use crate::reflection::{Reflector, snapshot_of};
+use crate::services::redis::Mirror;
+use crate::state::{Catalog, SNAPSHOT_FOLDER, View};
 
 const CURRENT: &str = "current";
 
@@ -104,7 +104,7 @@ impl Snapshots {
         };
         let id = id.clone();
         blocking(move || {
-            let json = crate::text::encoding::read(&json)
+            let json = crate::base::text::encoding::read(&json)
                 .map_err(|why| Error::invalid("snapshot", format!("{id} {why}")))?;
             let json = serde_json::from_str(&json);
             Ok(Snapshot::new(
@@ -186,5 +186,5 @@ fn path(id: &SnapshotId) -> MemoryPath {
 fn stored_ids(catalog: &Catalog, view: &View) -> Result<Vec<String>> {
     let Some(tip) = &view.snapshot else { return Ok(Vec::new()) };
     let files = catalog.store.branch(&view.user)?.files_in(tip, SNAPSHOT_FOLDER)?;
-    Ok(files.iter().map(|path| crate::ids::decoded(path.stem())).collect())
+    Ok(files.iter().map(|path| crate::base::ids::decoded(path.stem())).collect())
 }

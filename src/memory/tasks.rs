@@ -5,14 +5,14 @@ use serde::Serialize;
 
 use super::facts::evidence;
 use super::{Evidence, Memory};
-use crate::catalog::{Draft, View, Written};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{FactId, UserId};
+use crate::base::text;
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Reason, Source, Witness};
 use crate::document::tasks::{Task, canonical_status};
-use crate::error::{Error, Result};
-use crate::ids::{FactId, UserId};
-use crate::text;
+use crate::state::{Draft, View, Written};
 
 const MAX_OWNER_CHARS: usize = 200;
 

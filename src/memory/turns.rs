@@ -7,20 +7,20 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 
 use super::{Memory, resends};
-use crate::catalog::{Draft, View, Written};
+use crate::agents::reflection::own_words::own_words;
+use crate::agents::reflection::preferences::{self, Mode, Preference, Reading};
+use crate::base::dates::{check_not_ahead, stamp};
+use crate::base::error::{Error, Result, joined, lock};
+use crate::base::ids::{SessionId, SnapshotId, ThreadId, UserId, digest};
+use crate::base::masking::Masker;
+use crate::base::text;
 use crate::config::ThreadSettings;
-use crate::dates::{check_not_ahead, stamp};
 use crate::document::ledger::{Quote, Source, Witness};
 use crate::document::session::{Conversation, Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn, Voice};
-use crate::error::{Error, Result, joined, lock};
-use crate::ids::{SessionId, SnapshotId, ThreadId, UserId, digest};
-use crate::jobs::Job;
-use crate::masking::Masker;
 use crate::model::Meter;
-use crate::reflection::own_words::own_words;
-use crate::reflection::preferences::{self, Mode, Preference, Reading};
-use crate::text;
+use crate::services::jobs::Job;
+use crate::state::{Draft, View, Written};
 
 /// The model reads the last of a batch of messages, side by side.
 const MESSAGES_READ: usize = 8;

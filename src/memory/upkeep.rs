@@ -4,11 +4,11 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::Memory;
-use crate::accounts::Spending;
-use crate::catalog::Catalog;
-use crate::error::{Error, Result, blocking, lock, yielding};
-use crate::ids::UserId;
-use crate::jobs::Jobs;
+use crate::base::error::{Error, Result, blocking, lock, yielding};
+use crate::base::ids::UserId;
+use crate::services::accounts::Spending;
+use crate::services::jobs::Jobs;
+use crate::state::Catalog;
 use crate::store::Repacked;
 
 /// Together they stay under the ten seconds that Docker allows after SIGTERM.

@@ -6,13 +6,13 @@ use chrono::{DateTime, FixedOffset};
 use serde::Serialize;
 
 use super::Memory;
-use crate::catalog::{SessionState, View};
+use crate::agents::retrieval::context::{self, Excerpt};
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::{MemoryPath, UserId};
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
-use crate::error::{Error, Result, blocking};
-use crate::ids::{MemoryPath, UserId};
-use crate::ontology::Ontology;
-use crate::retrieval::context::{self, Excerpt};
+use crate::document::ontology::Ontology;
+use crate::state::{SessionState, View};
 
 /// What a user's memory holds, and whether anything is amiss.
 #[derive(Clone, Debug, Serialize)]

@@ -10,16 +10,16 @@ use super::erasure::Erasing;
 use super::sessions::{Committed, Reprocessed, changes, not_onboarded};
 use super::snapshots::Snapshots;
 use super::{BackupErasure, Consolidated, Erased, Forgotten, Repaired};
-use crate::catalog::{Draft, SessionState, Staging, Written};
+use crate::agents::consolidator::Consolidator;
+use crate::agents::reflection::Reflected;
+use crate::agents::writer::{Report, Writer};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{SessionId, UserId};
 use crate::config::ThreadSettings;
-use crate::consolidator::Consolidator;
 use crate::document::edit::Changes;
-use crate::error::{Error, Result};
-use crate::ids::{SessionId, UserId};
-use crate::jobs::{Done, Intake, Job, Scrub};
 use crate::model::Usage;
-use crate::reflection::Reflected;
-use crate::writer::{Report, Writer};
+use crate::services::jobs::{Done, Intake, Job, Scrub};
+use crate::state::{Draft, SessionState, Staging, Written};
 
 const PENDING: &str = "Archived and searchable, but pending until a model distils it";
 const DEFERRED: &str =

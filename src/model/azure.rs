@@ -10,7 +10,7 @@ use azure_identity::{
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::secret::Secret;
+use crate::base::secret::Secret;
 
 #[derive(Clone, Debug)]
 pub struct Azure {

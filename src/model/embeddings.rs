@@ -7,9 +7,9 @@ use moka::sync::Cache;
 use serde_json::{Value, json};
 
 use super::{Meter, Model, ModelSettings, wait_after};
-use crate::error::{Error, Result};
-use crate::ids::digest;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::ids::digest;
+use crate::base::text;
 
 const STEP: &str = "embed";
 const BATCH: usize = 128;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::text;
+use crate::base::text;
 
 static REASONING_END: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"</(?:think|thinking|reasoning)>"));
 static REASONING_START: LazyLock<Regex> =

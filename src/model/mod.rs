@@ -21,8 +21,8 @@ pub use self::azure::{Azure, Identity};
 use self::dialect::Dialect;
 pub use self::embeddings::{Embedder, Vector};
 use self::transport::{Failure, Transport};
-use crate::error::{Error, Result, lock};
-use crate::secret::Secret;
+use crate::base::error::{Error, Result, lock};
+use crate::base::secret::Secret;
 
 const RESPONSES: &str = "/responses";
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
@@ -192,7 +192,8 @@ impl Model {
                         Err(why) => {
                             let correction =
                                 format!("That cannot be used: {why}. Answer again, in the form asked for.");
-                            asked = request.corrected(&crate::text::clip(&answer.text, 500), &correction);
+                            asked =
+                                request.corrected(&crate::base::text::clip(&answer.text, 500), &correction);
                             Failure::Unusable(why)
                         }
                     }
@@ -297,11 +298,13 @@ fn content(reply: &Value) -> Result<Reply, &'static str> {
 impl ToolCall {
     /// Reads a call, and puts it in the form in which providers take it back: with an id, and arguments as text.
     fn normalise(call: &mut Value) -> Self {
-        let id =
-            call["id"].as_str().filter(|id| !id.is_empty()).map_or_else(crate::ids::random_id, str::to_owned);
+        let id = call["id"]
+            .as_str()
+            .filter(|id| !id.is_empty())
+            .map_or_else(crate::base::ids::random_id, str::to_owned);
         let arguments = match &call["function"]["arguments"] {
             Value::String(text) => {
-                serde_json::from_str(&crate::text::without_lone_surrogates(text)).unwrap_or_default()
+                serde_json::from_str(&crate::base::text::without_lone_surrogates(text)).unwrap_or_default()
             }
             other => other.clone(),
         };

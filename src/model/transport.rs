@@ -15,9 +15,9 @@ use serde_json::Value;
 
 use super::ModelSettings;
 use super::azure::Entra;
-use crate::error::{Error, Result, causes};
-use crate::secret::Secret;
-use crate::text;
+use crate::base::error::{Error, Result, causes};
+use crate::base::secret::Secret;
+use crate::base::text;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -52,7 +52,7 @@ impl Transport {
     pub fn new(settings: &ModelSettings) -> Result<Self> {
         // Only the usual header is dropped on the way to another host, and Azure's key is not in that.
         let redirects = if settings.azure.is_some() { Policy::none() } else { Policy::default() };
-        let http = reqwest::Client::builder().user_agent(crate::USER_AGENT).redirect(redirects).build();
+        let http = reqwest::Client::builder().user_agent(crate::base::USER_AGENT).redirect(redirects).build();
         let http = http.map_err(|cause| Error::Model(format!("cannot set up HTTP: {}", causes(&cause))))?;
         let version = settings.azure.as_ref().and_then(|azure| azure.api_version.clone());
         // Every field is set, because the defaults come from the environment and would go to any provider.

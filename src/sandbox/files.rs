@@ -16,7 +16,7 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn of(history: &History, version: Version) -> crate::Result<Self> {
+    pub fn of(history: &History, version: Version) -> crate::base::error::Result<Self> {
         let mut files = Self { blobs: BTreeMap::new(), folders: BTreeMap::from([Default::default()]) };
         for file in history.changes(Version::Empty, version, &|_| true)? {
             let mut path = file.path.as_str();

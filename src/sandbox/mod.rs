@@ -23,7 +23,7 @@ use serde::Serialize;
 
 use self::files::Files;
 use self::shell::{Command, Join, Pipeline, Sink};
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::store::History;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -121,7 +121,7 @@ impl CommandOutput {
     fn new(Printed { stdout, stderr, status }: Printed, elapsed: Duration) -> Self {
         let mut output = shortened(&stdout);
         if status != 0 && !stderr.is_empty() {
-            output.push_str(&format!("\n[stderr] {}", crate::text::clip(stderr.trim_end(), 2000)));
+            output.push_str(&format!("\n[stderr] {}", crate::base::text::clip(stderr.trim_end(), 2000)));
         }
         let elapsed_ms = elapsed.as_millis() as u64;
         Self { output: format!("{output}\n[exit:{status} | {elapsed_ms}ms]"), exit_code: status, elapsed_ms }
@@ -130,7 +130,11 @@ impl CommandOutput {
 
 impl<'a> Sandbox<'a> {
     /// Everything that it runs must end by `deadline`.
-    pub fn new(history: History<'a>, now: DateTime<Utc>, deadline: Instant) -> crate::Result<Self> {
+    pub fn new(
+        history: History<'a>,
+        now: DateTime<Utc>,
+        deadline: Instant,
+    ) -> crate::base::error::Result<Self> {
         Ok(Self { files: Files::of(&history, crate::store::Version::Working)?, history, now, deadline })
     }
 

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::text;
+use crate::base::text;
 
 const LANGUAGES: [(&str, Algorithm); 15] = [
     ("en", Algorithm::English),

@@ -40,7 +40,7 @@ impl Query {
     /// A word that is there already keeps the higher weight.
     pub fn add(&mut self, words: Vec<String>, weight: f32) {
         self.0.extend(words.into_iter().map(|word| {
-            let is_single = word.chars().count() == 1 && word.starts_with(crate::text::is_unspaced);
+            let is_single = word.chars().count() == 1 && word.starts_with(crate::base::text::is_unspaced);
             (word, if is_single { weight * SINGLE_CHARACTER_WEIGHT } else { weight })
         }));
         self.0.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));

@@ -7,8 +7,8 @@ use git2::{Config, Repository};
 
 use super::worktree::{hash, relative, remove_if_there};
 use super::{Branch, Files, Snapshot, Store, found, sync_folder};
-use crate::error::{Error, Result};
-use crate::ids::{MemoryPath, UserId};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{MemoryPath, UserId};
 
 /// There from before the first file is moved until the last user is adopted.
 const UNFINISHED: &str = "diffmem-adopting";

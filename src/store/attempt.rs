@@ -8,8 +8,8 @@ use std::sync::Arc;
 use git2::Oid;
 
 use super::{Branch, Store};
-use crate::error::{Error, Result};
-use crate::ids::UserId;
+use crate::base::error::{Error, Result};
+use crate::base::ids::UserId;
 
 /// On a user's shelf, the name of the one attempt that may push.
 pub const TURN: &str = "turn";

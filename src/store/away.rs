@@ -11,7 +11,7 @@ use super::line_merge::merge_lines;
 use super::snapshot::{Blob, Change, Snapshot};
 use super::worktree::FILES_MARKER;
 use super::{Branch, Commit, Transaction, found};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// What git keeps in a worktree's own folder while an operation waits for a person.
 const OPERATIONS: [(&str, &str); 5] = [

@@ -11,8 +11,8 @@ use git2::Oid;
 use super::Branch;
 use super::snapshot::Blob;
 use super::worktree::remove_if_there;
-use crate::error::Result;
-use crate::ids::MemoryPath;
+use crate::base::error::Result;
+use crate::base::ids::MemoryPath;
 
 const FILE: &str = "diffmem-behind.json";
 

@@ -11,8 +11,8 @@ use git2::{FileMode, Indexer, Oid, Repository, RepositoryInitOptions};
 use super::objects::remove_all;
 use super::snapshot::Snapshot;
 use super::{Branch, Store, USER_REFS};
-use crate::error::{Error, Result};
-use crate::ids::{MemoryPath, UserId, random_id};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{MemoryPath, UserId, random_id};
 
 const MAX_OBJECTS: u32 = 1_000_000;
 const MAX_OBJECT_BYTES: u64 = 64 << 20;

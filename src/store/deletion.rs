@@ -5,8 +5,8 @@ use std::fs;
 
 use super::objects::{entries, remove_all};
 use super::{Branch, SERVER_SHELF, Store, USER_REFS, found, sync_folder};
-use crate::error::{Error, Result};
-use crate::ids::{UserId, digest};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{UserId, digest};
 
 /// Holds the epoch at which each deleted user's history ended, under a digest of their id.
 const DELETED: &str = "diffmem-deleted";

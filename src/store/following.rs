@@ -11,8 +11,8 @@ use super::objects::remove_all;
 use super::remote::user_head;
 use super::shared::Shared;
 use super::{Branch, Head, Pushed, Replacement, STATE_FILE, found};
-use crate::error::{Error, Result};
-use crate::ids::{UserId, random_id};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{UserId, random_id};
 
 /// The remote also refuses a push while another holds the branch's lock.
 const PAUSES_AFTER_REFUSALS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];

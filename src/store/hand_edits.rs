@@ -10,9 +10,9 @@ use super::settling::{self, Saving, changed_at};
 use super::snapshot::{Blob, Snapshot};
 use super::worktree::{MAX_EDITED_BYTES, hash, is_markdown, is_open_to_edits, relative};
 use super::{Branch, CONSOLIDATOR_LOCK, Files};
-use crate::error::Result;
-use crate::ids::MemoryPath;
-use crate::text::encoding;
+use crate::base::error::Result;
+use crate::base::ids::MemoryPath;
+use crate::base::text::encoding;
 
 /// Some file systems keep times to two seconds only.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);

@@ -9,8 +9,8 @@ use git2::{DiffOptions, ObjectType, Oid, Patch, Signature, Sort};
 
 use super::Branch;
 use super::snapshot::{Blob, Change, Snapshot};
-use crate::error::{Error, Result};
-use crate::ids::{MemoryPath, SessionId};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{MemoryPath, SessionId};
 
 pub struct History<'a> {
     branch: Branch<'a>,

@@ -12,7 +12,7 @@ use sha1::{Digest, Sha1};
 
 use super::Branch;
 use super::snapshot::{Blob, Change, Snapshot};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Not the worktree's own, since the index falls behind while a person's git holds its lock.
 const MARKER: &str = "diffmem-index";

@@ -6,8 +6,8 @@ use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 use super::snapshot::Blob;
 use super::transaction::signature;
 use super::{Branch, Commit, Files, Head, Reader, Reviser, STATE_FILE, Snapshot, Transaction, found};
-use crate::error::Result;
-use crate::ids::{MemoryPath, UserId};
+use crate::base::error::Result;
+use crate::base::ids::{MemoryPath, UserId};
 
 /// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
 pub type Settle<'a> = &'a dyn Fn(&MemoryPath, &str, &str, &str) -> Option<String>;

@@ -50,8 +50,8 @@ pub use self::shelf::{SERVER_SHELF, Shelf};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
-use crate::error::{Error, Result};
-use crate::ids::{UserId, random_id};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{UserId, random_id};
 
 pub const STATE_FILE: &str = ".diffmem/state.json";
 /// In a worktree while the Consolidator runs. It is a sign for people, and excludes nobody.

@@ -8,7 +8,7 @@ use git2::Oid;
 
 use super::Store;
 use super::worktree::remove_if_there;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const INDEX_MAGIC: &[u8] = b"\xfftOc\0\0\0\x02";
 /// The magic, and then for each first byte the number of ids up to it.

@@ -11,8 +11,8 @@ use super::staging::{LAYER_COMMIT, split_staged};
 use super::transaction::{Blobs, Commit, Files, signature};
 use super::worktree::{is_editable, relative};
 use super::{Branch, STATE_FILE, USER_REFS, found};
-use crate::error::{Error, Result};
-use crate::ids::MemoryPath;
+use crate::base::error::{Error, Result};
+use crate::base::ids::MemoryPath;
 
 /// Gives a file of the commit in hand.
 pub type Reader<'a> = &'a dyn Fn(&MemoryPath) -> Result<Option<Vec<u8>>>;

@@ -10,8 +10,8 @@ use git2::{Oid, Repository};
 
 use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
 use super::{Branch, Head, Remote, Store, USER_REFS};
-use crate::error::{Error, Result, lock};
-use crate::ids::{UserId, random_id};
+use crate::base::error::{Error, Result, lock};
+use crate::base::ids::{UserId, random_id};
 
 /// In a store that is a cache. It holds the cluster's id.
 const MARKER: &str = "diffmem-cluster";

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::transaction::signature;
 use super::{Branch, Files, Head, Snapshot, Store};
-use crate::error::{Error, Result};
-use crate::ids::MemoryPath;
+use crate::base::error::{Error, Result};
+use crate::base::ids::MemoryPath;
 
 pub(super) const SHELF_REFS: &str = "refs/heads/cluster/";
 /// It holds the cluster's id, the tokens, and which users were deleted.

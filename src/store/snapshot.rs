@@ -7,9 +7,9 @@ use git2::{FileMode, ObjectType, Oid};
 
 use super::staging::Layer;
 use super::{Branch, found};
-use crate::error::Result;
-use crate::ids::{MemoryPath, SessionId};
-use crate::text;
+use crate::base::error::Result;
+use crate::base::ids::{MemoryPath, SessionId};
+use crate::base::text;
 
 /// One state of a user's memory. It never changes.
 #[derive(Clone, Debug)]

@@ -9,8 +9,8 @@ use git2::Oid;
 use super::snapshot::Blob;
 use super::transaction::{Blobs, Commit, Files, Transaction};
 use super::{Branch, found};
-use crate::error::{Error, Result};
-use crate::ids::{MemoryPath, SessionId};
+use crate::base::error::{Error, Result};
+use crate::base::ids::{MemoryPath, SessionId};
 
 const FOLDER: &str = ".diffmem/staged";
 pub(super) const LAYER_COMMIT: &str = "commit.json";

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Blob, Snapshot};
 use super::{Attempt, Branch};
-use crate::error::Result;
-use crate::ids::{MemoryPath, SessionId, UserId};
-use crate::text;
+use crate::base::error::Result;
+use crate::base::ids::{MemoryPath, SessionId, UserId};
+use crate::base::text;
 
 /// The new content of each file, or `None` to remove it.
 pub type Files = BTreeMap<MemoryPath, Option<Vec<u8>>>;

@@ -15,8 +15,8 @@ use super::objects::remove_all;
 use super::settling::{is_open_for_writing, is_renamed_aside};
 use super::snapshot::{Blob, Change, Snapshot};
 use super::{Branch, Store};
-use crate::error::Result;
-use crate::ids::{MemoryPath, UserId};
+use crate::base::error::Result;
+use crate::base::ids::{MemoryPath, UserId};
 
 pub(super) const FILES_MARKER: &str = "diffmem-checkout";
 pub const MAX_EDITED_BYTES: u64 = 8 << 20;

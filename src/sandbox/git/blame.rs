@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::patch::{self, Delta};
 use super::revisions;
 use super::{dates, fatal};
-use crate::ids::MemoryPath;
+use crate::base::ids::MemoryPath;
 use crate::sandbox::files::normal;
 use crate::sandbox::options::{Options, number};
 use crate::sandbox::pattern::{Pattern, Syntax};

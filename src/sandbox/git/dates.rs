@@ -21,8 +21,9 @@ pub fn parse(text: &str, now: DateTime<Utc>) -> Run<DateTime<Utc>> {
         )
     };
     // Git takes a day with no time to mean this time of that day.
-    let day =
-        || Some(crate::dates::parse_date(text).ok().filter(|_| !text.contains(':'))?.and_time(now.time()));
+    let day = || {
+        Some(crate::base::dates::parse_date(text).ok().filter(|_| !text.contains(':'))?.and_time(now.time()))
+    };
     zoned.or_else(unix).or_else(|| Some(plain().or_else(day)?.and_utc())).or_else(|| relative(text, now)).ok_or_else(|| {
         Stop::Refused(format!("git: the date {text:?} is not supported. Supported: 2024-03-01, 2024-03-01T12:00:00, yesterday, 2 weeks ago"))
     })

@@ -3,7 +3,7 @@
 use super::log::object;
 use super::patch::{self, Delta, Filter, Side, Style};
 use super::revisions::{self, Selection};
-use crate::ids::MemoryPath;
+use crate::base::ids::MemoryPath;
 use crate::sandbox::options::Options;
 use crate::sandbox::{Process, Run, Sandbox, refuse};
 use crate::store::Version;

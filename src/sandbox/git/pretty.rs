@@ -156,7 +156,7 @@ impl<'a> Printer<'a> {
 fn unsupported<T>(text: &str) -> Run<T> {
     refuse(format!(
         "git: the placeholder %{} is not supported. Supported: {PLACEHOLDERS}",
-        crate::text::clip(text, 12)
+        crate::base::text::clip(text, 12)
     ))
 }
 

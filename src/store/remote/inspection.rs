@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use git2::{AutotagOption, Direction, FetchOptions, RemoteCallbacks, RemoteRedirect, Repository};
 
 use super::{Head, Remote, SIDE_REFS, proxy};
-use crate::error::Result;
-use crate::ids::random_id;
+use crate::base::error::Result;
+use crate::base::ids::random_id;
 use crate::store::objects::remove_all;
 use crate::store::{Store, USER_REFS};
 

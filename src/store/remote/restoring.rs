@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::store::worktree::remove_if_there;
 use crate::store::{Store, sync_folder};
 

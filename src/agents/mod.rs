@@ -1,0 +1,7 @@
+//! The parts that work on one user's memory: they write, recall, tidy, check and erase it.
+
+pub mod consolidator;
+pub mod eraser;
+pub mod reflection;
+pub mod retrieval;
+pub mod writer;

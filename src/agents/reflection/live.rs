@@ -1,0 +1,433 @@
+//! Reflection on a user's own memory: its facts as a snapshot, and verdicts as edits.
+//!
+//! Retiring a true fact is worse than keeping a doubtful one. A person's fact goes only for a later one that leaves
+//! no room for it, and a model's opinion alone can only mark it. What the rules are unsure of, they only report.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::drift::{Certainty, Comparison, Finding};
+use super::judge::pair_key;
+use super::language::{Speaker, USER, claims, supports};
+use super::marks;
+use super::snapshot::{Entry, Snapshot, parse_time};
+use super::verdict::{Case, RepairAction, Verdict};
+use crate::base::error::Result;
+use crate::base::ids::{FactId, MemoryPath, UserId, digest};
+use crate::base::text;
+use crate::document::edit::{Action, Edit};
+use crate::document::entity::is_open_items;
+use crate::document::ledger::{Citation, DriftType, Fact, Reason, Review, Source, Witness};
+use crate::document::turn::{Role, Voice};
+use crate::model::Usage;
+use crate::search::{Query, search};
+use crate::state::{Catalog, Draft, IndexedEntity, Notebook, View};
+
+const PASSAGES_CHECKED: usize = 20;
+const PASSAGES_SHOWN: usize = 4;
+// How a rule's reason starts, before the text of the other fact.
+pub(super) const DISAGREES: &str = "it does not agree with";
+pub(super) const REPEATS: &str = "it says the same as";
+
+/// What to check.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reflection {
+    /// A commit or a date. Facts from before it are checked only for having aged. The default is whatever no earlier
+    /// reflection has dealt with.
+    pub since: Option<String>,
+    /// Changes nothing.
+    pub dry_run: bool,
+    /// The time against which facts age. The default is the present.
+    pub now: Option<DateTime<Utc>>,
+}
+
+/// What a reflection found and did.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Reflected {
+    /// One for each fact that it dealt with.
+    pub findings: Vec<ReflectionFinding>,
+    /// The commit that holds the repairs, if there were any.
+    pub commit: Option<String>,
+    /// What it asked of the model.
+    pub usage: Usage,
+    /// What could not be reached, and was done without.
+    pub warnings: Vec<String>,
+}
+
+/// One fact that had drifted.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct ReflectionFinding {
+    /// How.
+    pub drift_type: DriftType,
+    /// The fact as it was: `{id, content, path, source, confidence, timestamp}`.
+    pub fact: Value,
+    /// What was done to it.
+    pub action: RepairAction,
+    /// Why.
+    pub reason: String,
+    /// `{fact?, said, citations}`: the fact on the other side, words from the conversations, and search results.
+    pub evidence: Value,
+    /// Its text after a rewrite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<String>,
+}
+
+/// Every current fact as an entry.
+pub fn snapshot_of(view: &View) -> Snapshot {
+    let entities = view.profile().into_iter().chain(view.others());
+    let entries: Vec<Entry> = entities.flat_map(|entity| entries(view, entity)).collect();
+    let mut fields = Map::from_iter([("snapshot_id".to_owned(), view.commit().into())]);
+    fields.insert("metadata".into(), json!({"user_id": view.user, "commit": view.commit()}));
+    Snapshot { fields, entries }
+}
+
+/// Without tasks, which have a status of their own, and dated events, which are history.
+pub fn examined(view: &View) -> Snapshot {
+    let mut snapshot = snapshot_of(view);
+    snapshot.entries.retain(|entry| entry.is_by_a_model() || entry.0["metadata"]["is_record"] != true);
+    snapshot
+}
+
+fn entries(view: &View, entity: &IndexedEntity) -> Vec<Entry> {
+    let subject = if entity.path == view.profile_path { USER } else { &entity.card().name };
+    let (body, mut scopes, mut parent) = (&entity.file.body, HashMap::new(), String::new());
+    for (block, context) in body.blocks.iter().zip(body.contexts()) {
+        let Some(id) = block.fact() else { continue };
+        // Under a subheading or another line, a fact is about that, and is compared only with its neighbours.
+        let is_scoped =
+            context.len() > 1 || context.first().is_some_and(|heading| heading.starts_with("From "));
+        let scope = if block.is_nested() {
+            parent.clone()
+        } else if is_scoped {
+            context.join(" / ")
+        } else {
+            String::new()
+        };
+        parent = if block.is_nested() { parent } else { id.to_string() };
+        scopes.insert(id, scope);
+    }
+    let entry = |fact: &Fact| {
+        let witness = fact.witness(None);
+        let mut entry = Entry(
+            json!({"id": fact.id, "content": text::unlink(&fact.text), "source": witness.source, "confidence": witness.confidence}),
+        );
+        if let Some(day) = fact.witnesses().filter_map(|witness| witness.date).max() {
+            entry.0["timestamp"] = format!("{day}T00:00:00Z").into();
+        }
+        let details = [
+            ("subject", json!(subject)),
+            ("path", json!(entity.path.as_str())),
+            ("scope", json!(scopes.get(&fact.id).filter(|scope| !scope.is_empty()))),
+            ("section", json!(Some(&fact.section).filter(|section| !section.is_empty()))),
+            ("provenance", json!((witness.source == Source::Unverified).then_some("model"))),
+            (
+                "is_record",
+                json!(
+                    (is_open_items(&fact.section) || view.ontology.type_of(&entity.path).dated)
+                        .then_some(true)
+                ),
+            ),
+            ("doubt", json!(fact.doubt())),
+        ];
+        details
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .for_each(|(key, value)| entry.note(key, value));
+        entry
+    };
+    entity.current().map(entry).collect()
+}
+
+/// The facts that were there at `since`.
+pub async fn known_before(
+    catalog: &Arc<Catalog>,
+    user: &UserId,
+    since: Option<&str>,
+) -> Result<HashSet<String>> {
+    let Some(since) = since else { return Ok(HashSet::new()) };
+    let is_commit = since.len() >= 7 && since.chars().all(|c| c.is_ascii_hexdigit());
+    let day = parse_time(since).filter(|_| !is_commit).map(|time| time.date_naive());
+    let ids = move |view: &Arc<View>| {
+        let facts = view.entities.values().flat_map(|entity| entity.current());
+        Ok(facts.filter(|fact| day.is_none() || fact.since() < day).map(|fact| fact.id.to_string()).collect())
+    };
+    catalog.read(user, day.is_none().then(|| since.to_owned()), ids).await
+}
+
+pub fn pass_over_settled(comparison: &mut Comparison, notebook: &Notebook, known: &HashSet<String>) {
+    let (entries, settled): (_, HashSet<&String>) = (&comparison.entries, notebook.settled.iter().collect());
+    comparison.unclear.retain(|&(later, earlier)| {
+        !known.contains(entries[later].id())
+            && !settled.contains(&pair_key(&entries[earlier], &entries[later]))
+    });
+}
+
+/// Names a finding that was only reported, so that the next run need not report it again.
+pub fn report_key(comparison: &Comparison, case: &Case) -> String {
+    let entry = &comparison.entries[case.entry];
+    let other = case.finding.other.map_or(entry, |other| &comparison.entries[other]);
+    digest(&format!("reported {}", pair_key(entry, other)))
+}
+
+/// The findings that are still to be dealt with. It also looks up what was said about each.
+pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) -> Vec<Case> {
+    let (mut cases, mut taken) = (Vec::new(), HashSet::new());
+    let mut flagged: Vec<(usize, Finding)> = comparison.findings.clone().into_iter().collect();
+    // Where a fact is both overruled and old, the first says more.
+    flagged.sort_by_key(|(at, finding)| (finding.other.is_none(), *at));
+    for (at, finding) in flagged {
+        let is_known = |at: usize| known.contains(comparison.entries[at].id());
+        if finding.kind != DriftType::Staleness && is_known(at) && finding.other.is_none_or(is_known) {
+            continue;
+        }
+        let Some(mut case) = case(view, &comparison.entries, at, finding) else { continue };
+        let entry = &comparison.entries[case.entry];
+        let against = case.finding.other.map(|other| comparison.entries[other].id());
+        let is_this = |review: &Review| {
+            review.drift == case.finding.kind && review.against.as_ref().map(FactId::as_str) == against
+        };
+        let is_reviewed = fact(view, entry).is_none_or(|(_, fact)| {
+            fact.review.as_ref().is_some_and(|review| {
+                let would_mark_again =
+                    review.drift == case.finding.kind && case.usual != RepairAction::Delete;
+                is_this(review) || (review.is_doubted && (against.is_none() || would_mark_again))
+            })
+        });
+        if is_reviewed || taken.contains(&case.entry) {
+            continue;
+        }
+        let (said, is_borne_out) = what_was_said(view, entry);
+        if is_borne_out && case.finding.kind == DriftType::Hallucination {
+            continue;
+        }
+        if is_borne_out {
+            comparison.borne_out.insert(case.entry);
+            // What the person said themselves is no less true for having been quoted from the assistant.
+            if entry.is_by_a_model() && !is_sure(&case.finding) {
+                case.usual = RepairAction::Keep;
+            }
+        }
+        comparison.said.insert(case.entry, said);
+        taken.insert(case.entry);
+        cases.push(case);
+    }
+    cases
+}
+
+fn is_sure(finding: &Finding) -> bool {
+    matches!(finding.certainty, Certainty::Certain | Certainty::Judged)
+}
+
+fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Option<Case> {
+    let own = |at: usize| fact(view, &entries[at]).map(|(_, fact)| fact);
+    let is_unvouched = |at: usize| own(at).is_some_and(|fact| !fact.witness(None).source.is_vouched());
+    let mut entry = at;
+    if let Some(earlier) = finding.other {
+        let is_starting_point =
+            own(at)?.witnesses().all(|witness| witness.baseline) && own(earlier)?.settled().is_some();
+        let earlier_loses = match (is_unvouched(earlier), is_unvouched(at)) {
+            (true, false) => true,
+            (false, true) => false,
+            _ => finding.kind != DriftType::Redundancy && !is_starting_point,
+        };
+        if earlier_loses {
+            let later = text::clip(entries[at].content(), 200);
+            (entry, finding.other) = (earlier, Some(at));
+            let start = if finding.kind == DriftType::Redundancy { REPEATS } else { DISAGREES };
+            finding.reason = format!("{start} {later:?}");
+        }
+        if finding.certainty == Certainty::Certain && !are_side_by_side(view, &entries[earlier], &entries[at])
+        {
+            finding.certainty = Certainty::Likely;
+        }
+        // A starting point that came after the other fact has a mistaken date, so which is later is not known.
+        let position =
+            |at: usize| fact(view, &entries[at]).map(|(entity, fact)| entity.ledger.position(&fact.id));
+        let is_misdated = is_starting_point && position(at) > position(earlier);
+        // Two things said in one breath do not replace each other.
+        let is_one_telling = own(at)?.witness(None).op == own(earlier)?.witness(None).op
+            && entries[at].time() == entries[earlier].time();
+        if (is_one_telling || is_misdated) && finding.kind != DriftType::Redundancy {
+            finding.certainty = Certainty::Doubtful;
+        }
+    }
+    let (usual, allowed) = if entries[entry].is_by_a_model() {
+        repairs_of_a_models(&finding, own(entry)?.witness(None).source == Source::Assistant)
+    } else {
+        repairs_of_a_persons(&finding)
+    };
+    Some(Case { entry, finding, usual, allowed })
+}
+
+/// In one file, and not kept apart by a heading of the file's own, which may name another subject.
+fn are_side_by_side(view: &View, first: &Entry, second: &Entry) -> bool {
+    let (Some((entity, first)), Some((other, second))) = (fact(view, first), fact(view, second)) else {
+        return false;
+    };
+    let kind = view.ontology.type_of(&entity.path);
+    let is_usual = |fact: &Fact| fact.section.is_empty() || kind.section(&fact.section_title()).is_some();
+    entity.path == other.path && (first.section == second.section || (is_usual(first) && is_usual(second)))
+}
+
+/// What the rules do to a person's fact, and what a model may choose instead.
+fn repairs_of_a_persons(finding: &Finding) -> (RepairAction, &'static [RepairAction]) {
+    use RepairAction::{Annotate, Delete, Keep};
+    match (finding.kind, finding.certainty) {
+        (DriftType::Redundancy, Certainty::Certain) => (Delete, &[]),
+        (DriftType::Redundancy, Certainty::Judged) => (Annotate, &[]),
+        (DriftType::Staleness, Certainty::Certain) | (_, Certainty::Judged) => (Annotate, &[Annotate, Keep]),
+        (DriftType::Redundancy | DriftType::Staleness, _) | (_, Certainty::Doubtful) => {
+            (Keep, &[Annotate, Keep])
+        }
+        (_, Certainty::Certain) => (Delete, &[Delete, Annotate, Keep]),
+        (_, Certainty::Likely) => (Keep, &[Delete, Annotate, Keep]),
+    }
+}
+
+/// The same for an unverified fact, or for one that `is_claim` of the assistant's.
+fn repairs_of_a_models(finding: &Finding, is_claim: bool) -> (RepairAction, &'static [RepairAction]) {
+    let usual = match finding.kind {
+        DriftType::Redundancy => return repairs_of_a_persons(finding),
+        kind if is_claim && kind != DriftType::Staleness => RepairAction::Delete,
+        kind if kind == DriftType::Hallucination || is_sure(finding) => RepairAction::Annotate,
+        _ => RepairAction::Keep,
+    };
+    (usual, RepairAction::ALL)
+}
+
+fn fact<'a>(view: &'a View, entry: &Entry) -> Option<(&'a IndexedEntity, &'a Fact)> {
+    let entity = view.entity(&MemoryPath::new(entry.detail("path")?).ok()?)?;
+    Some((entity, entity.ledger.get(&FactId::new(entry.id()).ok()?).filter(|fact| fact.is_current())?))
+}
+
+/// The passages that are most like the entry, and whether a person's own words in them bear it out.
+fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
+    let (talk, about) = (view.talk(), entry.detail("subject").unwrap_or(USER));
+    let mut hits = search(
+        &Query::of(entry.content()),
+        &talk.iter().map(|(session, _)| session.segment()).collect::<Vec<_>>(),
+    );
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let passages: Vec<_> = hits
+        .iter()
+        .take(PASSAGES_CHECKED)
+        .map(|hit| {
+            let session = &talk[hit.segment].0;
+            let words = session.words(&session.passages()[hit.passage]);
+            (session.record.day_of_turn(words), words)
+        })
+        .collect();
+    let own_words =
+        passages.iter().filter(|(_, turn)| turn.role == Role::User).flat_map(|(_, turn)| turn.voices());
+    let grounds: Vec<_> = own_words
+        .filter(|(voice, _)| *voice == Voice::Person)
+        .flat_map(|(_, turn)| claims(&turn.text, Speaker { is_model: false, about: USER }))
+        .collect();
+    let claimed = claims(entry.content(), Speaker { is_model: true, about });
+    let is_borne_out = claimed
+        .iter()
+        .filter(|claim| claim.is_assertion)
+        .all(|claim| grounds.iter().any(|ground| supports(ground, claim)));
+    let shown = passages
+        .iter()
+        .take(PASSAGES_SHOWN)
+        .map(|(date, turn)| format!("{date} {}: {}", turn.speaker(), text::clip(turn.text.trim(), 500)));
+    (shown.collect(), is_borne_out)
+}
+
+/// A fact that has changed since it was examined is left for the next reflection.
+pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -> Vec<ReflectionFinding> {
+    draft.describe("reflect", "Reflect |");
+    let (base, mut findings) = (draft.base().clone(), Vec::new());
+    marks::lift_unfounded(draft, comparison.today);
+    for verdict in verdicts {
+        let (entry, finding) = (&comparison.entries[verdict.case.entry], &verdict.case.finding);
+        let rival = finding.other.map(|other| &comparison.entries[other]);
+        let other = rival.and_then(|rival| fact(&base, rival));
+        let Some((entity, fact)) = fact(draft, entry).filter(|_| rival.is_some() == other.is_some()) else {
+            continue;
+        };
+        let (path, fact, action) = (entity.path.clone(), fact.clone(), verdict.action);
+        findings.push(ReflectionFinding {
+            drift_type: finding.kind,
+            fact: described(entry),
+            action,
+            reason: explanation(verdict),
+            evidence: evidence(rival, comparison.said.get(&verdict.case.entry), &verdict.citations),
+            rewritten: (action == RepairAction::Rewrite).then(|| verdict.text.clone()),
+        });
+        if verdict.is_undecided() {
+            continue;
+        }
+        let successor = other.filter(|(entity, _)| entity.path == path).map(|(_, other)| other);
+        let is_invented = entry.is_by_a_model()
+            && finding.kind != DriftType::Staleness
+            && !comparison.borne_out.contains(&verdict.case.entry);
+        let reason = if is_invented { Reason::Wrong } else { Reason::Changed };
+        let day = ending_day(&fact, other.map(|(_, other)| other), draft.today());
+        let review = Review {
+            drift: finding.kind,
+            is_doubted: action == RepairAction::Annotate,
+            reason: explanation(verdict),
+            against: other.map(|(_, other)| other.id.clone()),
+            citations: verdict.citations.clone(),
+        };
+        let witness = Witness::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
+        let entity = draft.entity_mut(&path);
+        entity.review(&fact.id, Some(review.clone()), &witness);
+        match action {
+            RepairAction::Delete => entity.retire(
+                &fact,
+                successor,
+                finding.kind == DriftType::Redundancy,
+                Some(reason),
+                &Witness { date: day, ..witness },
+            ),
+            RepairAction::Rewrite => {
+                let rewrite = Edit::new(
+                    Action::Replace { target: fact.id.clone(), text: verdict.text.clone() },
+                    witness.clone(),
+                )
+                .because(reason);
+                let _ = entity.apply(&rewrite);
+                let checked = Review { drift: DriftType::Hallucination, against: None, ..review };
+                entity.review(&rewrite.id, Some(checked), &witness);
+            }
+            RepairAction::Annotate | RepairAction::Keep => {}
+        }
+    }
+    findings
+}
+
+/// The verdict's reason, and who stands behind it where that is not the rules.
+fn explanation(verdict: &Verdict) -> String {
+    let reason = verdict.reason();
+    if verdict.is_undecided() {
+        format!("{reason}, or so it seems. The rules are not sure, and changed nothing")
+    } else if !verdict.opinion.is_empty() || verdict.case.finding.certainty == Certainty::Judged {
+        format!("{reason} (a model decided)")
+    } else {
+        reason
+    }
+}
+
+/// A fact that another overrules ended when that was said, and never before it began.
+fn ending_day(fact: &Fact, rival: Option<&Fact>, today: NaiveDate) -> Option<NaiveDate> {
+    rival.and_then(Fact::since).unwrap_or(today).max(fact.since().unwrap_or(NaiveDate::MIN)).into()
+}
+
+fn described(entry: &Entry) -> Value {
+    let (path, day) = (entry.detail("path"), entry.time().map(|time| time.date_naive()));
+    json!({"id": entry.id(), "content": entry.content(), "path": path, "source": entry.source(), "confidence": entry.confidence(), "timestamp": day})
+}
+
+fn evidence(rival: Option<&Entry>, said: Option<&Vec<String>>, citations: &[Citation]) -> Value {
+    json!({"fact": rival.map(described), "said": said.cloned().unwrap_or_default(), "citations": citations})
+}

@@ -1,0 +1,172 @@
+//! Reflection: finds contradicted, stale, repeated and invented memories, and repairs them.
+//!
+//! One detector and one reflective step serve uploaded snapshots and live memory alike. Rules run first. A model,
+//! embeddings and search sources only add to them, so when one is down the result stands, with a warning.
+
+mod drift;
+mod grounding;
+mod items;
+mod judge;
+mod language;
+mod live;
+mod marks;
+pub mod own_words;
+pub mod preferences;
+mod repair;
+pub mod snapshot;
+mod verdict;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+pub use self::drift::{Changed, Drift, DriftReport};
+use self::drift::{Comparison, Hints};
+pub use self::grounding::{Grounding, SearchSource};
+use self::judge::Judge;
+pub use self::live::{Reflected, Reflection, ReflectionFinding, snapshot_of};
+pub use self::repair::deleted_ids;
+use self::snapshot::{Entry, Snapshot};
+use self::verdict::Case;
+pub use self::verdict::RepairAction;
+use crate::base::error::{Result, blocking};
+use crate::base::ids::UserId;
+use crate::model::{Embedder, Meter, Model, Vector};
+use crate::services::accounts::Spending;
+use crate::state::{Catalog, Notebook};
+
+pub struct Reflector {
+    pub catalog: Arc<Catalog>,
+    pub model: Option<Arc<Model>>,
+    pub embedder: Option<Embedder>,
+    pub grounding: Grounding,
+    pub spending: Arc<Spending>,
+}
+
+/// Two snapshots to compare.
+pub struct Sides {
+    pub old: Snapshot,
+    pub new: Snapshot,
+    pub now: DateTime<Utc>,
+    /// By the id of a new entry, the id of the nearest old one, if a vector database was asked.
+    pub nearest: Option<HashMap<String, String>>,
+    pub warnings: Vec<String>,
+}
+
+impl Reflector {
+    pub async fn drift(&self, user: &UserId, sides: Sides) -> Result<DriftReport> {
+        let judge = self.judge(user);
+        let mut comparison = self.compare(&judge, sides).await?;
+        judge.settle_unclear(&mut comparison).await;
+        let warnings = judge.finish().await;
+        blocking(move || Ok(comparison.report(warnings))).await
+    }
+
+    /// The repaired snapshot, and what could not be reached.
+    pub async fn repair(&self, user: &UserId, sides: Sides, id: &str) -> Result<(Snapshot, Vec<String>)> {
+        let (judge, frame) = (self.judge(user), repair::frame(&sides.old, &sides.new, id));
+        let mut comparison = self.compare(&judge, sides).await?;
+        judge.settle_unclear(&mut comparison).await;
+        let verdicts = judge.decide(&comparison, repair::cases(&comparison)).await;
+        let mut repaired = blocking(move || Ok(repair::apply(frame, &comparison, verdicts))).await?;
+        // A rewritten entry has lost its embedding, which was that of other words.
+        let is_rewritten = |entry: &&mut Entry| entry.0["metadata"]["had_embedding"] == true;
+        let mut rewritten: Vec<&mut Entry> = repaired.entries.iter_mut().filter(is_rewritten).collect();
+        let vectors = judge.embed(rewritten.iter().map(|entry| entry.content().to_owned()).collect()).await;
+        for entry in &mut rewritten {
+            entry.0["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("had_embedding"));
+            if let Some(vector) = vectors.get(entry.content()) {
+                entry.0["embedding"] = vector.to_vec().into();
+            }
+        }
+        Ok((repaired, judge.finish().await))
+    }
+
+    /// Checks the user's current facts, and repairs them in one commit.
+    pub async fn reflect(&self, user: &UserId, asked: Reflection) -> Result<Reflected> {
+        let (judge, now) = (self.judge(user), asked.now.unwrap_or(self.catalog.now()));
+        let known = live::known_before(&self.catalog, user, asked.since.as_deref()).await?;
+        let catalog = self.catalog.clone();
+        let read = self.catalog.read(user, None, move |view| {
+            Ok((
+                view.clone(),
+                live::examined(view),
+                Notebook::read(&catalog, &view.user, Notebook::REFLECTION),
+            ))
+        });
+        let (view, new, mut notebook) = read.await?;
+        let sides = Sides { old: Snapshot::default(), new, now, nearest: None, warnings: Vec::new() };
+        let mut comparison = self.compare(&judge, sides).await?;
+        live::pass_over_settled(&mut comparison, &notebook, &known);
+        let mut settled = judge.settle_unclear(&mut comparison).await;
+        let (comparison, mut cases) = blocking(move || {
+            let cases = live::cases(&view, &mut comparison, &known);
+            Ok((comparison, cases))
+        })
+        .await?;
+        // With no model to decide it, what is unsure is reported once. A dry run lists it again.
+        if self.model.is_none() && !asked.dry_run {
+            let unsure =
+                |case: &Case| (case.usual == RepairAction::Keep).then(|| live::report_key(&comparison, case));
+            let reported: HashSet<&String> = notebook.settled.iter().collect();
+            settled.extend(cases.iter().filter_map(unsure));
+            cases.retain(|case| unsure(case).is_none_or(|key| !reported.contains(&key)));
+        }
+        let verdicts = judge.decide(&comparison, cases).await;
+        let (usage, dry_run) = (judge.usage(), asked.dry_run);
+        let warnings = judge.finish().await;
+        let written = self.catalog.write(user, move |draft| {
+            let findings = live::apply(draft, &comparison, &verdicts);
+            if dry_run {
+                draft.reset();
+            }
+            Ok((findings, draft.base().commit()))
+        });
+        let ((findings, before), view) = written.await?;
+        if !dry_run && !settled.is_empty() {
+            blocking(move || {
+                notebook.update(settled, None);
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(Reflected {
+            findings,
+            commit: Some(view.commit()).filter(|commit| *commit != before),
+            usage,
+            warnings,
+        })
+    }
+
+    /// Each entry's own embedding, or else the one of its text.
+    pub async fn embeddings(&self, user: &UserId, snapshot: &Snapshot) -> (Vec<Option<Vector>>, Vec<String>) {
+        let judge = self.judge(user);
+        let vectors = judge.embed(unembedded(&snapshot.entries)).await;
+        let own = |entry: &Entry| {
+            entry.embedding().map(Vector::from).or_else(|| vectors.get(entry.content()).cloned())
+        };
+        (snapshot.entries.iter().map(own).collect(), judge.finish().await)
+    }
+
+    async fn compare(&self, judge: &Judge<'_>, sides: Sides) -> Result<Comparison> {
+        let Sides { old, new, now, nearest, warnings } = sides;
+        warnings.into_iter().for_each(|warning| judge.warn(warning));
+        let texts = if self.embedder.is_some() {
+            [unembedded(&old.entries), unembedded(&new.entries)].concat()
+        } else {
+            Vec::new()
+        };
+        let hints = Hints { vectors: judge.embed(texts).await, nearest };
+        blocking(move || Ok(drift::compare(old, new, &hints, now))).await
+    }
+
+    fn judge<'a>(&'a self, user: &'a UserId) -> Judge<'a> {
+        Judge::new(self, user, Meter::default())
+    }
+}
+
+fn unembedded(entries: &[Entry]) -> Vec<String> {
+    let bare = entries.iter().filter(|entry| entry.0["embedding"].as_array().is_none_or(Vec::is_empty));
+    bare.map(|entry| entry.content().to_owned()).collect()
+}

@@ -1,0 +1,146 @@
+//! Fills the budget with the best items. All costs are in quarters of a token.
+
+use std::collections::{BTreeMap, HashSet};
+
+use chrono::NaiveDate;
+
+use super::Block;
+use super::pieces::{Heading, Phrasing, Piece, talk_heading};
+use crate::base::ids::{FactId, MemoryPath};
+use crate::base::text;
+use crate::document::ledger::Fact;
+use crate::document::timeline::Entry;
+use crate::search::Query;
+use crate::state::{IndexedEntity, IndexedSession, View};
+
+const SHORTEST_PIECE: usize = 12;
+/// Once this many items have not fitted, the budget is as good as full.
+const MAX_MISSES: usize = 60;
+
+#[derive(Clone, Copy)]
+pub enum Item<'a> {
+    Fact(&'a IndexedEntity, &'a Fact),
+    Summary(&'a MemoryPath, &'a Entry),
+    /// By position among the session's passages.
+    Passage(&'a IndexedSession, usize),
+}
+
+pub struct Packer<'a> {
+    view: &'a View,
+    phrasing: Phrasing<'a>,
+    as_of: Option<NaiveDate>,
+    left: usize,
+    sections: BTreeMap<Heading, Vec<Piece>>,
+    shown: HashSet<FactId>,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(view: &'a View, room: usize, as_of: Option<NaiveDate>) -> Self {
+        Self {
+            view,
+            phrasing: Phrasing::new(view, as_of),
+            as_of,
+            left: room,
+            sections: BTreeMap::new(),
+            shown: HashSet::new(),
+        }
+    }
+
+    /// Adds blocks that are known to fit, and gives the room that is left.
+    pub fn add_chosen(&mut self, chosen: Vec<Block>) -> usize {
+        self.place(chosen.into_iter().enumerate().map(|(at, block)| Piece::chosen(at, block)).collect());
+        self.left
+    }
+
+    /// Adds the best item. If it does not fit, its first piece alone is kept, which is the current value if there
+    /// is one, and that is cut down to the part that matches the query.
+    pub fn add_or_cut(&mut self, best: Option<&Item<'a>>, query: &Query) {
+        let mut pieces = best.map(|item| self.pieces(*item)).unwrap_or_default();
+        if self.cost(&pieces) > self.left {
+            pieces.truncate(1);
+        }
+        if let over @ 1.. = self.cost(&pieces).saturating_sub(self.left) {
+            pieces[0].shorten(over, query);
+        }
+        self.place(pieces);
+    }
+
+    /// Adds the items in order, passing over those that do not fit, and spends at most `share` on them.
+    pub fn add_within(&mut self, share: usize, items: &[Item<'a>]) {
+        let kept = self.left.saturating_sub(share);
+        self.left -= kept;
+        let mut misses = 0;
+        for item in items {
+            let pieces = self.pieces(*item);
+            misses += usize::from(!self.place(pieces));
+            if misses > MAX_MISSES || self.left < SHORTEST_PIECE {
+                break;
+            }
+        }
+        self.left += kept;
+    }
+
+    /// The lines of the text, and its blocks.
+    pub fn print(self) -> (Vec<String>, Vec<Block>) {
+        let (mut lines, mut blocks) = (Vec::new(), Vec::new());
+        for mut pieces in self.sections.into_values() {
+            pieces.sort_by_key(|piece| piece.order);
+            lines.push(pieces[0].title.clone());
+            for piece in pieces {
+                lines.push(piece.line);
+                blocks.push(piece.block);
+            }
+        }
+        (lines, blocks)
+    }
+
+    /// The item, after the current facts that must accompany it. What is there already is left out.
+    fn pieces(&mut self, item: Item<'a>) -> Vec<Piece> {
+        let (own, mut facts) = match item {
+            Item::Fact(entity, fact) => {
+                (None, vec![(entity, entity.ledger.latest(fact, self.as_of)), (entity, fact)])
+            }
+            Item::Summary(path, entry) => (Some(Piece::summary(path, entry)), Vec::new()),
+            Item::Passage(session, at) if self.has(session, at) => return Vec::new(),
+            Item::Passage(session, at) => {
+                let (piece, successors) = self.phrasing.passage(session, at);
+                (Some(piece), successors)
+            }
+        };
+        facts.retain(|(entity, fact)| {
+            fact.is_recallable(self.as_of)
+                && !self.shown.contains(&fact.id)
+                && !self.view.withdrawals().hides_fact(&entity.path, fact)
+        });
+        let mut seen = HashSet::new();
+        facts.retain(|(_, fact)| seen.insert(&fact.id));
+        facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect()
+    }
+
+    /// Adds all of the pieces or, if they do not fit, none.
+    fn place(&mut self, pieces: Vec<Piece>) -> bool {
+        let Some(left) = self.left.checked_sub(self.cost(&pieces)) else { return false };
+        self.left = left;
+        for piece in pieces {
+            self.shown.extend(piece.block.fact_id.clone());
+            self.sections.entry(piece.heading).or_default().push(piece);
+        }
+        true
+    }
+
+    fn has(&self, session: &IndexedSession, passage: usize) -> bool {
+        self.sections
+            .get(&talk_heading(session, passage))
+            .is_some_and(|pieces| pieces.iter().any(|piece| piece.order == passage))
+    }
+
+    /// With the titles that they would add.
+    fn cost(&self, pieces: &[Piece]) -> usize {
+        let costs = pieces.iter().enumerate().map(|(at, piece)| {
+            let has_title = self.sections.contains_key(&piece.heading)
+                || pieces[..at].iter().any(|before| before.heading == piece.heading);
+            text::cost(&piece.line) + 1 + if has_title { 0 } else { text::cost(&piece.title) + 1 }
+        });
+        costs.sum()
+    }
+}

@@ -1,0 +1,220 @@
+//! How each recalled item is worded: dated, attributed, and marked if it no longer holds.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{Datelike, NaiveDate};
+
+use super::{Block, BlockKind, plan};
+use crate::base::ids::{MemoryPath, SessionId};
+use crate::base::text;
+use crate::document::inert;
+use crate::document::ledger::{Fact, FactStatus, Reason};
+use crate::document::timeline::Entry;
+use crate::search::{Query, Segment, search};
+use crate::state::{IndexedEntity, IndexedSession, View};
+
+const SHORTEST_EXCERPT: usize = 24;
+const HISTORY_TITLE: &str = "## Earlier, and since changed or ended";
+
+/// Pieces are printed under headings, which sort by kind, date and then position.
+pub type Heading = (BlockKind, Option<NaiveDate>, usize);
+pub type EntityFact<'a> = (&'a IndexedEntity, &'a Fact);
+
+pub struct Piece {
+    pub heading: Heading,
+    pub title: String,
+    /// Its place under the heading. Equals stay in the order in which they were added.
+    pub order: usize,
+    pub line: String,
+    pub block: Block,
+}
+
+pub struct Phrasing<'a> {
+    view: &'a View,
+    as_of: Option<NaiveDate>,
+    /// Entities in the order in which they came up.
+    entities: HashMap<&'a MemoryPath, usize>,
+    /// The facts that no longer hold, each with the lines of a transcript that stated it.
+    outdated: HashMap<&'a SessionId, Vec<([usize; 2], EntityFact<'a>)>>,
+}
+
+impl<'a> Phrasing<'a> {
+    pub fn new(view: &'a View, as_of: Option<NaiveDate>) -> Self {
+        let mut outdated: HashMap<_, Vec<_>> = HashMap::new();
+        let has_ended = |fact: &&Fact| {
+            fact.end.is_some()
+                && !fact.is_duplicate
+                && fact.reason() != Some(Reason::Reworded)
+                && matches!(fact.status(as_of), Some(FactStatus::Superseded | FactStatus::Retracted))
+        };
+        for entity in view.entities.values().map(AsRef::as_ref) {
+            for fact in entity.ledger.facts().iter().filter(has_ended) {
+                if view.withdrawals().hides_fact(&entity.path, fact) {
+                    continue;
+                }
+                for witness in fact.witnesses() {
+                    let Some(session) = &witness.session else { continue };
+                    let lines = witness.quotes.iter().filter_map(|quote| quote.lines);
+                    outdated.entry(session).or_default().extend(lines.map(|lines| (lines, (entity, fact))));
+                }
+            }
+        }
+        Self { view, as_of, entities: HashMap::new(), outdated }
+    }
+
+    pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
+        let (name, witness) = (&entity.card().name, fact.witness(self.as_of));
+        let mut content = witness.source.marked(&inert::words(&text::unlink(&fact.text)));
+        content.extend(
+            fact.doubt()
+                .filter(|_| self.as_of.is_none() && fact.is_current())
+                .map(|doubt| format!(" _({doubt})_")),
+        );
+        let block = |kind| Block {
+            date: fact.since(),
+            session_id: witness.session.clone(),
+            fact_id: Some(fact.id.clone()),
+            ..Block::new(kind, &entity.path, content.clone())
+        };
+        if let Some(end) = fact.end.as_ref().filter(|_| fact.status(self.as_of) != Some(FactStatus::Current))
+        {
+            let since =
+                fact.since().filter(|since| Some(*since) <= end.date).map(|date| format!("from {date}"));
+            let line = format!(
+                "- {name}: {content}{}",
+                aside([since, end.date.map(|date| format!("until {date}"))], " ")
+            );
+            let (kind, title) = (BlockKind::Superseded, HISTORY_TITLE.to_owned());
+            return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
+        }
+        let is_worth_naming =
+            |speaker: &String| speaker != "User" && speaker != name && witness.source.is_vouched();
+        let speaker = witness.quotes.last().map(|quote| quote.speaker.clone()).filter(is_worth_naming);
+        let line =
+            format!("- {content}{}", aside([fact.since().map(|date| date.to_string()), speaker], ", "));
+        // No other heading starts with "About", so no name can pass for one.
+        let title = if entity.path == self.view.profile_path {
+            format!("## {name} (the user)")
+        } else {
+            format!("## About {name}")
+        };
+        let count = self.entities.len();
+        let heading = (BlockKind::Fact, None, *self.entities.entry(&entity.path).or_insert(count));
+        Piece { heading, title, order: 0, line, block: block(BlockKind::Fact) }
+    }
+
+    /// A passage that stated an outdated fact says so, and comes with that fact's successor.
+    pub fn passage(&self, session: &IndexedSession, at: usize) -> (Piece, Vec<EntityFact<'a>>) {
+        let words = session.words(&session.passages()[at]);
+        let mut line = format!("{}: {}", inert::speaker(&words.speaker()), inert::words(&words.text));
+        if words.lines.iter().any(|line| session.record.unsupported.contains(line)) {
+            line.push_str(" _(unsupported)_");
+        }
+        let overlaps = |[first, last]: &[usize; 2]| {
+            words.lines.first() <= Some(last) && words.lines.last() >= Some(first)
+        };
+        let stated =
+            self.outdated.get(session.id()).into_iter().flatten().filter(|(lines, _)| overlaps(lines));
+        let (mut marked, mut successors) = (HashSet::new(), Vec::new());
+        for (_, (entity, fact)) in stated.filter(|(_, (_, fact))| marked.insert(&fact.id)) {
+            let successor = Some(entity.ledger.latest(fact, self.as_of))
+                .filter(|latest| latest.status(self.as_of) == Some(FactStatus::Current));
+            if successor.is_none_or(|successor| successor.key != fact.key) {
+                line.push_str(&format!(" _({}: {})_", ending(fact), inert::words(&text::unlink(&fact.text))));
+                successors.extend(successor.map(|successor| (*entity, successor)));
+            }
+        }
+        let (record, day) = (&session.record, passage_day(session, at));
+        let block = Block {
+            date: Some(day),
+            session_id: Some(session.id().clone()),
+            ..Block::new(BlockKind::Transcript, record.transcript_path(), line.clone())
+        };
+        (
+            Piece { heading: talk_heading(session, at), title: format!("## {day}"), order: at, line, block },
+            successors,
+        )
+    }
+}
+
+impl Piece {
+    pub fn summary(path: &MemoryPath, entry: &Entry) -> Self {
+        let block = Block {
+            date: Some(entry.date),
+            session_id: entry.session.clone(),
+            ..Block::new(BlockKind::Timeline, path, inert::words(&entry.story()))
+        };
+        Self {
+            heading: (block.kind, None, 0),
+            title: "## Session summaries (unchecked)".to_owned(),
+            order: entry.date.num_days_from_ce() as usize,
+            line: format!("- {}: {}", entry.date, block.content),
+            block,
+        }
+    }
+
+    /// A block that the agent chose, by its position in the plan.
+    pub fn chosen(at: usize, block: Block) -> Self {
+        let (title, line) = (plan::title(&block), inert::document(&block.content));
+        Self { heading: (BlockKind::File, None, at), title, order: 0, line, block }
+    }
+
+    /// Takes off at least `over` quarters of a token, unless too little would be left. Speaker and marks stay.
+    pub fn shorten(&mut self, over: usize, query: &Query) {
+        let content = &self.block.content;
+        let mark = content.find(" _(").filter(|_| content.ends_with(")_")).unwrap_or(content.len());
+        let (words, mark) = content.split_at(mark);
+        let speaker =
+            words.find(": ").filter(|_| self.block.kind == BlockKind::Transcript).map_or(0, |at| at + 2);
+        let (speaker, words) = words.split_at(speaker);
+        if let Some(room) = text::cost(words).checked_sub(over + 2).filter(|room| *room >= SHORTEST_EXCERPT) {
+            let short = format!("{speaker}{}{mark}", excerpt(words, room, query));
+            self.line = self.line.replacen(content, &short, 1);
+            self.block.content = short;
+        }
+    }
+}
+
+pub fn talk_heading(session: &IndexedSession, passage: usize) -> Heading {
+    (BlockKind::Transcript, Some(passage_day(session, passage)), session.record.arrival)
+}
+
+pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {
+    session.record.day_of_turn(session.words(&session.passages()[passage]))
+}
+
+/// What became of a fact that is not current. It claims no more than the ledger says.
+fn ending(fact: &Fact) -> String {
+    let end = fact.end.as_ref();
+    let day = end.and_then(|end| end.date).map_or("some later day".to_owned(), |day| day.to_string());
+    match fact.reason() {
+        _ if fact.review.is_some() && fact.witness(None).source.is_hearsay() => "unsupported".to_owned(),
+        Some(Reason::Wrong) => "wrong".to_owned(),
+        Some(_) => format!("held until {day}"),
+        None if end.is_some_and(|end| end.by.is_some()) => format!("superseded on {day}"),
+        None => format!("removed from memory on {day}"),
+    }
+}
+
+/// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.
+fn excerpt(words: &str, room: usize, query: &Query) -> String {
+    let chunks = text::chunks(words, room / 2);
+    let starts: Vec<usize> =
+        chunks.iter().scan(0, |at, chunk| Some(std::mem::replace(at, *at + chunk.len()))).collect();
+    let stretch = |start: usize| text::within_cost(&words[start..], room);
+    let hits = search(query, &[&Segment::build(starts.iter().map(|start| vec![stretch(*start)]))]);
+    let start =
+        hits.iter().rev().max_by(|a, b| a.score.total_cmp(&b.score)).map_or(0, |hit| starts[hit.passage]);
+    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        ellipsis(start > 0),
+        stretch(start),
+        ellipsis(start + stretch(start).len() < words.len())
+    )
+}
+
+fn aside(parts: [Option<String>; 2], separator: &str) -> String {
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(separator)) }
+}

@@ -1,0 +1,136 @@
+//! Ranks facts and session summaries. The best keyword match among them scores 1.
+
+use chrono::NaiveDate;
+
+use super::cues::Cues;
+use super::pack::Item;
+use crate::base::text;
+use crate::document::ledger::FactStatus;
+use crate::search::{Hit, Segment, relative, search};
+use crate::state::{IndexedEntity, View};
+
+/// What an entity's facts gain when the question names it.
+const NAMED: f32 = 0.6;
+/// The share of a match that they gain from its descriptor, which is unchecked model text.
+const CUED: f32 = 0.5;
+/// The share that they gain from a matching fact that links to it, and from a matching entity that is related to it.
+const LINKED: f32 = 0.5;
+const RELATED: f32 = 0.15;
+const HOPS_FROM: usize = 5;
+/// Facts outside an always-loaded section get this part of their entity's gain.
+const OUTSIDE_CORE: f32 = 0.7;
+const PERIOD: f32 = 0.4;
+/// Enough to settle ties.
+const MEMORY_STRENGTH: f32 = 0.05;
+/// From this score on, a fact comes before the talk.
+const STRONG: f32 = 0.3;
+
+/// Each list is best first.
+pub struct Ranked<'a> {
+    pub strong: Vec<Item<'a>>,
+    pub weak: Vec<Item<'a>>,
+    pub summaries: Vec<Item<'a>>,
+    /// The profile's core, whatever the question: what is marked to be always loaded, and the rest.
+    pub always_loaded: Vec<Item<'a>>,
+    pub core: Vec<Item<'a>>,
+}
+
+pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>) -> Ranked<'a> {
+    let entities: Vec<&IndexedEntity> = view.profile().into_iter().chain(view.others()).collect();
+    let months: Vec<_> = view.timeline.iter().collect();
+    let segments: Vec<&Segment> = entities
+        .iter()
+        .map(|entity| entity.segment())
+        .chain(months.iter().map(|(_, month)| month.segment()))
+        .collect();
+    let mut hits = search(&cues.query, &segments);
+    let entry = |hit: &Hit| {
+        months
+            .get(hit.segment.checked_sub(entities.len())?)
+            .map(|(path, month)| (*path, &month.entries[hit.passage]))
+    };
+    hits.retain(|hit| match entry(hit) {
+        Some((_, entry)) => {
+            as_of.is_none_or(|day| entry.date <= day) && !view.withdrawals().hides_summary(view, entry)
+        }
+        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| fact.is_searchable(as_of)),
+    });
+    let hits = relative(hits);
+    let (in_entities, in_timeline) = hits.split_at(hits.partition_point(|hit| hit.segment < entities.len()));
+
+    let mut facts = score_facts(&entities, in_entities, cues, as_of);
+    facts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let weak = facts.split_off(facts.partition_point(|(score, _)| *score >= STRONG));
+    let mut summaries: Vec<&Hit> = in_timeline.iter().filter(|hit| hit.score >= STRONG).collect();
+    summaries.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let (always_loaded, core) = view
+        .profile()
+        .into_iter()
+        .flat_map(|profile| profile.core(as_of).into_iter().map(move |fact| Item::Fact(profile, fact)))
+        .partition(|item| matches!(item, Item::Fact(_, fact) if fact.is_always_loaded()));
+    let [strong, weak] = [facts, weak].map(|scored| scored.into_iter().map(|(_, item)| item).collect());
+    let summaries =
+        summaries.into_iter().filter_map(entry).map(|(path, entry)| Item::Summary(path, entry)).collect();
+    Ranked { strong, weak, summaries, always_loaded, core }
+}
+
+fn score_facts<'a>(
+    entities: &[&'a IndexedEntity],
+    hits: &[Hit],
+    cues: &Cues,
+    as_of: Option<NaiveDate>,
+) -> Vec<(f32, Item<'a>)> {
+    let gains = gains(entities, hits, cues);
+    // Strength fades from the memory's own last day, so that the result does not depend on the clock.
+    let last_day = entities.iter().filter_map(|entity| entity.ledger.activity().1).max().unwrap_or_default();
+    let (mut scored, mut hits) = (Vec::new(), hits.iter().filter(|hit| hit.passage > 0).peekable());
+    for (index, (entity, gain)) in entities.iter().zip(gains).enumerate() {
+        if gain == 0.0 && cues.period.is_none() && hits.peek().is_none_or(|hit| hit.segment != index) {
+            continue;
+        }
+        let strength = MEMORY_STRENGTH * entity.memory_strength(last_day) as f32;
+        for (passage, fact) in (1..).zip(entity.ledger.facts()) {
+            let own = hits
+                .next_if(|hit| (hit.segment, hit.passage) == (index, passage))
+                .map_or(0.0, |hit| hit.score);
+            let period =
+                PERIOD * cues.period.zip(fact.since()).map_or(0.0, |(period, said)| period.fit(said));
+            let score = own + period + gain * if fact.is_always_loaded() { 1.0 } else { OUTSIDE_CORE };
+            // An earlier value has to match by its own words.
+            if own > 0.0 || (score > 0.0 && fact.status(as_of) == Some(FactStatus::Current)) {
+                scored.push((score + strength, Item::Fact(entity, fact)));
+            }
+        }
+    }
+    scored
+}
+
+/// What each entity's facts gain: by its name, its cues, and one hop from the best matches.
+fn gains(entities: &[&IndexedEntity], hits: &[Hit], cues: &Cues) -> Vec<f32> {
+    let mut gains: Vec<f32> =
+        entities.iter().map(|entity| NAMED * f32::from(cues.names_any(&entity.card().mentions))).collect();
+    hits.iter()
+        .filter(|hit| hit.passage == 0)
+        .for_each(|hit| gains[hit.segment] = gains[hit.segment].max(CUED * hit.score));
+    let mut best: Vec<&Hit> = hits.iter().collect();
+    best.sort_by(|a, b| b.score.total_cmp(&a.score));
+    for hit in best.into_iter().take(HOPS_FROM) {
+        let entity = entities[hit.segment];
+        let related = entity.file.descriptor().list("related_entities");
+        let linked = entity
+            .fact_at(hit.passage)
+            .into_iter()
+            .flat_map(|fact| text::links(&fact.text))
+            .map(|stem| (stem, LINKED));
+        for (stem, share) in linked.chain(related.iter().map(|link| (text::link_stem(link), RELATED))) {
+            // Nearly everything links to the profile, whose core is recalled anyway.
+            if let Some(target) = entities
+                .iter()
+                .position(|entity| entity.path.stem() == stem && entity.path.as_str().contains('/'))
+            {
+                gains[target] = gains[target].max(share * hit.score);
+            }
+        }
+    }
+    gains
+}

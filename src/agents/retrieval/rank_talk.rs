@@ -1,0 +1,121 @@
+//! Ranks transcript passages. A score is a weighted sum of signs, each from about 0 to 1, less the passage's cost.
+//!
+//! `docs/retrieval.md` says how the weights were chosen.
+
+use chrono::NaiveDate;
+
+use super::cues::Cues;
+use super::pack::Item;
+use super::pieces::passage_day;
+use crate::document::turn::Role;
+use crate::search::{Distinctiveness, Hit, Matches, Segment, relative};
+use crate::state::{IndexedSession, Talk, View};
+
+// How well the words match, each relative to the best of its kind.
+const OWN: f32 = 4.0;
+const QUESTION_BEFORE: f32 = 0.7;
+const WINDOW: f32 = 4.5;
+const BEST_IN_SESSION: f32 = 1.4;
+const SESSION: f32 = 1.9;
+const WINDOW_REACH: usize = 2;
+
+// What else the question names.
+const SPEAKER: f32 = 2.8;
+const PERIOD: f32 = 2.4;
+/// A speaker's name stands mostly in the other's greetings, so as a keyword it counts for little.
+const SPEAKER_AS_KEYWORD: f32 = 0.1;
+
+// What makes any passage worth recalling.
+const NOT_A_PERSON: f32 = -3.0;
+const NEW_WORDS: f32 = 0.4;
+const RARITY: f32 = 0.35;
+const SPECIFIC: f32 = 0.6;
+const ABOUT_SELF: f32 = 0.3;
+const ABOUT_LISTENER: f32 = -0.6;
+const ENDS_ASKING: f32 = -1.1;
+const ANSWERS: f32 = 0.4;
+const LATE_IN_SESSION: f32 = -0.5;
+const COST: f32 = -1.6;
+
+/// At most `most` passages, best first. A session in which nothing matches gives none.
+pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usize) -> Vec<Item<'a>> {
+    let talk: Vec<&Talk> = view
+        .talk()
+        .iter()
+        .filter(|(session, _)| as_of.is_none_or(|day| session.record.date <= day))
+        .collect();
+    let segments: Vec<&Segment> = talk.iter().map(|(session, _)| session.segment()).collect();
+    let mut query = cues.query.clone();
+    query.scale(SPEAKER_AS_KEYWORD, |word| {
+        let word = crate::base::text::fold(word);
+        cues.people.iter().any(|name| name.split(' ').any(|part| part == word))
+    });
+    let matches = Matches::find(&query, &segments);
+    let [own, windows, wholes] =
+        [matches.by_passage(), matches.by_window(WINDOW_REACH), matches.by_segment()].map(relative);
+
+    let mut scored = Vec::new();
+    for (index, (session, standing)) in talk.iter().enumerate() {
+        let [own, windows, whole] = [&own, &windows, &wholes].map(|hits| in_segment(hits, index));
+        let passages = session.passages();
+        let fit = |at: usize| cues.period.map_or(0.0, |period| period.fit(passage_day(session, at)));
+        let is_in_period = cues.period.is_some() && (0..passages.len()).any(|at| fit(at) > 0.0);
+        let named: Vec<bool> = session.people.iter().map(|name| cues.people.contains(name)).collect();
+        if own.is_empty() && !is_in_period && !named.contains(&true) {
+            continue;
+        }
+        let best = own.iter().map(|hit| hit.score).fold(0.0, f32::max);
+        let shared = BEST_IN_SESSION * best + SESSION * whole.first().map_or(0.0, |hit| hit.score);
+        let mut scores: Vec<f32> = passages
+            .iter()
+            .zip(standing)
+            .enumerate()
+            .map(|(at, (passage, standing))| {
+                shared
+                    + PERIOD * fit(at)
+                    + SPEAKER * f32::from(passage.person.is_some_and(|person| named[person]))
+                    + worth(session, at, standing)
+            })
+            .collect();
+        windows.iter().for_each(|hit| scores[hit.passage] += WINDOW * hit.score);
+        for hit in own {
+            scores[hit.passage] += OWN * hit.score;
+            if let Some(answer) = scores.get_mut(hit.passage + 1) {
+                *answer += QUESTION_BEFORE * hit.score * passages[hit.passage].manner.asks;
+            }
+        }
+        let hits =
+            scores.into_iter().enumerate().map(|(passage, score)| Hit { segment: index, passage, score });
+        scored.extend(hits.filter(|hit| as_of.is_none_or(|day| passage_day(session, hit.passage) <= day)));
+    }
+    // Of equals, the later comes first.
+    let order = |a: &Hit, b: &Hit| {
+        b.score.total_cmp(&a.score).then((b.segment, b.passage).cmp(&(a.segment, a.passage)))
+    };
+    if scored.len() > most {
+        scored.select_nth_unstable_by(most, order);
+        scored.truncate(most);
+    }
+    scored.sort_unstable_by(order);
+    scored.into_iter().map(|hit| Item::Passage(&talk[hit.segment].0, hit.passage)).collect()
+}
+
+fn worth(session: &IndexedSession, at: usize, standing: &Distinctiveness) -> f32 {
+    let passages = session.passages();
+    let (passage, manner) = (&passages[at], passages[at].manner);
+    NOT_A_PERSON * f32::from(session.turns[passage.turn].role != Role::User)
+        + NEW_WORDS * standing.new_words.ln_1p()
+        + RARITY * standing.rarity
+        + SPECIFIC * manner.specific
+        + ABOUT_SELF * manner.about_self
+        + ABOUT_LISTENER * manner.about_listener
+        + ENDS_ASKING * manner.ends_asking
+        + ANSWERS * at.checked_sub(1).map_or(0.0, |before| passages[before].manner.asks)
+        + LATE_IN_SESSION * (passage.turn.min(40) as f32).ln_1p()
+        + COST * (passage.cost as f32 + 20.0).ln()
+}
+
+fn in_segment(hits: &[Hit], segment: usize) -> &[Hit] {
+    &hits[hits.partition_point(|hit| hit.segment < segment)
+        ..hits.partition_point(|hit| hit.segment <= segment)]
+}

@@ -1,0 +1,297 @@
+//! The Writer: archives conversations, and distils them into entity files.
+//!
+//! The model proposes and code decides. A session's edits are planned with no lock held, and land as one commit.
+
+mod briefing;
+mod distil;
+mod evidence;
+pub mod explicit;
+mod onboarding;
+mod own_steps;
+mod parts;
+mod plan;
+pub mod replies;
+mod resolve;
+mod shortlist;
+mod wording;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+
+use self::distil::Distiller;
+use self::plan::{Effects, Plan};
+use crate::base::dates::is_too_far_ahead;
+use crate::base::error::{Error, Result, blocking};
+use crate::base::ids::{SessionId, UserId};
+use crate::base::masking::Masker;
+use crate::document::edit::Changes;
+use crate::document::ledger::{Source, Witness};
+use crate::document::session::{Conversation, Failure, Record, Session};
+use crate::model::{Meter, Model, Usage};
+use crate::services::accounts::Spending;
+use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
+
+/// How often a session is planned before giving up on files that keep changing under it.
+const PLAN_ATTEMPTS: usize = 3;
+/// Reprocessing stops after this many failures in a row, since the model is then probably down.
+const FAILURES_IN_A_ROW: usize = 3;
+
+/// What a write did for one session.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The session.
+    pub session_id: SessionId,
+    /// How far it has come. With no model it stays pending.
+    pub state: SessionState,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
+    /// What this write changed; all zero if the session had been distilled before.
+    pub changes: Changes,
+    /// How many credentials in the request were masked.
+    #[serde(default)]
+    pub secrets_masked: usize,
+    /// What it asked of the model.
+    pub usage: Usage,
+    /// The names of the entities that it created.
+    pub created: Vec<String>,
+    /// A daily token limit was reached. The session is distilled by itself once there is room again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deferred: bool,
+}
+
+pub struct Writer {
+    pub catalog: Arc<Catalog>,
+    pub model: Option<Arc<Model>>,
+    pub language: Option<String>,
+    pub spending: Arc<Spending>,
+    /// Bounds the sessions in hand, and so the memories that are held and how far a token limit is overrun.
+    pub desks: Semaphore,
+}
+
+/// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
+///
+/// `masker` is the one that masked the conversation.
+pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, masker: &Masker) {
+    record.arrival = draft.next_arrival();
+    let stored = draft.sessions.get(&record.session_id).cloned();
+    if stored.as_ref().is_some_and(|stored| stored.record.withdrawn.is_some()) {
+        return;
+    }
+    let mut session =
+        stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
+    session.record.onboarding = record.onboarding.or(session.record.onboarding);
+    session.record.is_dated_by_messages |= record.is_dated_by_messages;
+    // What was stored unmasked must still be known when it is sent again.
+    session.turns = session.turns_as_if(|text| masker.masked(text));
+    if let Some(session) = session.extended(conversation) {
+        draft.describe("transcript", format!("Transcript {}", session.id()));
+        draft.belongs_to(&session.record);
+        draft.put_session(&session);
+    }
+}
+
+impl Writer {
+    /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
+    pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
+        let (_desk, meter) = (self.desks.acquire().await, Meter::default());
+        let model = self.model.as_deref().filter(|_| self.spending.allows(user));
+        let report = self.distil_with(model, &meter, user, id, staging).await;
+        let _ = self.spending.record(user, &meter).await;
+        let is_held_back = self.model.is_some() && model.is_none();
+        report.map(|report| Report {
+            deferred: is_held_back && report.state == SessionState::Pending,
+            ..report
+        })
+    }
+
+    async fn distil_with(
+        &self,
+        model: Option<&Model>,
+        meter: &Meter,
+        user: &UserId,
+        id: &SessionId,
+        staging: Staging,
+    ) -> Result<Report> {
+        for _ in 0..PLAN_ATTEMPTS {
+            let view = self.catalog.view(user).await?;
+            if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
+                return report(&view, id, None, Effects::default(), meter.total());
+            }
+            let session = self.believably_dated(&view, id).await?;
+            let plan = match self.plan(model, meter, &view, &session).await {
+                Ok(plan) => plan,
+                Err(error) => return Err(self.note_failure(user, id, error).await),
+            };
+            let (done, distilled, staging) = (view.distilled_lines(id), model.is_some(), staging.clone());
+            let written = self.catalog.write_naming_commit(user, move |draft| {
+                draft.staging = staging.clone();
+                let Some(plan) = &plan else { return Ok(Effects::default()) };
+                let stale = || Error::Conflict(String::new());
+                let effects = plan.apply(draft, &session.record).map_err(|_| stale())?;
+                if draft.distilled_lines(session.id()) != done
+                    || draft.session(session.id())?.record.withdrawn.is_some()
+                {
+                    return Err(stale());
+                }
+                describe(draft, &session.record);
+                if distilled {
+                    draft.mark_distilled(session.id(), session.line_count(), effects.changes);
+                }
+                Ok(effects)
+            });
+            match written.await {
+                Ok(Written { value: effects, view, commit }) => {
+                    return report(&view, id, commit, effects, meter.total());
+                }
+                Err(Error::Conflict(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let error =
+            Error::Conflict(format!("The memory kept changing while session {id} was distilled; retry it"));
+        Err(self.note_failure(user, id, error).await)
+    }
+
+    /// Distils every pending session, oldest first. One that fails does not hold back the others.
+    pub async fn reprocess(&self, user: &UserId) -> Result<Vec<Report>> {
+        let view = self.catalog.view(user).await?;
+        let mut pending = view.sessions_by_date();
+        pending.retain(|session| view.state(session) == SessionState::Pending);
+        // A session with a date far ahead must not have the last word.
+        pending.sort_by_key(|session| {
+            (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today()))
+        });
+        let pending: Vec<SessionId> = pending.iter().map(|session| session.id().clone()).collect();
+        let (mut reports, mut failures, mut in_a_row) = (Vec::new(), Vec::new(), 0);
+        for id in &pending {
+            match self.distil(user, id, Staging::AsNeeded).await {
+                Ok(report) => {
+                    in_a_row = 0;
+                    reports.push(report);
+                }
+                Err(Error::Model(why)) => {
+                    in_a_row += 1;
+                    failures.push(format!("session {id}: {why}"));
+                }
+                Err(error) => return Err(error),
+            }
+            if in_a_row == FAILURES_IN_A_ROW {
+                break;
+            }
+        }
+        if failures.is_empty() {
+            return Ok(reports);
+        }
+        Err(Error::Model(format!(
+            "{} of {} sessions were distilled; {}",
+            reports.len(),
+            pending.len(),
+            failures.join("; ")
+        )))
+    }
+
+    /// The session. One that was stored with a date far ahead is given the day on which it arrived.
+    async fn believably_dated(&self, view: &Arc<View>, id: &SessionId) -> Result<Arc<IndexedSession>> {
+        let (session, today) = (view.session(id)?.clone(), self.catalog.today());
+        if !is_too_far_ahead(session.record.date, today) {
+            return Ok(session);
+        }
+        let (catalog, view) = (self.catalog.clone(), view.clone());
+        blocking(move || {
+            let history = catalog.history(&view)?;
+            let own =
+                history.commits()?.iter().filter(|commit| commit.session().as_ref() == Some(session.id()));
+            let arrived = own.map(|commit| commit.committer.time.date_naive()).min();
+            let mut redated = Session::clone(&session);
+            redated.record.date = arrived.unwrap_or(today).min(today);
+            Ok(Arc::new(IndexedSession::new(redated)))
+        })
+        .await
+    }
+
+    /// `None` if there is nothing to do, or no model to do it.
+    async fn plan(
+        &self,
+        model: Option<&Model>,
+        meter: &Meter,
+        view: &Arc<View>,
+        session: &Arc<IndexedSession>,
+    ) -> Result<Option<Plan>> {
+        if view.state(session) != SessionState::Pending {
+            return Ok(None);
+        }
+        let scratch = Draft::new(view.clone(), self.catalog.now());
+        let mut witness = Witness::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
+        witness.session = Some(session.id().clone());
+        witness.baseline = session.record.is_baseline();
+        let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
+            Some(asked) => match &asked.template {
+                Some(template) => Some(onboarding::from_template(view, session, template, &witness)),
+                None => model.is_none().then(|| onboarding::from_introduction(view, session, &witness)),
+            },
+            None => None,
+        };
+        let mut plan = Plan::new(witness);
+        plan.files.extend(profile);
+        match model {
+            Some(model) => Distiller { model, meter, language: self.language.clone(), session }
+                .plan(scratch, plan)
+                .await
+                .map(Some),
+            None => Ok((!plan.files.is_empty()).then_some(plan)),
+        }
+    }
+
+    /// Keeps the reason with the session, and hands the error back.
+    async fn note_failure(&self, user: &UserId, id: &SessionId, error: Error) -> Error {
+        let (id, reason) = (id.clone(), error.to_string());
+        let noted = self.catalog.write(user, move |draft| {
+            let mut record = draft.session(&id)?.record.clone();
+            record.failure = Some(Failure { after_line: draft.distilled_lines(&id), error: reason.clone() });
+            draft.describe("failure", format!("Could not distil {id}"));
+            draft.belongs_to(&record);
+            draft.put_record(&record);
+            Ok(())
+        });
+        if let Err(cause) = noted.await {
+            tracing::warn!(%user, %cause, "a session's failure could not be recorded");
+        }
+        error
+    }
+}
+
+fn describe(draft: &mut Draft, session: &Record) {
+    let id = &session.session_id;
+    if session.onboarding.is_some() && draft.base().profile().is_none() {
+        draft.describe("onboard", format!("Initial onboarding for user {} (session: {id})", draft.user));
+    } else {
+        draft.describe("session", format!("Session {id} |"));
+    }
+    draft.belongs_to(session);
+}
+
+fn report(
+    view: &View,
+    id: &SessionId,
+    commit: Option<String>,
+    effects: Effects,
+    usage: Usage,
+) -> Result<Report> {
+    let created = effects.files.into_iter().map(|file| file.target);
+    let created =
+        created.filter(|target| target.is_new && target.path != view.profile_path).map(|target| target.name);
+    let state = view.state(view.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))?);
+    Ok(Report {
+        session_id: id.clone(),
+        state,
+        commit,
+        changes: effects.changes,
+        secrets_masked: 0,
+        usage,
+        created: created.collect(),
+        deferred: false,
+    })
+}

@@ -1,0 +1,270 @@
+//! Turns a model's updates, which point at text, into edits, which point at facts and carry checked evidence.
+
+use super::evidence::{Support, Transcript};
+use super::replies::{Operation, Update};
+use super::wording::Wording;
+use crate::base::ids::FactId;
+use crate::base::text;
+use crate::document::body::{Body, Kind, Place, fact_text};
+use crate::document::edit::{Action, Edit};
+use crate::document::entity::Entity;
+use crate::document::ledger::{Fact, Quote, Source, Witness, fact_key};
+use crate::document::session::Record;
+use crate::document::tasks::Task;
+
+/// Evidence that code matched up is weaker than a quote that the model chose.
+const MATCHED_CONFIDENCE: f64 = 0.7;
+
+/// Where evidence is looked for, and how it is recorded.
+#[derive(Clone, Copy)]
+pub struct Grounds<'a> {
+    pub transcript: &'a Transcript,
+    pub record: &'a Record,
+    /// The operation, session and date.
+    pub witness: &'a Witness,
+    pub quotes_required: bool,
+}
+
+/// Resolves one file's updates in order, each against the file as the ones before it left it.
+pub struct Resolver<'a> {
+    entity: Entity,
+    wording: Wording<'a>,
+    grounds: Grounds<'a>,
+    /// The facts that the prompt labelled `f1`, `f2` and so on.
+    labels: Vec<FactId>,
+    pub edits: Vec<Edit>,
+    pub unplaced: usize,
+}
+
+/// What an update meant, as far as that could be told.
+struct Reading {
+    actions: Vec<Action>,
+    /// Why its target was not found. The actions then only append.
+    lost: Option<String>,
+}
+
+impl Grounds<'_> {
+    /// `Ok(None)` if the words are only our own recalled text.
+    pub fn witness(&self, quotes: &[String], fact: &str) -> Result<Option<Witness>, String> {
+        let vouched = |source: Source, confidence: f64, quotes: Vec<Quote>| {
+            Ok(Some(Witness {
+                date: Some(self.record.day_of_quotes(&quotes)),
+                source,
+                confidence: source.confidence().min(confidence),
+                quotes,
+                ..self.witness.clone()
+            }))
+        };
+        let (support, confidence) = if quotes.is_empty() && !self.quotes_required {
+            (self.transcript.closest(fact), MATCHED_CONFIDENCE)
+        } else {
+            (Some(self.transcript.check(quotes, fact)), 1.0)
+        };
+        match support {
+            Some(Support::Found { source, quotes }) => vouched(source, confidence, quotes),
+            Some(Support::Recalled) => Ok(None),
+            Some(Support::Missing(why)) => Err(why),
+            None => vouched(Source::Unverified, confidence, Vec::new()),
+        }
+    }
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(entity: Entity, wording: Wording<'a>, grounds: Grounds<'a>, labels: Vec<FactId>) -> Self {
+        Self { entity, wording, grounds, labels, edits: Vec::new(), unplaced: 0 }
+    }
+
+    /// Takes the update if all is well with it, and otherwise says what is wrong.
+    pub fn offer(&mut self, update: &Update) -> Result<(), String> {
+        let reading = self.read(update);
+        let quoted = reading.actions.iter().try_for_each(|action| self.witness(update, action).map(drop));
+        match (quoted.err(), &reading.lost) {
+            (None, None) => self.force(update),
+            (quote, target) => {
+                return Err(quote.iter().chain(target).cloned().collect::<Vec<_>>().join(", and "));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the update, faults and all: with no evidence it is rejected, and with no target appended.
+    pub fn force(&mut self, update: &Update) {
+        let Reading { actions, lost } = self.read(update);
+        let mut rejected = false;
+        for action in actions {
+            let edit = match self.witness(update, &action) {
+                Ok(Some(witness)) => Edit { unplaced: lost.is_some(), ..Edit::new(action, witness) },
+                Ok(None) => continue,
+                Err(_) => {
+                    rejected = true;
+                    self.rejection(update, &action)
+                }
+            };
+            if self.entity.apply(&edit).is_ok() {
+                self.edits.push(edit);
+            }
+        }
+        self.unplaced += usize::from(lost.is_some() && !rejected);
+    }
+
+    fn witness(&self, update: &Update, action: &Action) -> Result<Option<Witness>, String> {
+        self.grounds.witness(&update.quotes, self.text_of(action))
+    }
+
+    fn rejection(&self, update: &Update, action: &Action) -> Edit {
+        let text = match action {
+            Action::Delete { .. } => format!("No longer true: {}", self.text_of(action)),
+            _ => self.text_of(action).to_owned(),
+        };
+        let claimed = update.quotes.iter().map(|quote| Quote {
+            text: text::one_line(quote),
+            speaker: String::new(),
+            lines: None,
+        });
+        let witness = Witness {
+            source: Source::Unverified,
+            confidence: 0.0,
+            quotes: claimed.collect(),
+            ..self.grounds.witness.clone()
+        };
+        Edit::new(Action::Reject { text }, witness)
+    }
+
+    fn text_of<'t>(&'t self, action: &'t Action) -> &'t str {
+        match action {
+            Action::Add { text, .. } | Action::Replace { text, .. } | Action::Reject { text } => text,
+            Action::Delete { target } => self.entity.ledger.get(target).map_or("", |fact| &fact.text),
+        }
+    }
+
+    fn read(&self, update: &Update) -> Reading {
+        let written = update.replacement_text.as_deref().unwrap_or_default();
+        let searched = Body::parse(update.search_text.as_deref().unwrap_or_default());
+        let anchor = searched.blocks.iter().rev().find_map(|block| match &block.kind {
+            Kind::Heading { level: 2.., title, .. } => Some(title.as_str()),
+            _ => None,
+        });
+        let section = update.section.as_deref().or(anchor);
+        let new = Body::parse(written);
+        let append = |place: &Place| -> Vec<Action> {
+            let lines = new.lines().map(|line| match line.heading {
+                "" => self.wording.addition(&self.entity, line.text, place),
+                heading => self.wording.addition(&self.entity, line.text, &self.wording.place(Some(heading))),
+            });
+            lines.collect()
+        };
+        let appended = append(&self.wording.place(section));
+        let needs_text = match update.operation {
+            Operation::Delete => false,
+            Operation::Replace => update.replacement_text.is_none(),
+            Operation::Append | Operation::InsertAfter => appended.is_empty(),
+        };
+        if needs_text {
+            return Reading { actions: Vec::new(), lost: Some("replacement_text holds no fact".into()) };
+        }
+        let only_structure = update.search_text.is_some() && searched.lines().next().is_none();
+        if update.operation == Operation::Append || (only_structure && update.fact.is_none()) {
+            return Reading { actions: appended, lost: None };
+        }
+        let actions = match (self.targets(update, &searched), update.operation) {
+            (Err(why), Operation::Delete) => return Reading { actions: Vec::new(), lost: Some(why) },
+            (Err(why), _) => {
+                let is_placed = |action: &Action| self.wording.has_one_place(&self.entity, action);
+                let lost = (appended.is_empty() || !appended.iter().all(is_placed)).then_some(why);
+                return Reading { actions: appended, lost };
+            }
+            (Ok(targets), Operation::Delete) => {
+                if let Some((fact, _)) =
+                    targets.iter().find(|(fact, part)| is_one_of_several(fact, part.as_deref()))
+                {
+                    let why = format!("it would delete all of {:?}; replace that fact instead", fact.text);
+                    return Reading { actions: Vec::new(), lost: Some(why) };
+                }
+                let current = targets.iter().filter(|(fact, _)| fact.is_current());
+                current.map(|(fact, _)| Action::Delete { target: fact.id.clone() }).collect()
+            }
+            (Ok(targets), Operation::Replace) => self.replacements(&targets, written, &new),
+            (Ok(targets), _) => {
+                // Each goes right after the target, so the last must go first.
+                let place = targets.last().map_or(Place::End, |(fact, _)| Place::After(fact.id.clone()));
+                append(&place).into_iter().rev().collect()
+            }
+        };
+        Reading { actions, lost: None }
+    }
+
+    /// The facts that an update points at, each with the part of its text that was searched for.
+    fn targets(&self, update: &Update, searched: &Body) -> Result<Vec<(&Fact, Option<String>)>, String> {
+        let labelled = update.fact.as_deref().and_then(|label| {
+            let number: usize = label.trim_matches(['[', ']', 'f', 'F']).parse().ok()?;
+            self.entity.ledger.get(self.labels.get(number.checked_sub(1)?)?)
+        });
+        if let Some(fact) = labelled {
+            return Ok(vec![(fact, None)]);
+        }
+        let mut wanted: Vec<String> = searched.lines().map(|line| line.text.to_owned()).collect();
+        if wanted.is_empty() {
+            wanted.push(fact_text(update.fact.as_deref().ok_or("it names no fact to change")?));
+        }
+        let find =
+            |wanted: String| self.search(&wanted).ok_or_else(|| format!("{wanted:?} is not in the file"));
+        wanted.into_iter().map(find).collect()
+    }
+
+    fn search(&self, wanted: &str) -> Option<(&Fact, Option<String>)> {
+        let key = fact_key(wanted);
+        // An older session may point at a value that later ones have since moved on from.
+        let (ledger, date) = (&self.entity.ledger, self.grounds.witness.date);
+        let ended_later = |fact: &&Fact| {
+            fact.end
+                .as_ref()
+                .is_some_and(|end| end.is_after(date) || ledger.latest(fact, None).settled() > date)
+        };
+        let facts = || self.entity.in_order().chain(ledger.facts().iter().filter(ended_later));
+        let whole = facts().find(|fact| fact.key == key).map(|fact| (fact, None));
+        let part = || facts().find(|fact| text::find_phrase(&fact.text, wanted).is_some());
+        let loosely = || facts().find(|fact| text::find_phrase(&fact.key, &key).is_some());
+        whole.or_else(|| Some((part()?, Some(wanted.to_owned())))).or_else(|| Some((loosely()?, None)))
+    }
+
+    /// Lines that are in both the old and the new text stay. The others are paired off in order.
+    fn replacements(&self, targets: &[(&Fact, Option<String>)], written: &str, new: &Body) -> Vec<Action> {
+        let mut lines: Vec<String> = new.lines().map(|line| line.text.to_owned()).collect();
+        if let [(fact, Some(part))] = targets {
+            let at = text::find_phrase(&fact.text, part).unwrap_or_default();
+            let inner = if lines.is_empty() { text::one_line(written) } else { lines.remove(0) };
+            lines.insert(
+                0,
+                text::one_line(&format!("{}{inner}{}", &fact.text[..at], &fact.text[at + part.len()..])),
+            );
+        }
+        let only_repeats = targets.len() == 1 && lines.len() == 1;
+        let stays = |fact: &Fact, line: &str| !only_repeats && fact.key == fact_key(line);
+        let mut old =
+            targets.iter().map(|(fact, _)| *fact).filter(|fact| !lines.iter().any(|line| stays(fact, line)));
+        let mut actions = Vec::new();
+        let mut additions = Vec::new();
+        for line in lines.iter().filter(|line| !targets.iter().any(|(fact, _)| stays(fact, line))) {
+            match old.next().map(|fact| (fact, self.entity.ledger.latest(fact, None))) {
+                Some((fact, _)) if fact.is_current() => actions.push(self.wording.replacement(fact, line)),
+                // A later-dated session replaced it, so this belongs in the past of its successor.
+                Some((_, latest)) if latest.is_current() && latest.settled() > self.grounds.witness.date => {
+                    actions.push(self.wording.replacement(latest, line));
+                }
+                _ => {
+                    let place = targets.last().map_or(Place::End, |(fact, _)| Place::After(fact.id.clone()));
+                    additions.insert(0, self.wording.addition(&self.entity, line, &place));
+                }
+            }
+        }
+        let deletions =
+            old.filter(|fact| fact.is_current()).map(|fact| Action::Delete { target: fact.id.clone() });
+        additions.into_iter().chain(actions).chain(deletions).collect()
+    }
+}
+
+/// Whether the searched text is a small part of a fact that lists several things.
+fn is_one_of_several(fact: &Fact, part: Option<&str>) -> bool {
+    let is_list = fact.text.contains([',', ';', '、', '，']) || fact.text.contains(" and ");
+    is_list && !Task::is_task(&fact.text) && part.is_some_and(|part| 2 * part.len() < fact.text.len())
+}

@@ -1,0 +1,133 @@
+//! Dates as people and programs spell them, and the clock.
+
+use std::sync::{Arc, LazyLock};
+
+use chrono::{DateTime, Datelike, Days, NaiveDate, SecondsFormat, Utc};
+use regex::Regex;
+
+/// The source of the current time.
+pub(crate) type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
+
+/// Room for time zones, and for a clock that is a little off.
+const DAYS_AHEAD: u64 = 2;
+
+const FORMATS: [&str; 7] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%A %B %d %Y"];
+
+static TIME_OF_DAY: LazyLock<Regex> = LazyLock::new(|| {
+    let time = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?";
+    crate::base::text::pattern(&format!(
+        r"(?i)(?:T|,? (?:at )?){time} ?(?:[ap]m)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$"
+    ))
+});
+static ORDINAL: LazyLock<Regex> = LazyLock::new(|| crate::base::text::pattern(r"(\d)(?:st|nd|rd|th)\b"));
+
+/// Of fixed width, so that text order is time order.
+pub(crate) fn stamp(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Micros, false)
+}
+
+/// Local time with no offset, as DiffMem's clients expect.
+pub(crate) fn local_stamp(time: DateTime<Utc>) -> String {
+    time.with_timezone(&chrono::Local).format("%Y-%m-%dT%H:%M:%S%.6f").to_string()
+}
+
+/// Reads a date or a timestamp. A timestamp gives the day in its own zone, which is the speaker's day.
+pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {
+    let text = text.trim();
+    let day = TIME_OF_DAY.replace(text, "");
+    let day = ORDINAL.replace(&day, "$1").replace(',', "");
+    let found = match year_last(&day) {
+        [Some(first), Some(second)] if first != second => {
+            return Err(format!("{text:?} could be {first} or {second}; write it as YYYY-MM-DD"));
+        }
+        [first, second] => first.or(second),
+    };
+    found
+        .or_else(|| digits_only(text))
+        .or_else(|| DateTime::parse_from_rfc2822(text).ok().map(|time| time.date_naive()))
+        .or_else(|| FORMATS.iter().find_map(|format| NaiveDate::parse_from_str(&day, format).ok()))
+        .filter(|date| (1000..=9999).contains(&date.year()))
+        .ok_or_else(|| {
+            format!("{:?} is not a date; write it as YYYY-MM-DD", crate::base::text::clip(text, 60))
+        })
+}
+
+/// Whether nothing can have been said on that day yet, so that the date is a mistake.
+pub(crate) fn is_too_far_ahead(date: NaiveDate, today: NaiveDate) -> bool {
+    today.checked_add_days(Days::new(DAYS_AHEAD)).is_some_and(|latest| date > latest)
+}
+
+/// Refuses such a date, since what was said on it would outrank all that is said until then.
+pub(crate) fn check_not_ahead(
+    field: &'static str,
+    date: NaiveDate,
+    today: NaiveDate,
+) -> crate::base::error::Result<()> {
+    if is_too_far_ahead(date, today) {
+        let reason = format!(
+            "{date} is more than {DAYS_AHEAD} days after today, {today}; give the day on which it was said"
+        );
+        return Err(crate::base::error::Error::invalid(field, reason));
+    }
+    Ok(())
+}
+
+/// The day-first and month-first readings of `01/02/2024`.
+fn year_last(text: &str) -> [Option<NaiveDate>; 2] {
+    let numbers: Result<Vec<u32>, _> = text.split(['/', '.', '-']).map(str::parse).collect();
+    match numbers.as_deref() {
+        Ok(&[a, b, year @ 1000..=9999]) => {
+            [(b, a), (a, b)].map(|(month, day)| NaiveDate::from_ymd_opt(year as i32, month, day))
+        }
+        _ => [None, None],
+    }
+}
+
+/// `20240301`, or Unix time in seconds or milliseconds.
+fn digits_only(text: &str) -> Option<NaiveDate> {
+    let number = text.parse::<f64>().ok()? as i64;
+    match number.checked_ilog10()? + 1 {
+        8 => NaiveDate::parse_from_str(text, "%Y%m%d").ok(),
+        9 | 10 => DateTime::from_timestamp(number, 0).map(|time| time.date_naive()),
+        12 | 13 => DateTime::from_timestamp_millis(number).map(|time| time.date_naive()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_day_in_many_spellings() {
+        for text in [
+            "2024-03-15",
+            " 2024/3/15 ",
+            "20240315",
+            "2024-03-15T23:30:00-08:00",
+            "2024-03-15 08:00",
+            "2024-03-15T08:00:00.123456",
+            "15 March 2024",
+            "March 15th, 2024",
+            "mar 15, 2024 at 1:05 pm",
+            "15.03.2024",
+            "3/15/2024",
+            "Fri, 15 Mar 2024 10:00:00 +0100",
+            "1710500000",
+            "1710500000000",
+        ] {
+            assert_eq!(parse_date(text).map(|date| date.to_string()), Ok("2024-03-15".into()), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_one_date_is_refused() {
+        assert!(parse_date("01/02/2024").unwrap_err().contains("2024-02-01 or 2024-01-02"));
+        for text in
+            ["", "yesterday", "2024-02-30", "2024-13-01", "01/02/03", "2024", "2024-03-15T99:00", "../x"]
+        {
+            assert!(parse_date(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Who may call: the admin key and users' tokens, and from which web pages and under which names.
+
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, ETAG, HOST, ORIGIN, REFERER, RETRY_AFTER, USER_AGENT};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
+use subtle::ConstantTimeEq;
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer, ExposeHeaders};
+
+use super::App;
+use super::doorplate::KEY_START;
+use super::error::ApiError;
+use super::input::User;
+use super::observe::REQUEST_ID;
+use crate::base::hosts::{ip_of, split_port};
+use crate::config::ServerSettings;
+use crate::services::accounts::Grant;
+
+/// What a group of routes asks of its caller. The admin key passes everywhere.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Right {
+    Read,
+    Write,
+    Administer,
+}
+
+/// A request that a user's token made carries that token's [`Grant`] from here on.
+pub async fn require(
+    State((app, right)): State<(App, Right)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    if let Some(grant) = identify(&app, request.headers()).await? {
+        let forbid = |detail| Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", detail));
+        if right == Right::Administer {
+            return forbid("This route needs the admin key");
+        }
+        let User(user) = axum::RequestExt::extract_parts_with_state(&mut request, &app).await?;
+        if user != grant.user_id {
+            return forbid("This token is for another user");
+        }
+        if right == Right::Write && grant.read_only {
+            return forbid("This token is read-only");
+        }
+        request.extensions_mut().insert(grant);
+    }
+    Ok(next.run(request).await)
+}
+
+/// `None` for the admin, which is anyone while no key is in force.
+pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, ApiError> {
+    let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
+    let is = |key: &str| given.is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into());
+    match (&app.settings.api_key, given) {
+        _ if is(&app.plate.key) => Ok(None),
+        (Some(key), _) if is(key.expose()) => Ok(None),
+        (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
+        (_, None) => Err(refuse("Authorization header required")),
+        (_, Some(token)) => {
+            app.memory.tokens.grant(token).await?.map(Some).ok_or_else(|| refuse("Invalid API key"))
+        }
+    }
+}
+
+/// Refuses other sites' pages outright. CORS alone would hide the reply from them but still let a write through.
+pub async fn check_site(State(app): State<App>, request: Request, next: Next) -> Result<Response, ApiError> {
+    let host = header(&request, HOST).or(request.uri().authority().map(|authority| authority.as_str()));
+    if host.is_some_and(|host| !is_our_name(&app, host, &request)) {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "host_not_allowed",
+            "Disallowed host; list it in ALLOWED_HOSTS",
+        ));
+    }
+    if let Some(origin) = header(&request, ORIGIN) {
+        let is_own = origin.split_once("://").map(|(_, host)| host) == host;
+        let is_listed = app
+            .settings
+            .allowed_origins
+            .iter()
+            .any(|listed| listed == "*" || listed.eq_ignore_ascii_case(origin));
+        if !is_own && !is_listed {
+            let status = if request.method() == Method::OPTIONS {
+                StatusCode::BAD_REQUEST
+            } else {
+                StatusCode::FORBIDDEN
+            };
+            return Err(ApiError::new(
+                status,
+                "origin_not_allowed",
+                "Disallowed CORS origin; list it in ALLOWED_ORIGINS",
+            ));
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+/// A site can point its own name at this machine, and its pages then pass for ours. A key stops them; so does this.
+fn is_our_name(app: &App, host: &str, request: &Request) -> bool {
+    let (name, port) = split_port(host);
+    let no_site_owns_it = ip_of(&name).is_some()
+        || !name.contains('.')
+        || name.ends_with(".localhost")
+        || name.ends_with(".internal");
+    let is_browser = [ORIGIN, REFERER].iter().any(|name| request.headers().contains_key(name))
+        || header(request, USER_AGENT).is_some_and(|agent| agent.starts_with("Mozilla/"));
+    no_site_owns_it
+        || match &app.settings.allowed_hosts {
+            Some(listed) => listed.holds(&name, port),
+            None => app.settings.api_key.is_some() || !(app.is_local || is_browser),
+        }
+}
+
+/// Only origins that [`check_site`] let through get here.
+pub fn cors(settings: &ServerSettings) -> CorsLayer {
+    let layer = CorsLayer::new()
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(ExposeHeaders::list([REQUEST_ID, RETRY_AFTER, ETAG]))
+        .max_age(Duration::from_secs(600));
+    if settings.allowed_origins.iter().any(|listed| listed == "*") {
+        layer.allow_origin(AllowOrigin::any())
+    } else {
+        layer.allow_origin(AllowOrigin::mirror_request()).allow_credentials(true)
+    }
+}
+
+fn header(request: &Request, name: HeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}

@@ -1,0 +1,224 @@
+//! Users, tokens and usage, for whoever holds the admin key.
+
+use axum::extract::State;
+use chrono::NaiveDate;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::input::{Body, Params, Place, input};
+use super::reply::{Paging, Reply, Success, success};
+use crate::base::error::blocking;
+use crate::services::accounts::{Grant, UsageFilter, UsageRecord};
+use crate::{Error, Usage, UserId};
+
+input! {
+    #[derive(ToSchema)]
+    pub struct TokenRequest {
+        /// The one user whose memory it opens. They need not exist yet.
+        user_id: UserId,
+        /// The default is false.
+        read_only: Option<bool>,
+    }
+}
+
+input! {
+    #[derive(PartialEq, IntoParams, ToSchema)]
+    #[into_params(parameter_in = Query)]
+    pub struct TokenChoice {
+        /// Only the token with this id.
+        id: Option<String>,
+        /// Only this user's tokens.
+        user_id: Option<UserId>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct TokenPath {
+        /// From the reply that issued the token.
+        id: String,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct UsageQuery {
+        /// Only this user's.
+        user_id: Option<UserId>,
+        /// The first day, in UTC.
+        from: Option<NaiveDate>,
+        /// The last day.
+        to: Option<NaiveDate>,
+    }
+}
+
+impl TokenChoice {
+    fn matches(&self, grant: &Grant) -> bool {
+        self.id.as_ref().is_none_or(|id| *id == grant.id)
+            && self.user_id.as_ref().is_none_or(|user| *user == grant.user_id)
+    }
+}
+
+/// Lists the users. It gives all of them unless `limit` is set
+#[utoipa::path(
+    get, path = "/server/users", tag = "server", params(Paging),
+    responses((status = OK, description = "`{users, count, next_cursor}`", body = Value)),
+)]
+pub async fn users(State(app): State<App>, Params(paging): Params<Paging>) -> Reply<Value> {
+    let users = app.memory.users().await?;
+    let count = users.len();
+    let (users, next_cursor) = paging.or_all().page(users, UserId::as_str)?;
+    let note = "Lists every user in the store";
+    success(
+        json!({"users": users, "count": count, "note": note, "next_cursor": next_cursor, "timestamp": app.timestamp()}),
+    )
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Issued {
+    #[serde(flatten)]
+    grant: Grant,
+    /// It is shown this once.
+    token: String,
+}
+
+/// Issues a key for one user
+#[utoipa::path(
+    post, path = "/server/tokens", tag = "server", request_body = TokenRequest,
+    responses((status = OK, description = "The token", body = inline(Success<Issued>))),
+)]
+pub async fn issue_token(State(app): State<App>, Body(request): Body<TokenRequest>) -> Reply<Issued> {
+    // Anyone could otherwise make one now, and keep it for when a key is set.
+    if app.settings.api_key.is_none() {
+        return Err(Error::Conflict(
+            "Tokens need API_KEY to be in force; until then every route is open".into(),
+        )
+        .into());
+    }
+    let issue =
+        move || app.memory.tokens.issue(request.user_id, request.read_only == Some(true), app.memory.now());
+    let (grant, token) = blocking(issue).await?;
+    success(Issued { grant, token })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TokenList {
+    tokens: Vec<Grant>,
+    next_cursor: Option<String>,
+}
+
+/// Lists tokens, without their secrets
+#[utoipa::path(
+    get, path = "/server/tokens", tag = "server", params(TokenChoice, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<TokenList>))),
+)]
+pub async fn tokens(
+    State(app): State<App>,
+    Params(choice): Params<TokenChoice>,
+    Params(paging): Params<Paging>,
+) -> Reply<TokenList> {
+    let all = blocking(move || app.memory.tokens.list()).await?;
+    let chosen = all.into_iter().filter(|grant| choice.matches(grant)).collect();
+    let (tokens, next_cursor) = paging.page(chosen, |grant| &grant.id)?;
+    success(TokenList { tokens, next_cursor })
+}
+
+/// Revokes a token, or all of a user's. The choice is in the query or the body
+#[utoipa::path(
+    delete, path = "/server/tokens", tag = "server", params(TokenChoice), request_body = Option<TokenChoice>,
+    responses((status = OK, description = "`{revoked: [id]}`", body = Value)),
+)]
+pub async fn revoke_tokens(
+    State(app): State<App>,
+    Params(query): Params<TokenChoice>,
+    Body(body): Body<Option<TokenChoice>>,
+) -> Reply<Value> {
+    let mut given =
+        body.into_iter().chain([query]).filter(|choice| choice.id.is_some() || choice.user_id.is_some());
+    let choice = given.next().ok_or_else(|| Error::invalid("id", "or user_id is required"))?;
+    if given.next().is_some_and(|other| other != choice) {
+        return Err(
+            Error::invalid("id", "and user_id must be in the query or in the body, not in both").into()
+        );
+    }
+    revoke(app, choice).await
+}
+
+/// Revokes a token
+#[utoipa::path(
+    delete, path = "/server/tokens/{id}", tag = "server", params(TokenPath),
+    responses((status = OK, description = "`{revoked: [id]}`", body = Value)),
+)]
+pub async fn revoke_token(State(app): State<App>, Place(path): Place<TokenPath>) -> Reply<Value> {
+    revoke(app, TokenChoice { id: Some(path.id), user_id: None }).await
+}
+
+async fn revoke(app: App, choice: TokenChoice) -> Reply<Value> {
+    let id = choice.id.clone();
+    let revoked = blocking(move || app.memory.tokens.revoke(|grant| choice.matches(grant))).await?;
+    match id.filter(|_| revoked.is_empty()) {
+        Some(id) => Err(Error::not_found("Token", id).into()),
+        None => success(json!({"revoked": revoked})),
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageReport {
+    usage: Vec<UsageRecord>,
+    /// Of all pages.
+    total: Usage,
+    /// `{daily_tokens, user_daily_tokens}`
+    limits: Value,
+    next_cursor: Option<String>,
+}
+
+/// Lists model calls and tokens by day, user and step, newest day first
+#[utoipa::path(
+    get, path = "/server/usage", tag = "server", params(UsageQuery, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<UsageReport>))),
+)]
+pub async fn usage(
+    State(app): State<App>,
+    Params(query): Params<UsageQuery>,
+    Params(paging): Params<Paging>,
+) -> Reply<UsageReport> {
+    let (spending, filter) =
+        (app.memory.spending.clone(), UsageFilter { user: query.user_id, from: query.from, to: query.to });
+    let records = blocking(move || spending.list(&filter)).await?;
+    let total = records.iter().map(|record| record.usage).sum();
+    let keyed = records
+        .into_iter()
+        .map(|record| (format!("{}/{}/{}", record.day, record.user_id, record.step), record));
+    let (page, next_cursor) = paging.page(keyed.collect(), |(key, _)| key)?;
+    let usage = page.into_iter().map(|(_, record)| record).collect();
+    success(UsageReport { usage, total, limits: json!(app.memory.spending.limits), next_cursor })
+}
+
+/// Packs the store's loose objects now, as it does by itself when there are many
+#[utoipa::path(
+    post, path = "/server/repack", tag = "server",
+    responses((status = OK, description = "What it did", body = inline(Success<crate::Repacked>))),
+)]
+pub async fn repack(State(app): State<App>) -> Reply<crate::Repacked> {
+    success(app.memory.repack().await?)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Diagnosis {
+    healthy: bool,
+    checks: Vec<crate::memory::Check>,
+}
+
+/// Reads every user's memory, asks the model once and backs up, and says how each went
+#[utoipa::path(
+    post, path = "/server/doctor", tag = "server",
+    responses((status = OK, description = "Also when a check fails", body = inline(Success<Diagnosis>))),
+)]
+pub async fn doctor(State(app): State<App>) -> Reply<Diagnosis> {
+    let checks = app.memory.check_up().await;
+    success(Diagnosis { healthy: checks.iter().all(|check| check.state != "failed"), checks })
+}

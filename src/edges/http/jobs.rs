@@ -1,0 +1,155 @@
+//! What the job routes share: `sync`, `callback_url`, the two forms of their reply, and polling.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::error::ApiError;
+use super::input::{Params, Place, User, UserPath, input};
+use super::reply::{Reply, Success, success};
+use crate::base::dates::stamp;
+use crate::base::hosts::HostList;
+use crate::memory::Outcome;
+use crate::services::accounts::Grant;
+use crate::services::jobs::Callback;
+use crate::{Error, JobRecord, Memory, Ticket, UserId};
+
+const SYNC_WAIT: Duration = Duration::from_secs(900);
+const PATH_PART: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@');
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct Waiting {
+        /// With `false`, the reply is `{status: "queued", job_id, …}` at once. The default is to wait for the result.
+        sync: Option<bool>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    pub struct JobRequest {
+        /// Gets the job as a POST when it ends.
+        callback_url: Option<String>,
+    }
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct JobPath {
+        /// From the reply that accepted the job.
+        job_id: String,
+    }
+}
+
+/// A request for a job, but for its body.
+pub struct Submission {
+    app: App,
+    pub user: UserId,
+    waits: bool,
+    by_token: bool,
+}
+
+impl FromRequestParts<App> for Submission {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let User(user) = User::from_request_parts(parts, app).await?;
+        let Params(Waiting { sync }) = Params::from_request_parts(parts, app).await?;
+        Ok(Self {
+            app: app.clone(),
+            user,
+            waits: sync != Some(false),
+            by_token: parts.extensions.get::<Grant>().is_some(),
+        })
+    }
+}
+
+impl Submission {
+    /// The memory to submit the job to.
+    pub fn memory(&self, callback_url: Option<&str>) -> Result<Memory, Error> {
+        let none = HostList::default();
+        let allowed = self.app.settings.callback_hosts.as_ref().or(self.by_token.then_some(&none));
+        let callback =
+            callback_url.filter(|url| !url.trim().is_empty()).map(|url| Callback::new(url, allowed));
+        Ok(self
+            .app
+            .memory
+            .calling_back(callback.transpose().map_err(|why| Error::invalid("callback_url", why))?))
+    }
+
+    /// The same, for a route whose body may be left out.
+    pub fn memory_for(&self, request: Option<JobRequest>) -> Result<Memory, Error> {
+        self.memory(request.and_then(|request| request.callback_url).as_deref())
+    }
+
+    /// The job's result, or where to poll for it.
+    pub async fn reply<T: Serialize + DeserializeOwned + Outcome>(
+        &self,
+        ticket: Ticket<T>,
+    ) -> Result<Response, ApiError> {
+        let id = ticket.id().to_owned();
+        let poll_url = format!("/memory/{}/jobs/{id}", utf8_percent_encode(self.user.as_str(), PATH_PART));
+        if !self.waits {
+            let (submitted_at, metadata) =
+                (stamp(ticket.submitted_at()), json!({"user_id": self.user, "poll_url": poll_url}));
+            let mut queued =
+                json!({"status": "queued", "job_id": id, "submitted_at": submitted_at, "metadata": metadata});
+            if let Some(count) = ticket.secrets_masked() {
+                queued["secrets_masked"] = count.into();
+            }
+            return Ok(Json(queued).into_response());
+        }
+        let result = match tokio::time::timeout(SYNC_WAIT, ticket.wait()).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(error @ (Error::Parked | Error::Cluster(_)))) => {
+                let detail = format!("Job {id} is not finished: {error}; poll {poll_url}");
+                return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error.code(), detail));
+            }
+            Ok(Err(error)) => return Err(ApiError::during(&format!("Job {id}"), error)),
+            Err(_) => {
+                let detail = format!("Job {id} is still running; poll {poll_url}");
+                return Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, "still_running", detail));
+            }
+        };
+        let mut metadata = self.app.metadata(&self.user);
+        metadata["job_id"] = id.into();
+        Ok(success(JobReply { message: result.message(), result, metadata }).into_response())
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct JobReply<T> {
+    message: &'static str,
+    #[serde(flatten)]
+    result: T,
+    /// `{user_id, timestamp, job_id}`
+    metadata: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct OneJob {
+    job: JobRecord,
+    metadata: Value,
+}
+
+/// Shows one of the user's jobs
+#[utoipa::path(
+    get, path = "/memory/{user_id}/jobs/{job_id}", operation_id = "get_job", tag = "sessions",
+    params(UserPath, JobPath),
+    responses((status = OK, description = "The job", body = inline(Success<OneJob>))),
+)]
+pub async fn show(State(app): State<App>, User(user): User, Place(path): Place<JobPath>) -> Reply<OneJob> {
+    success(OneJob { job: app.memory.job(&user, &path.job_id).await?, metadata: app.metadata(&user) })
+}

@@ -1,0 +1,142 @@
+//! The Model Context Protocol: a few tools over the HTTP API, for one user who is fixed before any tool is called.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::http::Method;
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value, json};
+
+use crate::document::turn::RECALL_OPEN;
+use crate::edges::client::{Api, Call, Failure, encoded};
+use crate::{FactId, UserId};
+
+const LIST_TTL_MS: u64 = 3_600_000;
+const NOTHING_YET: &str = "Nothing is remembered about this user yet.";
+
+static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("tools.yaml")).expect("the tools in the source are valid")
+});
+
+pub struct Tools<A> {
+    pub api: Arc<A>,
+    pub user: UserId,
+    pub read_only: bool,
+}
+
+impl<A: Api> ServerHandler for Tools<A> {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("diffmem", env!("CARGO_PKG_VERSION")))
+            .with_instructions(include_str!("instructions.txt"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let only_reads =
+            |tool: &Tool| tool.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
+        let offered = TOOLS.iter().filter(|tool| !self.read_only || only_reads(tool));
+        let mut list = ListToolsResult::with_all_items(offered.cloned().collect());
+        (list.ttl_ms, list.cache_scope) = (Some(LIST_TTL_MS), Some(CacheScope::Private));
+        Ok(list)
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        TOOLS.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let unknown = || ErrorData::invalid_params(format!("There is no tool {:?}", request.name), None);
+        let tool = self.get_tool(&request.name).ok_or_else(unknown)?;
+        Ok(match self.run(&tool, request.arguments.unwrap_or_default()).await {
+            Ok(result) => CallToolResult::structured(result).into(),
+            Err(failure) => {
+                let why = if failure.is_unknown_user() { NOTHING_YET.to_owned() } else { failure.detail };
+                CallToolResult::error(vec![ContentBlock::text(why)]).into()
+            }
+        })
+    }
+}
+
+impl<A: Api> Tools<A> {
+    async fn run(&self, tool: &Tool, mut arguments: Map<String, Value>) -> Result<Value, Failure> {
+        arguments.retain(|_, value| !value.is_null());
+        // As `recall` and the HTTP API's replies name it.
+        if let Some(id) = arguments.shift_remove("fact_id") {
+            arguments.insert("id".into(), id);
+        }
+        let arguments = Value::from(arguments);
+        check(&tool.name, &json!(tool.input_schema), &arguments)?;
+        let post = |route| self.api.ask(Call::to(&self.user, Method::POST, route).json(&arguments));
+        let about_fact = |method| {
+            let id = FactId::new(arguments["id"].as_str().unwrap_or_default())?;
+            let reason = arguments["reason"].as_str().map(|reason| format!("?reason={}", encoded(reason)));
+            let route = format!("facts/{}{}", encoded(id.as_str()), reason.unwrap_or_default());
+            Ok::<_, Failure>(self.api.ask(Call::to(&self.user, method, &route)))
+        };
+        let mut reply = match &*tool.name {
+            "recall" => return recalled(post("retrieve").await),
+            "remember" => post("facts").await?,
+            "retract" => about_fact(Method::DELETE)?.await?,
+            "record_session" => self.api.record(&self.user, &arguments).await?,
+            "explore" => post("run-command").await?,
+            "explain" => about_fact(Method::GET)?.await?,
+            "reflect" => post("reflect").await?,
+            _ => post("undo").await?,
+        };
+        if let ("record_session", Some(state @ ("undone" | "forgotten"))) =
+            (&*tool.name, reply["state"].as_str())
+        {
+            return Err(Failure::new("conflict", format!("That session was {state}; use a new session_id")));
+        }
+        if let Some(fields) = reply.as_object_mut() {
+            let is_repeated = |key: &str| key == "facts" && arguments["facts"].is_null();
+            fields.retain(|key, _| {
+                !["status", "metadata", "usage", "elapsed_ms"].contains(&key.as_str()) && !is_repeated(key)
+            });
+        }
+        Ok(reply)
+    }
+}
+
+/// Refuses an argument that a model made up, such as `user_id`, and a fact that it copied from a recall.
+fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), Failure> {
+    let refuse = |why: String| Err(Failure::new("invalid_request", why));
+    if tool == "remember"
+        && given["content"].as_str().is_some_and(|fact| fact.trim_start().starts_with(RECALL_OPEN))
+    {
+        return refuse("That is recalled memory, which is stored already.".into());
+    }
+    let names =
+        Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str));
+    if let Some(name) =
+        given.as_object().into_iter().flat_map(Map::keys).find(|name| !names.contains(&name.as_str()))
+    {
+        return refuse(format!("{tool} takes no {name:?}, only {}", names.join(", ")));
+    }
+    let mut facts = given["facts"].as_array().into_iter().flatten();
+    facts.try_for_each(|fact| check(tool, &schema["properties"]["facts"]["items"], fact))
+}
+
+/// The text, and the ids that the other tools take. The passages would only say the text twice.
+fn recalled(reply: Result<Value, Failure>) -> Result<Value, Failure> {
+    let reply = match reply {
+        Err(failure) if failure.is_unknown_user() => json!({"text": NOTHING_YET}),
+        other => other?,
+    };
+    let blocks = reply["blocks"].as_array().into_iter().flatten().filter(|block| block["type"] == "fact");
+    let facts: Vec<Value> =
+        blocks.map(|block| json!({"id": block["fact_id"], "content": block["content"]})).collect();
+    Ok(json!({"text": reply["text"], "facts": facts}))
+}

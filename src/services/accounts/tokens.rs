@@ -1,0 +1,135 @@
+//! Keys that open one user's memory. Only their hashes are stored.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use chrono::{DateTime, Utc};
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::base::dates::stamp;
+use crate::base::error::{Result, blocking, lock};
+use crate::base::ids::{UserId, random_id};
+use crate::state::Catalog;
+use crate::store::{SERVER_SHELF, Shelf};
+
+const FOLDER: &str = "tokens";
+pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS tokens (
+    id TEXT PRIMARY KEY, hash BLOB NOT NULL, user_id TEXT NOT NULL, read_only INTEGER NOT NULL,
+    created_at TEXT NOT NULL
+);";
+
+/// What a token allows.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Grant {
+    /// Names the token, and is no secret.
+    pub id: String,
+    pub user_id: UserId,
+    pub read_only: bool,
+    pub created_at: String,
+}
+
+/// By hash, so the time that a lookup takes says nothing about any token.
+type Grants = HashMap<Vec<u8>, Grant>;
+
+pub enum Tokens {
+    /// In the database, with a copy in memory.
+    Own(Arc<Mutex<Connection>>, Mutex<Grants>),
+    /// On the cluster's remote, which is asked each time so that a revocation holds on every node at once.
+    Shared(Arc<Catalog>),
+}
+
+impl Tokens {
+    pub(super) fn load(database: Arc<Mutex<Connection>>) -> Result<Self> {
+        let mut grants = HashMap::new();
+        let query = "SELECT hash, id, user_id, read_only, created_at FROM tokens";
+        for row in lock(&database).prepare(query)?.query_map([], |row| row.try_into())? {
+            let (hash, id, user, read_only, created_at): (_, _, String, _, _) = row?;
+            grants.insert(hash, Grant { id, user_id: UserId::new(user)?, read_only, created_at });
+        }
+        Ok(Self::Own(database, Mutex::new(grants)))
+    }
+
+    /// Gives the token itself, this once. It blocks.
+    pub fn issue(&self, user_id: UserId, read_only: bool, now: DateTime<Utc>) -> Result<(Grant, String)> {
+        let token = format!("dm_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+        let grant = Grant { id: random_id(), user_id, read_only, created_at: stamp(now) };
+        self.add(&Grants::from([(hash(&token), grant.clone())]))?;
+        Ok((grant, token))
+    }
+
+    /// It blocks.
+    pub fn copy_to(&self, other: &Self) -> Result<usize> {
+        let Self::Own(_, grants) = self else { return Ok(0) };
+        let grants = lock(grants);
+        other.add(&grants).map(|()| grants.len())
+    }
+
+    fn add(&self, new: &Grants) -> Result<()> {
+        match self {
+            Self::Own(database, grants) => new.iter().try_for_each(|(hash, grant)| {
+                let row = params![grant.id, hash, grant.user_id.as_str(), grant.read_only, grant.created_at];
+                lock(database).execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)?;
+                lock(grants).insert(hash.clone(), grant.clone());
+                Ok(())
+            }),
+            Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf| {
+                new.iter().for_each(|(hash, grant)| shelf.put(&file(hash), grant));
+                Ok(())
+            }),
+        }
+    }
+
+    pub async fn grant(&self, token: &str) -> Result<Option<Grant>> {
+        match self {
+            Self::Own(_, grants) => Ok(lock(grants).get(&hash(token)).cloned()),
+            Self::Shared(catalog) => {
+                let (catalog, file) = (catalog.clone(), file(&hash(token)));
+                blocking(move || catalog.store.shelf(SERVER_SHELF).read()?.get(&file)).await
+            }
+        }
+    }
+
+    /// Oldest first. It blocks.
+    pub fn list(&self) -> Result<Vec<Grant>> {
+        let mut grants: Vec<Grant> = match self {
+            Self::Own(_, grants) => lock(grants).values().cloned().collect(),
+            Self::Shared(catalog) => {
+                let files = catalog.store.shelf(SERVER_SHELF).read()?.all(FOLDER)?;
+                files.into_iter().map(|(_, grant)| grant).collect()
+            }
+        };
+        grants.sort_by(|a, b| (&a.created_at, &a.id).cmp(&(&b.created_at, &b.id)));
+        Ok(grants)
+    }
+
+    /// Revokes the tokens that match, and gives their ids. It blocks.
+    pub fn revoke(&self, matches: impl Fn(&Grant) -> bool) -> Result<Vec<String>> {
+        let ids: Vec<String> = self.list()?.into_iter().filter(matches).map(|grant| grant.id).collect();
+        match self {
+            Self::Own(database, grants) => {
+                for id in &ids {
+                    lock(database).execute("DELETE FROM tokens WHERE id = ?", [id])?;
+                    lock(grants).retain(|_, grant| grant.id != *id);
+                }
+            }
+            Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf: &mut Shelf| {
+                let files = shelf.all::<Grant>(FOLDER)?.into_iter();
+                files.filter(|(_, grant)| ids.contains(&grant.id)).for_each(|(name, _)| shelf.remove(&name));
+                Ok(())
+            })?,
+        }
+        Ok(ids)
+    }
+}
+
+/// A token is 244 random bits, so a fast hash with no salt is enough.
+fn hash(token: &str) -> Vec<u8> {
+    Sha256::digest(token).to_vec()
+}
+
+fn file(hash: &[u8]) -> String {
+    hash.iter().fold(format!("{FOLDER}/"), |name, byte| format!("{name}{byte:02x}"))
+}

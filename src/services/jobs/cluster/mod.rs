@@ -1,0 +1,281 @@
+//! The executor of a cluster. Records are on the shared remote, and Temporal decides who runs what, and when again.
+//!
+//! Each user has one workflow, which has their unfinished jobs run one at a time. Temporal sees digests and ids only.
+
+mod failure;
+mod join;
+mod papers;
+mod steps;
+mod temporal;
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+pub use self::join::join;
+use self::papers::{Agenda, Paper, Papers, SHELVES, shelf_of};
+use self::temporal::{Errand, Temporal};
+use super::callbacks::Courier;
+use super::places::{Elsewhere, Places};
+use super::{
+    Callback, Executor, Job, JobCounts, JobRecord, Later, Place, QueueLimits, Readiness, Runner, Ticket,
+    new_job_id,
+};
+use crate::base::error::{Error, Result, blocking, joined, lock};
+use crate::base::ids::UserId;
+use crate::config::{ClusterSettings, Config};
+use crate::state::Catalog;
+use crate::store::Head;
+
+/// Those who wait for a job all look at the same moments, and so share their requests to the remote.
+const LOOK_EVERY_MS: i64 = 200;
+
+pub struct Cluster {
+    catalog: Arc<Catalog>,
+    runner: Runner,
+    temporal: Temporal,
+    courier: Courier,
+    limits: QueueLimits,
+    takeover: Duration,
+    places: Places,
+    /// By shelf, as this node last saw them.
+    agendas: Mutex<HashMap<String, Seen>>,
+    counts: Mutex<JobCounts>,
+    is_troubled: AtomicBool,
+}
+
+struct Seen {
+    agenda: Agenda,
+    /// `None` after this node's own change.
+    head: Option<Head>,
+    quiet_since: Instant,
+}
+
+impl Cluster {
+    pub fn start(
+        catalog: Arc<Catalog>,
+        config: &Config,
+        settings: &ClusterSettings,
+        runner: Runner,
+    ) -> Result<Arc<Self>> {
+        catalog.join_parted_histories();
+        let queue = format!("diffmem-{}", catalog.store.cluster_id().unwrap_or_default());
+        let cluster = Arc::new(Self {
+            catalog,
+            runner,
+            temporal: Temporal::new(settings.clone(), queue),
+            courier: Courier::new(),
+            limits: config.queue,
+            takeover: settings.takeover,
+            places: Places::default(),
+            agendas: Mutex::default(),
+            counts: Mutex::default(),
+            is_troubled: AtomicBool::default(),
+        });
+        if settings.runs_jobs {
+            // Enough to keep the model busy, and few enough to leave the rest to other nodes.
+            let slots = (2 * config.model.as_ref().map_or(0, |model| model.concurrency)).max(4);
+            cluster.temporal.start_worker(Arc::downgrade(&cluster), slots)?;
+        }
+        Ok(cluster)
+    }
+
+    async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        shelf: &str,
+        change: impl Fn(&mut Papers) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (this, shelf) = (self.clone(), shelf.to_owned());
+        blocking(move || {
+            let (value, agenda) = papers::change(&this.catalog.store, &shelf, this.catalog.now(), change)?;
+            lock(&this.agendas).insert(shelf, Seen { agenda, head: None, quiet_since: Instant::now() });
+            Ok(value)
+        })
+        .await
+    }
+
+    async fn paper(self: &Arc<Self>, shelf: &str, id: &str) -> Result<Paper> {
+        let (this, shelf, id) = (self.clone(), shelf.to_owned(), id.to_owned());
+        blocking(move || {
+            let papers = this.catalog.store.shelf(&shelf).read()?;
+            // A caller who is told that a job has ended must not find it still filling the queue.
+            let agenda = Agenda::on(&papers)?;
+            lock(&this.agendas).entry(shelf.clone()).and_modify(|seen| seen.agenda = agenda);
+            Paper::on(&papers, &id)
+        })
+        .await
+    }
+
+    async fn submit(
+        self: Arc<Self>,
+        place: Place,
+        job: Job,
+        callback: Option<Callback>,
+    ) -> Result<Ticket<Value>> {
+        let (id, shelf, submitted_at) = (new_job_id(), shelf_of(&place.user), self.catalog.now());
+        let (paper, added) =
+            (Paper::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at), id.clone());
+        self.change(&shelf, move |papers| papers.add(&place.user, &added, &paper)).await?;
+        if let Err(error) = self.temporal.call(Errand::jobs(&shelf)).await {
+            let id = id.clone();
+            if self.change(&shelf, move |papers| papers.withdraw(&id)).await? {
+                return Err(error);
+            }
+        }
+        let (waiter, outcome) = oneshot::channel();
+        tokio::spawn(watch(Arc::downgrade(&self), shelf, id.clone(), waiter));
+        Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
+    }
+
+    /// Takes in what the other nodes have done, and removes what they have erased. It blocks.
+    fn look_around(&self) -> Result<()> {
+        let store = &self.catalog.store;
+        self.catalog.follow_all()?;
+        for (shelf, head) in store.shelves(SHELVES)? {
+            if lock(&self.agendas).get(&shelf).is_none_or(|seen| seen.head != Some(head)) {
+                let agenda = Agenda::on(&store.shelf(&shelf).cached()?)?;
+                lock(&self.agendas)
+                    .insert(shelf, Seen { agenda, head: Some(head), quiet_since: Instant::now() });
+            }
+        }
+        store.sweep()
+    }
+
+    /// Any node may do it, since a job leaves the deferred ones and joins the others in one push.
+    async fn submit_due(self: &Arc<Self>, is_ready: Readiness) -> Result<()> {
+        let now = self.catalog.now();
+        let is_due = |seen: &&Seen| seen.agenda.deferred.iter().any(|(_, due)| *due <= now);
+        let users = Vec::from_iter(
+            lock(&self.agendas).values().filter(is_due).filter_map(|it| it.agenda.user.clone()),
+        );
+        for user in users.into_iter().filter(|user| is_ready(user) && self.reserve(user).is_ok()) {
+            let shelf = shelf_of(&user);
+            let submit = move |papers: &mut Papers| {
+                let mut due = papers.agenda.deferred.clone().into_iter().filter(|(_, due)| *due <= now);
+                due.try_for_each(|(job, _)| {
+                    papers.undefer(&job);
+                    papers.add(&user, &new_job_id(), &Paper::new(job, None, now))
+                })
+            };
+            self.change(&shelf, submit).await?;
+            self.temporal.call(Errand::jobs(&shelf)).await?;
+        }
+        Ok(())
+    }
+
+    /// Calls again for work that does not move: a node may have died before it called, or Temporal lost its data.
+    async fn remind(&self) -> Result<()> {
+        let mut errands = Vec::new();
+        for (shelf, Seen { agenda, quiet_since, .. }) in lock(&self.agendas).iter_mut() {
+            if quiet_since.elapsed() > 2 * self.takeover {
+                *quiet_since = Instant::now();
+                errands.extend(agenda.unfinished.first().map(|_| Errand::jobs(shelf)));
+                errands.extend(agenda.unannounced.iter().map(|id| Errand::callback(shelf, id)));
+            }
+        }
+        for errand in errands {
+            self.temporal.call(errand).await?;
+        }
+        Ok(())
+    }
+
+    fn unfinished(&self) -> usize {
+        lock(&self.agendas).values().map(|seen| seen.agenda.unfinished.len()).sum()
+    }
+}
+
+impl Executor for Cluster {
+    fn name(&self) -> &'static str {
+        "TemporalExecutor"
+    }
+
+    fn reserve(&self, user: &UserId) -> Result<Place> {
+        let own = lock(&self.agendas).get(&shelf_of(user)).map_or(0, |seen| seen.agenda.unfinished.len());
+        self.places.take(user, Some(self.limits), Elsewhere { own, total: self.unfinished() })
+    }
+
+    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>> {
+        // A task of its own, so that a caller who goes away does not leave it half done.
+        Box::pin(joined(tokio::spawn(self.submit(place, job, callback))))
+    }
+
+    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()> {
+        let (shelf, due) = (shelf_of(&user), self.catalog.now() + wait);
+        let defer = move |papers: &mut Papers| {
+            papers.defer(&user, &job, due);
+            Ok(())
+        };
+        Box::pin(async move { self.change(&shelf, defer).await })
+    }
+
+    fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord> {
+        Box::pin(async move {
+            let paper = Some(self.paper(&shelf_of(&user), &id).await?)
+                .filter(|it| !it.has_expired(self.catalog.now()));
+            Ok(paper.ok_or_else(|| Error::not_found("Job", &id))?.into_record(&id))
+        })
+    }
+
+    fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()> {
+        Box::pin(async move {
+            let this = self.clone();
+            let (looked, checked) = tokio::join!(blocking(move || this.look_around()), self.temporal.check());
+            self.is_troubled.store(looked.is_err() || checked.is_err(), Ordering::Relaxed);
+            looked.and(checked)?;
+            self.submit_due(is_ready).await?;
+            self.remind().await
+        })
+    }
+
+    fn counts(&self) -> JobCounts {
+        JobCounts { unfinished: self.unfinished(), ..*lock(&self.counts) }
+    }
+
+    fn is_open(&self) -> bool {
+        self.temporal.is_open()
+    }
+
+    fn is_troubled(&self) -> bool {
+        self.is_troubled.load(Ordering::Relaxed)
+    }
+
+    fn check(self: Arc<Self>) -> Later<()> {
+        Box::pin(async move { self.temporal.check().await })
+    }
+
+    fn close(&self, patience: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(self.temporal.close(patience))
+    }
+}
+
+/// Tells the waiter how the job ended, for as long as they wait. A remote that stays down is an answer too.
+async fn watch(
+    cluster: Weak<Cluster>,
+    shelf: String,
+    id: String,
+    waiter: oneshot::Sender<Result<Value>>,
+) -> Option<()> {
+    let mut answered = Instant::now();
+    let outcome = loop {
+        let pause = LOOK_EVERY_MS - chrono::Utc::now().timestamp_millis().rem_euclid(LOOK_EVERY_MS);
+        tokio::time::sleep(Duration::from_millis(pause.unsigned_abs())).await;
+        let cluster = cluster.upgrade().filter(|cluster| cluster.is_open() && !waiter.is_closed())?;
+        match cluster.paper(&shelf, &id).await {
+            Ok(Paper { outcome: Some(outcome), .. }) => break outcome.map_err(Error::from),
+            Ok(_) if answered.elapsed() < cluster.takeover => {}
+            Ok(_) => match cluster.temporal.check().await {
+                Ok(()) => answered = Instant::now(),
+                Err(error) => break Err(error),
+            },
+            Err(Error::Cluster(_)) if answered.elapsed() < cluster.takeover => {}
+            Err(error) => break Err(error),
+        }
+    };
+    waiter.send(outcome).ok()
+}

@@ -1,0 +1,210 @@
+//! A user's job records, on a shelf that is named by a digest of their id.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::failure::Failure;
+use crate::base::dates::stamp;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{UserId, digest};
+use crate::services::jobs::records::{ERASED, KEPT_FOR};
+use crate::services::jobs::{Delivery, Job, JobRecord, Scrub};
+use crate::store::{Shelf, Store, TURN};
+
+pub const SHELVES: &str = "jobs/";
+const AGENDA: &str = "agenda";
+const RECORDS: &str = "records";
+/// After a token limit. Those are each node's own, so another would hand the job back at once.
+const HELD_BACK_FOR: chrono::TimeDelta = chrono::TimeDelta::hours(1);
+
+/// What is still to be done for the user.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Agenda {
+    /// Only while there are jobs to come, so that a deleted user is named nowhere.
+    pub user: Option<UserId>,
+    /// In the order in which they were accepted.
+    pub unfinished: Vec<String>,
+    pub deferred: Vec<(Job, DateTime<Utc>)>,
+    /// The finished jobs whose callback is still owed.
+    pub unannounced: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Paper {
+    pub job: Job,
+    pub submitted_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub completed_at: Option<DateTime<Utc>>,
+    pub outcome: Option<Result<Value, Failure>>,
+    pub callback: Option<Calls>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Calls {
+    /// Only while there is something left to try.
+    pub url: Option<String>,
+    pub attempts: u32,
+    pub error: Option<String>,
+}
+
+/// How an attempt at a job ended.
+pub struct Ending {
+    pub outcome: Result<Value, Failure>,
+    pub deferred: Option<Job>,
+    pub scrub: Option<Scrub>,
+}
+
+pub struct Papers<'a, 'b> {
+    shelf: &'a mut Shelf<'b>,
+    pub agenda: Agenda,
+    now: DateTime<Utc>,
+}
+
+pub fn shelf_of(user: &UserId) -> String {
+    format!("{SHELVES}{}", digest(user.as_str()))
+}
+
+/// Also gives the agenda as it is afterwards. `change` may run more than once.
+pub fn change<T>(
+    store: &Store,
+    shelf: &str,
+    now: DateTime<Utc>,
+    change: impl Fn(&mut Papers) -> Result<T>,
+) -> Result<(T, Agenda)> {
+    store.shelf(shelf).change(|shelf| {
+        let mut papers = Papers { agenda: Agenda::on(shelf)?, shelf, now };
+        let (value, mut agenda) = (change(&mut papers)?, papers.agenda);
+        agenda.user.take_if(|_| agenda.unfinished.is_empty() && agenda.deferred.is_empty());
+        shelf.put(AGENDA, &agenda);
+        Ok((value, agenda))
+    })
+}
+
+impl Agenda {
+    pub fn on(shelf: &Shelf) -> Result<Self> {
+        Ok(shelf.get(AGENDA)?.unwrap_or_default())
+    }
+}
+
+impl Paper {
+    pub fn new(job: Job, callback: Option<String>, submitted_at: DateTime<Utc>) -> Self {
+        let callback = callback.map(|url| Calls { url: Some(url), attempts: 0, error: None });
+        Self { job, submitted_at, started_at: None, completed_at: None, outcome: None, callback }
+    }
+
+    pub fn on(shelf: &Shelf, id: &str) -> Result<Self> {
+        shelf.get(&file(id))?.ok_or_else(|| Error::not_found("Job", id))
+    }
+
+    pub fn has_expired(&self, now: DateTime<Utc>) -> bool {
+        self.completed_at.is_some_and(|time| time < now - KEPT_FOR)
+    }
+
+    pub fn into_record(self, id: &str) -> JobRecord {
+        let times = [self.started_at, self.completed_at].map(|time| time.map(stamp));
+        let outcome = self.outcome.map(|outcome| outcome.map_err(|failure| Error::from(failure).to_string()));
+        let callback = self.callback.map(|calls| Delivery::new(calls.url, calls.attempts, calls.error));
+        JobRecord::new(id, stamp(self.submitted_at), times, outcome, callback)
+    }
+}
+
+impl Papers<'_, '_> {
+    pub fn add(&mut self, user: &UserId, id: &str, paper: &Paper) -> Result<()> {
+        if self.shelf.get::<Paper>(&file(id))?.is_none() {
+            self.agenda.user = Some(user.clone());
+            self.agenda.unfinished.push(id.to_owned());
+            self.shelf.put(&file(id), paper);
+        }
+        Ok(())
+    }
+
+    /// Takes back a job that was not acknowledged. `false` if it has begun.
+    pub fn withdraw(&mut self, id: &str) -> Result<bool> {
+        let paper = Paper::on(self.shelf, id)?;
+        if paper.started_at.is_some() {
+            return Ok(false);
+        }
+        if matches!(paper.job, Job::Forget { .. }) {
+            self.shelf.cut_history();
+        }
+        self.agenda.unfinished.retain(|other| other != id);
+        self.shelf.remove(&file(id));
+        Ok(true)
+    }
+
+    pub fn defer(&mut self, user: &UserId, job: &Job, due: DateTime<Utc>) {
+        self.undefer(job);
+        self.agenda.user = Some(user.clone());
+        self.agenda.deferred.push((job.clone(), due));
+    }
+
+    pub fn undefer(&mut self, job: &Job) {
+        self.agenda.deferred.retain(|(other, _)| json!(other) != json!(job.without_intake()));
+    }
+
+    /// Gives the oldest unfinished job to a new attempt. Returns the attempt's name, and the record as it was.
+    pub fn begin_next(&mut self, attempt: &str) -> Result<Option<(String, Paper)>> {
+        let Some(id) = self.agenda.unfinished.first() else { return Ok(None) };
+        let (paper, name) = (Paper::on(self.shelf, id)?, format!("{id}/{attempt}"));
+        self.shelf.put(&file(id), &Paper { started_at: Some(self.now), ..paper.clone() });
+        self.shelf.put(TURN, &name);
+        self.undefer(&paper.job);
+        Ok(Some((name, paper)))
+    }
+
+    /// `false` if the turn has passed to another attempt.
+    pub fn finish(&mut self, user: &UserId, id: &str, attempt: &str, ending: &Ending) -> Result<bool> {
+        if self.shelf.get::<String>(TURN)?.is_none_or(|turn| turn != attempt) {
+            return Ok(false);
+        }
+        let mut paper = Paper::on(self.shelf, id)?;
+        self.clear_out(ending.scrub.as_ref())?;
+        if matches!(paper.job, Job::Forget { .. }) || ending.scrub.is_some() {
+            paper.job = Job::Erased;
+            self.shelf.cut_history();
+        }
+        (paper.completed_at, paper.outcome) = (Some(self.now), Some(ending.outcome.clone()));
+        self.shelf.put(&file(id), &paper);
+        self.shelf.remove(TURN);
+        self.agenda.unfinished.retain(|other| other != id);
+        self.agenda.unannounced.extend(paper.callback.map(|_| id.to_owned()));
+        ending.deferred.iter().for_each(|job| self.defer(user, job, self.now + HELD_BACK_FOR));
+        Ok(true)
+    }
+
+    /// Removes the records that have expired, and what an erasure asks for.
+    fn clear_out(&mut self, scrub: Option<&Scrub>) -> Result<()> {
+        let papers = self.shelf.all::<Paper>(RECORDS)?.into_iter();
+        for (name, mut paper) in papers.filter(|(_, paper)| paper.completed_at.is_some()) {
+            if paper.has_expired(self.now) || matches!(scrub, Some(Scrub::User)) {
+                self.shelf.remove(&name);
+                self.agenda.unannounced.retain(|id| file(id) != name);
+            } else if scrub.is_some() {
+                paper.job = Job::Erased;
+                paper.outcome = paper.outcome.map(|outcome| {
+                    outcome.map(|_| json!({"message": ERASED})).map_err(|_| Failure::Conflict(ERASED.into()))
+                });
+                self.shelf.put(&name, &paper);
+            }
+        }
+        self.agenda.deferred.retain(|(job, _)| match scrub {
+            Some(Scrub::Words(holds)) => !holds(&json!(job).to_string()),
+            other => other.is_none(),
+        });
+        Ok(())
+    }
+
+    pub fn note_call(&mut self, id: &str, calls: &Calls) -> Result<()> {
+        if self.agenda.unannounced.iter().any(|owed| owed == id) {
+            let paper = Paper { callback: Some(calls.clone()), ..Paper::on(self.shelf, id)? };
+            self.shelf.put(&file(id), &paper);
+            self.agenda.unannounced.retain(|owed| owed != id || calls.url.is_some());
+        }
+        Ok(())
+    }
+}
+
+fn file(id: &str) -> String {
+    format!("{RECORDS}/{id}")
+}

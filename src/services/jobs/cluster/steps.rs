@@ -1,0 +1,93 @@
+//! What a node does when Temporal hands it a step: one job, or one try at a callback.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tracing::Instrument;
+
+use super::Cluster;
+use super::papers::{Calls, Ending, Paper, Papers};
+use super::temporal::Errand;
+use crate::base::error::{Error, Result, blocking, lock};
+use crate::base::ids::{UserId, random_id};
+use crate::services::jobs::Done;
+
+const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
+impl Cluster {
+    /// Gives the wait until the errand's next step; `None` if it has none. After an error, the step is tried again.
+    pub(super) async fn step(
+        self: Arc<Self>,
+        Errand { shelf, callback }: Errand,
+    ) -> Result<Option<Duration>> {
+        match callback {
+            Some(id) => self.call_back(&shelf, id).await,
+            None => self.run_next(&shelf).await,
+        }
+    }
+
+    async fn run_next(self: &Arc<Self>, shelf: &str) -> Result<Option<Duration>> {
+        let begin = |papers: &mut Papers| {
+            let job = papers.agenda.user.clone().zip(papers.agenda.unfinished.first().cloned());
+            Ok(job.zip(papers.begin_next(&random_id())?))
+        };
+        let Some(((user, id), (attempt, paper))) = self.change(shelf, begin).await? else { return Ok(None) };
+        let (span, has_callback) = (tracing::info_span!("job", %user, job = id), paper.callback.is_some());
+        let ending = self.attempt(&user, shelf, &attempt, paper).instrument(span.clone()).await?;
+        let (ending, job) = (Arc::new(ending), (user, id.clone(), attempt));
+        // Running the job again would lose its result, so this is tried for as long as the step is ours.
+        let (is_ours, has_more) = loop {
+            let (ending, (user, id, attempt)) = (ending.clone(), job.clone());
+            let finish = move |papers: &mut Papers| {
+                Ok((papers.finish(&user, &id, &attempt, &ending)?, !papers.agenda.unfinished.is_empty()))
+            };
+            match self.change(shelf, finish).await {
+                Err(Error::Cluster(_)) => tokio::time::sleep(RECORD_AGAIN_AFTER).await,
+                finished => break finished?,
+            }
+        };
+        if is_ours {
+            span.in_scope(|| lock(&self.counts).note_end(&ending.outcome.clone().map_err(Error::from)));
+        }
+        if is_ours && has_callback {
+            // If this fails, the reminder makes up for it.
+            let _ = self.temporal.call(Errand::callback(shelf, &id)).await;
+        }
+        Ok(has_more.then_some(Duration::ZERO))
+    }
+
+    /// It fails if the trouble is this node's or the cluster's, and not the job's.
+    async fn attempt(&self, user: &UserId, shelf: &str, name: &str, paper: Paper) -> Result<Ending> {
+        let (catalog, (whose, shelf, name)) =
+            (self.catalog.clone(), (user.clone(), shelf.to_owned(), name.to_owned()));
+        let attempt = blocking(move || catalog.store.attempt(&whose, &shelf, &name)).await?;
+        let work = attempt.run((self.runner)(user.clone(), paper.job, paper.started_at.is_some()));
+        let outcome = std::panic::AssertUnwindSafe(work).catch_unwind().await;
+        match outcome.unwrap_or_else(|_| Err(Error::Internal("the job panicked".into()))) {
+            Ok(Done { result, deferred, scrub }) => Ok(Ending { outcome: Ok(result), deferred, scrub }),
+            Err(error @ (Error::Cluster(_) | Error::DiskFull(_) | Error::Parked)) => {
+                tracing::warn!(%error, "the job is handed back");
+                Err(error)
+            }
+            Err(error) => Ok(Ending { outcome: Err(error.into()), deferred: None, scrub: None }),
+        }
+    }
+
+    async fn call_back(self: &Arc<Self>, shelf: &str, id: String) -> Result<Option<Duration>> {
+        let mut paper = match self.paper(shelf, &id).await {
+            Err(Error::NotFound { .. }) => return Ok(None),
+            paper => paper?,
+        };
+        let Some(Calls { url: Some(url), attempts, .. }) = paper.callback.take() else { return Ok(None) };
+        let (failure, attempts) =
+            (self.courier.post(&url, &paper.into_record(&id)).await.err(), attempts + 1);
+        let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
+        let calls = Calls { url: wait.map(|_| url), attempts, error: failure.map(|failure| failure.reason) };
+        if let Some(reason) = calls.error.as_ref().filter(|_| wait.is_none()) {
+            tracing::warn!(job = id, attempts, reason, "a callback was given up");
+            lock(&self.counts).callbacks_failed += 1;
+        }
+        self.change(shelf, move |papers| papers.note_call(&id, &calls)).await.map(|()| wait)
+    }
+}

@@ -1,0 +1,249 @@
+//! Model work, in order for each user and side by side across users.
+//!
+//! A job is on disk before it is accepted, and runs again after a crash, so running one twice must be harmless.
+
+mod callbacks;
+#[cfg(feature = "cluster")]
+pub mod cluster;
+mod inline;
+mod places;
+mod records;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+pub use self::callbacks::Callback;
+pub use self::places::{Place, QueueLimits};
+pub use self::records::{Delivery, JobRecord, Scrub};
+use crate::agents::consolidator::Consolidation;
+use crate::agents::eraser::Forget;
+use crate::agents::reflection::Reflection;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{SessionId, SnapshotId, UserId};
+use crate::config::Config;
+use crate::memory::SnapshotPair;
+use crate::state::Catalog;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Job {
+    Onboard {
+        session: SessionId,
+    },
+    Process {
+        session: SessionId,
+    },
+    Commit {
+        session: SessionId,
+    },
+    ProcessAndCommit {
+        session: SessionId,
+    },
+    Reprocess,
+    /// After distilling and committing the session, if there is one.
+    Consolidate {
+        session: Option<SessionId>,
+        consolidation: Consolidation,
+    },
+    Repair {
+        pair: Box<SnapshotPair>,
+        repaired_id: SnapshotId,
+    },
+    Reflect {
+        reflection: Reflection,
+    },
+    /// An automatic one, of the turns up to the user's `spoken`th message.
+    Snapshot {
+        id: SnapshotId,
+        spoken: usize,
+    },
+    Forget {
+        forget: Forget,
+    },
+    Delete {
+        /// The user's tombstone when it was asked for.
+        #[serde(default)]
+        earlier: u64,
+    },
+    /// A job whose request had done some of the work before it was accepted.
+    AfterIntake {
+        intake: Intake,
+        job: Box<Job>,
+    },
+    /// What the record of a finished job says once its arguments are erased.
+    Erased,
+}
+
+/// What a request did before its job was accepted, for the job's result to report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Intake {
+    /// The commit that archived its transcript, if any of that was new.
+    pub commit: Option<String>,
+    pub secrets_masked: usize,
+}
+
+impl Job {
+    pub fn after(self, intake: Intake) -> Self {
+        Self::AfterIntake { intake, job: Box::new(self) }
+    }
+
+    pub fn intake(&self) -> Option<&Intake> {
+        if let Self::AfterIntake { intake, .. } = self { Some(intake) } else { None }
+    }
+
+    /// The work itself, by which two jobs are the same.
+    pub fn without_intake(&self) -> &Self {
+        if let Self::AfterIntake { job, .. } = self { job } else { self }
+    }
+}
+
+/// What a job did.
+pub struct Done {
+    pub result: Value,
+    /// The work that it had to leave for another day.
+    pub deferred: Option<Job>,
+    /// What has to go from the records of the user's jobs.
+    pub scrub: Option<Scrub>,
+}
+
+/// Does a job's work. It is told whether an earlier run may have done some or all of it.
+pub type Runner = Box<dyn Fn(UserId, Job, bool) -> BoxFuture<'static, Result<Done>> + Send + Sync>;
+
+/// A job that was accepted. It runs whether or not anyone waits for it.
+#[derive(Debug)]
+pub struct Ticket<T> {
+    id: String,
+    submitted_at: DateTime<Utc>,
+    secrets_masked: Option<usize>,
+    outcome: oneshot::Receiver<Result<Value>>,
+    result: PhantomData<fn() -> T>,
+}
+
+impl<T: DeserializeOwned> Ticket<T> {
+    /// The id under which [`Memory::job`](crate::memory::Memory::job) finds it.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// When it was accepted.
+    pub fn submitted_at(&self) -> DateTime<Utc> {
+        self.submitted_at
+    }
+
+    /// How many credentials were masked in the request, if it held text to store.
+    pub fn secrets_masked(&self) -> Option<usize> {
+        self.secrets_masked
+    }
+
+    /// Waits for its result.
+    pub async fn wait(self) -> Result<T> {
+        let result = self.outcome.await.map_err(|_| Error::Parked)??;
+        serde_json::from_value(result).map_err(|cause| Error::Internal(cause.to_string()))
+    }
+}
+
+/// Since the process started, but for `unfinished`.
+#[derive(Clone, Copy, Default)]
+pub struct JobCounts {
+    pub unfinished: usize,
+    pub completed: u64,
+    pub failed: u64,
+    pub callbacks_failed: u64,
+}
+
+impl JobCounts {
+    fn note_end<T>(&mut self, outcome: &Result<T>) {
+        match outcome {
+            Ok(_) => tracing::info!("job completed"),
+            Err(error) => tracing::warn!(cause = error.code(), "job failed"),
+        }
+        *if outcome.is_ok() { &mut self.completed } else { &mut self.failed } += 1;
+    }
+}
+
+pub type Jobs = dyn Executor;
+type Later<T> = BoxFuture<'static, Result<T>>;
+pub type Readiness = Box<dyn Fn(&UserId) -> bool + Send + Sync>;
+
+/// Keeps jobs and runs them: on this node alone, or on any node of a cluster.
+pub trait Executor: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// Fails if the queue is full.
+    fn reserve(&self, user: &UserId) -> Result<Place>;
+
+    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>>;
+
+    /// Keeps the job to be submitted after the wait. Submitting or deferring the same job takes its place.
+    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()>;
+
+    fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord>;
+
+    /// Does its chores, and submits the deferred jobs of the users who are ready, as far as there is room.
+    fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()>;
+
+    fn counts(&self) -> JobCounts;
+
+    fn is_open(&self) -> bool;
+
+    /// Whether a service that it needs was down at the last look.
+    fn is_troubled(&self) -> bool {
+        false
+    }
+
+    /// Fails if jobs cannot be handed out now.
+    fn check(self: Arc<Self>) -> Later<()> {
+        std::future::ready(Ok(())).boxed()
+    }
+
+    /// Lets the jobs run for `patience`, and leaves what is then unfinished for the next start or another node.
+    fn close(&self, patience: Duration) -> BoxFuture<'_, ()>;
+}
+
+/// Starts the executor that the settings ask for. It blocks.
+pub fn open(catalog: &Arc<Catalog>, config: &Config, runner: Runner) -> Result<Arc<Jobs>> {
+    #[cfg(feature = "cluster")]
+    if let Some(settings) = &config.cluster {
+        return Ok(cluster::Cluster::start(catalog.clone(), config, settings, runner)?);
+    }
+    Ok(inline::Inline::open(catalog.store.folder(), config.queue, runner, config.clock.clone())?)
+}
+
+impl Jobs {
+    pub async fn submit<T: 'static>(
+        self: &Arc<Self>,
+        place: Place,
+        job: Job,
+        callback: Option<Callback>,
+    ) -> Result<Ticket<T>> {
+        let secrets_masked = job.intake().map(|intake| intake.secrets_masked);
+        let Ticket { id, submitted_at, outcome, .. } = self.clone().accept(place, job, callback).await?;
+        Ok(Ticket { id, submitted_at, secrets_masked, outcome, result: PhantomData })
+    }
+
+    /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, and for Temporal.
+    pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Job, wait: Duration) -> Result<()> {
+        if wait.is_zero()
+            && let Ok(place) = self.reserve(user)
+        {
+            match self.clone().accept(place, job.clone(), None).await {
+                Err(Error::Cluster(_)) => {}
+                accepted => return accepted.map(drop),
+            }
+        }
+        self.clone().defer(user.clone(), job, wait).await
+    }
+}
+
+fn new_job_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

@@ -1,0 +1,208 @@
+//! Parsed files with what is derived from them. Each derivation is made on first use and lives as long as the file.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::base::error::lock;
+use crate::base::text;
+use crate::document::descriptor::CUE_KEYS;
+use crate::document::entity::Entity;
+use crate::document::index;
+use crate::document::ledger::Fact;
+use crate::document::names::name_key;
+use crate::document::session::Session;
+use crate::document::timeline::Entry;
+use crate::document::turn::{RECALL_OPEN, Role, Turn};
+use crate::search::{Manner, Segment};
+
+/// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
+const LONG_TURN_BYTES: usize = 2400;
+const PIECE_BYTES: usize = 800;
+
+pub struct IndexedEntity {
+    entity: Entity,
+    keys: OnceLock<Vec<String>>,
+    card: OnceLock<Card>,
+    segment: OnceLock<Segment>,
+}
+
+/// What is asked of every entity on each write, so that no write has to read them all.
+pub struct Card {
+    pub name: String,
+    /// The name and the aliases, folded for finding them in text.
+    pub mentions: Vec<String>,
+    pub index_line: String,
+    pub has_tasks: bool,
+}
+
+impl IndexedEntity {
+    pub fn new(entity: Entity) -> Self {
+        Self { entity, keys: OnceLock::new(), card: OnceLock::new(), segment: OnceLock::new() }
+    }
+
+    pub fn edit(&mut self) -> &mut Entity {
+        (self.keys, self.card, self.segment) = Default::default();
+        &mut self.entity
+    }
+
+    /// The [`name_key`] of the name, and then of each alias. Unlike the card, it does not read the facts.
+    pub fn keys(&self) -> &[String] {
+        self.keys.get_or_init(|| self.names().map(|name| name_key(&name)).collect())
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        [self.name()].into_iter().chain(self.aliases())
+    }
+
+    pub fn card(&self) -> &Card {
+        self.card.get_or_init(|| Card {
+            name: self.name(),
+            mentions: self.names().map(|name| text::fold(&name)).collect(),
+            index_line: index::line(self),
+            has_tasks: !self.tasks().is_empty(),
+        })
+    }
+
+    /// Passage 0 is the descriptor, and the ledger's facts follow; see [`Self::fact_at`].
+    pub fn segment(&self) -> &Segment {
+        self.segment.get_or_init(|| {
+            let descriptor = self.file.descriptor();
+            let cues =
+                ["role"].into_iter().chain(CUE_KEYS.into_iter().take(3)).flat_map(|key| descriptor.list(key));
+            let about = self.names().chain(cues).collect::<Vec<_>>().join(", ");
+            let facts = self.ledger.facts().iter().map(|fact| {
+                // Quotes let a question in the speaker's own words, or language, find the fact.
+                let quotes = fact.witness(None).quotes.iter().map(|quote| quote.text.clone());
+                let texts =
+                    [text::unlink(&fact.text).into_owned(), fact.section_title()].into_iter().chain(quotes);
+                texts.filter(|_| !fact.rejected).collect()
+            });
+            Segment::build([vec![about]].into_iter().chain(facts))
+        })
+    }
+
+    /// The fact behind a passage of the segment; `None` for the descriptor.
+    pub fn fact_at(&self, passage: usize) -> Option<&Fact> {
+        self.ledger.facts().get(passage.checked_sub(1)?)
+    }
+}
+
+impl Clone for IndexedEntity {
+    fn clone(&self) -> Self {
+        Self::new(self.entity.clone())
+    }
+}
+
+impl Deref for IndexedEntity {
+    type Target = Entity;
+
+    fn deref(&self) -> &Entity {
+        &self.entity
+    }
+}
+
+pub struct IndexedSession {
+    session: Session,
+    passages: OnceLock<Vec<Passage>>,
+    segment: OnceLock<Segment>,
+    /// See [`Self::redacted`].
+    redacted: Mutex<Option<(u64, Option<Arc<Self>>)>>,
+    /// The folded names of the named people who speak.
+    pub people: Vec<String>,
+}
+
+/// A searchable turn, or a piece of one.
+pub struct Passage {
+    pub turn: usize,
+    piece: Option<Box<Turn>>,
+    /// See [`text::cost`].
+    pub cost: usize,
+    /// Its speaker's place among [`IndexedSession::people`].
+    pub person: Option<usize>,
+    pub manner: Manner,
+}
+
+impl IndexedSession {
+    pub fn new(session: Session) -> Self {
+        let people: BTreeSet<String> = session.turns.iter().filter_map(person).collect();
+        Self {
+            session,
+            passages: OnceLock::new(),
+            segment: OnceLock::new(),
+            redacted: Mutex::default(),
+            people: Vec::from_iter(people),
+        }
+    }
+
+    /// The session as `redact` leaves it, if that changes it. The result is kept while `fingerprint` stays the same.
+    pub fn redacted(&self, fingerprint: u64, redact: impl FnOnce() -> Option<Session>) -> Option<Arc<Self>> {
+        let mut kept = lock(&self.redacted);
+        kept.take_if(|(known, _)| *known != fingerprint);
+        let make = || (fingerprint, redact().map(|session| Arc::new(Self::new(session))));
+        kept.get_or_insert_with(make).1.clone()
+    }
+
+    /// System turns, and memory that was recalled into the conversation, are left out.
+    pub fn passages(&self) -> &[Passage] {
+        self.passages.get_or_init(|| {
+            let mut passages = Vec::new();
+            for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
+                let person = person(turn).and_then(|name| self.people.binary_search(&name).ok());
+                let passage = |piece: Option<Turn>| {
+                    let words = piece.as_ref().unwrap_or(turn).text.trim();
+                    let (cost, manner) = (text::cost(words), Manner::of(words));
+                    Passage { turn: index, piece: piece.map(Box::new), cost, person, manner }
+                };
+                if turn.text.len() <= LONG_TURN_BYTES && !turn.text.contains(RECALL_OPEN) {
+                    passages.push(passage(None));
+                } else {
+                    let pieces =
+                        turn.without_recalled().into_iter().flat_map(|spoken| spoken.split(PIECE_BYTES));
+                    passages
+                        .extend(pieces.filter(|piece| !piece.text.trim().is_empty()).map(Some).map(passage));
+                }
+            }
+            passages
+        })
+    }
+
+    pub fn words<'a>(&'a self, passage: &'a Passage) -> &'a Turn {
+        passage.piece.as_deref().unwrap_or(&self.turns[passage.turn])
+    }
+
+    pub fn segment(&self) -> &Segment {
+        self.segment.get_or_init(|| {
+            let turns = self.passages().iter().map(|passage| self.words(passage));
+            Segment::build(turns.map(|turn| vec![&turn.text]))
+        })
+    }
+}
+
+fn person(turn: &Turn) -> Option<String> {
+    turn.name.as_deref().filter(|_| turn.role == Role::User).map(text::fold)
+}
+
+impl Deref for IndexedSession {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}
+
+pub struct IndexedTimeline {
+    pub text: String,
+    pub entries: Vec<Entry>,
+    segment: OnceLock<Segment>,
+}
+
+impl IndexedTimeline {
+    pub fn new(text: String, entries: Vec<Entry>) -> Self {
+        Self { text, entries, segment: OnceLock::new() }
+    }
+
+    pub fn segment(&self) -> &Segment {
+        self.segment.get_or_init(|| Segment::build(self.entries.iter().map(|entry| vec![entry.story()])))
+    }
+}

@@ -1,0 +1,322 @@
+//! Each user's memory in parsed form, and the one way to change it.
+//!
+//! Reads get an immutable [`View`] and never wait for a write. Writes fill a [`Draft`] under the user's commit
+//! lock, which is never held across a model call. Views are a bounded cache of git and hold nothing else.
+
+mod adoption;
+mod draft;
+mod edited_facts;
+mod hand_edits;
+mod indexed;
+mod migration;
+mod notebook;
+mod past;
+mod pull;
+mod replace;
+mod rewording;
+mod stored_ids;
+mod topics;
+mod undo;
+mod view;
+mod withdrawals;
+mod written;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, TryLockError};
+use std::time::{Duration, Instant, SystemTime};
+
+use chrono::{DateTime, NaiveDate, Utc};
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use tokio::sync::{Semaphore, watch};
+
+pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging, json_file};
+pub use self::indexed::{IndexedEntity, IndexedSession};
+pub use self::notebook::Notebook;
+pub use self::replace::Successor;
+pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
+pub use self::view::{SessionState, Talk, View, read_entity};
+pub use self::withdrawals::LineFilter;
+pub use self::written::Written;
+use crate::base::dates::Clock;
+use crate::base::error::{Error, Result, blocking, lock, yielding};
+use crate::base::ids::UserId;
+use crate::base::text::encoding::read_history;
+use crate::config::Config;
+use crate::document::ontology::Ontology;
+use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
+
+/// How long reads trust that nobody edited the worktree or moved the branch.
+const RECHECK_AFTER: Duration = Duration::from_secs(2);
+/// The ref moves under us only when a person or another node commits at the same moment.
+const SWAP_ATTEMPTS: usize = 30;
+/// Others wait without a thread, so that threads, memory and descriptors are left for reads.
+const WRITES_AT_ONCE: usize = 32;
+
+pub struct Catalog {
+    pub store: Store,
+    pub ontology: Arc<Ontology>,
+    /// Signals each commit, whoever it is for.
+    pub commits: watch::Sender<()>,
+    clock: Clock,
+    views: Cache<UserId, Arc<View>>,
+    writers: Arc<Semaphore>,
+    /// Never evicted: a lock must outlive the view that it guards.
+    users: Mutex<HashMap<UserId, Arc<Slot>>>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// Where writes wait their turn before they take a thread.
+    queue: Arc<tokio::sync::Mutex<()>>,
+    /// The commit lock. It holds the time when the worktree was last searched for edits.
+    writing: Mutex<Option<SystemTime>>,
+    /// Set under the commit lock only, so that a slow reader cannot put an older state back.
+    tip: Mutex<Option<(Snapshot, Instant)>>,
+}
+
+impl Catalog {
+    pub fn open(config: &Config) -> Result<Self> {
+        // A quarter is left for libgit2's own caches, which fill during a repack.
+        let capacity = (config.cache_bytes >> 10) * 3 / 4;
+        // A memory larger than the whole cache is still kept, alone, rather than parsed on every read.
+        let views = Cache::builder()
+            .max_capacity(capacity)
+            .eviction_policy(EvictionPolicy::lru())
+            .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
+            .build();
+        let shared = config.cluster.as_ref().map(|cluster| cluster.remote.clone());
+        let store = Store::open(&config.storage, &config.worktrees, shared)?;
+        let catalog = Self {
+            store,
+            commits: watch::Sender::new(()),
+            ontology: config.ontology.clone(),
+            clock: config.clock.clone(),
+            views,
+            writers: Arc::new(Semaphore::new(WRITES_AT_ONCE)),
+            users: Mutex::default(),
+        };
+        catalog.adopt_volume()?;
+        Ok(catalog)
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        (self.clock)()
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.now().date_naive()
+    }
+
+    pub fn loaded_users(&self) -> u64 {
+        self.views.run_pending_tasks();
+        self.views.entry_count()
+    }
+
+    /// Runs `read` on a blocking thread, on the newest state or on the commit `at` of the user's own history.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        user: &UserId,
+        at: Option<String>,
+        read: impl FnOnce(&Arc<View>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (this, user) = (self.clone(), user.clone());
+        blocking(move || {
+            let view = this.newest(&user)?;
+            let Some((at, tip)) = at.zip(view.snapshot.as_ref()) else { return read(&view) };
+            let branch = this.store.branch(&user)?;
+            read(&Arc::new(view.advanced(&branch, branch.ancestor(tip, &at)?)?))
+        })
+        .await
+    }
+
+    pub async fn view(self: &Arc<Self>, user: &UserId) -> Result<Arc<View>> {
+        self.read(user, None, |view| Ok(view.clone())).await
+    }
+
+    /// Even if their memory is damaged. It blocks.
+    pub fn has(&self, user: &UserId) -> Result<bool> {
+        let branch = self.store.branch_to_write(user)?;
+        branch.follow().and_then(|()| branch.exists())
+    }
+
+    /// In a cluster, brings the whole cache up to date. It blocks.
+    pub fn follow_all(&self) -> Result<()> {
+        if self.store.follow_all()? {
+            self.commits.send_replace(());
+        }
+        Ok(())
+    }
+
+    /// Drops what this node has derived from the user's history.
+    pub fn drop_traces(&self, user: &UserId) -> Result<()> {
+        self.views.invalidate(user);
+        Notebook::remove_all(self, user)
+    }
+
+    /// Fails if the user's newest commit cannot be read. It leaves the cache alone, and blocks.
+    pub fn parse_afresh(&self, user: &UserId) -> Result<()> {
+        let branch = self.store.branch(user)?;
+        branch.tip()?.map_or(Ok(()), |tip| self.empty_view(user).advanced(&branch, tip).map(drop))
+    }
+
+    /// The commits that lead up to the view. It blocks.
+    pub fn history(&self, view: &View) -> Result<History<'_>> {
+        Ok(self.store.branch(&view.user)?.history(view.tip()?.clone()))
+    }
+
+    /// Commits what `change` does to a draft of the newest state, and gives the state after it.
+    ///
+    /// `change` may run more than once. If it fails, nothing is stored. If the user does not exist it gets an
+    /// empty draft, and changing that creates the user.
+    pub async fn write<T: Send + 'static>(
+        self: &Arc<Self>,
+        user: &UserId,
+        change: impl Fn(&mut Draft) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Arc<View>)> {
+        let (this, user, slot) = (self.clone(), user.clone(), self.slot(user));
+        let turn = (slot.queue.clone().lock_owned().await, self.writers.clone().acquire_owned().await);
+        yielding(move || {
+            let (_turn, mut scanned) = (turn, lock(&slot.writing));
+            let branch = this.store.branch_to_write(&user)?;
+            for attempt in 1..=SWAP_ATTEMPTS {
+                let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;
+                let mut draft = Draft::new(view.clone(), this.now());
+                let value = change(&mut draft).inspect_err(|_| this.release_if_unused(&view))?;
+                if let Some(view) = this.commit(&branch, &slot, draft)? {
+                    return Ok((value, view));
+                }
+                std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * attempt as u64)));
+            }
+            Err(keeps_changing(&user))
+        })
+        .await
+    }
+
+    /// Takes back a draft's checkpoints, and gives what they would have done to the Markdown, as a unified diff.
+    pub fn withdraw(&self, draft: &mut Draft) -> Result<String> {
+        let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
+        draft.reset();
+        let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
+        for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
+            let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(read_history));
+            diff.push_str(&patch(path, old.as_deref(), new.as_deref())?);
+        }
+        Ok(diff)
+    }
+
+    fn newest(&self, user: &UserId) -> Result<Arc<View>> {
+        let unknown = || Error::UnknownUser(user.clone());
+        if self.store.cluster_id().is_some() {
+            let branch = self.store.branch_to_write(user)?;
+            branch.follow()?;
+            let view = self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)?;
+            if view.has_state {
+                return Ok(view);
+            }
+        }
+        let known = lock(&self.users).get(user).and_then(|slot| lock(&slot.tip).clone());
+        if let Some((tip, _)) = known.filter(|(_, checked)| checked.elapsed() < RECHECK_AFTER) {
+            return self.view_of(user, None, tip);
+        }
+        let writable = self.store.try_branch_to_write(user)?;
+        let may_write = writable.is_some();
+        let branch = writable.map_or_else(|| self.store.branch(user), Ok)?;
+        branch.tip()?.ok_or_else(unknown)?;
+        let slot = self.slot(user);
+        let idle = match slot.writing.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        };
+        let idle = idle.filter(|_| may_write);
+        match idle.map(|mut scanned| self.take_in_settled_edits(user, &branch, &slot, &mut scanned)) {
+            Some(Ok(view)) => return view.tip().map(|_| view.clone()),
+            Some(Err(error)) => tracing::warn!(%user, %error, "edits in the worktree could not be committed"),
+            None => {}
+        }
+        self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)
+    }
+
+    /// `None` if the branch moved since the draft began.
+    fn commit(&self, branch: &Branch, slot: &Slot, draft: Draft) -> Result<Option<Arc<View>>> {
+        let base = draft.base().clone();
+        let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
+        draft.write_to(&mut transaction)?;
+        self.land(branch, slot, &base, &transaction)
+    }
+
+    /// A draft for the transaction's next commit. `None` while it has none.
+    fn draft_after(
+        &self,
+        branch: &Branch,
+        earlier: &View,
+        transaction: &Transaction,
+    ) -> Result<Option<Draft>> {
+        let view = transaction.head().map(|head| earlier.advanced(branch, head.clone())).transpose()?;
+        Ok(view.map(|view| Draft::new(Arc::new(view), self.now())))
+    }
+
+    /// Finishes a transaction that began at `base`. `None` if the branch has moved since.
+    fn land(
+        &self,
+        branch: &Branch,
+        slot: &Slot,
+        base: &Arc<View>,
+        transaction: &Transaction,
+    ) -> Result<Option<Arc<View>>> {
+        let changed = |head: &&Snapshot| base.snapshot.as_ref().is_none_or(|old| !old.is_same(head));
+        let Some(tip) = transaction.head().filter(changed).cloned() else { return Ok(Some(base.clone())) };
+        // Parsed before the swap, so that no error can be reported for a change that was made.
+        let view = Arc::new(base.advanced(branch, tip.clone())?);
+        if !transaction.finish()? {
+            return Ok(None);
+        }
+        self.show(branch, slot, &view, &tip);
+        Ok(Some(view))
+    }
+
+    /// Tells readers, the backup and the worktree that the ref has moved.
+    fn show(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &Snapshot) {
+        self.views.insert(view.user.clone(), view.clone());
+        *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
+        self.commits.send_replace(());
+        if let Err(error) = branch.keep_if_unseen(tip).and_then(|()| branch.check_out(tip)) {
+            tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
+        }
+    }
+
+    fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: Snapshot) -> Result<Arc<View>> {
+        let cached = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
+        if cached.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_same(&tip)) {
+            return Ok(cached);
+        }
+        let view = Arc::new(match branch {
+            Some(branch) => cached.advanced(branch, tip)?,
+            None => cached.advanced(&self.store.branch(user)?, tip)?,
+        });
+        self.views.insert(user.clone(), view.clone());
+        Ok(view)
+    }
+
+    fn empty_view(&self, user: &UserId) -> Arc<View> {
+        Arc::new(View::empty(user.clone(), self.ontology.clone()))
+    }
+
+    fn slot(&self, user: &UserId) -> Arc<Slot> {
+        lock(&self.users).entry(user.clone()).or_default().clone()
+    }
+
+    /// Refused requests for users who do not exist must not pile up locks.
+    fn release_if_unused(&self, view: &View) {
+        let mut users = lock(&self.users);
+        let only_ours = |slot: &Arc<Slot>| Arc::strong_count(slot) <= 2;
+        if view.snapshot.is_none() && users.get(&view.user).is_some_and(only_ours) {
+            users.remove(&view.user);
+        }
+    }
+}
+
+fn keeps_changing(user: &UserId) -> Error {
+    Error::Conflict(format!("The branch of {user} keeps being changed from outside; try again"))
+}

@@ -1,0 +1,210 @@
+//! The changes that do not add to a history: putting another in its place, bringing one in, and removing one.
+
+use std::sync::Arc;
+
+use super::view::State;
+use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
+use crate::base::error::{Error, Result, lock};
+use crate::base::ids::{MemoryPath, UserId};
+use crate::document::entity::Entity;
+use crate::store::{Branch, Files, Reader, Reviser, STATE_FILE, Snapshot};
+
+/// Far enough from the end that erasures can always go on counting.
+const MAX_EPOCH: u64 = 1 << 52;
+
+/// A history to take the place of a user's.
+pub struct Successor {
+    pub tip: Snapshot,
+    /// Files in the worktree that git does not hold, and that have to go too.
+    pub strays: Vec<String>,
+}
+
+impl Catalog {
+    /// Under the commit lock, lets `rewrite` make a successor on a branch that writes to memory. It blocks.
+    ///
+    /// Also gives how many tags and other refs were removed because they led into the old history.
+    pub fn replace_history<T>(
+        &self,
+        user: &UserId,
+        rewrite: impl Fn(&Branch, &Arc<View>) -> Result<(T, Option<Successor>)>,
+    ) -> Result<(T, usize)> {
+        let slot = self.slot(user);
+        let mut scanned = lock(&slot.writing);
+        for _ in 0..SWAP_ATTEMPTS {
+            let branch = self.store.branch_to_write(user)?;
+            let view = self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?;
+            let branch = branch.in_memory()?;
+            let (value, successor) = rewrite(&branch, &view)?;
+            let Some(successor) = successor else { return Ok((value, 0)) };
+            // A long rewrite gives a person time to save a file, which has to be taken in first.
+            let edits = branch.hand_edits(view.tip()?, *scanned, &view.profile_path).unwrap_or_default();
+            if !edits.files.is_empty() || edits.settles_in.is_some() {
+                continue;
+            }
+            let unfinished: Vec<MemoryPath> = edits.left_alone.into_keys().collect();
+            if let Some(refs) = self.succeed_keeping(&branch, &slot, &view, successor, &unfinished)? {
+                return Ok((value, refs));
+            }
+        }
+        Err(keeps_changing(user))
+    }
+
+    /// Needs the commit lock. `None` if the branch has moved since `old`.
+    pub(super) fn succeed(
+        &self,
+        branch: &Branch,
+        slot: &Slot,
+        old: &View,
+        new: Successor,
+    ) -> Result<Option<usize>> {
+        self.succeed_keeping(branch, slot, old, new, &[])
+    }
+
+    /// The `kept` files stay in the worktree as they are, unless they are among the successor's strays.
+    fn succeed_keeping(
+        &self,
+        branch: &Branch,
+        slot: &Slot,
+        old: &View,
+        new: Successor,
+        kept: &[MemoryPath],
+    ) -> Result<Option<usize>> {
+        let (tip, view) = (old.tip()?, self.empty_view(&old.user).advanced(branch, new.tip.clone())?);
+        let refs = branch.remove_other_refs(tip)?;
+        branch.clear_worktree(tip, kept, &new.strays)?;
+        self.store.owe_sweep()?;
+        if !branch.install(Some(tip), &new.tip)? {
+            return Ok(None);
+        }
+        self.show(branch, slot, &Arc::new(view), &new.tip);
+        // A sweep that began in between has not seen it.
+        self.store.owe_sweep().map(|()| Some(refs))
+    }
+
+    /// Ends a rewritten history with a commit that raises its epoch above `epoch`, and has what `change` adds.
+    pub fn close_epoch(
+        &self,
+        branch: &Branch,
+        user: &UserId,
+        tip: Snapshot,
+        epoch: u64,
+        change: impl FnOnce(&mut Draft),
+    ) -> Result<Snapshot> {
+        let mut transaction = branch.transaction(Some(tip.clone()), self.now());
+        let mut draft =
+            Draft::new(Arc::new(self.empty_view(user).advanced(branch, tip.clone())?), self.now());
+        draft.put_state(self.epoch_after(epoch));
+        change(&mut draft);
+        draft.write_to(&mut transaction)?;
+        Ok(transaction.head().cloned().unwrap_or(tip))
+    }
+
+    /// The time in seconds, so that erasures on two copies of a memory do not pass for the same one.
+    fn epoch_after(&self, epoch: u64) -> u64 {
+        epoch.saturating_add(1).max(self.now().timestamp().max(0).unsigned_abs())
+    }
+
+    /// Whether the branch has gone since the user had this tombstone. Its sweep is then owed. It blocks.
+    pub fn was_removed_since(&self, user: &UserId, earlier: u64) -> Result<bool> {
+        let (exists, deleted_at) = (self.has(user)?, self.store.deleted_at(user)?);
+        let is_new = || self.store.branch(user)?.epoch().map(|epoch| epoch >= deleted_at);
+        if deleted_at <= earlier || (exists && !is_new().unwrap_or(false)) {
+            return Ok(false);
+        }
+        self.store.owe_sweep().map(|()| true)
+    }
+
+    /// Removes the branch and the worktree, even if they are damaged. Gives the number of other refs that went. It blocks.
+    pub fn remove_user(&self, user: &UserId) -> Result<usize> {
+        let slot = self.slot(user);
+        let mut scanned = lock(&slot.writing);
+        let branch = self.store.branch_to_write(user)?;
+        for _ in 0..SWAP_ATTEMPTS {
+            branch.follow()?;
+            let (epoch, refs) = (branch.epoch().unwrap_or_default(), branch.tip().ok().flatten());
+            let refs = refs.map_or(Ok(0), |tip| branch.remove_other_refs(&tip))?;
+            if branch.remove(user, self.epoch_after(epoch.max(self.store.deleted_at(user)?)))? {
+                (*scanned, *lock(&slot.tip)) = (None, None);
+                self.views.invalidate(user);
+                self.commits.send_replace(());
+                return self.store.owe_sweep().map(|()| refs);
+            }
+        }
+        Err(keeps_changing(user))
+    }
+
+    /// Creates the user from a git bundle, which may be of a user with another id. Gives the commit. It blocks.
+    pub fn import(&self, user: &UserId, bundle: &[u8]) -> Result<String> {
+        let exists =
+            || Error::Conflict(format!("User {user} exists already; delete them first, or use another id"));
+        if self.has(user)? {
+            return Err(exists());
+        }
+        let unbundled = self.store.unbundle(user, bundle)?;
+        let tip = self.naturalise(&unbundled.branch, &unbundled.tip, unbundled.user.as_ref(), user).map_err(
+            |error| match error {
+                Error::Invalid { field: "bundle", .. } => error,
+                other => Error::invalid("bundle", format!("holds no memory that can be read: {other}")),
+            },
+        )?;
+        let slot = self.slot(user);
+        let mut scanned = lock(&slot.writing);
+        let branch = self.store.branch_to_write(user)?;
+        if branch.exists()? || !unbundled.branch.install(None, &tip)? {
+            return Err(exists());
+        }
+        self.commits.send_replace(());
+        Ok(self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?.commit())
+    }
+
+    /// The bundle's history as this user's. Commits that need no change keep their ids.
+    fn naturalise(
+        &self,
+        branch: &Branch,
+        tip: &Snapshot,
+        named: Option<&UserId>,
+        user: &UserId,
+    ) -> Result<Snapshot> {
+        let state = branch.read(tip, &MemoryPath::known(STATE_FILE))?;
+        let state: Option<State> =
+            state.map(|json| serde_json::from_str(&json)).transpose().map_err(Error::storage)?;
+        let from = state.as_ref().map(|state| &state.user_id).or(named).unwrap_or(user);
+        let tip = branch.rewrite(tip, &Renaming { from, to: user })?.tip;
+        let view = self.empty_view(user).advanced(branch, tip.clone())?;
+        if (state.is_none() && view.profile().is_none()) || view.epoch > MAX_EPOCH {
+            return Err(Error::invalid("bundle", "is a git repository, but not a user's memory"));
+        }
+        // What the backup may still hold of a deleted user must stay older than this.
+        let deleted_at = self.store.deleted_at(user)?;
+        if state.is_none() || view.epoch >= deleted_at {
+            return Ok(tip);
+        }
+        self.close_epoch(branch, user, tip, deleted_at, |draft| {
+            draft.describe("import", "Import from a bundle")
+        })
+    }
+}
+
+struct Renaming<'a> {
+    from: &'a UserId,
+    to: &'a UserId,
+}
+
+impl Reviser for Renaming<'_> {
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
+        let (mut file, [from, to]) = (read(path)?, [self.from, self.to].map(UserId::profile_path));
+        let state = file.as_deref().filter(|_| path.as_str() == STATE_FILE && from != to);
+        if let Some(state) = state.and_then(|json| serde_json::from_slice(json).ok()) {
+            file = Some(super::draft::json_file(&State { user_id: self.to.clone(), ..state }).into());
+        }
+        let moves = [(Entity::ledger_path(&from), Entity::ledger_path(&to)), (from, to)];
+        if moves.iter().any(|(from, to)| from != to && to == path) {
+            return Err(Error::invalid(
+                "bundle",
+                format!("has a file {path}, where this user's profile would go"),
+            ));
+        }
+        let moved = moves.into_iter().find(|(from, _)| from == path);
+        Ok(Files::from([(moved.map_or(path.clone(), |(_, to)| to), file)]))
+    }
+}

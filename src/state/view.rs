@@ -1,0 +1,451 @@
+//! One state of a user's memory, parsed. A newer view shares every unchanged file with the one before it.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use chrono::NaiveDate;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use super::withdrawals::Withdrawals;
+use crate::base::error::{Error, Result};
+use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
+use crate::base::text;
+use crate::base::text::encoding::{self, NotText};
+use crate::document::entity::Entity;
+use crate::document::file::EntityFile;
+use crate::document::ledger::{Fact, fact_key};
+use crate::document::names::{file_stem, name_key};
+use crate::document::ontology::{EntityType, GUIDE_FILE, Ontology};
+use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
+use crate::document::traces::{TRACES_FILE, Traces};
+use crate::document::{index, tasks, timeline};
+use crate::search::{Distinctiveness, distinctiveness};
+use crate::store::{Branch, STATE_FILE, Snapshot, is_editable};
+
+pub const FORMAT: u32 = 1;
+
+/// How far a session has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SessionState {
+    /// Archived and searchable, but no model has distilled all of it.
+    Pending,
+    /// Distilled. Its edits are visible and wait to be committed.
+    Staged,
+    /// Distilled and committed.
+    Distilled,
+    /// Taken back. Its transcript is kept, and is not recalled.
+    Undone,
+    /// Erased. Only its id is known.
+    Forgotten,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    pub format: u32,
+    pub user_id: UserId,
+    /// Rises with each erasure. History from a lower epoch may hold erased text.
+    pub epoch: u64,
+    /// Without it, a file that is not UTF-8 is from a release that read Windows-1252.
+    #[serde(default)]
+    pub utf8: bool,
+}
+
+/// A session, and how each of its passages stands among those of all sessions.
+pub type Talk = (Arc<IndexedSession>, Vec<Distinctiveness>);
+
+#[derive(Clone)]
+pub struct View {
+    pub user: UserId,
+    pub profile_path: MemoryPath,
+    pub ontology: Arc<Ontology>,
+    /// `None` until the user's first commit.
+    pub snapshot: Option<Snapshot>,
+    /// False for a memory that DiffMem wrote, until it is adopted.
+    pub has_state: bool,
+    pub epoch: u64,
+    pub is_utf8: bool,
+    /// The Markdown files that cannot be read for certain. A person may commit one with git.
+    pub not_text: BTreeMap<MemoryPath, NotText>,
+    pub traces: Arc<Traces>,
+    /// With the profile, and with entities of which only the ledger is left.
+    pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
+    pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
+    /// Made on first use, and shared until a session or what is withdrawn changes.
+    talk: Arc<OnceLock<Vec<Talk>>>,
+    withdrawals: Arc<OnceLock<Arc<Withdrawals>>>,
+    /// For each Markdown file that is no entity's, the keys of its lines. They tell a moved fact from a removed one.
+    pub notes: BTreeMap<MemoryPath, Arc<HashSet<String>>>,
+    pub outcomes: Arc<BTreeMap<SessionId, Arc<Outcome>>>,
+    pub timeline: BTreeMap<MemoryPath, Arc<IndexedTimeline>>,
+    /// The part of `followups.md` that is not generated.
+    pub other_items: Vec<String>,
+}
+
+impl View {
+    pub fn empty(user: UserId, ontology: Arc<Ontology>) -> Self {
+        Self {
+            profile_path: user.profile_path(),
+            user,
+            ontology,
+            snapshot: None,
+            has_state: false,
+            epoch: 0,
+            is_utf8: false,
+            not_text: BTreeMap::new(),
+            traces: Arc::default(),
+            entities: BTreeMap::new(),
+            sessions: Arc::default(),
+            talk: Arc::default(),
+            withdrawals: Arc::default(),
+            notes: BTreeMap::new(),
+            outcomes: Arc::default(),
+            timeline: BTreeMap::new(),
+            other_items: Vec::new(),
+        }
+    }
+
+    /// The view of another snapshot, made by parsing only the files that differ.
+    pub fn advanced(&self, branch: &Branch, to: Snapshot) -> Result<Self> {
+        let mut view = self.clone();
+        let mut entities = BTreeSet::new();
+        let changes = branch.changes(self.snapshot.as_ref(), &to);
+        // Across an erasure, the old commit may be gone.
+        let is_unbroken =
+            changes.as_ref().is_ok_and(|all| all.iter().all(|change| change.path.as_str() != STATE_FILE));
+        if self.snapshot.is_some() && !is_unbroken {
+            return Self::empty(view.user, view.ontology).advanced(branch, to);
+        }
+        let changes = changes?;
+        let mut unread_transcripts: HashSet<MemoryPath> = changes
+            .iter()
+            .map(|change| change.path.clone())
+            .filter(|path| path.is_under(TRANSCRIPT_FOLDER))
+            .collect();
+        for change in changes {
+            let path = change.path;
+            let text = |blob: Option<_>| blob.map(|blob| branch.text(blob)).transpose();
+            view.not_text.remove(&path);
+            if let Some(blob) = change.new.filter(|_| path.as_str().ends_with(".md"))
+                && let Err(why) = encoding::read(&branch.bytes(blob)?)
+            {
+                view.not_text.insert(path.clone(), why);
+            }
+            if self.is_entity(&path) {
+                entities.insert(path);
+            } else if let Some(entity) = Entity::of_ledger(&path).filter(|entity| self.is_entity(entity)) {
+                entities.insert(entity);
+            } else if Record::is_at(&path) {
+                let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
+                    continue;
+                };
+                view.talk = Arc::default();
+                let sessions = Arc::make_mut(&mut view.sessions);
+                sessions.remove(&record.session_id);
+                unread_transcripts.remove(&record.transcript_path());
+                if change.new.is_some() {
+                    let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
+                    let session = Session::open(record, transcript);
+                    sessions.insert(session.id().clone(), Arc::new(IndexedSession::new(session)));
+                }
+            } else if Outcome::is_at(&path) {
+                let Some(outcome) = read_json::<Outcome>(&path, text(change.new.or(change.old))?)? else {
+                    continue;
+                };
+                let outcomes = Arc::make_mut(&mut view.outcomes);
+                outcomes.remove(&outcome.session_id);
+                outcomes.extend(change.new.map(|_| (outcome.session_id.clone(), Arc::new(outcome))));
+            } else if path.is_under(timeline::FOLDER) && path.as_str().ends_with(".md") {
+                view.timeline.remove(&path);
+                if let Some(text) = text(change.new)? {
+                    let entries = timeline::parse(&path, &text);
+                    view.timeline.insert(path, Arc::new(IndexedTimeline::new(text, entries)));
+                }
+            } else if path.as_str() == tasks::FOLLOWUPS_FILE {
+                view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
+            } else if path.as_str() == TRACES_FILE {
+                view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default());
+            } else if self.is_note(&path) {
+                view.notes.remove(&path);
+                view.notes.extend(text(change.new)?.map(|text| (path, Arc::new(note_keys(&text)))));
+            } else if path.as_str() == STATE_FILE {
+                view.has_state = change.new.is_some();
+                if let Some(state) = read_json(&path, text(change.new)?)? {
+                    self.check(&state)?;
+                    view.epoch = state.epoch;
+                    view.is_utf8 = state.utf8;
+                }
+            }
+        }
+        view.reread_transcripts(branch, &to, &unread_transcripts)?;
+        let written = branch.committed_on(&to)?;
+        let has_changed_entities = !entities.is_empty();
+        for path in entities {
+            let (file, ledger) = (branch.read(&to, &path)?, branch.read(&to, &Entity::ledger_path(&path))?);
+            view.entities.remove(&path);
+            if file.is_some() || ledger.is_some() {
+                let mut entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
+                entity.ledger.distrust_dates_ahead_of(written);
+                view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
+            }
+        }
+        if has_changed_entities && (self.has_withdrawals() || view.has_withdrawals()) {
+            view.withdrawals = Arc::default();
+            view.talk = Arc::default();
+        }
+        view.snapshot = Some(to);
+        Ok(view)
+    }
+
+    /// Two histories of one user may hold different transcripts under the same record.
+    fn reread_transcripts(
+        &mut self,
+        branch: &Branch,
+        to: &Snapshot,
+        paths: &HashSet<MemoryPath>,
+    ) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for session in Arc::make_mut(&mut self.sessions).values_mut() {
+            let path = session.record.transcript_path();
+            if paths.contains(&path) {
+                let transcript = branch.read(to, &path)?.unwrap_or_default();
+                *session = Arc::new(IndexedSession::new(Session::open(session.record.clone(), transcript)));
+            }
+        }
+        self.talk = Arc::default();
+        Ok(())
+    }
+
+    fn check(&self, state: &State) -> Result<()> {
+        if state.format > FORMAT {
+            return Err(Error::storage(format!(
+                "this memory is in format {}, and needs a newer diffmem",
+                state.format
+            )));
+        }
+        // On a file system that ignores case, two ids can lead to one branch.
+        if state.user_id != self.user {
+            return Err(Error::Conflict(format!(
+                "The storage for {} holds another user's memory",
+                self.user
+            )));
+        }
+        Ok(())
+    }
+
+    /// Roughly the bytes of memory that the view takes once it is indexed.
+    pub fn weight(&self) -> usize {
+        let entities = self.entities.values().map(|entity| 4096 + 5 * entity.ledger.text().len());
+        let sessions = self
+            .sessions
+            .values()
+            .map(|session| 1024 + 6 * session.transcript.len() + 200 * session.turns.len());
+        let timeline = self.timeline.values().map(|month| 3 * month.text.len());
+        8192 + entities.chain(sessions).chain(timeline).sum::<usize>()
+    }
+
+    pub fn commit(&self) -> String {
+        self.snapshot.as_ref().map(Snapshot::id).unwrap_or_default()
+    }
+
+    pub fn tip(&self) -> Result<&Snapshot> {
+        self.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(self.user.clone()))
+    }
+
+    /// Whether writes make the file anew.
+    pub fn is_generated(&self, path: &MemoryPath) -> bool {
+        let is_followups = path.as_str() == tasks::FOLLOWUPS_FILE && self.ontology.followups_enabled;
+        is_followups || [index::INDEX_FILE, GUIDE_FILE].contains(&path.as_str())
+    }
+
+    /// A copy to change, whether or not it has a file or a ledger.
+    pub fn entity_or_blank(&self, path: &MemoryPath) -> Entity {
+        self.entities
+            .get(path)
+            .map_or_else(|| Entity::open(path.clone(), None, ""), |entity| Entity::clone(entity))
+    }
+
+    /// The text of any file, parsed or not.
+    pub fn read(&self, branch: &Branch, path: &MemoryPath) -> Result<Option<String>> {
+        self.snapshot.as_ref().map_or(Ok(None), |snapshot| branch.read(snapshot, path))
+    }
+
+    pub fn is_entity(&self, path: &MemoryPath) -> bool {
+        *path == self.profile_path || self.ontology.type_at(path).is_some()
+    }
+
+    /// Whether it is a person's Markdown file outside the entity folders.
+    pub fn is_note(&self, path: &MemoryPath) -> bool {
+        let is_ours = self.is_entity(path) || self.is_generated(path) || path.is_under(timeline::FOLDER);
+        is_editable(path) && !is_ours
+    }
+
+    /// The notes that hold facts which were moved out of an entity's file.
+    pub fn notes_with_facts(&self) -> Vec<&MemoryPath> {
+        let facts = self.entities.values().flat_map(|entity| entity.ledger.facts());
+        let set_aside: HashSet<&String> =
+            facts.filter(|fact| fact.is_set_aside()).map(|fact| &fact.key).collect();
+        let holding = self.notes.iter().filter(|(_, keys)| keys.iter().any(|key| set_aside.contains(key)));
+        holding.map(|(path, _)| path).collect()
+    }
+
+    /// What must be kept out of recall and prompts.
+    pub fn withdrawals(&self) -> &Arc<Withdrawals> {
+        self.withdrawals.get_or_init(|| Arc::new(Withdrawals::of(self)))
+    }
+
+    fn has_withdrawals(&self) -> bool {
+        self.entities.values().any(|entity| entity.ledger.has_withdrawals())
+    }
+
+    pub fn entity(&self, path: &MemoryPath) -> Option<&IndexedEntity> {
+        self.entities.get(path).map(Arc::as_ref).filter(|entity| entity.exists)
+    }
+
+    /// A user is onboarded once they have one.
+    pub fn profile(&self) -> Option<&IndexedEntity> {
+        self.entity(&self.profile_path)
+    }
+
+    /// The entities that have a file, without the profile.
+    pub fn others(&self) -> impl Iterator<Item = &IndexedEntity> {
+        self.entities
+            .values()
+            .map(Arc::as_ref)
+            .filter(|entity| entity.exists && entity.path != self.profile_path)
+    }
+
+    /// The text of `index.md` on that day.
+    pub fn index(&self, today: NaiveDate) -> String {
+        let entries =
+            self.others().map(|entity| (entity.memory_strength(today), entity.card().index_line.as_str()));
+        index::render(&self.user, entries.collect(), today)
+    }
+
+    /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.
+    pub fn named(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
+        let (key, name) = (name_key(name), name.trim());
+        let rank = |entity: &IndexedEntity| {
+            let path = &entity.path;
+            // Most are ruled out without finding their stem.
+            let is_file = path.link().ends_with(name) && [path.stem(), path.link()].contains(&name);
+            let by_file = (is_file || path.as_str() == name).then_some(2);
+            let how = entity.keys().iter().position(|known| *known == key).map(|at| at.min(1)).or(by_file)?;
+            Some((how, kind.is_some_and(|kind| !path.is_under(&kind.folder))))
+        };
+        let ranked = self
+            .profile()
+            .into_iter()
+            .chain(self.others())
+            .filter_map(|entity| Some((rank(entity)?, entity)));
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, entity)| entity)
+    }
+
+    /// An entity with no file yet, from its type's template, with any ledger that is left at its path.
+    pub fn begun_entity(&self, path: &MemoryPath, name: &str) -> Entity {
+        let (mut entity, kind) = (self.entity_or_blank(path), self.ontology.type_of(path));
+        entity.file =
+            EntityFile::parse(&format!("{}\n", text::one_line(&format!("# {} {name}", kind.heading_prefix))));
+        entity.file.complete(name, &kind.index_type);
+        entity
+    }
+
+    /// A path for a new entity that no file has, and that is not `taken`.
+    pub fn free_path(
+        &self,
+        name: &str,
+        kind: &EntityType,
+        date: NaiveDate,
+        taken: &[MemoryPath],
+    ) -> MemoryPath {
+        let mut stem = file_stem(name);
+        if kind.dated && stem.get(..10).is_none_or(|start| start.parse::<NaiveDate>().is_err()) {
+            stem = format!("{date}_{stem}");
+        }
+        let mut path = MemoryPath::known(format!("{}/{stem}.md", kind.folder));
+        let mut number = 1;
+        while self.entity(&path).is_some() || taken.contains(&path) {
+            number += 1;
+            path = MemoryPath::known(format!("{}/{stem}_{number}.md", kind.folder));
+        }
+        path
+    }
+
+    pub fn fact(&self, id: &FactId) -> Result<(&IndexedEntity, &Fact)> {
+        let found = self.entities.values().find_map(|entity| Some((entity.as_ref(), entity.ledger.get(id)?)));
+        found.ok_or_else(|| Error::not_found("Fact", id))
+    }
+
+    pub fn session(&self, id: &SessionId) -> Result<&Arc<IndexedSession>> {
+        self.sessions
+            .get(id)
+            .filter(|session| !session.is_forgotten())
+            .ok_or_else(|| Error::not_found("Session", id))
+    }
+
+    /// Oldest first, and in the order of arrival within a day. Onboarding with no date comes before all.
+    pub fn sessions_by_date(&self) -> Vec<&Arc<IndexedSession>> {
+        let mut sessions: Vec<_> = self.sessions.values().filter(|session| !session.is_forgotten()).collect();
+        sessions.sort_by_key(|session| {
+            (!session.record.is_baseline(), session.record.date, session.record.arrival)
+        });
+        sessions
+    }
+
+    /// The sessions in that order, ready for ranking, without those that were undone and the words that were withdrawn.
+    pub fn talk(&self) -> &[Talk] {
+        self.talk.get_or_init(|| {
+            let mut sessions = self.sessions_by_date();
+            sessions.retain(|session| session.record.withdrawn.is_none());
+            let sessions: Vec<_> =
+                sessions.into_iter().map(|session| self.withdrawals().session(session)).collect();
+            let standing =
+                distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
+            sessions.into_iter().zip(standing).collect()
+        })
+    }
+
+    pub fn next_arrival(&self) -> usize {
+        self.sessions.values().map(|session| session.record.arrival + 1).max().unwrap_or_default()
+    }
+
+    pub fn distilled_lines(&self, session: &SessionId) -> usize {
+        self.outcomes.get(session).map_or(0, |outcome| outcome.lines)
+    }
+
+    pub fn state(&self, session: &Session) -> SessionState {
+        if let Some(withdrawal) = session.record.withdrawn {
+            if withdrawal == Withdrawal::Undone { SessionState::Undone } else { SessionState::Forgotten }
+        } else if self.distilled_lines(session.id()) < session.line_count() {
+            SessionState::Pending
+        } else if self.snapshot.iter().flat_map(Snapshot::staged).any(|id| id == session.id()) {
+            SessionState::Staged
+        } else {
+            SessionState::Distilled
+        }
+    }
+}
+
+/// The [`fact_key`] of each line of a Markdown file.
+pub(super) fn note_keys(text: &str) -> HashSet<String> {
+    let file = EntityFile::parse(text);
+    let status = file.status().map(|status| fact_key(&format!("status: {status}")));
+    file.body.lines().map(|line| fact_key(line.text)).chain(status).collect()
+}
+
+/// Whether or not it has a file or a ledger there.
+pub fn read_entity(branch: &Branch, snapshot: &Snapshot, path: &MemoryPath) -> Result<Entity> {
+    let ledger = branch.read(snapshot, &Entity::ledger_path(path))?.unwrap_or_default();
+    Ok(Entity::open(path.clone(), branch.read(snapshot, path)?.as_deref(), &ledger))
+}
+
+/// A damaged file of our own is an error: passing over it would let the next write replace it.
+fn read_json<T: DeserializeOwned>(path: &MemoryPath, text: Option<String>) -> Result<Option<T>> {
+    let parsed = text.map(|text| serde_json::from_str(&text)).transpose();
+    parsed.map_err(|cause| Error::storage(format!("{path} is damaged: {cause}")))
+}
