@@ -185,9 +185,24 @@ pub struct Witness {
     /// The quote that decides the source comes last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub quotes: Vec<Quote>,
-    /// For a withdrawal, the `arrival` that the next session would get. It tells what was said before it on its day.
+    /// For a withdrawal. It tells what was said before it on the same day from what was said after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub next_arrival: Option<usize>,
+    pub heard: Option<Heard>,
+}
+
+/// How far the conversations had come at some moment.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Heard {
+    /// The `arrival` that the next session would get.
+    pub next_arrival: usize,
+    /// The `arrival` and the number of lines of the newest sessions, which may still grow.
+    pub lines: Vec<(usize, usize)>,
+}
+
+impl Heard {
+    pub fn includes(&self, arrival: usize, line: usize) -> bool {
+        arrival < self.next_arrival && self.lines.iter().all(|(of, count)| *of != arrival || line <= *count)
+    }
 }
 
 impl Witness {
@@ -206,7 +221,7 @@ impl Witness {
             confidence,
             session: None,
             quotes: Vec::new(),
-            next_arrival: None,
+            heard: None,
         }
     }
 }
@@ -282,8 +297,8 @@ pub struct End {
     pub reason: Option<Reason>,
     /// Who ended it.
     pub source: Source,
-    /// See [`Witness::next_arrival`].
-    pub next_arrival: Option<usize>,
+    /// See [`Witness::heard`].
+    pub heard: Option<Heard>,
     /// Its reason is `withdrawn`, or a caller retracted it outright and gave no reason.
     is_withdrawal: bool,
     /// See [`Ledger::distrust_dates_ahead_of`].
@@ -297,7 +312,7 @@ impl End {
             by,
             reason,
             source: witness.source,
-            next_arrival: witness.next_arrival,
+            heard: witness.heard.clone(),
             is_withdrawal: reason == Some(Reason::Withdrawn),
             is_misdated: false,
         }

@@ -77,6 +77,19 @@ impl Entity {
         changes
     }
 
+    /// For the lines of `before` that are `gone`, the new lines that stand exactly where they stood.
+    pub fn lines_in_place_of(&self, before: &Self, gone: &[FactId]) -> HashMap<FactId, FactId> {
+        let typed = self.ledger.facts()[before.ledger.facts().len()..].iter().map(|fact| fact.id.clone());
+        let mut came = self.gaps(&typed.collect());
+        let mut successors = HashMap::new();
+        for (gap, went) in before.gaps(&gone.iter().cloned().collect()) {
+            if let Some(came) = came.remove(&gap).filter(|came| came.len() == went.len()) {
+                successors.extend(went.into_iter().zip(came).map(|(old, new)| (old.0, new.0)));
+            }
+        }
+        successors
+    }
+
     fn gaps(&self, changed: &HashSet<FactId>) -> BTreeMap<Gap, Lines> {
         let (mut gaps, mut above) = (BTreeMap::<Gap, Lines>::new(), ("", None));
         for fact in self.in_order() {

@@ -18,8 +18,12 @@ type Entities = BTreeMap<MemoryPath, Entity>;
 impl Draft {
     /// Records the facts that came and went with these texts. A text of `None` is a file that was deleted.
     pub(super) fn record_hand_edits(&mut self, texts: BTreeMap<MemoryPath, Option<String>>) {
+        if texts.is_empty() {
+            return;
+        }
         let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
         let (files, notes): (Vec<_>, Vec<_>) = texts.into_iter().partition(|(path, _)| self.is_entity(path));
+        let ending = Witness { heard: Some(self.heard()), ..witness.clone() };
         let in_notes = self.keys_in_notes(&notes);
         let mut entities = Entities::new();
         for (path, _) in &files {
@@ -31,7 +35,6 @@ impl Draft {
         for (path, text) in &files {
             let Some(entity) = entities.get_mut(path) else { continue };
             let known = entity.ledger.facts().len();
-            let ending = Witness { next_arrival: Some(self.next_arrival()), ..witness.clone() };
             for (id, happening) in endings(entity, text.as_deref(), &witness, &in_notes) {
                 entity.ledger.record(&id, happening, &ending);
             }
@@ -110,6 +113,7 @@ fn endings(
     }
     let staying: HashSet<&String> =
         entity.current().filter(|fact| gone.binary_search(&fact.id).is_err()).map(|fact| &fact.key).collect();
+    let in_place = entity.lines_in_place_of(&before, &gone);
     let mut endings = Vec::new();
     for old in gone.iter().filter_map(|id| before.ledger.get(id)) {
         let wording = Wording::of(&old.text);
@@ -129,7 +133,10 @@ fn endings(
             // Whether the old line was outdated or wrong, only the person knows.
             (None, Some((new, _))) => Happening::Replace { by: new.id.clone(), reason: None },
             _ if in_notes.contains(&old.key) => Happening::Retract { reason: Some(Reason::Reworded) },
-            _ => Happening::Retract { reason: Some(Reason::Withdrawn) },
+            _ => match in_place.get(&old.id) {
+                Some(new) => Happening::Replace { by: new.clone(), reason: None },
+                None => Happening::Retract { reason: Some(Reason::Withdrawn) },
+            },
         };
         endings.push((old.id.clone(), happening));
     }

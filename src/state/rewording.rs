@@ -1,17 +1,20 @@
 //! Tells whether a line that a person typed says the same as one that they removed.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::base::text;
 use crate::search::{content_words, root};
 
 /// Words that turn a statement round or put it in the past. Two wordings must agree in them.
 const TURNING: &str = "no not never t cannot without longer used former formerly ex was were had did once \
-    until stopped quit anymore previously will would might maybe nicht kein keine nie ohne pas jamais sans plus \
+    until before after against over under above below more less only stopped quit anymore previously will would might maybe nicht kein keine nie ohne pas jamais sans plus \
     non mai senza nunca sin nao sem niet geen не нет без";
 const TURNING_CHARACTERS: [char; 3] = ['不', '没', '无'];
 /// Words that add nothing to what is stated.
-const EMPHASIS: &str = "really strongly truly quite rather absolutely definitely still currently also";
+const EMPHASIS: &str = "really much strongly truly quite rather absolutely definitely still currently also";
 /// In a shorter word, one letter makes another word more often than it makes a slip.
 const SLIP_LETTERS: usize = 5;
 const ENDING_LETTERS: usize = 4;
@@ -24,6 +27,8 @@ pub struct Wording {
     telling: Vec<String>,
     pub roots: HashSet<String>,
     turning: Vec<String>,
+    /// Each run of capitalised words after the first word, such as `New York` or the `A` of a blood type.
+    names: Vec<String>,
 }
 
 impl Wording {
@@ -37,16 +42,29 @@ impl Wording {
         turning.sort();
         let mut telling = content_words(&plain);
         telling.retain(|word| !is_in(EMPHASIS, word));
-        Self { words, roots: telling.iter().map(|word| root(word)).collect(), telling, turning }
+        Self {
+            words,
+            roots: telling.iter().map(|word| root(word)).collect(),
+            telling,
+            turning,
+            names: names(&plain),
+        }
     }
 
-    /// Whether the two differ only in emphasis, word order, spelling, or in a detail that one of them adds.
+    /// Whether the two differ only in emphasis, phrasing, spelling, or in a detail that one of them adds.
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         let covers = |wide: &Self, narrow: &Self| {
+            let mut rest = wide.telling.iter();
+            let has = |word: &String| {
+                // Under one verb the order matters, as in "prefers tea to coffee".
+                if self.opening() != other.opening() {
+                    rest = wide.telling.iter();
+                }
+                rest.any(|other| is_form_of(word, other) || is_slip(word, other))
+            };
             !narrow.roots.is_empty()
-                && narrow.telling.iter().all(|word| {
-                    wide.telling.iter().any(|other| is_form_of(word, other) || is_slip(word, other))
-                })
+                && narrow.names.iter().all(|name| wide.names.contains(name))
+                && narrow.telling.iter().all(has)
         };
         let (opening, other_opening) = (self.opening(), other.opening());
         let changes_tense = opening != other_opening && root(opening) == root(other_opening);
@@ -70,6 +88,11 @@ impl Wording {
     fn opening(&self) -> &str {
         self.words.first().map_or("", String::as_str)
     }
+}
+
+fn names(fact: &str) -> Vec<String> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(r" (\p{Lu}[\w+-]*(?: \p{Lu}[\w+-]*)*)"));
+    NAME.captures_iter(fact).map(|found| found[1].to_owned()).collect()
 }
 
 /// A root is only the first letters, which "hypertension" and "hyperthyroid" share too.
@@ -111,6 +134,15 @@ mod tests {
         check("Plays the chello", &["Plays the cello"], &["Used to play the cello"]);
         check("Has a dog", &["Has a brown dog"], &["Wants a dog", "Had a dog"]);
         check("Was born in 1984", &["Was born in May 1984"], &["Was born in 1985"]);
+        check("Has blood type A", &[], &["Has blood type B"]);
+        check("Takes the pill before meals", &[], &["Takes the pill after meals"]);
+        check("Voted for the merger", &[], &["Voted against the merger"]);
+        check("Prefers tea to coffee", &["Much prefers tea to coffee"], &["Prefers coffee to tea"]);
+        check(
+            "Is married to Maria in York",
+            &[],
+            &["Is married to Marta in York", "Is married to Maria in New York"],
+        );
         check("Has hypertension", &["Has mild hypertension"], &["Has hyperthyroidism"]);
         check("Lives in Austria", &["Lives in Graz, Austria"], &["Lives in Australia"]);
     }

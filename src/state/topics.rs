@@ -13,12 +13,20 @@ const START_LETTERS: usize = 3;
 const CIRCUMSTANCES: &str = "every always often sometimes usually recently currently daily weekly since last next \
     morning mornings evening evenings night day days week weeks month months year years";
 
+/// A name after one of these is a place, a firm or a companion, which much else is about too.
+const BEFORE_SHARED_NAMES: &str = "in at to from near with for of on by";
+/// Words for someone other than the speaker.
+const OTHER_PEOPLE: &str = "he she his her they their brother sister mother mum mom father dad parents son daughter \
+    wife husband partner friend neighbour neighbor colleague boss aunt uncle cousin grandmother grandfather";
+
 /// What one fact says, as the roots of its words.
 #[derive(Debug, Hash)]
 pub struct Topic {
     roots: Vec<String>,
     /// The name or long word that is enough by itself.
     telling: Option<String>,
+    /// The root of its opening verb, which says little by itself.
+    verb: Option<String>,
 }
 
 /// Topics, numbered in the order given, and found without trying each.
@@ -33,29 +41,24 @@ impl Topic {
     /// `in_use` holds the roots of current facts and names. Those say little, since the memory still offers them.
     pub fn of(fact: &str, in_use: &HashSet<String>) -> Self {
         let mut words = content_words(fact);
-        if words.iter().any(|word| !is_circumstance(word)) {
-            words.retain(|word| !is_circumstance(word));
+        if words.iter().any(|word| !is_listed(CIRCUMSTANCES, word)) {
+            words.retain(|word| !is_listed(CIRCUMSTANCES, word));
         }
-        let is_own = |word: &String| !in_use.contains(&root(word));
-        if starts_with_verb(fact, &words) && words[1..].iter().any(is_own) {
-            words.remove(0);
-        }
-        let names: HashSet<String> = fact
-            .split(|c| !text::is_word_char(c))
-            .skip(1)
-            .filter(|word| word.starts_with(char::is_uppercase))
-            .map(str::to_lowercase)
-            .collect();
-        let telling = words
+        let has_verb = words.len() > 1 && starts_with_verb(fact, &words);
+        let telling = words[usize::from(has_verb)..]
             .iter()
-            .filter(|word| is_own(word))
-            .filter(|word| names.contains(*word) || word.chars().count() >= TELLING_LETTERS)
+            .filter(|word| !in_use.contains(&root(word)) && is_telling(word, fact))
             .max_by_key(|word| word.chars().count())
             .map(|word| root(word));
+        let verb = has_verb.then(|| root(&words[0]));
         let mut roots: Vec<String> = words.iter().map(|word| root(word)).collect();
         roots.sort();
         roots.dedup();
-        Self { roots, telling }
+        Self { roots, telling, verb }
+    }
+
+    fn is_told_by(&self, shared: &[String]) -> bool {
+        self.telling.as_ref().is_some_and(|root| shared.contains(root))
     }
 }
 
@@ -73,25 +76,56 @@ impl Topics {
 
     /// The topics of which the text has most of the words, or the telling one.
     pub fn named_in(&self, words: &str) -> Vec<usize> {
+        self.matching(words, |topic, shared| topic.is_told_by(shared) || 2 * shared.len() > topic.roots.len())
+    }
+
+    /// The topics of which it has any word but the verb. That is enough for a cue, or in a request to forget.
+    pub fn touched_by(&self, words: &str) -> Vec<usize> {
+        self.matching(words, |topic, shared| shared.iter().any(|root| Some(root) != topic.verb.as_ref()))
+    }
+
+    /// Whether a sentence with the topic's words says them of another person, as "My brother lives in Oslo" does.
+    pub fn is_of_another_person(&self, number: usize, sentence: &str) -> bool {
+        let topic = &self.topics[number];
+        let folded = text::fold(sentence);
+        let words: Vec<&str> = folded.split(' ').collect();
+        let is_topical = |word: &str| topic.roots.contains(&root(word));
+        let names_another = words.iter().any(|word| is_listed(OTHER_PEOPLE, word) && !is_topical(word));
+        let names_the_speaker = words.iter().any(|word| ["i", "me", "we", "you"].contains(word))
+            || words.windows(2).any(|pair| ["my", "your"].contains(&pair[0]) && is_topical(pair[1]));
+        names_another && !names_the_speaker
+    }
+
+    fn matching(&self, words: &str, is_match: impl Fn(&Topic, &[String]) -> bool) -> Vec<usize> {
         let roots: HashSet<String> = content_words(words)
             .iter()
             .filter(|word| self.starts.contains(&start(&text::fold(word))))
             .map(|word| root(word))
             .collect();
-        let mut shared: HashMap<usize, usize> = HashMap::new();
-        for number in roots.iter().filter_map(|root| self.by_root.get(root)).flatten() {
-            *shared.entry(*number).or_default() += 1;
+        let mut shared: HashMap<usize, Vec<String>> = HashMap::new();
+        for root in roots {
+            for number in self.by_root.get(&root).into_iter().flatten() {
+                shared.entry(*number).or_default().push(root.clone());
+            }
         }
-        shared.retain(|number, count| {
-            let topic = &self.topics[*number];
-            2 * *count > topic.roots.len() || topic.telling.as_ref().is_some_and(|root| roots.contains(root))
-        });
+        shared.retain(|number, roots| is_match(&self.topics[*number], roots));
         shared.into_keys().collect()
     }
 }
 
-fn is_circumstance(word: &str) -> bool {
-    CIRCUMSTANCES.split_whitespace().any(|listed| listed == word)
+/// Whether the word is long or a name, and no name that much else is about.
+fn is_telling(word: &str, fact: &str) -> bool {
+    let written: Vec<&str> = fact.split(|c| !text::is_word_char(c)).filter(|it| !it.is_empty()).collect();
+    let is_name = |it: &str| it.starts_with(char::is_uppercase);
+    let Some(at) = written.iter().position(|it| it.to_lowercase() == word) else { return false };
+    if at == 0 || !is_name(written[at]) {
+        return word.chars().count() >= TELLING_LETTERS;
+    }
+    written[..at].iter().rfind(|it| !is_name(it)).is_none_or(|before| !is_listed(BEFORE_SHARED_NAMES, before))
+}
+
+fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// Facts are mostly written as "Takes …" or "Moved …", and that verb says nothing about their topic.
@@ -133,6 +167,8 @@ mod tests {
             &["I run every morning", "It takes an hour"],
         );
         check("Has a dog called Rex", &["Rex barked"], &["I called my mother"]);
+        check("Lives in New York", &["I live in New York"], &["My flight to York leaves soon"]);
+        check("Works at Heliodyne", &["Work at Heliodyne is dull"], &["Heliodyne makes pumps"]);
         check("Had a row with Zara", &["Zara and I had a row"], &["Zara is a vet"]);
         check("Hat Epilepsie", &["Ich habe seit Jahren Epilepsie"], &["Ich habe einen Hund"]);
         check("患有癫痫", &["我患有癫痫"], &["我有一只猫"]);

@@ -15,7 +15,7 @@ use crate::base::text;
 use crate::base::text::encoding::{self, NotText};
 use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
-use crate::document::ledger::{Fact, fact_key};
+use crate::document::ledger::{Fact, Heard, fact_key};
 use crate::document::names::{file_stem, name_key};
 use crate::document::ontology::{EntityType, GUIDE_FILE, Ontology};
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
@@ -25,6 +25,8 @@ use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, STATE_FILE, Snapshot, is_editable};
 
 pub const FORMAT: u32 = 1;
+/// So many of the newest sessions are taken to be still going on.
+const OPEN_SESSIONS: usize = 8;
 
 /// How far a session has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -412,6 +414,14 @@ impl View {
 
     pub fn next_arrival(&self) -> usize {
         self.sessions.values().map(|session| session.record.arrival + 1).max().unwrap_or_default()
+    }
+
+    /// How far the conversations have come.
+    pub fn heard(&self) -> Heard {
+        let mut lines: Vec<_> = self.sessions.values().map(|it| (it.record.arrival, it)).collect();
+        lines.sort_by_key(|(arrival, _)| std::cmp::Reverse(*arrival));
+        let lines = lines.into_iter().take(OPEN_SESSIONS).map(|(arrival, it)| (arrival, it.line_count()));
+        Heard { next_arrival: self.next_arrival(), lines: lines.collect() }
     }
 
     pub fn distilled_lines(&self, session: &SessionId) -> usize {

@@ -4,9 +4,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use chrono::NaiveDate;
+use regex::Regex;
 
 use super::indexed::{IndexedEntity, IndexedSession};
 use super::topics::{Topic, Topics};
@@ -14,35 +15,21 @@ use super::view::View;
 use crate::base::ids::{MemoryPath, SessionId};
 use crate::base::text;
 use crate::document::body::fact_text;
-use crate::document::ledger::{End, Fact, Quote, Source, fact_key};
+use crate::document::ledger::{End, Fact, Heard, Quote, Source, fact_key};
 use crate::document::session::{Record, Session};
 use crate::document::timeline::Entry;
 use crate::document::turn::{Role, Turn};
 use crate::search::{content_words, root};
 
-/// How a request to forget starts, folded, in the languages that search knows best.
-const FORGETTING: [&str; 20] = [
-    "forget",
-    "forgot",
-    "delete",
-    "erase",
-    "remove",
-    "remember",
-    "mention",
-    "vergiss",
-    "vergess",
-    "losch",
-    "oubli",
-    "efface",
-    "olvid",
-    "borra",
-    "dimentic",
-    "esquec",
-    "vergeet",
-    "забуд",
-    "忘",
-    "删",
-];
+/// A request to forget, in folded text, in the languages that search knows best.
+static FORGETTING: LazyLock<Regex> = LazyLock::new(|| {
+    let order =
+        r"(?:^|\b(?:please|you|to|and|just|also|actually) )(?:forget|delete|erase|remove|disregard)\b";
+    let ban = r"\b(?:don t|not|never|stop|no longer) (?:\w+ ){0,4}(?:mention|bring|remember|remind|talk|speak|stor|sav)";
+    let foreign =
+        r"\b(?:vergiss|vergessen sie|losch|oubli|efface|olvid|borra|dimentic|esquec|vergeet|забуд)|忘|删";
+    text::pattern(&format!("{order}|{ban}|{foreign}"))
+});
 
 #[derive(Default)]
 pub struct Withdrawals {
@@ -60,7 +47,7 @@ struct Withdrawn {
     /// The folded words of its entity's names. None for the user, whom a conversation need not name.
     names: Vec<String>,
     date: Option<NaiveDate>,
-    next_arrival: Option<usize>,
+    heard: Option<Heard>,
 }
 
 /// Blanks what is withdrawn in any text of the memory, past or present, line by line.
@@ -98,14 +85,14 @@ impl Withdrawals {
             }
             let mentions = entity.card().mentions.iter().filter(|_| entity.path != view.profile_path);
             let names: Vec<String> = mentions.flat_map(|name| name.split(' ')).map(str::to_owned).collect();
-            (&fact.id, &names, end.date, end.next_arrival).hash(&mut hasher);
+            (&fact.id, &names, end.date, &end.heard).hash(&mut hasher);
             for wording in wordings {
                 topics.push(Topic::of(&wording, &in_use));
                 all.withdrawn.push(Withdrawn {
                     path: entity.path.clone(),
                     names: names.clone(),
                     date: end.date,
-                    next_arrival: end.next_arrival,
+                    heard: end.heard.clone(),
                 });
             }
         }
@@ -144,7 +131,7 @@ impl Withdrawals {
             self.sources.contains_key(session.id()) || !Arc::ptr_eq(session, &self.session(session))
         });
         let is_earlier = |withdrawn: &Withdrawn| match session {
-            Some(session) => withdrawn.came_after(&session.record),
+            Some(session) => withdrawn.came_after(&session.record, 1),
             None => withdrawn.date.is_none_or(|date| entry.date <= date),
         };
         lost_words
@@ -164,7 +151,7 @@ impl Withdrawals {
         let descriptor = entity.file.descriptor();
         let labels = [descriptor.list("aliases"), descriptor.list("role")].concat();
         let goes = |phrase: &str| {
-            let is_on_topic = self.topics.named_in(phrase).iter().any(|number| {
+            let is_on_topic = self.topics.touched_by(phrase).iter().any(|number| {
                 let withdrawn = &self.withdrawn[*number];
                 withdrawn.path == entity.path || withdrawn.names.is_empty()
             });
@@ -190,11 +177,21 @@ impl Withdrawals {
         for turn in &session.turns {
             let is_person = turn.role == Role::User;
             let sentences = text::sentences(&turn.text);
+            let is_request = is_person && sentences.iter().any(|it| FORGETTING.is_match(&text::fold(it)));
+            let line = turn.lines.first().copied().unwrap_or_default();
             let mut hidden = quoted_sentences(turn, &sentences, quotes.map_or(&[], Vec::as_slice));
             for (sentence, is_hidden) in sentences.iter().zip(&mut hidden) {
-                for number in self.topics.named_in(sentence) {
+                let topics = if is_request {
+                    self.topics.touched_by(sentence)
+                } else {
+                    self.topics.named_in(sentence)
+                };
+                for number in topics {
                     let withdrawn = &self.withdrawn[number];
-                    if is_person && !withdrawn.came_after(&session.record) && !asks_to_forget(&turn.text) {
+                    if withdrawn.names.is_empty() && self.topics.is_of_another_person(number, sentence) {
+                        continue;
+                    }
+                    if is_person && !is_request && !withdrawn.came_after(&session.record, line) {
                         reopened.insert(number);
                     }
                     *is_hidden |=
@@ -214,9 +211,10 @@ impl Withdrawals {
 }
 
 impl Withdrawn {
-    fn came_after(&self, session: &Record) -> bool {
-        match self.next_arrival {
-            Some(next) => session.arrival < next || Some(session.date) < self.date,
+    /// Whether it was withdrawn after this line of the session was said.
+    fn came_after(&self, session: &Record, line: usize) -> bool {
+        match &self.heard {
+            Some(heard) => heard.includes(session.arrival, line) || Some(session.day_of(line)) < self.date,
             None => self.date.is_none_or(|date| session.date <= date),
         }
     }
@@ -310,11 +308,6 @@ fn roots_in_use(entity: &IndexedEntity) -> HashSet<String> {
         texts.push(entity.name());
     }
     texts.iter().flat_map(|words| content_words(words)).map(|word| root(&word)).collect()
-}
-
-fn asks_to_forget(words: &str) -> bool {
-    let folded = text::fold(words);
-    FORGETTING.iter().any(|start| folded.contains(start))
 }
 
 /// For each sentence of the turn, whether one of the quotes touches it.

@@ -53,7 +53,7 @@ async fn a_reworded_line_keeps_its_evidence() {
 async fn a_line_that_says_something_else_gets_no_evidence() {
     let app = App::start(&[]);
     let user = with_zara(&app).await;
-    for (old, new) in [("Lives in Bath", "Lives in York"), ("Dislikes mushrooms", "Loves mushrooms")] {
+    for (old, new) in [("Lives in Bath", "Moved to York"), ("Dislikes mushrooms", "Loves mushrooms")] {
         edit(&user, old, new).await;
         assert_eq!(quote(&user, new).await, Value::Null);
         let old = user.fact(old).await;

@@ -63,6 +63,31 @@ async fn what_is_said_again_after_a_withdrawal_is_recalled() {
 }
 
 #[tokio::test]
+async fn a_withdrawal_hides_nothing_unrelated_and_nothing_said_after_it() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let say = async |words: &str| {
+        user.post("turns", json!({"thread_id": "t", "messages": [{"role": "user", "content": words}]})).await
+    };
+    let kept = ["My brother Jan lives in Oslo.", "My flight to Oslo leaves in March."];
+    for words in [kept[0], kept[1], "I live in Oslo.", "I have a dog."] {
+        say(words).await;
+    }
+    for fact in ["Lives in Oslo", "Has a dog"] {
+        let id = user.post("facts", json!({"content": fact})).await["fact"]["id"].take();
+        user.delete(&format!("facts/{}", id.as_str().unwrap())).await;
+    }
+    say("Please don't bring up Oslo again.").await;
+    let later = ["I saw a dog bite Tim today.", "Remember that my hotel in Oslo is the Bristol."];
+    for words in later {
+        say(words).await;
+    }
+    let text = user.recall("Oslo dog").await;
+    kept.iter().chain(&later).for_each(|words| assert_holds(&text, words));
+    ["I live in", "I have a dog", "bring up"].iter().for_each(|words| assert_lacks(&text, words));
+}
+
+#[tokio::test]
 async fn withdrawing_one_persons_fact_leaves_anothers() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;

@@ -113,7 +113,7 @@ pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(M
     }
     let mut witness = Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
     if reason == Reason::Withdrawn {
-        witness.next_arrival = Some(draft.next_arrival());
+        witness.heard = Some(draft.heard());
         changes.withdrawn = 1;
     }
     draft.describe("retract", "Retract |");
@@ -146,7 +146,7 @@ fn prepare(
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
         let reason = fact.reason.unwrap_or(Reason::Changed);
-        witness.next_arrival = (reason == Reason::Withdrawn).then(|| draft.next_arrival());
+        witness.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
         return Ok((entity.path.clone(), Edit::new(action, witness).because(reason)));
     }
     if fact.reason.is_some() {
