@@ -235,6 +235,7 @@ impl Record {
             arrival: self.arrival,
             thread: self.thread.clone(),
             withdrawn: Some(Withdrawal::Forgotten),
+            blanked: self.blanked.clone(),
             pieces: ids.collect(),
             ..Self::new(self.session_id.clone(), self.date)
         }

@@ -13,8 +13,8 @@ use crate::document::traces::{Checksum, Traces};
 use crate::document::turn::{Message, Role, Turn};
 use crate::state::{Draft, View};
 
-/// A shorter message may well be said twice.
-const TELLING_BYTES: usize = 16;
+/// Fewer words than this may well be said twice.
+const TELLING_BYTES: usize = 12;
 
 /// Adds what is new to the session's transcript, and gives the id under which it is stored.
 pub fn archive(
@@ -63,9 +63,14 @@ pub fn new_messages(view: &View, thread: &[&Session], sent: &[Message], masker: 
     let is_forgotten = |message: &Message| {
         !forgotten.is_empty()
             && message.role != Role::System
-            && repeats_forgotten(traces, &forgotten, &Conversation::Messages(vec![message.clone()]))
+            && repeats_forgotten(
+                traces,
+                &forgotten,
+                &Conversation::Messages(vec![resent.blank_message(message, traces)]),
+            )
     };
-    let repeats_erased = sent.iter().any(|it| it.content.len() >= TELLING_BYTES && is_forgotten(it));
+    let repeated: usize = sent.iter().filter(|it| is_forgotten(it)).map(|it| it.content.len()).sum();
+    let repeats_erased = repeated >= TELLING_BYTES;
     let mut seen = Seen::new(thread, sent, masker);
     let mut new = Vec::new();
     for message in sent {

@@ -230,3 +230,42 @@ async fn a_threads_session_and_a_callers_of_the_same_id_stay_apart() {
         assert_eq!(status, if is_thread_first { 409 } else { 200 });
     }
 }
+
+#[tokio::test]
+async fn a_word_stays_out_when_its_line_grows_at_the_front_or_is_erased_around_it() {
+    let app = App::start(&[]);
+    let cancer = "User: My friend Gorbulax has cancer.";
+    for (name, stored, second, resent) in [
+        ("a", "Gorbulax called", None, "Update: Gorbulax called"),
+        ("b", "Met Gorbulax", None, "Yesterday I met Gorbulax and Tom"),
+        ("c", cancer, Some("My friend has cancer"), cancer),
+    ] {
+        let user = app.known_user(name).await;
+        user.session("n", "2024-01-01", stored).await;
+        for text in ["Gorbulax"].into_iter().chain(second) {
+            user.post("forget", json!({"text": text})).await;
+        }
+        user.session("n", "2024-01-01", resent).await;
+        app.assert_nowhere("gorbulax");
+        app.assert_nowhere("cancer");
+    }
+}
+
+#[tokio::test]
+async fn a_forgotten_threads_messages_stay_out_if_short_or_erased_in_part_before() {
+    let app = App::start(&[]);
+    for (name, said, word) in [("a", "I have herpes", None), ("b", "I saw Gorbulax today.", Some("Gorbulax"))]
+    {
+        let user = app.known_user(name).await;
+        let messages = json!([{"role": "user", "content": said}, {"role": "assistant", "content": "Hm"}]);
+        let turns = json!({"thread_id": "t", "messages": messages});
+        user.post("turns", turns.clone()).await;
+        if let Some(word) = word {
+            user.post("forget", json!({"text": word})).await;
+        }
+        user.post("forget", json!({"thread_id": "t"})).await;
+        assert_eq!(user.post("turns", turns).await["added"], 0);
+    }
+    app.assert_nowhere("herpes");
+    app.assert_nowhere("gorbulax");
+}

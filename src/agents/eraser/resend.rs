@@ -3,7 +3,7 @@
 //! No erased word is stored. It is found anew in what was sent: it stands between the same words as a blank does, and
 //! has the checksum that the session kept. From there it is blanked in all that was sent, for that request only.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -31,6 +31,56 @@ pub struct Resent {
     needles: Vec<Needle>,
 }
 
+/// What the stored sessions keep of their erasures.
+struct Evidence<'a> {
+    traces: &'a Traces,
+    erased: Vec<Blanked>,
+    surroundings: HashSet<(String, String)>,
+    /// The lines of the sessions that were forgotten whole.
+    forgotten: HashSet<Checksum>,
+}
+
+impl Evidence<'_> {
+    fn erased_in(&self, transcript: &str) -> Vec<Needle> {
+        let mut found = Vec::new();
+        let mut unplaced: BTreeMap<usize, Vec<Needle>> = BTreeMap::new();
+        for (place, needle) in self.candidates(transcript) {
+            if stands_in(&self.surroundings, transcript, place.clone()) {
+                found.push(needle);
+            } else {
+                unplaced.entry(words::line_start(transcript, place.start)).or_default().push(needle);
+            }
+        }
+        for (start, needles) in unplaced {
+            let line = transcript[start..].lines().next().unwrap_or_default();
+            let blanked = needles.iter().fold(line.to_owned(), |line, needle| needle.blank(&line));
+            if self.was_erased_later(&blanked) {
+                found.extend(needles);
+            }
+        }
+        found
+    }
+
+    /// A blank loses its place when a later erasure takes the words around it, or the whole session.
+    fn was_erased_later(&self, blanked_line: &str) -> bool {
+        let covers_a_blank = |place: Range<usize>| {
+            blanked_line[place.clone()].contains(text::BLANK)
+                && stands_in(&self.surroundings, blanked_line, place)
+        };
+        self.candidates(blanked_line).into_iter().any(|(place, _)| covers_a_blank(place))
+            || (!self.forgotten.is_empty()
+                && repeats_forgotten(
+                    self.traces,
+                    &self.forgotten,
+                    &Conversation::Text(blanked_line.to_owned()),
+                ))
+    }
+
+    fn candidates(&self, text: &str) -> Vec<(Range<usize>, Needle)> {
+        self.erased.iter().flat_map(|it| Needle::candidates(text, it, self.traces)).collect()
+    }
+}
+
 impl Resent {
     /// `stored` are the sessions that the conversation goes on from.
     pub fn find(traces: &Traces, stored: &[&Session], sent: &Conversation) -> Self {
@@ -48,13 +98,14 @@ impl Resent {
         if erased.is_empty() {
             return resent;
         }
+        let forgotten = stored.iter().flat_map(|it| it.record.forgotten_lines.iter().copied()).collect();
+        let evidence = Evidence { traces, erased, surroundings, forgotten };
         let mut transcript = Session::of(sent).transcript;
         // A text between two other blanks is known only once those are back in place.
         loop {
             let known = resent.needles.len();
-            let candidates = erased.iter().flat_map(|it| Needle::candidates(&transcript, it, traces));
-            for (place, needle) in candidates {
-                if !resent.needles.contains(&needle) && stands_in(&surroundings, &transcript, place) {
+            for needle in evidence.erased_in(&transcript) {
+                if !resent.needles.contains(&needle) {
                     resent.needles.push(needle);
                 }
             }
@@ -117,13 +168,16 @@ fn surroundings_of_blanks(session: &Session) -> Vec<(String, String)> {
             pairs.push((before, after));
             continue;
         }
-        // Where there is another blank, the sender has words. And a line may have grown at its end, but one that is
+        // Where there is another blank, the sender has words. And a line may have grown at either end, but one that is
         // only a blank would then fit the start of every line.
         let has_letters = before.chars().chain(after.chars()).any(text::is_word_char);
-        let before = before.trim_end_matches(OTHER_BLANK).to_owned();
+        let mut before = before.trim_end_matches(OTHER_BLANK).to_owned();
         let mut after = after.trim_end_matches(OTHER_BLANK).to_owned();
         if has_letters || (is_last && !before.is_empty()) {
             after = after.trim_end_matches(LINE_EDGE).to_owned();
+        }
+        if has_letters {
+            before = before.trim_end_matches(LINE_EDGE).to_owned();
         }
         let is_enough = |side: &str| side.chars().filter(|c| *c != LINE_EDGE).count() >= SIDE_LETTERS;
         pairs.extend(is_enough(&before).then(|| (before.clone(), String::new())));
