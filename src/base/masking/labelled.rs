@@ -15,7 +15,7 @@ const PASSWORD_LABELS: &str = "pass(?:word|wd|phrase|code|wort|e)|pwd|(?-u:\\b(?
     (?:(?-i:_PASS)|(?:db|smtp|user|admin)_pass)(?-u:\\b)|kennwort|wachtwoord|contraseña|senha|hasło|пароль|密码|密碼|パスワード|비밀번호";
 const KEY_LABELS: &str = "(?:api|access|secret|private|account|auth|app|master|encryption|signing|subscription)\
     [ _-]?key(?:_base)?|(?-i:_KEY)|secret|token|(?-u:\\b)bearer";
-const PIN_LABELS: &str = "(?-u:\\b)pin(?: number)?";
+const PIN_LABELS: &str = "(?-u:\\b)pin(?: number| code)?";
 
 /// A label that follows one of these names an id, a hash or something public.
 const HARMLESS_KINDS: [&str; 14] = [
@@ -60,7 +60,9 @@ enum Kind {
 /// How a value is joined to its label.
 #[derive(Clone, Copy, PartialEq)]
 enum Link {
-    /// `NAME=value` or `name: value`.
+    /// `NAME=value`, as in a shell, where a bare word is no variable.
+    Environment,
+    /// `name=value` or `name: value`.
     Setting,
     /// `name = value`, where a bare word is a variable.
     Code,
@@ -108,6 +110,9 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
     let link = match (groups.get(1), groups.get(2)) {
         _ if joint.contains('\n') => Link::Loose,
         (Some(sign), _) if sign.as_str().contains('=') && joint.ends_with(' ') => Link::Code,
+        (Some(_), _) if joint == "=" && !text[label.clone()].contains(char::is_lowercase) => {
+            Link::Environment
+        }
         (Some(_), _) => Link::Setting,
         (_, Some(verb)) if tells_a_value(&before, verb.as_str()) => Link::Sentence,
         _ => Link::Loose,
@@ -124,6 +129,7 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
         return None;
     }
     let length = match kind {
+        Kind::Password if link == Link::Sentence && is_in_mixed_case(word) => word.len(),
         _ if values::is_placeholder(word) || (link == Link::Code && values::is_variable(word)) => {
             return None;
         }
@@ -161,7 +167,10 @@ fn is_secret_in_quotes(value: &str, kind: Kind, link: Link) -> bool {
 
 /// How much of the line, which starts with `word`, is a password.
 fn password_length(line: &str, word: &str, link: Link) -> Option<usize> {
-    if link != Link::Sentence && values::is_expression(values::first_word(line)) {
+    if link == Link::Environment && word.chars().all(|c| c.is_alphabetic() || c == '_') {
+        return values::may_be_password(word).then_some(word.len());
+    }
+    if link != Link::Sentence && (values::is_expression(line) || values::is_name_in_code(word)) {
         return None;
     }
     let is_number = !word.contains(char::is_alphabetic);
@@ -169,11 +178,19 @@ fn password_length(line: &str, word: &str, link: Link) -> Option<usize> {
         return Some(word.len());
     }
     match link {
-        Link::Sentence | Link::Setting if values::has_inner_dot(word) => Some(word.len()),
+        Link::Sentence | Link::Setting | Link::Environment if values::has_inner_dot(word) => Some(word.len()),
         Link::Sentence => values::plain_password(line).map(str::len),
-        Link::Setting => values::plain_password(line).filter(|words| *words == line.trim_end()).map(str::len),
+        Link::Setting | Link::Environment => {
+            values::plain_password(line).filter(|words| *words == line.trim_end()).map(str::len)
+        }
         Link::Code | Link::Loose => None,
     }
+}
+
+/// As in `MyPassword`.
+fn is_in_mixed_case(word: &str) -> bool {
+    word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+        && word.chars().all(char::is_alphabetic)
 }
 
 /// As in `hashed_password`, `nextPageToken`, `CACHE_KEY` or "boarding pass". `before` is in lower case.

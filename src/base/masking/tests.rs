@@ -116,6 +116,17 @@ fn a_value_is_known_by_its_label() {
 }
 
 #[test]
+fn a_password_that_looks_like_code_or_a_remark_goes() {
+    for password in ["Xy7(kL9pq", "aB3[x9Qz!", "k8<Lm2#pQ", "correct_horse_battery", "swordfish"] {
+        assert_masks("export DB_PASSWORD=@@ && run", password);
+    }
+    for password in ["[Xk9!mQ2z", "MyPassword", "ab\"cd12!x", "Sterling", "sunshine"] {
+        assert_masks("My password is @@ can you remember it", password);
+    }
+    assert_masks("My PIN code is @@", "4821");
+}
+
+#[test]
 fn ids_hashes_code_and_talk_about_passwords_stay() {
     for text in [
         "commit 9d24d0c5e1f0a7b3c2d4e6f8091a2b3c4d5e6f70, order 550e8400-e29b-41d4-a716-446655440000",
@@ -130,6 +141,7 @@ fn ids_hashes_code_and_talk_about_passwords_stay() {
         "self.password = password1\neos_token = tokenizer2.eos_token_id2\npassword VARCHAR(255) NOT NULL",
         "fastcgi_pass php:9000; CACHE_KEY=q7Lw2Zx9Kd4Vb8Nmq7Lw",
         "User: My boarding pass is AB1234. Change the password to continue.",
+        "password: SecretStr\npassword: hashedPw,\nMy password is overdue.",
         "nextPageToken: q7Lw2Zx9Kd4Vb8Nmq7Lw",
         "My password is too weak. My password is expired. My password is stored in 1Password. My password is wrong!",
         "A strong password is paramount. The password is 12 characters long. The password is case-sensitive.",

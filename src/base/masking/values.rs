@@ -23,7 +23,7 @@ const ORDINARY: &str = "\
     less enough almost away inside due longer shorter stronger weaker better worse worst best one two default none \
     null nil true false undefined string text integer boolean number bytes varchar value input field hash sha1 sha256 \
     sha512 sha-256 base64 utf-8 argon2 argon2id bcrypt scrypt pbkdf2 aes-256 1password alphanumeric \
-    required garbage trash rubbish crap mine stupid silly dumb embarrassing \
+    required overdue garbage trash rubbish crap mine stupid silly dumb embarrassing \
     falsch sicher schwach abgelaufen incorrecta segura débil faible expiré";
 
 static ORDINARY_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| ORDINARY.split_whitespace().collect());
@@ -33,8 +33,7 @@ static FUNCTION_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 });
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    let variable =
-        r"^(?:\$[{(]|\{|<[^>]*>$|<[A-Za-z_ -]+$|\[|\$[A-Z_]+$|%[A-Za-z_]+%$|%[sv(]|[A-Z]+(?:\\?_[A-Z]+)+$)";
+    let variable = r"^(?:\$[{(]|[\[{][^!@#%^&*+=?~]*$|<[^>]*>$|<[A-Za-z_ -]+$|\$[A-Z_]+$|%[A-Za-z_]+%$|%[sv(]|[A-Z]+(?:\\?_[A-Z]+)+$)";
     let blanked = r"^[*xX•.…█_#-]*$";
     let named = r"(?i-u:^(?:your|insert|enter|replace)[_ -]|^[$!]?(?:[a-z_-]*(?:password|passwd|token)|[a-z_-]*(?:[_-]|api)(?:secret|key))(?:_?here)?$|^(?:pass|pwd|pw|changeme|redacted|example)$)";
     pattern(&format!("{variable}|{blanked}|{named}"))
@@ -51,6 +50,11 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:[a-z_][a-z0-9_]*(?:\.[a-z_][A-Za-z0-9_]*)+|[A-Za-z_]*(?:[Pp]assword|[Tt]oken)[0-9]?)$")
 });
 
+static NAME_IN_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    let variable = "(?:new|old|hashed|current|user|confirm|plain|raw|entered)[A-Z][A-Za-z]*";
+    pattern(&format!("^(?:{variable}|[A-Za-z]*[a-z](?:Str|String|Text|Type|Field|Hash|Input|Value))$"))
+});
+
 /// Such as `8-character`, `12+`, `100%` or a date.
 static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:[0-9]{1,3}(?:[-–][0-9]{1,3})?(?:[+%]|-[a-z]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2})$")
@@ -58,7 +62,7 @@ static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Where a value ends before any space: at the next setting of a query or a connection string, or at a written `\n`.
 static VALUE_END: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"[\s，。、"]|[;&][A-Za-z_]+(?: [A-Za-z]+)?=|\\n"#));
+    LazyLock::new(|| pattern(r#"[\s，。、]|"(?:[^A-Za-z0-9]|$)|[;&][A-Za-z_]+(?: [A-Za-z]+)?=|\\n"#));
 
 /// Where the text inside the quotes is, if the line starts with a quotation.
 pub fn quoted(line: &str) -> Option<Range<usize>> {
@@ -90,8 +94,18 @@ pub fn is_placeholder(value: &str) -> bool {
     value.contains(MASK) || PLACEHOLDER.is_match(value)
 }
 
-pub fn is_expression(value: &str) -> bool {
-    EXPRESSION.is_match(value)
+/// For the rest of a line. Code closes its brackets, or goes on in the next line.
+pub fn is_expression(line: &str) -> bool {
+    let is_unclosed = |(open, close): (char, char)| {
+        line.split_once(open).is_some_and(|(_, rest)| !rest.trim().is_empty() && !rest.contains(close))
+    };
+    EXPRESSION.is_match(first_word(line))
+        && ![('(', ')'), ('[', ']'), ('<', '>')].into_iter().any(is_unclosed)
+}
+
+/// As in `password: SecretStr` or `password: newPass`.
+pub fn is_name_in_code(word: &str) -> bool {
+    NAME_IN_CODE.is_match(word)
 }
 
 /// For the right side of ` = `, where a name with a digit in it may still be a variable.
@@ -147,13 +161,15 @@ pub fn plain_password(line: &str) -> Option<&str> {
     let all: Vec<&str> = clause.split(' ').collect();
     let count = all.iter().take_while(|word| !FUNCTION_WORDS.contains(word.to_lowercase().as_str())).count();
     let (words, following) = all.split_at(count);
-    let ends_well =
-        following.first().is_none_or(|next| ["and", "but", "so", "if", "because", "for"].contains(next));
+    let ends_well = following
+        .first()
+        .is_none_or(|next| ["and", "but", "so", "if", "because", "for", "can", "do"].contains(next));
     let is_letters = |word: &&str| {
         word.chars().all(|c| (c.is_alphanumeric() && !crate::base::text::is_unspaced(c)) || "-_".contains(c))
     };
     let first = words.first()?.to_lowercase();
-    let is_description = ["ed", "ing", "ly", "able", "ible"].iter().any(|ending| first.ends_with(ending));
+    let is_description = !line.starts_with(char::is_uppercase)
+        && ["ed", "ing", "ly", "able", "ible"].iter().any(|ending| first.ends_with(ending));
     // A passphrase may well start with an adjective.
     let is_secret = match count {
         1 | 2 => may_be_password(&first) && !words.iter().any(|word| is_ordinary(word)),
