@@ -149,7 +149,9 @@ pub fn root(word: &str) -> String {
     if word.len() > MAX_STEMMED_BYTES || word.contains(char::is_numeric) {
         return word;
     }
-    Stemmer::create(Algorithm::English).stem(&word).chars().take(ROOT_LETTERS).collect()
+    // No ending is taken off a word in another script, so less of it is kept.
+    let letters = if word.is_ascii() { ROOT_LETTERS } else { ROOT_LETTERS - 1 };
+    Stemmer::create(Algorithm::English).stem(&word).chars().take(letters).collect()
 }
 
 /// The terms that a word is found by.

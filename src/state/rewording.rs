@@ -10,7 +10,7 @@ use crate::search::{content_words, root};
 
 /// Words that turn a statement round or put it in the past. Two wordings must agree in them.
 const TURNING: &str = "no not never t cannot without longer used former formerly ex was were had did once \
-    until before after against over under above below more less only stopped quit anymore previously will would might maybe nicht kein keine nie ohne pas jamais sans plus \
+    until by before after against over under above below more less only stopped quit anymore previously will would might maybe nicht kein keine nie ohne pas jamais sans plus \
     non mai senza nunca sin nao sem niet geen не нет без";
 const TURNING_CHARACTERS: [char; 3] = ['不', '没', '无'];
 /// Words that add nothing to what is stated.
@@ -68,7 +68,9 @@ impl Wording {
         };
         let (opening, other_opening) = (self.opening(), other.opening());
         let changes_tense = opening != other_opening && root(opening) == root(other_opening);
-        if self.turning != other.turning || changes_tense {
+        if other.is_joined_from(self) {
+            true
+        } else if self.turning != other.turning || changes_tense {
             false
         } else if opening == other_opening {
             covers(self, other) || covers(other, self)
@@ -83,6 +85,12 @@ impl Wording {
         let verb = root(self.opening());
         let starts_alike = self.words.get(..2).is_some_and(|start| other.words.starts_with(start));
         self.roots.intersection(&other.roots).any(|shared| *shared != verb || starts_alike)
+    }
+
+    /// As "Bakes and lives in Ely" is from "Lives in Ely".
+    fn is_joined_from(&self, part: &Self) -> bool {
+        self.words.split(|word| word == "and").any(|clause| clause == part.words)
+            && self.turning == part.turning
     }
 
     fn opening(&self) -> &str {
@@ -134,6 +142,8 @@ mod tests {
         check("Plays the chello", &["Plays the cello"], &["Used to play the cello"]);
         check("Has a dog", &["Has a brown dog"], &["Wants a dog", "Had a dog"]);
         check("Was born in 1984", &["Was born in May 1984"], &["Was born in 1985"]);
+        check("Lives in Ely", &["Bakes bread and lives in Ely"], &["Never sings and lives in Ely"]);
+        check("Owes Anna 50 euros", &[], &["Is owed 50 euros by Anna"]);
         check("Has blood type A", &[], &["Has blood type B"]);
         check("Takes the pill before meals", &[], &["Takes the pill after meals"]);
         check("Voted for the merger", &[], &["Voted against the merger"]);

@@ -14,10 +14,11 @@ const CIRCUMSTANCES: &str = "every always often sometimes usually recently curre
     morning mornings evening evenings night day days week weeks month months year years";
 
 /// A name after one of these is a place, a firm or a companion, which much else is about too.
-const BEFORE_SHARED_NAMES: &str = "in at to from near with for of on by";
+const BEFORE_SHARED_NAMES: &str = "in at to from near with for of on by bei mit nach von en con de à chez";
+const AUXILIARIES: &str = "is are was were has have";
 /// Words for someone other than the speaker.
 const OTHER_PEOPLE: &str = "he she his her they their brother sister mother mum mom father dad parents son daughter \
-    wife husband partner friend neighbour neighbor colleague boss aunt uncle cousin grandmother grandfather";
+    wife husband partner friend neighbour neighbor colleague boss aunt uncle cousin grandmother grandfather dog cat";
 
 /// What one fact says, as the roots of its words.
 #[derive(Debug, Hash)]
@@ -55,6 +56,12 @@ impl Topic {
         roots.sort();
         roots.dedup();
         Self { roots, telling, verb }
+    }
+
+    /// A quote may be in another language than its fact. `None` if it is too short to have a topic of its own.
+    pub fn of_quote(quote: &str) -> Option<Self> {
+        let topic = Self { telling: None, ..Self::of(quote, &HashSet::new()) };
+        (topic.roots.len() > 1).then_some(topic)
     }
 
     fn is_told_by(&self, shared: &[String]) -> bool {
@@ -119,7 +126,11 @@ fn is_telling(word: &str, fact: &str) -> bool {
     let is_name = |it: &str| it.starts_with(char::is_uppercase);
     let Some(at) = written.iter().position(|it| it.to_lowercase() == word) else { return false };
     if at == 0 || !is_name(written[at]) {
-        return word.chars().count() >= TELLING_LETTERS;
+        // A fact opens with its verb, unless an English one follows.
+        let is_verb = word.ends_with("ing")
+            || word.ends_with("ed")
+            || (at == 0 && written.get(1).is_some_and(|next| !is_listed(AUXILIARIES, next)));
+        return !is_verb && word.chars().count() >= TELLING_LETTERS;
     }
     written[..at].iter().rfind(|it| !is_name(it)).is_none_or(|before| !is_listed(BEFORE_SHARED_NAMES, before))
 }
@@ -135,7 +146,7 @@ fn starts_with_verb(fact: &str, words: &[String]) -> bool {
     let (first, second) = (opening.next().unwrap_or_default(), opening.next().unwrap_or_default());
     words.first().is_some_and(|word| word == first)
         && (first.ends_with('s') || first.ends_with("ed"))
-        && !["is", "are", "was", "were", "has", "have"].contains(&second)
+        && !is_listed(AUXILIARIES, second)
 }
 
 fn start(word: &str) -> String {
@@ -169,6 +180,10 @@ mod tests {
         check("Has a dog called Rex", &["Rex barked"], &["I called my mother"]);
         check("Lives in New York", &["I live in New York"], &["My flight to York leaves soon"]);
         check("Works at Heliodyne", &["Work at Heliodyne is dull"], &["Heliodyne makes pumps"]);
+        check("Was diagnosed with diabetes", &["Diabetes is hard"], &["It was diagnosed with worms"]);
+        check("Is thinking about a divorce from Tom", &[], &["I am thinking about learning Spanish"]);
+        check("Arbeitet bei Siemens in München", &[], &["Mein Bruder arbeitet als Koch"]);
+        check("У меня долг перед Сергеем", &["Сергей опять звонил про долг"], &[]);
         check("Had a row with Zara", &["Zara and I had a row"], &["Zara is a vet"]);
         check("Hat Epilepsie", &["Ich habe seit Jahren Epilepsie"], &["Ich habe einen Hund"]);
         check("患有癫痫", &["我患有癫痫"], &["我有一只猫"]);

@@ -73,11 +73,11 @@ impl Withdrawals {
         let mut topics = Vec::new();
         let mut hasher = DefaultHasher::new();
         for (entity, fact, end) in facts {
-            let mut wordings = vec![text::unlink(&fact.text).into_owned()];
+            let mut wordings = vec![Topic::of(&text::unlink(&fact.text), &in_use)];
             for witness in fact.witnesses() {
-                let (placed, loose): (Vec<_>, Vec<_>) =
-                    witness.quotes.iter().cloned().partition(|quote| quote.lines.is_some());
-                wordings.extend(loose.into_iter().map(|quote| quote.text));
+                wordings.extend(witness.quotes.iter().filter_map(|quote| Topic::of_quote(&quote.text)));
+                let placed: Vec<Quote> =
+                    witness.quotes.iter().filter(|it| it.lines.is_some()).cloned().collect();
                 if let Some(session) = &witness.session {
                     (session, placed.len()).hash(&mut hasher);
                     all.sources.entry(session.clone()).or_default().extend(placed);
@@ -87,7 +87,7 @@ impl Withdrawals {
             let names: Vec<String> = mentions.flat_map(|name| name.split(' ')).map(str::to_owned).collect();
             (&fact.id, &names, end.date, &end.heard).hash(&mut hasher);
             for wording in wordings {
-                topics.push(Topic::of(&wording, &in_use));
+                topics.push(wording);
                 all.withdrawn.push(Withdrawn {
                     path: entity.path.clone(),
                     names: names.clone(),

@@ -59,6 +59,9 @@ async fn a_line_that_says_something_else_gets_no_evidence() {
         let old = user.fact(old).await;
         assert_eq!((&old["status"], &old["reason"]), (&json!("superseded"), &Value::Null));
     }
+    let text = user.recall("Bath").await;
+    assert_holds(&text, "She lives in Bath. _(edited by hand on");
+    assert_lacks(&text, "until");
 }
 
 #[tokio::test]

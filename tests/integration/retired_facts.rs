@@ -88,6 +88,19 @@ async fn a_withdrawal_hides_nothing_unrelated_and_nothing_said_after_it() {
 }
 
 #[tokio::test]
+async fn a_withdrawal_reaches_words_in_the_language_of_its_quote() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.session("a", "2024-01-01", "User: Ich habe Schulden bei meinem Bruder.").await;
+    user.session("b", "2024-02-01", "User: Die Schulden bei meinem Bruder belasten mich. Ich rudere.").await;
+    let id = state(&user, "Owes money to their brother", "a", "Ich habe Schulden bei meinem Bruder").await;
+    user.delete(&format!("facts/{id}")).await;
+    let text = user.recall("Schulden rudere").await;
+    assert_lacks(&text, "Schulden");
+    assert_holds(&text, "Ich rudere.");
+}
+
+#[tokio::test]
 async fn withdrawing_one_persons_fact_leaves_anothers() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;

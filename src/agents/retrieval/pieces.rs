@@ -8,7 +8,7 @@ use super::{Block, BlockKind, plan};
 use crate::base::ids::{MemoryPath, SessionId};
 use crate::base::text;
 use crate::document::inert;
-use crate::document::ledger::{Fact, FactStatus, Reason};
+use crate::document::ledger::{Fact, FactStatus, Reason, Source};
 use crate::document::timeline::Entry;
 use crate::search::{Query, Segment, search};
 use crate::state::{IndexedEntity, IndexedSession, View};
@@ -80,10 +80,9 @@ impl<'a> Phrasing<'a> {
         {
             let since =
                 fact.since().filter(|since| Some(*since) <= end.date).map(|date| format!("from {date}"));
-            let line = format!(
-                "- {name}: {content}{}",
-                aside([since, end.date.map(|date| format!("until {date}"))], " ")
-            );
+            let ended = if was_edited_by_hand(fact) { "edited by hand on" } else { "until" };
+            let until = end.date.map(|date| format!("{ended} {date}"));
+            let line = format!("- {name}: {content}{}", aside([since, until], " "));
             let (kind, title) = (BlockKind::Superseded, HISTORY_TITLE.to_owned());
             return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
         }
@@ -191,9 +190,15 @@ fn ending(fact: &Fact) -> String {
         _ if fact.review.is_some() && fact.witness(None).source.is_hearsay() => "unsupported".to_owned(),
         Some(Reason::Wrong) => "wrong".to_owned(),
         Some(_) => format!("held until {day}"),
+        None if was_edited_by_hand(fact) => format!("edited by hand on {day}"),
         None if end.is_some_and(|end| end.by.is_some()) => format!("superseded on {day}"),
         None => format!("removed from memory on {day}"),
     }
+}
+
+/// The new line may say the same in other words, so the old one is not said to have ended.
+fn was_edited_by_hand(fact: &Fact) -> bool {
+    fact.end.as_ref().is_some_and(|end| end.source == Source::Manual && end.reason.is_none())
 }
 
 /// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.
