@@ -17,6 +17,9 @@ const KEY_LABELS: &str = "(?:api|access|secret|private|account|auth|app|master|e
     [ _-]?key(?:_base)?|(?-i:_KEY)|secret|token|(?-u:\\b)bearer";
 const PIN_LABELS: &str = "(?-u:\\b)pin(?: number| code)?";
 
+/// After a number, these show that the pin is made of metal.
+const UNITS: [&str; 6] = ["mm", "cm", "m", "inches", "microns", "grams"];
+
 /// A label that follows one of these names an id, a hash or something public.
 const HARMLESS_KINDS: [&str; 14] = [
     "hashed",
@@ -46,8 +49,10 @@ static LOGIN_BEFORE: LazyLock<Regex> =
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     let sign = r#"\\?["'`*]*[ \t]*(:=|=>|[:=：])\**"#;
     let what_for = r"(?: (?:I|we|for|to|on|at|of|in|für|de|del|pour|para|от)(?: [^\s,;]+){1,5}?)??";
-    let verb = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|это|[-–—])(?: now| still| just| actually| currently| literally| simply| set to)?[: ]|['’]s |[:是为は]|[은는] )";
-    pattern(&format!(r"(?i)^(?:{sign}|({what_for}{verb}:?)| )\s*"))
+    let verb = r"(?: (?:is|was|used to be|to|ist|lautet|es|est|é|è|это|[-–—])(?: now| still| just| actually| currently| literally| simply| set to)?[: ]|['’]s |[:是为は]|[은는] )";
+    // The next argument, the next cell of a table, or the next word.
+    let beside = r#"["'],| \|| "#;
+    pattern(&format!(r"(?i)^(?:{sign}|({what_for}{verb}:?)|{beside})\s*"))
 });
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +89,10 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
             (_, Some(_)) => Kind::Key,
             _ => Kind::Pin,
         };
-        found.extend(value_after(text, label.clone(), kind).or_else(|| value_before(text, label, kind)));
+        let value = value_after(text, label.clone(), kind).or_else(|| value_before(text, label, kind));
+        let second =
+            value.as_ref().filter(|_| kind == Kind::Password).and_then(|it| second_password(text, it.end));
+        found.extend(value.into_iter().chain(second));
     }
     found
 }
@@ -133,6 +141,9 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
         _ if values::is_placeholder(word) || (link == Link::Code && values::is_variable(word)) => {
             return None;
         }
+        Kind::Pin if line.split(' ').nth(1).is_some_and(|next| UNITS.contains(&without_ending(next))) => {
+            return None;
+        }
         Kind::Pin => (link != Link::Loose && values::is_pin(word)).then_some(word.len())?,
         Kind::Key => values::is_key(word).then_some(word.len())?,
         Kind::Password => password_length(line, word, link)?,
@@ -141,6 +152,17 @@ fn value_after(text: &str, label: Range<usize>, kind: Kind) -> Option<Range<usiz
     let is_cut = start + length == label.end + after.len();
     let rest = if is_cut { without_ending(values::first_word(&text[start + length..])).len() } else { 0 };
     Some(start..start + length + rest)
+}
+
+/// As in "my old password was …, and the new one is …".
+fn second_password(text: &str, first_end: usize) -> Option<Range<usize>> {
+    static ANOTHER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^[^\n]{0,40}?\b(?:one|it)(?: is|['’]s| to)(?: now)? "));
+    let after = &text[first_end..text.floor_char_boundary(first_end + NEARBY_BYTES)];
+    let lead = ANOTHER.find(after)?.end();
+    let word = without_ending(values::first_word(&after[lead..]));
+    let is_secret = values::is_unlike_a_word(word) && !values::is_placeholder(word);
+    is_secret.then(|| first_end + lead..first_end + lead + word.len())
 }
 
 /// As in "hunter2 is my password".

@@ -47,13 +47,14 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// In each, the one group is the credential.
-static IN_CONTEXT: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+static IN_CONTEXT: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     [
         r#"://[^\s:/@\[]*:([^\s/"]+|[^\s@"]*[^\s@/"])@[A-Za-z0-9\[]"#,
         r#"curl (?:[^\n]*? )??(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#,
         r#"(?i-u:authorization["']?[:=] *["']?(?:basic|token|bearer|bot)) +([A-Za-z0-9._~+/=-]{12,})"#,
         r#"(?:mysql(?:dump)? (?:[^\n]*? )??-p|sshpass -p ?)["']?([A-Za-z0-9][^\s"']{3,})"#,
         r"(?i-u:<[a-z]*(?:password|apikey|secret))>([^<\s]+)</",
+        r"(?i-u:cookie): (?:[^\n]*?; )??[A-Za-z_.-]*(?i-u:sess|token|auth|sid)[A-Za-z_]*=([A-Za-z0-9%._+/=-]{16,})",
         r"https://([A-Za-z0-9_-]{32,})@",
         r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([A-Za-z0-9%+/=]{20,})",
         r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]{30,})",

@@ -124,6 +124,15 @@ fn a_password_that_looks_like_code_or_a_remark_goes() {
         assert_masks("My password is @@ can you remember it", password);
     }
     assert_masks("My PIN code is @@", "4821");
+    assert_masks("Cookie: theme=dark; sessionid=@@", &random(32));
+    for text in [
+        "My password used to be @@ and now it is @@",
+        "define('DB_PASSWORD', '@@');",
+        "| Password | @@ |",
+        "PGPASSWORD=@@ psql -h db",
+    ] {
+        assert_masks(text, "Hx72kkp9");
+    }
 }
 
 #[test]
@@ -142,6 +151,7 @@ fn ids_hashes_code_and_talk_about_passwords_stay() {
         "fastcgi_pass php:9000; CACHE_KEY=q7Lw2Zx9Kd4Vb8Nmq7Lw",
         "User: My boarding pass is AB1234. Change the password to continue.",
         "password: SecretStr\npassword: hashedPw,\nMy password is overdue.",
+        "Mi contraseña es demasiado corta. The pin is 1500 mm long. Forgot password: https://example.org/reset",
         "nextPageToken: q7Lw2Zx9Kd4Vb8Nmq7Lw",
         "My password is too weak. My password is expired. My password is stored in 1Password. My password is wrong!",
         "A strong password is paramount. The password is 12 characters long. The password is case-sensitive.",

@@ -24,7 +24,7 @@ const ORDINARY: &str = "\
     null nil true false undefined string text integer boolean number bytes varchar value input field hash sha1 sha256 \
     sha512 sha-256 base64 utf-8 argon2 argon2id bcrypt scrypt pbkdf2 aes-256 1password alphanumeric \
     required overdue garbage trash rubbish crap mine stupid silly dumb embarrassing \
-    falsch sicher schwach abgelaufen incorrecta segura débil faible expiré";
+    demasiado muy corta larga troppo molto lunga trop très court sehr kurz falsch sicher schwach abgelaufen incorrecta segura débil faible expiré";
 
 static ORDINARY_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| ORDINARY.split_whitespace().collect());
 static FUNCTION_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -115,7 +115,7 @@ pub fn is_variable(value: &str) -> bool {
 
 /// As in `Winter.Is.Coming`.
 pub fn has_inner_dot(word: &str) -> bool {
-    word.trim_matches('.').contains('.') && may_be_password(word)
+    word.trim_matches('.').contains('.') && !word.contains("://") && may_be_password(word)
 }
 
 pub fn is_pin(value: &str) -> bool {
