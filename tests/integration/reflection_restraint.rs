@@ -87,7 +87,9 @@ async fn a_name_or_a_start_is_no_time_that_ended() {
 }
 
 /// Each is true together with its neighbour. They are model-written, to trip the rules.
-const TRUE_PAIRS: [[&str; 2]; 44] = [
+const TRUE_PAIRS: [[&str; 2]; 46] = [
+    ["Lives in Munich", "Now lives in München"],
+    ["Likes Anna", "Loves Anna"],
     ["Works at Acme", "Works at the Corner Café"],
     ["Is a nurse", "Is a photographer"],
     ["Works as a tutor", "Now works as a barista"],

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::claim::{Claim, Tense};
 use super::compare::{Relation, relate};
 use super::tokens::{Form, Kind, Token};
+use crate::base::text;
 
 /// They make a claim hold only in part, or beside the other.
 const HEDGES: [&str; 12] =
@@ -85,6 +86,13 @@ pub fn plainly_repeats(earlier: &Claim, later: &Claim) -> bool {
         && earlier.tense == later.tense
         && subject(earlier) == subject(later)
         && wording(earlier) == wording(later)
+        && speaks_of_love(earlier) == speaks_of_love(later)
+}
+
+/// To love somebody says more than to like them.
+fn speaks_of_love(claim: &Claim) -> bool {
+    claim.object.iter().any(|word| word.kind == Kind::Name)
+        && claim.tokens.iter().any(|it| it.lemma == "love")
 }
 
 fn is_new_home(earlier: &Claim, later: &Claim) -> bool {
@@ -93,6 +101,16 @@ fn is_new_home(earlier: &Claim, later: &Claim) -> bool {
         && later.has("changes")
         && kind_of_home(earlier).is_some()
         && kind_of_home(earlier) == kind_of_home(later)
+        && !may_be_one_place(earlier, later)
+}
+
+/// A place's names in two languages mostly start alike, as `Munich` and `München` do.
+fn may_be_one_place(earlier: &Claim, later: &Claim) -> bool {
+    let start = |claim: &Claim| {
+        let name = claim.tokens.iter().rfind(|token| token.kind == Kind::Name)?;
+        Some(text::fold(&name.written).chars().take(3).collect::<String>())
+    };
+    start(earlier) == start(later)
 }
 
 /// Of two places of different kinds, one may lie in the other. `None` unless it names one place and nothing else.
