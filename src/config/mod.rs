@@ -5,6 +5,7 @@ mod cluster;
 mod destinations;
 mod env_file;
 mod models;
+mod names;
 mod reflection;
 mod sources;
 
@@ -98,6 +99,7 @@ impl Config {
         }
         let mut config = Self::from_vars(sources.settings)?;
         config.files = sources.files;
+        config.warnings.extend(sources.warnings);
         if let Some(folder) = data_dir {
             config.storage = folder.join("storage");
             config.worktrees = folder.join("worktrees");
@@ -170,6 +172,7 @@ struct Vars(HashMap<String, String>);
 
 impl Vars {
     fn get(&self, variable: &str) -> Option<&str> {
+        debug_assert!(names::all().any(|name| name == variable), "{variable} is not among the names");
         self.0.get(variable).map(String::as_str)
     }
 

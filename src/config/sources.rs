@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{env_file, read_text};
+use super::{env_file, names, read_text};
 use crate::base::error::{Error, Result};
 use crate::document::ontology::Ontology;
 
@@ -31,6 +31,7 @@ pub struct Sources {
     pub settings: Vec<Setting>,
     /// Those that were there, and were read.
     pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 impl Sources {
@@ -62,6 +63,10 @@ impl Sources {
         let unreadable = |why| Error::setting("settings", format!("{} {why}", path.display()));
         let Some(text) = read_text(path).map_err(unreadable)? else { return Ok(false) };
         for (name, value) in env_file::parse(&text).map_err(unreadable)? {
+            if let Some(meant) = names::misspelt(&name) {
+                self.warnings
+                    .push(format!("{name} in {} is no setting; did you mean {meant}?", path.display()));
+            }
             let value = match base {
                 Some(base) if is_path(&name, &value) => base.join(value).to_string_lossy().into_owned(),
                 _ => value,

@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, oneshot};
 
-use crate::base::error::causes;
+use crate::base::error::{causes, joined};
 use crate::edges::http::Doorplate;
 use crate::store::is_in_use;
 use crate::{Config, Error, Memory, Server, UserId};
@@ -153,7 +153,7 @@ struct Link {
 pub struct Owner {
     pub plate: Doorplate,
     stop: oneshot::Sender<()>,
-    task: tokio::task::JoinHandle<()>,
+    task: tokio::task::JoinHandle<Result<(), Error>>,
 }
 
 impl Owner {
@@ -169,15 +169,17 @@ impl Owner {
                 }
             };
             let _ = server.run(ending).await;
-            memory.close().await;
+            memory.close_and_back_up().await
         });
         Ok(Self { plate, stop, task })
     }
 
     /// The others' requests get a few seconds. What is then unfinished resumes under the next owner.
-    pub async fn stop(self) {
+    ///
+    /// It fails if the last push to the backup does.
+    pub async fn stop(self) -> Result<(), Error> {
         drop(self.stop);
-        let _ = self.task.await;
+        joined(self.task).await
     }
 }
 
@@ -218,11 +220,11 @@ impl Client {
         }
     }
 
-    pub async fn close(&self) {
-        let Some(link) = self.link.lock().await.take() else { return };
-        if let Some(owner) = link.owner.lock().await.take() {
-            owner.stop().await;
-        }
+    /// It fails if this process owned the folder, and could not back it up.
+    pub async fn close(&self) -> Result<(), Error> {
+        let Some(link) = self.link.lock().await.take() else { return Ok(()) };
+        let Some(owner) = link.owner.lock().await.take() else { return Ok(()) };
+        owner.stop().await
     }
 
     /// The link in use, or a new one in the place of `broken`.
@@ -230,7 +232,8 @@ impl Client {
         let mut link = self.link.lock().await;
         if let Some(old) = link.take_if(|link| broken.is_some_and(|broken| Arc::ptr_eq(link, broken))) {
             if let Some(owner) = old.owner.lock().await.take() {
-                owner.stop().await;
+                // The next owner backs up what this one could not.
+                let _ = owner.stop().await;
             }
             tokio::time::sleep(4 * PAUSE).await;
         }

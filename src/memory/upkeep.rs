@@ -51,14 +51,21 @@ impl Memory {
     ///
     /// It takes at most eight seconds. Nothing is lost without it.
     pub async fn close(&self) {
+        if let Err(error) = self.close_and_back_up().await {
+            tracing::warn!(%error, "the last commits may not be backed up until the next start");
+        }
+    }
+
+    pub(crate) async fn close_and_back_up(&self) -> Result<()> {
         self.jobs.close(JOB_PATIENCE).await;
         let timings = std::mem::take(&mut *lock(&self.timings));
         if let Some(mean) = timings.total.checked_div(timings.calls) {
             let (mean_ms, max_ms) = (mean.as_millis() as u64, timings.longest.as_millis() as u64);
             tracing::info!(calls = timings.calls, mean_ms, max_ms, "the model's time over preferences");
         }
-        if let Some(backup) = &self.backup {
-            backup.close(BACKUP_PATIENCE).await;
+        match &self.backup {
+            Some(backup) => backup.close(BACKUP_PATIENCE).await,
+            None => Ok(()),
         }
     }
 

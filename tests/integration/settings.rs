@@ -76,6 +76,22 @@ fn a_command_says_when_it_passes_over_a_file_that_was_meant_for_it() {
 }
 
 #[test]
+fn a_command_tells_of_a_misspelt_name_and_of_a_backup_that_failed() {
+    let app = App::stopped();
+    write(&app, "notes.txt", "User: Hello.");
+    let nowhere = app.folder.path().join("missing.git");
+    write(
+        &app,
+        "named.env",
+        format!("data_dir=x\nAPP_NAME=y\nGITHUB_REPO_URL=file://{}\n", nowhere.display()),
+    );
+    let printed = ok(app.command().args(["ingest", "notes.txt", "--env-file", "named.env"]));
+    assert_holds(&printed, "is no setting; did you mean DATA_DIR?");
+    assert_lacks(&printed, "APP_NAME");
+    assert_holds(&printed, "is not backed up");
+}
+
+#[test]
 fn the_environment_wins_over_a_named_file_and_that_over_the_users_own() {
     let app = App::stopped();
     write(&app, "notes.txt", "User: Hello.");

@@ -91,7 +91,9 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
                 output = operations::run(operation, &client, &user) => output,
                 () = serving::stop_signal() => Err(Failure::new("stopped", "stopped; what was accepted is kept")),
             };
-            client.close().await;
+            if let Err(error) = client.close().await {
+                eprintln!("diffmem: the memory is stored here, but is not backed up: {error}");
+            }
             return output;
         }
     }
@@ -150,6 +152,8 @@ impl Options {
         let config = self.visitors_config()?;
         if std::env::var_os("RUST_LOG").is_some() {
             crate::log_to_stderr(&config);
+        } else {
+            config.warnings.iter().for_each(|warning| eprintln!("diffmem: {warning}"));
         }
         Ok(config)
     }

@@ -53,8 +53,7 @@ pub async fn chat(config: Config, user: UserId) -> crate::Result<()> {
         ended = crate::chat(&memory, &config, Some(&user), input, tokio::io::stdout()) => ended,
         () = stop_signal() => Ok(()),
     };
-    owner.stop().await;
-    ended
+    ended.and(owner.stop().await)
 }
 
 pub async fn mcp(client: Client, user: UserId) -> Result<()> {
@@ -70,8 +69,7 @@ pub async fn mcp(client: Client, user: UserId) -> Result<()> {
         ended = served => ended,
         () = stop_signal() => Ok(()),
     };
-    api.close().await;
-    ended
+    ended.and(api.close().await.map_err(Failure::from))
 }
 
 /// Gives the Python package one address that outlasts the folder's owners.
@@ -101,8 +99,7 @@ pub async fn relay(client: Client) -> Result<()> {
         _ = tokio::io::copy(&mut input, &mut nowhere) => {}
         () = stop_signal() => {}
     }
-    client.close().await;
-    Ok(())
+    Ok(client.close().await?)
 }
 
 pub async fn stop_signal() {

@@ -139,10 +139,9 @@ impl Backup {
         lock(&self.standings).trouble(Some(user)).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
-    pub async fn close(self: &Arc<Self>, patience: Duration) {
-        if !matches!(timeout(patience, self.clone().round(Round::Last)).await, Ok(Ok(()))) {
-            tracing::warn!("the last commits may not be backed up until the next start");
-        }
+    pub async fn close(self: &Arc<Self>, patience: Duration) -> Result<()> {
+        let round = timeout(patience, self.clone().round(Round::Last)).await;
+        round.map_err(|_| Error::Backup("the remote is slow to answer".into()))?
     }
 
     pub fn health(&self) -> BackupHealth {
