@@ -190,7 +190,9 @@ fn is_secret_in_quotes(value: &str, kind: Kind, link: Link) -> bool {
 /// How much of the line, which starts with `word`, is a password.
 fn password_length(line: &str, word: &str, link: Link) -> Option<usize> {
     if link == Link::Environment && word.chars().all(|c| c.is_alphabetic() || c == '_') {
-        return values::may_be_password(word).then_some(word.len());
+        let is_command = line.contains(" -");
+        let phrase = values::plain_password(line).filter(|words| *words == line.trim_end() && !is_command);
+        return phrase.or(values::may_be_password(word).then_some(word)).map(str::len);
     }
     if link != Link::Sentence && (values::is_expression(line) || values::is_name_in_code(word)) {
         return None;
