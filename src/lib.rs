@@ -46,7 +46,6 @@ mod store;
 pub use crate::agents::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::agents::eraser::{Doomed, Forget, Found, Preview};
 pub use crate::agents::reflection::preferences::Preference;
-pub use crate::agents::reflection::snapshot::{Entry, Flaw, Snapshot};
 pub use crate::agents::reflection::{
     Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
 };
@@ -55,13 +54,13 @@ pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::agents::retrieval::{Block, BlockKind, Method, Question, Recall};
 pub use crate::agents::writer::Report;
 pub use crate::agents::writer::explicit::NewFact;
-pub use crate::base::error::{Error, Result};
+pub use crate::base::error::{Error, Flaw, Result};
 pub use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
-pub use crate::base::logging::log_to_stderr;
-pub use crate::config::Config;
+pub use crate::config::{Config, log_to_stderr};
 pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason, Review, Source};
 pub use crate::document::session::Conversation;
+pub use crate::document::snapshot::{Entry, Snapshot};
 pub use crate::document::turn::{Message, Role};
 pub use crate::edges::chat::chat;
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 use crate::base::error::{Error, Result};
 
@@ -19,7 +19,10 @@ pub fn open(path: &Path, schema: &str) -> Result<Mutex<Connection>> {
     };
     // On a full disk there is no room for the file through which it is shared with other programs.
     let opened = open("NORMAL").or_else(|cause: rusqlite::Error| open("EXCLUSIVE").map_err(|_| cause));
-    let connection = opened.map_err(|cause| Error::storage(format!("{}: {cause}", path.display())))?;
+    let connection = opened.map_err(|cause| {
+        let text = format!("{}: {cause}", path.display());
+        Error::from(cause).reworded(text)
+    })?;
     compact(&connection).map(|()| Mutex::new(connection))
 }
 
@@ -44,6 +47,9 @@ pub fn compact(connection: &Connection) -> Result<()> {
 
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
-        Self::storage(cause)
+        match cause.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::DiskFull(cause.to_string()),
+            _ => Self::storage(cause),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, Datelike, Days, NaiveDate, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
 use regex::Regex;
 
 /// The source of the current time.
@@ -51,6 +51,25 @@ pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {
         .ok_or_else(|| {
             format!("{:?} is not a date; write it as YYYY-MM-DD", crate::base::text::clip(text, 60))
         })
+}
+
+/// Reads a date with a time of day. One with no zone is in UTC.
+pub(crate) fn parse_timestamp(text: &str) -> Option<DateTime<Utc>> {
+    let spaced = text.trim().to_ascii_uppercase().replacen('T', " ", 1).replace('Z', "+0000");
+    if let Ok(zoned) = DateTime::parse_from_str(&spaced, "%Y-%m-%d %H:%M:%S%.f %z") {
+        return Some(zoned.to_utc());
+    }
+    let formats = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
+    Some(formats.iter().find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok())?.and_utc())
+}
+
+/// Reads a timestamp, or a date as its midnight in UTC.
+pub(crate) fn parse_time(text: &str) -> Option<DateTime<Utc>> {
+    let midnight = || {
+        let day = text.trim().parse().ok().or_else(|| parse_date(text).ok())?;
+        Some(NaiveDateTime::new(day, NaiveTime::MIN).and_utc())
+    };
+    parse_timestamp(text).or_else(midnight)
 }
 
 /// Whether nothing can have been said on that day yet, so that the date is a mistake.
@@ -119,6 +138,23 @@ mod tests {
         ] {
             assert_eq!(parse_date(text).map(|date| date.to_string()), Ok("2024-03-15".into()), "{text}");
         }
+    }
+
+    #[test]
+    fn one_moment_in_many_spellings() {
+        for text in [
+            "2024-03-15T08:00:00Z",
+            "2024-03-15t09:00:00.000+01:00",
+            "2024-03-15 07:00:00 -0100",
+            "2024-03-15 08:00",
+        ] {
+            assert_eq!(
+                parse_time(text).map(stamp).as_deref(),
+                Some("2024-03-15T08:00:00.000000+00:00"),
+                "{text}"
+            );
+        }
+        assert_eq!(parse_time("15 March 2024"), parse_timestamp("2024-03-15T00:00:00Z"));
     }
 
     #[test]

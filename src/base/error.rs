@@ -1,6 +1,6 @@
 //! The one error type of the library.
 
-use std::sync::LazyLock;
+use std::io::ErrorKind;
 
 use crate::base::ids::UserId;
 
@@ -21,7 +21,7 @@ pub enum Error {
     },
     /// A snapshot does not fit its schema.
     #[error("the snapshot is invalid: {}", .0.iter().map(|flaw| format!("{}: {}", flaw.path, flaw.reason)).collect::<Vec<_>>().join("; "))]
-    InvalidSnapshot(Vec<crate::agents::reflection::snapshot::Flaw>),
+    InvalidSnapshot(Vec<Flaw>),
     /// A setting is not acceptable.
     #[error("{variable}: {reason}")]
     Setting {
@@ -79,6 +79,16 @@ pub enum Error {
     Internal(String),
 }
 
+/// One way in which a snapshot does not fit its schema.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Flaw {
+    /// The field, such as `entries.0.source`.
+    pub path: String,
+    /// What is wrong with it.
+    pub reason: String,
+}
+
 impl Error {
     /// A short, stable name for the kind of error.
     pub fn code(&self) -> &'static str {
@@ -115,21 +125,24 @@ impl Error {
     }
 
     pub(crate) fn storage(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        // libgit2 passes the system's error on as text only.
-        const NO_ROOM: [&str; 4] = ["No space left", "quota exceeded", "disk is full", "not enough space"];
-        let cause = cause.into();
-        let text = cause.to_string();
-        if NO_ROOM.iter().any(|words| text.contains(words)) {
-            Self::DiskFull(text)
-        } else {
-            Self::Storage(cause)
+        Self::Storage(cause.into())
+    }
+
+    /// A storage error in other words, such as with the file's name. A full disk stays one.
+    pub(crate) fn reworded(self, text: String) -> Self {
+        match self {
+            Self::DiskFull(_) => Self::DiskFull(text),
+            _ => Self::storage(text),
         }
     }
 }
 
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
-        Self::storage(cause)
+        match cause.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Self::DiskFull(cause.to_string()),
+            _ => Self::storage(cause),
+        }
     }
 }
 
@@ -143,37 +156,4 @@ pub(crate) fn chain(error: &Cause) -> impl Iterator<Item = &Cause> {
 /// The whole chain, on one line.
 pub(crate) fn causes(error: &Cause) -> String {
     chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-/// Runs git, SQLite or heavy computation off the async threads. A panic fails that operation alone.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    joined(tokio::task::spawn_blocking(crate::store::Attempt::carried(work))).await
-}
-
-/// As [`blocking`], on threads that give way to reads when the processors are busy.
-pub(crate) async fn yielding<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    // A thread cannot take its priority back, so these have a pool of their own.
-    static POOL: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new(|| {
-        let mut builder = tokio::runtime::Builder::new_current_thread();
-        // Elsewhere it would hold for the whole process.
-        #[cfg(target_os = "linux")]
-        builder.on_thread_start(|| _ = rustix::process::nice(10));
-        builder.build()
-    });
-    let pool = POOL.as_ref().map_err(|cause| Error::Internal(cause.to_string()))?;
-    joined(pool.spawn_blocking(crate::store::Attempt::carried(work))).await
-}
-
-/// The result of a spawned task, with a panic turned into an error.
-pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
-    task.await.map_err(|cause| Error::Internal(cause.to_string()))?
-}
-
-/// Locks a mutex even after a panic: each of ours guards data that is valid between any two statements.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -4,8 +4,6 @@ use std::io::{IsTerminal, stderr};
 
 use tracing_subscriber::EnvFilter;
 
-use crate::config::Config;
-
 #[derive(Clone, Debug)]
 pub struct LogSettings {
     pub filter: String,
@@ -13,12 +11,12 @@ pub struct LogSettings {
     pub json: Option<bool>,
 }
 
-/// Sends the log to standard error, as `RUST_LOG` and `LOG_FORMAT` say. For a program that sets up no log itself.
-pub fn log_to_stderr(config: &Config) {
+/// Sends the log to standard error, unless the program has set one up already.
+pub fn start(settings: &LogSettings) {
     // The model client's library would log the body of a reply that it cannot parse.
-    let filter = EnvFilter::builder().parse_lossy(format!("{},async_openai=off", config.log.filter));
+    let filter = EnvFilter::builder().parse_lossy(format!("{},async_openai=off", settings.filter));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(stderr);
-    let _ = if config.log.json.unwrap_or(!stderr().is_terminal()) {
+    let _ = if settings.json.unwrap_or(!stderr().is_terminal()) {
         log.json().flatten_event(true).with_span_list(false).try_init()
     } else {
         log.with_ansi(stderr().is_terminal()).try_init()

@@ -9,5 +9,6 @@ pub mod logging;
 pub mod masking;
 pub mod secret;
 pub mod text;
+pub mod threads;
 
 pub const USER_AGENT: &str = concat!("diffmem/", env!("CARGO_PKG_VERSION"));

@@ -27,7 +27,7 @@ use crate::agents::reflection::SearchSource;
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::hosts::HostList;
-use crate::base::logging::LogSettings;
+use crate::base::logging::{self, LogSettings};
 use crate::base::secret::Secret;
 use crate::base::text;
 use crate::document::ontology::Ontology;
@@ -155,6 +155,11 @@ impl Config {
     pub fn with_clock(self, clock: impl Fn() -> DateTime<Utc> + Send + Sync + 'static) -> Self {
         Self { clock: Arc::new(clock), ..self }
     }
+}
+
+/// Sends the log to standard error, as `RUST_LOG` and `LOG_FORMAT` say. For a program that sets up no log itself.
+pub fn log_to_stderr(config: &Config) {
+    logging::start(&config.log);
 }
 
 impl fmt::Debug for Config {

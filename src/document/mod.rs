@@ -22,6 +22,7 @@ pub mod revert;
 mod review;
 pub mod revision;
 pub mod session;
+pub mod snapshot;
 pub mod tasks;
 pub mod timeline;
 pub mod traces;

@@ -11,7 +11,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, oneshot};
 
-use crate::base::error::{causes, joined};
+use crate::base::error::causes;
+use crate::base::threads::joined;
 use crate::edges::http::Doorplate;
 use crate::store::is_in_use;
 use crate::{Config, Error, Memory, Server, UserId};

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::SnapshotPair;
 use super::snapshots::{SnapshotRef, Snapshots};
 use super::turns::sessions_of;
-use crate::agents::reflection::snapshot::{Entry, Snapshot};
 use crate::agents::reflection::{Reflection, deleted_ids, preferences};
 use crate::base::dates::stamp;
 use crate::base::error::Result;
@@ -16,6 +15,7 @@ use crate::base::ids::{SessionId, SnapshotId, UserId, digest};
 use crate::config::ThreadSettings;
 use crate::document::ledger::Fact;
 use crate::document::session::Session;
+use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::{Role, Turn};
 use crate::state::View;
 
@@ -166,7 +166,7 @@ fn entries(view: &View, spoken: usize) -> Vec<Value> {
         .iter()
         .flat_map(|session| session.messages().map(move |(turn, _, time)| (*session, turn, time)))
         .collect();
-    messages.sort_by_cached_key(|(.., time)| time.and_then(crate::agents::reflection::snapshot::parse_time));
+    messages.sort_by_cached_key(|(.., time)| time.and_then(crate::base::dates::parse_time));
     let (mut entries, mut count) = (Vec::new(), 0);
     for (session, turn, time) in messages {
         count += usize::from(turn.role == Role::User);

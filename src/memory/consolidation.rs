@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Memory, NewSession};
 use crate::agents::consolidator::{Consolidation, ConsolidationReport, Consolidator};
 use crate::agents::writer::Report;
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::blocking;
 use crate::services::jobs::{Job, Jobs, Ticket};
 use crate::store::Heads;
 

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::Memory;
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
+use crate::base::threads::blocking;
 use crate::model::{Format, Meter, Request};
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(45);

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::Memory;
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
 use crate::base::text::encoding::{self, NotText};
+use crate::base::threads::blocking;
 use crate::state::Draft;
 use crate::store::{Files, MAX_EDITED_BYTES, is_editable};
 

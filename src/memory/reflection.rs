@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use super::snapshots::{SnapshotRef, Snapshots, check_free};
-use crate::agents::reflection::snapshot::Snapshot;
 use crate::agents::reflection::{DriftReport, Reflected, Reflection, Sides};
 use crate::base::error::Result;
 use crate::base::ids::{SnapshotId, UserId};
 use crate::base::masking::Masker;
+use crate::document::snapshot::Snapshot;
 use crate::services::jobs::{Intake, Job, Ticket};
 
 /// Two snapshots, and the time against which their entries age.

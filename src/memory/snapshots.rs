@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::unless_unknown;
-use crate::agents::reflection::snapshot::{Entry, Snapshot};
 use crate::agents::reflection::{Reflector, snapshot_of};
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SnapshotId, UserId};
+use crate::base::threads::blocking;
+use crate::document::snapshot::{Entry, Snapshot};
 use crate::model::Vector;
 use crate::services::redis::Mirror;
 use crate::state::{Catalog, SNAPSHOT_FOLDER, View};

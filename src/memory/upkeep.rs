@@ -4,8 +4,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::Memory;
-use crate::base::error::{Error, Result, blocking, lock, yielding};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::{blocking, lock, yielding};
 use crate::services::accounts::Spending;
 use crate::services::jobs::Jobs;
 use crate::state::Catalog;

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::Memory;
 use crate::agents::retrieval::context::{self, Excerpt};
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
+use crate::base::threads::blocking;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::ontology::Ontology;

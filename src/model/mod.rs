@@ -21,8 +21,9 @@ pub use self::azure::{Azure, Identity};
 use self::dialect::Dialect;
 pub use self::embeddings::{Embedder, Vector};
 use self::transport::{Failure, Transport};
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
+use crate::base::threads::lock;
 
 const RESPONSES: &str = "/responses";
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::past::{Past, is_transcript};
 use super::{Catalog, Draft, Slot, Staging, View};
-use crate::base::error::{Result, lock};
+use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
 use crate::base::text::encoding;
+use crate::base::threads::lock;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::session::{Record, Session};

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
-use crate::base::error::{Result, lock};
+use crate::base::error::Result;
 use crate::base::ids::UserId;
+use crate::base::threads::lock;
 use crate::store::{Branch, HandEdits, Snapshot};
 
 /// What to do about a file that was saved a moment ago.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::base::error::lock;
 use crate::base::text;
+use crate::base::threads::lock;
 use crate::document::descriptor::CUE_KEYS;
 use crate::document::entity::Entity;
 use crate::document::index;

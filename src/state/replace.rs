@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::view::State;
 use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
+use crate::base::threads::lock;
 use crate::document::entity::Entity;
 use crate::store::{Branch, Files, Reader, Reviser, STATE_FILE, Snapshot};
 

@@ -10,14 +10,11 @@ use git2::Oid;
 use super::{Branch, Store};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::{context, with_context};
 
 /// On a user's shelf, the name of the one attempt that may push.
 pub const TURN: &str = "turn";
 const TRAILER: &str = "Job: ";
-
-tokio::task_local! {
-    static CURRENT: Option<Arc<Attempt>>;
-}
 
 /// One run of a job. It travels with the task, so that the agents need not know of it.
 pub struct Attempt {
@@ -29,13 +26,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub async fn run<T>(self, work: impl Future<Output = T>) -> T {
-        CURRENT.scope(Some(Arc::new(self)), work).await
-    }
-
-    /// Takes the current attempt along to another thread.
-    pub fn carried<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
-        let attempt = Self::current();
-        move || CURRENT.sync_scope(attempt, work)
+        with_context(self, work).await
     }
 
     /// The line that marks its commits; empty outside a cluster's job.
@@ -44,7 +35,7 @@ impl Attempt {
     }
 
     fn current() -> Option<Arc<Self>> {
-        CURRENT.try_with(Clone::clone).ok().flatten()
+        context()
     }
 }
 

@@ -10,7 +10,7 @@ use git2::{Oid, Repository};
 use super::objects::remove_all;
 use super::remote::user_head;
 use super::shared::Shared;
-use super::{Branch, Head, Pushed, Replacement, STATE_FILE, found};
+use super::{Branch, Head, Pushed, Replacement, STATE_FILE, found, git_error};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
 
@@ -150,7 +150,7 @@ impl Branch<'_> {
         loop {
             let failure = match self.store.push_leased(&shared.remote, &wanted, is_forced) {
                 Ok(Pushed::Except(refused)) => match refused.into_values().next() {
-                    Some(why) => Error::storage(why),
+                    Some(why) => git_error(&why),
                     None => return Ok(true),
                 },
                 Ok(Pushed::Behind) => Error::Cluster("a branch keeps moving; try again".into()),

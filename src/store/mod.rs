@@ -241,7 +241,17 @@ pub fn is_in_use(error: &Error) -> bool {
 
 impl From<git2::Error> for Error {
     fn from(cause: git2::Error) -> Self {
-        Self::storage(cause.message().to_owned())
+        git_error(cause.message())
+    }
+}
+
+/// libgit2 and git servers pass the system's error on as text only.
+fn git_error(message: &str) -> Error {
+    const NO_ROOM: [&str; 3] = ["No space left", "quota exceeded", "not enough space"];
+    if NO_ROOM.iter().any(|words| message.contains(words)) {
+        Error::DiskFull(message.to_owned())
+    } else {
+        Error::storage(message)
     }
 }
 
@@ -306,7 +316,8 @@ fn close_to_others(folder: &Path) -> Result<()> {
 fn unusable(folder: &Path, cause: &std::io::Error) -> Error {
     let is_denied = cause.kind() == std::io::ErrorKind::PermissionDenied;
     let hint = if is_denied { "; give it to the account that runs diffmem, with chown -R" } else { "" };
-    Error::storage(format!("cannot use the folder {}: {cause}{hint}", folder.display()))
+    let text = format!("cannot use the folder {}: {cause}{hint}", folder.display());
+    Error::from(std::io::Error::from(cause.kind())).reworded(text)
 }
 
 #[allow(unsafe_code, reason = "libgit2's global options have no safe interface")]

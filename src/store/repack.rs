@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::objects::Pack;
 use super::{STATE_FILE, Store};
-use crate::base::error::{Result, lock};
+use crate::base::error::Result;
+use crate::base::threads::lock;
 
 /// It bounds the memory that packing takes, and what an erasure has to write again for each pack that it touches.
 const PACK_OBJECTS: usize = 50_000;

@@ -10,8 +10,9 @@ use git2::{Oid, Repository};
 
 use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
 use super::{Branch, Head, Remote, Store, USER_REFS};
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
+use crate::base::threads::lock;
 
 /// In a store that is a cache. It holds the cluster's id.
 const MARKER: &str = "diffmem-cluster";

@@ -12,7 +12,8 @@ use git2::{Index, ObjectType, Oid, Repository};
 use super::objects::{entries, remove_all};
 use super::worktree::remove_if_there;
 use super::{Store, found, sync_folder};
-use crate::base::error::{Result, lock};
+use crate::base::error::Result;
+use crate::base::threads::lock;
 
 /// There from when a sweep is owed until one has run, so that a crash does not cancel it.
 const OWED: &str = "diffmem-sweep";

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::items::{Index, Item};
 use super::language::{Claim, Relation, plainly_ends, plainly_repeats, relate, staleness, supports};
-use super::snapshot::{Entry, Snapshot};
 use crate::document::ledger::DriftType;
+use crate::document::snapshot::{Entry, Snapshot};
 use crate::model::Vector;
 
 /// From this similarity on, a new entry is an edit of an old one.

@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 
 use super::language::{Claim, Speaker, USER, claims};
 use super::preferences::normal_key;
-use super::snapshot::Entry;
 use crate::base::text::{find_phrase, fold};
 use crate::document::ledger::fact_key;
+use crate::document::snapshot::Entry;
 use crate::model::Vector;
 use crate::search::words;
 

@@ -9,12 +9,13 @@ use serde_json::{Map, Value, json};
 
 use super::Reflector;
 use super::drift::{Certainty, Comparison, Finding};
-use super::snapshot::Entry;
 use super::verdict::{Case, RepairAction, Verdict};
-use crate::base::error::{Error, lock};
+use crate::base::error::Error;
 use crate::base::ids::{UserId, digest};
 use crate::base::text;
+use crate::base::threads::lock;
 use crate::document::ledger::DriftType;
+use crate::document::snapshot::Entry;
 use crate::model::{Format, Meter, Model, Request, Usage, Vector, lenient, schema};
 
 const STEP: &str = "reflect";

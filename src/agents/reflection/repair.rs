@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use super::drift::Comparison;
 use super::items::Item;
 use super::language::supports;
-use super::snapshot::{Entry, Snapshot};
 use super::verdict::{Case, RepairAction, Verdict, outranks};
 use crate::document::ledger::DriftType;
+use crate::document::snapshot::{Entry, Snapshot};
 
 /// What a rewrite is worth once there is evidence for it.
 const GROUNDED_CONFIDENCE: f64 = 0.75;

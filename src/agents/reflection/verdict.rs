@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::drift::Finding;
-use super::snapshot::Entry;
 use crate::document::ledger::Citation;
+use crate::document::snapshot::Entry;
 
 /// A gap in confidence this wide decides between two sources of one kind.
 const DECISIVE_CONFIDENCE: f64 = 0.3;

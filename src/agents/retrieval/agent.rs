@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::plan::{AgentLimits, Plan};
 use super::{Method, Question, Recall, cues, with_chosen};
-use crate::base::error::{Error, Result, blocking};
+use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::base::threads::blocking;
 use crate::document::turn::Role;
 use crate::model::{Format, Meter, Model, Reply, Request, ToolCall};
 use crate::sandbox;

@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 
 use crate::agents::reflection::deleted_ids;
 use crate::agents::reflection::preferences::normal_key;
-use crate::agents::reflection::snapshot::{Entry, Snapshot};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SnapshotId, UserId};
 use crate::base::text;
+use crate::document::snapshot::{Entry, Snapshot};
 use crate::memory::{Memory, SnapshotPair, SnapshotRef};
 
 const DRIFTS_SHOWN: usize = 8;

@@ -24,7 +24,8 @@ pub async fn work(mut config: Config) -> Result<()> {
 pub async fn join(config: Config) -> Result<Output> {
     let remote = config.cluster.as_ref().ok_or_else(no_cluster)?.remote.clone();
     let [users, tokens, jobs] =
-        crate::base::error::blocking(move || crate::services::jobs::cluster::join(&config, &remote)).await?;
+        crate::base::threads::blocking(move || crate::services::jobs::cluster::join(&config, &remote))
+            .await?;
     Ok(Output::new(serde_json::json!({"users": users, "tokens": tokens, "jobs": jobs}), |_| {
         format!(
             "Copied {users} user(s), {tokens} token(s) and {jobs} unfinished job(s). Start each node on an empty \

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::input::{Body, Params, Place, input};
 use super::reply::{Paging, Reply, Success, success};
-use crate::base::error::blocking;
+use crate::base::threads::blocking;
 use crate::services::accounts::{Grant, UsageFilter, UsageRecord};
 use crate::{Error, Usage, UserId};
 

@@ -12,7 +12,7 @@ use super::error::{ApiError, Fault};
 use super::input::{Body, Input, Params, Place, Reading, User, UserPath, fault, input, scalar};
 use super::jobs::{JobReply, Submission, Waiting};
 use super::reply::{Paging, Reply, Success, success};
-use crate::agents::reflection::snapshot::parse_time;
+use crate::base::dates::parse_time;
 use crate::{
     DriftReport, Error, Reflected, Reflection, Repaired, Snapshot, SnapshotId, SnapshotPair, SnapshotRef,
     StoredSnapshot,

@@ -2,18 +2,12 @@
 
 use std::fmt::Write;
 
-use chrono::{DateTime, FixedOffset, Months, NaiveDateTime, TimeDelta, Utc};
+use chrono::{DateTime, FixedOffset, Months, TimeDelta, Utc};
 
+use crate::base::dates::{parse_date, parse_timestamp};
 use crate::sandbox::{Run, Stop, refuse};
 
 pub fn parse(text: &str, now: DateTime<Utc>) -> Run<DateTime<Utc>> {
-    let spaced = text.trim().replacen('T', " ", 1).replace('Z', " +0000");
-    let zoned = DateTime::parse_from_str(&spaced, "%Y-%m-%d %H:%M:%S %z").ok().map(|time| time.to_utc());
-    let plain = || {
-        ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"]
-            .iter()
-            .find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok())
-    };
     let unix = || {
         DateTime::from_timestamp(
             text.trim_start_matches('@').parse().ok().filter(|seconds| *seconds >= 100_000_000)?,
@@ -21,10 +15,8 @@ pub fn parse(text: &str, now: DateTime<Utc>) -> Run<DateTime<Utc>> {
         )
     };
     // Git takes a day with no time to mean this time of that day.
-    let day = || {
-        Some(crate::base::dates::parse_date(text).ok().filter(|_| !text.contains(':'))?.and_time(now.time()))
-    };
-    zoned.or_else(unix).or_else(|| Some(plain().or_else(day)?.and_utc())).or_else(|| relative(text, now)).ok_or_else(|| {
+    let day = || Some(parse_date(text).ok().filter(|_| !text.contains(':'))?.and_time(now.time()).and_utc());
+    parse_timestamp(text).or_else(unix).or_else(day).or_else(|| relative(text, now)).ok_or_else(|| {
         Stop::Refused(format!("git: the date {text:?} is not supported. Supported: 2024-03-01, 2024-03-01T12:00:00, yesterday, 2 weeks ago"))
     })
 }

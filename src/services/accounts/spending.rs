@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use crate::base::database;
 use crate::base::dates::Clock;
-use crate::base::error::{Result, lock};
+use crate::base::error::Result;
 use crate::base::ids::UserId;
+use crate::base::threads::lock;
 use crate::model::{Meter, Usage};
 
 pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS usage (

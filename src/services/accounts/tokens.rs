@@ -10,8 +10,9 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::base::dates::stamp;
-use crate::base::error::{Result, blocking, lock};
+use crate::base::error::Result;
 use crate::base::ids::{UserId, random_id};
+use crate::base::threads::{blocking, lock};
 use crate::state::Catalog;
 use crate::store::{SERVER_SHELF, Shelf};
 

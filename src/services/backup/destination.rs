@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::BackupSettings;
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
+use crate::base::threads::lock;
 use crate::store::{Remote, Store};
 
 /// What a git host offers to put in a new repository, without its ending.

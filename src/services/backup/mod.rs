@@ -18,8 +18,9 @@ use self::destination::Destination;
 use self::pace::Pace;
 use self::standing::Standings;
 pub use self::standing::{BackupHealth, UserBackup};
-use crate::base::error::{Error, Result, blocking, joined, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::{blocking, joined, lock};
 use crate::state::Catalog;
 use crate::store::{Era, Head, Heads, Pushed, Remote, Replacement};
 

@@ -20,8 +20,9 @@ use super::{
     Runner, Ticket, new_job_id,
 };
 use crate::base::dates::Clock;
-use crate::base::error::{Error, Result, blocking, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::{blocking, lock};
 
 const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(2);
 

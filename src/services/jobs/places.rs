@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::lock;
 
 /// The most jobs that may be waiting or running.
 #[derive(Clone, Copy, Debug)]

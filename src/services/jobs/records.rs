@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use super::{Callback, Job};
 use crate::base::database;
 use crate::base::dates::stamp;
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
+use crate::base::threads::lock;
 
 const FILE: &str = "diffmem-jobs.sqlite";
 pub const KEPT_FOR: Days = Days::new(7);

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use redis::Value;
 
 use super::Mirror;
-use crate::agents::reflection::snapshot::Entry;
 use crate::base::error::Result;
 use crate::base::ids::UserId;
+use crate::document::snapshot::Entry;
 use crate::model::Vector;
 
 /// Commands in one round trip.

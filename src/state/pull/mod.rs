@@ -10,8 +10,9 @@ use std::sync::Arc;
 use self::joining::Joining;
 use self::settling::OnConflict;
 use super::{Catalog, SWAP_ATTEMPTS, Successor, View, keeps_changing};
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::lock;
 use crate::store::{Era, Head, Snapshot};
 
 impl Catalog {

@@ -14,10 +14,11 @@ use git2::{
 };
 
 use super::{STATE_FILE, Store, USER_REFS};
-use crate::base::error::{Error, Result, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::secret::Secret;
 use crate::base::text;
+use crate::base::threads::lock;
 
 const SIDE_REFS: &str = "refs/heads/diverged/";
 const DOWNLOADS: usize = 4;

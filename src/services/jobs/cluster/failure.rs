@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::reflection::snapshot::Flaw;
-use crate::base::error::{Error, lock};
+use crate::base::error::{Error, Flaw};
 use crate::base::ids::UserId;
+use crate::base::threads::lock;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

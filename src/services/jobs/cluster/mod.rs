@@ -27,8 +27,9 @@ use super::{
     Callback, Executor, Job, JobCounts, JobRecord, Later, Place, QueueLimits, Readiness, Runner, Ticket,
     new_job_id,
 };
-use crate::base::error::{Error, Result, blocking, joined, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::threads::{blocking, joined, lock};
 use crate::config::{ClusterSettings, Config};
 use crate::state::Catalog;
 use crate::store::Head;

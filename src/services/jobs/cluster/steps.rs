@@ -9,8 +9,9 @@ use tracing::Instrument;
 use super::Cluster;
 use super::papers::{Calls, Ending, Paper, Papers};
 use super::temporal::Errand;
-use crate::base::error::{Error, Result, blocking, lock};
+use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
+use crate::base::threads::{blocking, lock};
 use crate::services::jobs::Done;
 
 const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);

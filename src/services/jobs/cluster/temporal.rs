@@ -18,7 +18,8 @@ use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, watch};
 
 use super::Cluster;
-use crate::base::error::{Error, Result, causes, joined};
+use crate::base::error::{Error, Result, causes};
+use crate::base::threads::joined;
 use crate::config::ClusterSettings;
 
 const PATIENCE: Duration = Duration::from_secs(5);

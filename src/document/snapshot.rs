@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono::{DateTime, Utc};
 use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::base::error::{Error, Result};
+use crate::base::dates::parse_time;
+use crate::base::error::{Error, Flaw, Result};
 use crate::base::ids::digest;
 use crate::base::masking::Masker;
-use crate::base::{dates, text};
+use crate::base::text;
 
 const MAX_FLAWS: usize = 100;
 
 static SCHEMA: LazyLock<Result<Validator, String>> = LazyLock::new(|| {
-    let schema = serde_json::from_str(include_str!("../../../config/snapshot_schema.json"))
+    let schema = serde_json::from_str(include_str!("../../config/snapshot_schema.json"))
         .map_err(|cause| cause.to_string())?;
     jsonschema::validator_for(&schema).map_err(|cause| cause.to_string())
 });
@@ -37,22 +38,11 @@ pub struct Snapshot {
 #[schema(value_type = Object)]
 pub struct Entry(pub(crate) Value);
 
-/// One way in which a snapshot does not fit its schema.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Flaw {
-    /// The field, such as `entries.0.source`.
-    pub path: String,
-    /// What is wrong with it.
-    pub reason: String,
-}
-
 impl Snapshot {
     /// Checks the JSON, and names every field that is wrong.
     pub fn new(json: Value) -> Result<Self> {
         let schema = SCHEMA.as_ref().map_err(|why| Error::Internal(why.clone()))?;
-        let flaws: Vec<Flaw> =
-            schema.iter_errors(&json).take(MAX_FLAWS).map(|error| Flaw::new(&error)).collect();
+        let flaws: Vec<Flaw> = schema.iter_errors(&json).take(MAX_FLAWS).map(|error| flaw(&error)).collect();
         let (Value::Object(mut fields), true) = (json, flaws.is_empty()) else {
             return Err(Error::InvalidSnapshot(flaws));
         };
@@ -114,15 +104,13 @@ impl TryFrom<Value> for Snapshot {
     }
 }
 
-impl Flaw {
-    fn new(error: &jsonschema::ValidationError) -> Self {
-        let mut path: Vec<String> =
-            error.instance_path().as_str().split('/').skip(1).map(str::to_owned).collect();
-        if let ValidationErrorKind::Required { property } = error.kind() {
-            path.extend(property.as_str().map(str::to_owned));
-        }
-        Self { path: path.join("."), reason: text::clip(&error.masked().to_string(), 200) }
+fn flaw(error: &jsonschema::ValidationError) -> Flaw {
+    let mut path: Vec<String> =
+        error.instance_path().as_str().split('/').skip(1).map(str::to_owned).collect();
+    if let ValidationErrorKind::Required { property } = error.kind() {
+        path.extend(property.as_str().map(str::to_owned));
     }
+    Flaw { path: path.join("."), reason: text::clip(&error.masked().to_string(), 200) }
 }
 
 impl Entry {
@@ -173,21 +161,4 @@ impl Entry {
         };
         names_model(self.source()) || self.detail("provenance").is_some_and(names_model)
     }
-}
-
-/// A time with no zone is in UTC, and a date is its midnight.
-pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
-    let text = text.trim();
-    let zoneless = || {
-        ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"]
-            .iter()
-            .find_map(|format| NaiveDateTime::parse_from_str(text, format).ok())
-    };
-    let day = || {
-        text.parse().ok().or_else(|| dates::parse_date(text).ok()).map(|day: chrono::NaiveDate| day.into())
-    };
-    DateTime::parse_from_rfc3339(text)
-        .ok()
-        .map(|time| time.to_utc())
-        .or_else(|| Some(zoneless().or_else(day)?.and_utc()))
 }
