@@ -40,7 +40,6 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs `work` with a value that [`context`] finds, on whichever thread it is asked.
-
 pub async fn with_context<T>(value: impl Any + Send + Sync, work: impl Future<Output = T>) -> T {
     CONTEXT.scope(Some(Arc::new(value)), work).await
 }

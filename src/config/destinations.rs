@@ -10,9 +10,9 @@ impl Config {
     pub(crate) fn destinations(&self) -> Vec<(&'static str, String)> {
         let mut addresses: Vec<(&'static str, &str)> = Vec::new();
         for (receiver, model) in [
-            ("the model", &self.model),
-            ("the Retrieval Agent's model", &self.retrieval_model),
-            ("the embedding model", &self.embedding_model),
+            ("the model", &self.models.main),
+            ("the Retrieval Agent's model", &self.models.retrieval),
+            ("the embedding model", &self.models.embedding),
         ] {
             addresses.extend(model.as_ref().map(|model| (receiver, model.base_url.as_str())));
         }

@@ -31,11 +31,12 @@ use crate::base::logging::{self, LogSettings};
 use crate::base::secret::Secret;
 use crate::base::text;
 use crate::document::ontology::Ontology;
-use crate::model::ModelSettings;
-use crate::services::accounts::Limits;
+use crate::model::{Limits, ModelsSettings};
 use crate::services::backup::BackupSettings;
 use crate::services::jobs::QueueLimits;
 use crate::services::redis::MirrorSettings;
+use crate::state::CatalogSettings;
+use crate::store::StoreSettings;
 
 /// Everything that can be set, under the names that `.env.example` lists.
 #[derive(Clone)]
@@ -43,9 +44,7 @@ pub struct Config {
     pub(crate) storage: PathBuf,
     pub(crate) worktrees: PathBuf,
     pub(crate) ontology: Arc<Ontology>,
-    pub(crate) model: Option<ModelSettings>,
-    pub(crate) retrieval_model: Option<ModelSettings>,
-    pub(crate) embedding_model: Option<ModelSettings>,
+    pub(crate) models: ModelsSettings,
     pub(crate) search_sources: Vec<SearchSource>,
     pub(crate) mirror: Option<MirrorSettings>,
     pub(crate) threads: ThreadSettings,
@@ -119,9 +118,11 @@ impl Config {
             storage: vars.folder("STORAGE_PATH", "storage")?,
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
             ontology: Arc::new(ontology(vars.get("DIFFMEM_ONTOLOGY").unwrap_or("personal"))?),
-            model: vars.model()?,
-            retrieval_model: vars.retrieval_model()?,
-            embedding_model: vars.embedding_model()?,
+            models: ModelsSettings {
+                main: vars.model()?,
+                retrieval: vars.retrieval_model()?,
+                embedding: vars.embedding_model()?,
+            },
             search_sources: vars.search_sources(&mut warnings)?,
             mirror: vars.mirror()?,
             threads: vars.threads()?,
@@ -155,6 +156,19 @@ impl Config {
     pub fn with_clock(self, clock: impl Fn() -> DateTime<Utc> + Send + Sync + 'static) -> Self {
         Self { clock: Arc::new(clock), ..self }
     }
+
+    pub(crate) fn catalog(&self) -> CatalogSettings {
+        CatalogSettings {
+            store: StoreSettings {
+                storage: self.storage.clone(),
+                worktrees: self.worktrees.clone(),
+                cluster_remote: self.cluster.as_ref().map(|cluster| cluster.remote.clone()),
+            },
+            ontology: self.ontology.clone(),
+            cache_bytes: self.cache_bytes,
+            clock: self.clock.clone(),
+        }
+    }
 }
 
 /// Sends the log to standard error, as `RUST_LOG` and `LOG_FORMAT` say. For a program that sets up no log itself.
@@ -167,7 +181,7 @@ impl fmt::Debug for Config {
         f.debug_struct("Config")
             .field("storage", &self.storage)
             .field("ontology", &self.ontology.name)
-            .field("model", &self.model)
+            .field("model", &self.models.main)
             .field("server", &self.server)
             .finish_non_exhaustive()
     }

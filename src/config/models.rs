@@ -179,7 +179,11 @@ mod tests {
     fn provider(vars: &[(&str, &str)]) -> Option<(String, Option<String>)> {
         let config =
             Config::from_vars(vars.iter().copied().chain([("DATA_DIR", "d"), ("DEFAULT_MODEL", "m")]));
-        config.unwrap().model.map(|model| (model.base_url, model.key.map(|key| key.expose().to_owned())))
+        config
+            .unwrap()
+            .models
+            .main
+            .map(|model| (model.base_url, model.key.map(|key| key.expose().to_owned())))
     }
 
     #[test]
@@ -206,7 +210,7 @@ mod tests {
             ("OPENROUTER_API_KEY", "r"),
             ("RETRIEVAL_AGENT_BASE_URL", "http://localhost:1"),
         ];
-        let agent = Config::from_vars(vars).unwrap().retrieval_model.unwrap();
+        let agent = Config::from_vars(vars).unwrap().models.retrieval.unwrap();
         assert_eq!(
             (agent.base_url.as_str(), agent.key.is_none(), agent.name.as_str()),
             ("http://localhost:1", true, "m")

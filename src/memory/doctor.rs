@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::threads::blocking;
-use crate::model::{Format, Meter, Request};
+use crate::model::{Format, Request};
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(45);
 const USERS_NAMED: usize = 5;
@@ -58,11 +58,10 @@ impl Memory {
     }
 
     async fn check_model(&self) -> Result<Option<String>> {
-        let Some(model) = &self.writer.model else { return Ok(None) };
+        let Some(model) = self.models.main_for_server() else { return Ok(None) };
         let (request, started) =
             (Request::new("chat", None, "Answer with the word OK.".into(), Format::Text), Instant::now());
-        let answered =
-            tokio::time::timeout(MODEL_PATIENCE, model.ask(&request, &Meter::default(), |_| Ok(()))).await;
+        let answered = tokio::time::timeout(MODEL_PATIENCE, model.ask(&request, |_| Ok(()))).await;
         answered
             .map_err(|_| Error::Model(format!("{} gave no answer in {MODEL_PATIENCE:?}", model.name())))??;
         Ok(Some(format!("{} answered in {:.1?}", model.name(), started.elapsed())))

@@ -10,7 +10,8 @@ use crate::agents::eraser::{self, Forget, Found, Survey};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
-use crate::services::accounts::{Spending, Tokens};
+use crate::model::Spending;
+use crate::services::accounts::Tokens;
 use crate::services::backup::Backup;
 use crate::services::jobs::{Job, Ticket};
 
@@ -171,6 +172,6 @@ pub fn follow_erasures(snapshots: &Arc<Snapshots>, spending: Arc<Spending>) {
 }
 
 fn drop_traces(snapshots: &Snapshots, user: &UserId) -> Result<()> {
-    snapshots.reflector.embedder.iter().for_each(|embedder| embedder.clear());
+    snapshots.reflector.models.clear_caches();
     snapshots.catalog.drop_traces(user)
 }

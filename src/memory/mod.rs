@@ -54,10 +54,10 @@ use crate::base::ids::UserId;
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
 use crate::config::{Config, ThreadSettings};
-use crate::model::{Embedder, Meter, Model};
+use crate::model::Models;
 use crate::sandbox;
 use crate::sandbox::{CommandOutput, Sandbox};
-use crate::services::accounts::{self, Spending, Tokens};
+use crate::services::accounts::{self, Tokens};
 use crate::services::backup::Backup;
 use crate::services::jobs::{self, Callback, Job, JobRecord, Jobs, Runner, Ticket};
 use crate::services::redis::Mirror;
@@ -72,19 +72,16 @@ const DESKS_PER_CALL: usize = 4;
 #[derive(Clone)]
 pub struct Memory {
     catalog: Arc<Catalog>,
-    writer: Arc<Writer>,
+    pub(crate) models: Arc<Models>,
     pub(crate) jobs: Arc<Jobs>,
     pub(crate) backup: Option<Arc<Backup>>,
     pub(crate) tokens: Arc<Tokens>,
-    pub(crate) spending: Arc<Spending>,
     pub(crate) snapshots: Arc<Snapshots>,
     threads: ThreadSettings,
     timings: Arc<Mutex<Timings>>,
     masks_secrets: bool,
     /// For the jobs that are submitted through this clone.
     callback: Option<Callback>,
-    /// The Retrieval Agent's client has slots of its own, so that it never queues behind the Writer's calls.
-    explorer: Option<Arc<Model>>,
 }
 
 impl Memory {
@@ -101,10 +98,14 @@ impl Memory {
         }
         blocking(move || {
             let Erasing { snapshots, backup, tokens, spending } = staff.erasing.clone();
-            let (writer, tidier) = (staff.writer.clone(), Arc::downgrade(&staff.consolidator));
-            let explorer = config.retrieval_model.clone().map(Model::new).transpose()?.map(Arc::new);
+            let (models, tidier) = (staff.writer.models.clone(), Arc::downgrade(&staff.consolidator));
             let runner: Runner = Box::new(move |user, job, is_resumed| {
-                Box::pin(work::run(staff.clone(), user, job, is_resumed))
+                let staff = staff.clone();
+                Box::pin(async move {
+                    let done = work::run(staff.clone(), user, job, is_resumed).await;
+                    staff.writer.models.spending.flush().await;
+                    done
+                })
             });
             let jobs = jobs::open(&catalog, &config, runner)?;
             tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
@@ -114,17 +115,15 @@ impl Memory {
             }
             Ok(Self {
                 catalog,
-                writer,
+                models,
                 jobs,
                 backup,
                 tokens,
-                spending,
                 snapshots,
                 threads: config.threads,
                 timings: Arc::default(),
                 masks_secrets: config.masks_secrets,
                 callback: None,
-                explorer,
             })
         })
         .await
@@ -185,9 +184,7 @@ impl Memory {
         let (fast, view) = self.catalog.read(user, question.at.clone(), search).await?;
         let Some(limits) = question.agent else { return Ok((fast, view)) };
         let agent = Agent { catalog: self.catalog.clone(), view: view.clone(), question, limits, started };
-        let meter = Meter::default();
-        let recall = agent.improve(self.agent_for(user), &meter, fast).await;
-        drop(self.spending.record(user, &meter));
+        let recall = agent.improve(self.models.retrieval(user), fast).await;
         Ok((recall, view))
     }
 
@@ -208,24 +205,7 @@ impl Memory {
 
     /// The model that distils sessions. With none, they are archived and searchable, and stay pending.
     pub fn model_name(&self) -> Option<&str> {
-        self.writer.model.as_deref().map(Model::name)
-    }
-
-    /// The Retrieval Agent's model, if it may be asked for this user now.
-    pub(crate) fn agent_for(&self, user: &UserId) -> Result<&Model> {
-        self.usable(self.explorer.as_deref(), user)
-    }
-
-    pub(crate) fn chat_model(&self, user: &UserId) -> Result<&Model> {
-        self.usable(self.writer.model.as_deref(), user)
-    }
-
-    fn usable<'a>(&self, model: Option<&'a Model>, user: &UserId) -> Result<&'a Model> {
-        let model = model.ok_or_else(|| Error::Model("no model is set".into()))?;
-        self.spending
-            .allows(user)
-            .then_some(model)
-            .ok_or_else(|| Error::Model("the daily token limit is reached".into()))
+        self.models.name()
     }
 
     /// For one request, so that it counts that request's credentials.
@@ -256,26 +236,19 @@ impl Memory {
 
 /// Opens the data folder, and gives those who work on it, as yet with no backup. It blocks.
 fn hire(config: Config) -> Result<Staff> {
-    let catalog = Arc::new(Catalog::open(&config)?);
-    let (tokens, spending) = accounts::open(&catalog, &config)?;
-    let calls = config.model.as_ref().map_or(1, |model| model.concurrency);
-    let model = config.model.map(Model::new).transpose()?.map(Arc::new);
+    let catalog = Arc::new(Catalog::open(config.catalog())?);
+    let (tokens, spending) = accounts::open(&catalog, config.spending)?;
+    let calls = config.models.main.as_ref().map_or(1, |model| model.concurrency);
+    let models = Arc::new(Models::new(config.models, spending.clone())?);
     let writer = Arc::new(Writer {
         catalog: catalog.clone(),
-        model: model.clone(),
+        models: models.clone(),
         language: config.language,
-        spending: spending.clone(),
-        desks: Semaphore::new(DESKS_PER_CALL * calls),
+        session_permits: Semaphore::new(DESKS_PER_CALL * calls),
     });
-    let consolidator =
-        Arc::new(Consolidator { catalog: catalog.clone(), model: model.clone(), spending: spending.clone() });
-    let reflector = Reflector {
-        catalog: catalog.clone(),
-        model,
-        embedder: config.embedding_model.map(Embedder::new).transpose()?,
-        grounding: Grounding::new(config.search_sources),
-        spending: spending.clone(),
-    };
+    let consolidator = Arc::new(Consolidator { catalog: catalog.clone(), models: models.clone() });
+    let reflector =
+        Reflector { catalog: catalog.clone(), models, grounding: Grounding::new(config.search_sources) };
     let snapshots = Arc::new(Snapshots { catalog, reflector, mirror: config.mirror.map(Mirror::new) });
     erasure::follow_erasures(&snapshots, spending.clone());
     let erasing = Erasing { snapshots: snapshots.clone(), backup: None, tokens, spending };

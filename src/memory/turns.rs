@@ -19,7 +19,6 @@ use crate::config::ThreadSettings;
 use crate::document::ledger::{Quote, Source, Witness};
 use crate::document::session::{Conversation, Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn, Voice};
-use crate::model::Meter;
 use crate::services::jobs::Job;
 use crate::state::{Draft, View, Written};
 
@@ -146,7 +145,7 @@ impl Memory {
 
     async fn take_turns(self, user: UserId, thread: ThreadId, messages: Vec<Message>) -> Result<AddedTurns> {
         let (settings, id, now) = (self.threads.clone(), thread.clone(), self.now());
-        let mode = if self.writer.model.is_some() { settings.preference_mode } else { Mode::Deterministic };
+        let mode = if self.models.is_set() { settings.preference_mode } else { Mode::Deterministic };
         let masker = self.masker();
         let Written { value: heard, mut view, commit } = self
             .catalog
@@ -249,12 +248,10 @@ impl Memory {
 
     /// Within the time budget.
     async fn read_preferences(&self, user: &UserId, words: &str) -> Result<Reading> {
-        let Some(model) = self.writer.model.as_deref().filter(|_| self.spending.allows(user)) else {
-            return Ok(Reading::default());
-        };
-        let (meter, started, budget) = (Meter::default(), Instant::now(), self.threads.preference_budget);
-        let reading = tokio::time::timeout(budget, preferences::read(model, &meter, words)).await;
-        drop(self.spending.record(user, &meter));
+        let Ok(model) = self.models.main(user) else { return Ok(Reading::default()) };
+        let started = Instant::now();
+        let budget = self.threads.preference_budget;
+        let reading = tokio::time::timeout(budget, preferences::read(&model, words)).await;
         let mut timings = lock(&self.timings);
         *timings = Timings {
             calls: timings.calls + 1,

@@ -7,7 +7,7 @@ use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::{blocking, lock, yielding};
-use crate::services::accounts::Spending;
+use crate::model::Spending;
 use crate::services::jobs::Jobs;
 use crate::state::Catalog;
 use crate::store::Repacked;
@@ -59,6 +59,7 @@ impl Memory {
 
     pub(crate) async fn close_and_back_up(&self) -> Result<()> {
         self.jobs.close(JOB_PATIENCE).await;
+        self.models.spending.flush().await;
         let timings = std::mem::take(&mut *lock(&self.timings));
         if let Some(mean) = timings.total.checked_div(timings.calls) {
             let (mean_ms, max_ms) = (mean.as_millis() as u64, timings.longest.as_millis() as u64);

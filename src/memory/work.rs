@@ -150,7 +150,7 @@ pub async fn run(
         Job::Commit { session } => {
             let committed = commit(&writer, &user, session.clone()).await?;
             let is_held_back =
-                committed.state == Some(SessionState::Pending) && !writer.spending.allows(&user);
+                committed.state == Some(SessionState::Pending) && !writer.models.spending.allows(&user);
             done(&committed, is_held_back.then_some(Job::ProcessAndCommit { session }))
         }
         Job::Consolidate { session: id, consolidation } => {

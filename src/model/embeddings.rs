@@ -6,7 +6,8 @@ use std::sync::Arc;
 use moka::sync::Cache;
 use serde_json::{Value, json};
 
-use super::{Meter, Model, ModelSettings, wait_after};
+use super::client::{Model, ModelSettings, wait_after};
+use super::meter::Meter;
 use crate::base::error::{Error, Result};
 use crate::base::ids::digest;
 use crate::base::text;
@@ -26,7 +27,7 @@ pub struct Embedder {
 }
 
 impl Embedder {
-    pub fn new(settings: ModelSettings) -> Result<Self> {
+    pub(super) fn new(settings: ModelSettings) -> Result<Self> {
         let cache = Cache::builder()
             .max_capacity(CACHE_BYTES)
             .weigher(|_, vector: &Vector| 64 + 4 * vector.len() as u32)
@@ -39,8 +40,7 @@ impl Embedder {
         self.cache.run_pending_tasks();
     }
 
-    /// By text. A blank one has none.
-    pub async fn embed(&self, texts: Vec<String>, meter: &Meter) -> Result<HashMap<String, Vector>> {
+    pub(super) async fn embed(&self, texts: Vec<String>, meter: &Meter) -> Result<HashMap<String, Vector>> {
         let (mut vectors, mut missing) = (HashMap::new(), Vec::new());
         for text in texts.into_iter().filter(|text| !text.trim().is_empty()).collect::<BTreeSet<_>>() {
             match self.cache.get(&digest(&text)) {

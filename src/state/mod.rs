@@ -43,9 +43,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::text::encoding::read_history;
 use crate::base::threads::{blocking, lock, yielding};
-use crate::config::Config;
 use crate::document::ontology::Ontology;
-use crate::store::{Branch, Files, History, Snapshot, Store, Transaction, patch};
+use crate::store::{Branch, Files, History, Snapshot, Store, StoreSettings, Transaction, patch};
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
@@ -54,12 +53,19 @@ const SWAP_ATTEMPTS: usize = 30;
 /// Others wait without a thread, so that threads, memory and descriptors are left for reads.
 const WRITES_AT_ONCE: usize = 32;
 
+pub struct CatalogSettings {
+    pub store: StoreSettings,
+    pub ontology: Arc<Ontology>,
+    pub cache_bytes: u64,
+    pub clock: Clock,
+}
+
 pub struct Catalog {
     pub store: Store,
     pub ontology: Arc<Ontology>,
     /// Signals each commit, whoever it is for.
     pub commits: watch::Sender<()>,
-    clock: Clock,
+    pub clock: Clock,
     views: Cache<UserId, Arc<View>>,
     writers: Arc<Semaphore>,
     /// Never evicted: a lock must outlive the view that it guards.
@@ -77,22 +83,20 @@ struct Slot {
 }
 
 impl Catalog {
-    pub fn open(config: &Config) -> Result<Self> {
+    pub fn open(settings: CatalogSettings) -> Result<Self> {
         // A quarter is left for libgit2's own caches, which fill during a repack.
-        let capacity = (config.cache_bytes >> 10) * 3 / 4;
+        let capacity = (settings.cache_bytes >> 10) * 3 / 4;
         // A memory larger than the whole cache is still kept, alone, rather than parsed on every read.
         let views = Cache::builder()
             .max_capacity(capacity)
             .eviction_policy(EvictionPolicy::lru())
             .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
             .build();
-        let shared = config.cluster.as_ref().map(|cluster| cluster.remote.clone());
-        let store = Store::open(&config.storage, &config.worktrees, shared)?;
         let catalog = Self {
-            store,
+            store: Store::open(&settings.store)?,
             commits: watch::Sender::new(()),
-            ontology: config.ontology.clone(),
-            clock: config.clock.clone(),
+            ontology: settings.ontology,
+            clock: settings.clock,
             views,
             writers: Arc::new(Semaphore::new(WRITES_AT_ONCE)),
             users: Mutex::default(),

@@ -60,6 +60,15 @@ pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 pub const OWNER_FILE: &str = "diffmem-owner.json";
 const USER_REFS: &str = "refs/heads/user/";
 
+#[derive(Clone, Debug)]
+pub struct StoreSettings {
+    /// The bare repository.
+    pub storage: PathBuf,
+    pub worktrees: PathBuf,
+    /// With one, the store is a cache of it.
+    pub cluster_remote: Option<Remote>,
+}
+
 pub struct Store {
     storage: PathBuf,
     worktrees: PathBuf,
@@ -87,10 +96,10 @@ pub struct Branch<'a> {
 }
 
 impl Store {
-    /// With a `shared` remote, it is a cache of that.
-    pub fn open(storage: &Path, worktrees: &Path, shared: Option<Remote>) -> Result<Self> {
+    pub fn open(settings: &StoreSettings) -> Result<Self> {
         configure_libgit2();
-        let (storage, worktrees) = (private_folder(storage)?, private_folder(worktrees)?);
+        let storage = private_folder(&settings.storage)?;
+        let worktrees = private_folder(&settings.worktrees)?;
         adoption::check(&storage)?;
         close_to_others(&storage)?;
         close_to_others(&worktrees)?;
@@ -113,9 +122,16 @@ impl Store {
         }
         exclude(&storage, CONSOLIDATOR_LOCK)?;
         fs::create_dir_all(storage.join("objects/pack"))?;
-        let (gate, sweeps, debts) = Default::default();
-        let (opened, shared) = (SystemTime::now(), shared.map(Shared::new));
-        let store = Self { storage, worktrees, opened, gate, sweeps, debts, shared, _owner: owner };
+        let store = Self {
+            storage,
+            worktrees,
+            opened: SystemTime::now(),
+            gate: RwLock::default(),
+            sweeps: Mutex::default(),
+            debts: Mutex::default(),
+            shared: settings.cluster_remote.clone().map(Shared::new),
+            _owner: owner,
+        };
         store.meet_cluster().map(|()| store)
     }
 

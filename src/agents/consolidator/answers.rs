@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::base::error::Result;
 use crate::base::ids::digest;
 use crate::document::entity::Entity;
-use crate::model::{Meter, Model, Request, Usage, lenient};
+use crate::model::{Metered, Request, Usage, lenient};
 use crate::state::Notebook;
 
 /// With this many failures and no answer, the model is taken to be down.
@@ -35,12 +35,12 @@ pub struct Answers {
 }
 
 impl Question {
-    pub async fn ask(self, model: &Model, meter: &Meter) -> (String, Result<Value>) {
+    pub async fn ask(self, model: &Metered) -> (String, Result<Value>) {
         let read = |reply: &str| {
             let reply = Value::Object(lenient::object(reply, self.fields)?);
             (self.check)(&reply).map(|()| reply)
         };
-        let reply = model.ask(&self.request, meter, read).await;
+        let reply = model.ask(&self.request, read).await;
         (self.key, reply)
     }
 }

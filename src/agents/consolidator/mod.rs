@@ -27,8 +27,7 @@ use self::workspace::Workspace;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
-use crate::model::{Meter, Model};
-use crate::services::accounts::Spending;
+use crate::model::Models;
 use crate::state::{Catalog, Draft, Notebook, View};
 use crate::store::{CONSOLIDATOR_LOCK, Head};
 
@@ -88,8 +87,7 @@ impl Default for Consolidation {
 
 pub struct Consolidator {
     pub catalog: Arc<Catalog>,
-    pub model: Option<Arc<Model>>,
-    pub spending: Arc<Spending>,
+    pub models: Arc<Models>,
 }
 
 impl Consolidator {
@@ -103,9 +101,9 @@ impl Consolidator {
             ))
         };
         let (_shown, mut notebook) = blocking(begin).await?;
-        let has_model = self.model.is_some() && self.spending.allows(user);
+        let has_model = self.models.main(user).is_ok();
         let (asked, mut answers) =
-            (Arc::new(asked), Arc::new(Answers::new(self.model.is_some(), has_model, &notebook)));
+            (Arc::new(asked), Arc::new(Answers::new(self.models.is_set(), has_model, &notebook)));
         for _ in 0..if has_model { ROUNDS } else { 0 } {
             let (this, asked, known) = (self.clone(), asked.clone(), answers.clone());
             let open =
@@ -128,7 +126,7 @@ impl Consolidator {
             let report = ConsolidationReport::new(&this.catalog, &view, reports, diff, answers.usage)?;
             if !asked.dry_run {
                 let is_whole = report.status == "ok"
-                    && has_model == this.model.is_some()
+                    && has_model == this.models.is_set()
                     && *asked == Consolidation::default();
                 notebook.update(settled, is_whole.then(|| view.commit()));
             }
@@ -160,18 +158,15 @@ impl Consolidator {
 
     /// `false` if asking more is pointless.
     async fn ask(&self, user: &UserId, mut open: Vec<Question>, answers: &mut Answers) -> bool {
-        let Some(model) = &self.model else { return false };
         while !open.is_empty() {
-            if !self.spending.allows(user) || answers.is_hopeless() {
+            let Some(model) = self.models.main(user).ok().filter(|_| !answers.is_hopeless()) else {
                 return false;
-            }
-            let (meter, batch) =
-                (Meter::default(), open.split_off(open.len().saturating_sub(CALLS_IN_A_BATCH)));
-            let calls: Vec<_> = batch.into_iter().map(|question| question.ask(model, &meter)).collect();
+            };
+            let batch = open.split_off(open.len().saturating_sub(CALLS_IN_A_BATCH));
+            let calls: Vec<_> = batch.into_iter().map(|question| question.ask(&model)).collect();
             let replies: Vec<_> =
                 futures_util::stream::iter(calls).buffer_unordered(CALLS_AT_ONCE).collect().await;
-            answers.add(replies, meter.total());
-            let _ = self.spending.record(user, &meter).await;
+            answers.add(replies, model.usage());
         }
         true
     }

@@ -10,13 +10,12 @@ use serde_json::{Map, Value, json};
 use super::Reflector;
 use super::drift::{Certainty, Comparison, Finding};
 use super::verdict::{Case, RepairAction, Verdict};
-use crate::base::error::Error;
 use crate::base::ids::{UserId, digest};
 use crate::base::text;
 use crate::base::threads::lock;
 use crate::document::ledger::DriftType;
 use crate::document::snapshot::Entry;
-use crate::model::{Format, Meter, Model, Request, Usage, Vector, lenient, schema};
+use crate::model::{Embedder, Format, Metered, Request, Unavailable, Usage, Vector, lenient, schema};
 
 const STEP: &str = "reflect";
 const AT_ONCE: usize = 8;
@@ -32,8 +31,8 @@ const REFUSALS: [&str; 8] =
 
 pub struct Judge<'a> {
     reflector: &'a Reflector,
-    user: &'a UserId,
-    meter: Meter,
+    model: Result<Metered, Unavailable>,
+    embedder: Result<Metered<Embedder>, Unavailable>,
     failures: AtomicUsize,
     warnings: Mutex<BTreeSet<String>>,
     /// The search sources that have failed in this run.
@@ -41,9 +40,15 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(reflector: &'a Reflector, user: &'a UserId, meter: Meter) -> Self {
-        let (failures, warnings, down) = Default::default();
-        Self { reflector, user, meter, failures, warnings, down }
+    pub fn new(reflector: &'a Reflector, user: &UserId) -> Self {
+        Self {
+            reflector,
+            model: reflector.models.main(user),
+            embedder: reflector.models.embedder(user),
+            failures: AtomicUsize::new(0),
+            warnings: Mutex::default(),
+            down: Mutex::default(),
+        }
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
@@ -51,23 +56,21 @@ impl<'a> Judge<'a> {
     }
 
     pub fn usage(&self) -> Usage {
-        self.meter.total()
+        self.model.iter().map(Metered::usage).chain(self.embedder.iter().map(Metered::usage)).sum()
     }
 
     /// Records what was spent, and gives the warnings.
-    pub async fn finish(self) -> Vec<String> {
-        let _ = self.reflector.spending.record(self.user, &self.meter).await;
+    pub fn finish(self) -> Vec<String> {
         lock(&self.warnings).iter().cloned().collect()
     }
 
     /// By text. It is empty if there is no embedder, or that fails.
     pub async fn embed(&self, texts: Vec<String>) -> HashMap<String, Vector> {
-        let Some(embedder) =
-            self.reflector.embedder.as_ref().filter(|_| !texts.is_empty() && self.is_within_limit())
-        else {
+        if texts.is_empty() {
             return HashMap::new();
-        };
-        let vectors = embedder.embed(texts, &self.meter).await;
+        }
+        let Some(embedder) = self.usable(&self.embedder) else { return HashMap::new() };
+        let vectors = embedder.embed(texts).await;
         vectors
             .inspect_err(|error| self.warn(format!("entries were matched by their words alone: {error}")))
             .unwrap_or_default()
@@ -76,7 +79,7 @@ impl<'a> Judge<'a> {
     /// Turns the pairs that the model sees drift in into findings. Gives the keys of all that it judged.
     pub async fn settle_unclear(&self, comparison: &mut Comparison) -> HashSet<String> {
         let mut settled = HashSet::new();
-        if self.reflector.model.is_none() {
+        if !self.reflector.models.is_set() {
             return settled;
         }
         if comparison.unclear.len() > MAX_UNCLEAR_PAIRS {
@@ -124,7 +127,7 @@ impl<'a> Judge<'a> {
                 self.reflect(comparison, case, asked <= MAX_REFLECTIONS)
             })
             .collect();
-        if asked > MAX_REFLECTIONS && self.reflector.model.is_some() {
+        if asked > MAX_REFLECTIONS && self.reflector.models.is_set() {
             self.warn(format!(
                 "the model reflected on {MAX_REFLECTIONS} of {asked} findings, and the rules settled the rest"
             ));
@@ -163,7 +166,7 @@ impl<'a> Judge<'a> {
         if case.finding.kind != DriftType::Redundancy {
             self.ground(&comparison.entries[case.entry], &mut verdict).await;
         }
-        if self.reflector.model.is_none() {
+        if !self.reflector.models.is_set() {
             return verdict;
         }
         let briefing = briefing(comparison, &verdict);
@@ -218,26 +221,27 @@ impl<'a> Judge<'a> {
     }
 
     async fn ask<T>(&self, request: Request, read: impl Fn(&str) -> Result<T, String>) -> Option<T> {
-        let model: &Model = self
-            .reflector
-            .model
-            .as_deref()
-            .filter(|_| self.failures.load(Ordering::Relaxed) < FAILURES_TO_GIVE_UP)?;
-        let answer =
-            if self.is_within_limit() { model.ask(&request, &self.meter, read).await } else { return None };
-        let failed = |error: &Error| {
-            self.failures.fetch_add(1, Ordering::Relaxed);
-            self.warn(format!("the rules decided where the model did not: {error}"));
-        };
-        answer.inspect(|_| self.failures.store(0, Ordering::Relaxed)).inspect_err(failed).ok()
+        if self.failures.load(Ordering::Relaxed) >= FAILURES_TO_GIVE_UP {
+            return None;
+        }
+        match self.usable(&self.model)?.ask(&request, read).await {
+            Ok(answer) => {
+                self.failures.store(0, Ordering::Relaxed);
+                Some(answer)
+            }
+            Err(error) => {
+                self.failures.fetch_add(1, Ordering::Relaxed);
+                self.warn(format!("the rules decided where the model did not: {error}"));
+                None
+            }
+        }
     }
 
-    fn is_within_limit(&self) -> bool {
-        let allows = self.reflector.spending.allows(self.user);
-        if !allows {
-            self.warn("the rules decided alone, since the daily token limit is reached");
+    fn usable<'m, T>(&self, model: &'m Result<T, Unavailable>) -> Option<&'m T> {
+        if let Err(why @ Unavailable::OverLimit) = model {
+            self.warn(format!("the rules decided alone, since {why}"));
         }
-        allows
+        model.as_ref().ok()
     }
 }
 

@@ -32,16 +32,13 @@ use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
 use crate::document::snapshot::{Entry, Snapshot};
-use crate::model::{Embedder, Meter, Model, Vector};
-use crate::services::accounts::Spending;
+use crate::model::{Models, Vector};
 use crate::state::{Catalog, Notebook};
 
 pub struct Reflector {
     pub catalog: Arc<Catalog>,
-    pub model: Option<Arc<Model>>,
-    pub embedder: Option<Embedder>,
+    pub models: Arc<Models>,
     pub grounding: Grounding,
-    pub spending: Arc<Spending>,
 }
 
 /// Two snapshots to compare.
@@ -59,7 +56,7 @@ impl Reflector {
         let judge = self.judge(user);
         let mut comparison = self.compare(&judge, sides).await?;
         judge.settle_unclear(&mut comparison).await;
-        let warnings = judge.finish().await;
+        let warnings = judge.finish();
         blocking(move || Ok(comparison.report(warnings))).await
     }
 
@@ -80,7 +77,7 @@ impl Reflector {
                 entry.0["embedding"] = vector.to_vec().into();
             }
         }
-        Ok((repaired, judge.finish().await))
+        Ok((repaired, judge.finish()))
     }
 
     /// Checks the user's current facts, and repairs them in one commit.
@@ -106,7 +103,7 @@ impl Reflector {
         })
         .await?;
         // With no model to decide it, what is unsure is reported once. A dry run lists it again.
-        if self.model.is_none() && !asked.dry_run {
+        if !self.models.is_set() && !asked.dry_run {
             let unsure =
                 |case: &Case| (case.usual == RepairAction::Keep).then(|| live::report_key(&comparison, case));
             let reported: HashSet<&String> = notebook.settled.iter().collect();
@@ -115,7 +112,7 @@ impl Reflector {
         }
         let verdicts = judge.decide(&comparison, cases).await;
         let (usage, dry_run) = (judge.usage(), asked.dry_run);
-        let warnings = judge.finish().await;
+        let warnings = judge.finish();
         let written = self.catalog.write(user, move |draft| {
             let findings = live::apply(draft, &comparison, &verdicts);
             if dry_run {
@@ -146,13 +143,13 @@ impl Reflector {
         let own = |entry: &Entry| {
             entry.embedding().map(Vector::from).or_else(|| vectors.get(entry.content()).cloned())
         };
-        (snapshot.entries.iter().map(own).collect(), judge.finish().await)
+        (snapshot.entries.iter().map(own).collect(), judge.finish())
     }
 
     async fn compare(&self, judge: &Judge<'_>, sides: Sides) -> Result<Comparison> {
         let Sides { old, new, now, nearest, warnings } = sides;
         warnings.into_iter().for_each(|warning| judge.warn(warning));
-        let texts = if self.embedder.is_some() {
+        let texts = if self.models.has_embedder() {
             [unembedded(&old.entries), unembedded(&new.entries)].concat()
         } else {
             Vec::new()
@@ -161,8 +158,8 @@ impl Reflector {
         blocking(move || Ok(drift::compare(old, new, &hints, now))).await
     }
 
-    fn judge<'a>(&'a self, user: &'a UserId) -> Judge<'a> {
-        Judge::new(self, user, Meter::default())
+    fn judge(&self, user: &UserId) -> Judge<'_> {
+        Judge::new(self, user)
     }
 }
 

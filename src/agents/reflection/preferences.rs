@@ -14,7 +14,7 @@ use crate::document::body::Place;
 use crate::document::edit::{Action, Edit};
 use crate::document::ledger::{Fact, Witness};
 use crate::document::turn::Role;
-use crate::model::{Format, Meter, Model, Request, lenient, schema};
+use crate::model::{Format, Metered, Request, lenient, schema};
 use crate::state::{Draft, View};
 
 const FAVOURITE: &str = r"(?:favou?rite|fave?)";
@@ -192,7 +192,7 @@ pub fn cuisine_for_now(words: &str) -> Option<&str> {
     Some(CUISINE_FOR_NOW.captures(words)?.get(1)?.as_str().trim())
 }
 
-pub async fn read(model: &Model, meter: &Meter, words: &str) -> Result<Reading> {
+pub async fn read(model: &Metered, words: &str) -> Result<Reading> {
     let string = json!({"type": "string"});
     let update = schema::object(json!({"key": string, "value": string}));
     let format = Format::Schema(schema::object(
@@ -201,7 +201,7 @@ pub async fn read(model: &Model, meter: &Meter, words: &str) -> Result<Reading> 
     let request =
         Request::new("preference", Some(include_str!("preference.txt")), text::clip(words, 2000), format);
     model
-        .ask(&request, meter, |reply| {
+        .ask(&request, |reply| {
             let reply = Value::Object(lenient::object(reply, &["query_key", "updates"])?);
             let key = |value: &Value| {
                 value.as_str().map(|key| normal_key(&text::clip(key, 60))).filter(|key| key != "favorite_")

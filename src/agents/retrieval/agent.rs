@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::threads::blocking;
 use crate::document::turn::Role;
-use crate::model::{Format, Meter, Model, Reply, Request, ToolCall};
+use crate::model::{Format, Metered, Reply, Request, ToolCall, Unavailable};
 use crate::sandbox;
 use crate::sandbox::Sandbox;
 use crate::state::{Catalog, LineFilter, View};
@@ -46,9 +46,9 @@ enum Move {
 
 impl Agent {
     /// The agent's result; or if it fails or runs out of time, the fast one with the reason.
-    pub async fn improve(&self, model: Result<&Model>, meter: &Meter, fast: Recall) -> Recall {
+    pub async fn improve(&self, model: Result<Metered, Unavailable>, fast: Recall) -> Recall {
         let mut agent_turns = 0;
-        let explored = async { self.explore(model?, meter, &fast, &mut agent_turns).await };
+        let explored = async { self.explore(&model?, &fast, &mut agent_turns).await };
         let reason = match tokio::time::timeout_at(self.deadline().into(), explored).await {
             Ok(Ok(recall)) => return recall,
             Ok(Err(error)) => error.to_string(),
@@ -58,13 +58,7 @@ impl Agent {
         Recall { mode: Method::Fallback, plan: Some(plan), ..fast }
     }
 
-    async fn explore(
-        &self,
-        model: &Model,
-        meter: &Meter,
-        fast: &Recall,
-        turns: &mut usize,
-    ) -> Result<Recall> {
+    async fn explore(&self, model: &Metered, fast: &Recall, turns: &mut usize) -> Result<Recall> {
         let (this, found) = (self.clone(), fast.text.clone());
         let briefing = blocking(move || Ok(this.briefing(found))).await?;
         let mut request = Request::new("retrieve", Some(INSTRUCTIONS), briefing, Format::Text);
@@ -75,7 +69,7 @@ impl Agent {
                 withheld
                     .then(|| json!({"role": "user", "content": "No turns are left. Give your plan now."})),
             );
-            let next = model.converse(&request, meter, Move::read).await?;
+            let next = model.converse(&request, Move::read).await?;
             *turns += 1;
             match next {
                 Move::Conclude(plan) => {

@@ -20,13 +20,12 @@ use crate::document::file::EntityFile;
 use crate::document::ledger::{Witness, fact_key};
 use crate::document::names::name_key;
 use crate::document::ontology::Prompt;
-use crate::model::{Format, Meter, Model, Request, lenient};
+use crate::model::{Format, Metered, Request, lenient};
 use crate::search::Query;
 use crate::state::{Draft, IndexedEntity, IndexedSession, View};
 
 pub struct Distiller<'a> {
-    pub model: &'a Model,
-    pub meter: &'a Meter,
+    pub model: &'a Metered,
     pub language: Option<String>,
     pub session: &'a Arc<IndexedSession>,
 }
@@ -77,7 +76,7 @@ impl Distiller<'_> {
         } else {
             plan.summaries.join("\n")
         };
-        own_steps::run(self, &self.briefing(&scratch, told), &scratch, &effects, &mut plan).await?;
+        own_steps::run(self.model, &self.briefing(&scratch, told), &scratch, &effects, &mut plan).await?;
         Ok(plan)
     }
 
@@ -133,7 +132,7 @@ impl Distiller<'_> {
             "profile" => shortlist::profile_core(view),
             _ => known.to_owned(),
         });
-        self.model.ask(&request, self.meter, Identified::read).await
+        self.model.ask(&request, Identified::read).await
     }
 
     /// The files to write. A name that exists is an update and any other a new file, whichever list it was in.
@@ -231,7 +230,7 @@ impl Distiller<'_> {
         });
         let read = |reply: &str| Ok((Answer::read(reply, takes_markdown)?, reply.to_owned()));
         let mut plan = FilePlan::new(target.clone());
-        match self.model.ask(&request, self.meter, read).await? {
+        match self.model.ask(&request, read).await? {
             (Answer::WholeFile(text), _) => plan.whole = Some((text.clone(), witnesses(&text, grounds))),
             (Answer::Updates(answer), reply) => {
                 let labels = shown.iter().map(|fact| fact.id.clone()).collect();
@@ -269,8 +268,7 @@ impl Distiller<'_> {
              object, holding only these updates, corrected. Copy quotes exactly from the transcript, and leave out \
              an update that it does not support."
         );
-        let second =
-            self.model.ask(&request.corrected(reply, &correction), self.meter, Updates::read).await?;
+        let second = self.model.ask(&request.corrected(reply, &correction), Updates::read).await?;
         let is_done = |update: &&Update| updates.contains(update) && !faulty.contains(update);
         let mended: Vec<&Update> = second.updates.iter().filter(|update| !is_done(update)).collect();
         let alike = |a: &Update, b: &Update| {

@@ -30,9 +30,8 @@ use crate::base::threads::blocking;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Conversation, Failure, Record, Session};
-use crate::model::{Meter, Model, Usage};
-use crate::services::accounts::Spending;
-use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
+use crate::model::{Metered, Models, Unavailable, Usage};
+use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
 
 /// How often a session is planned before giving up on files that keep changing under it.
 const PLAN_ATTEMPTS: usize = 3;
@@ -65,11 +64,10 @@ pub struct Report {
 
 pub struct Writer {
     pub catalog: Arc<Catalog>,
-    pub model: Option<Arc<Model>>,
+    pub models: Arc<Models>,
     pub language: Option<String>,
-    pub spending: Arc<Spending>,
     /// Bounds the sessions in hand, and so the memories that are held and how far a token limit is overrun.
-    pub desks: Semaphore,
+    pub session_permits: Semaphore,
 }
 
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
@@ -97,21 +95,21 @@ pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversatio
 impl Writer {
     /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
     pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
-        let (_desk, meter) = (self.desks.acquire().await, Meter::default());
-        let model = self.model.as_deref().filter(|_| self.spending.allows(user));
-        let report = self.distil_with(model, &meter, user, id, staging).await;
-        let _ = self.spending.record(user, &meter).await;
-        let is_held_back = self.model.is_some() && model.is_none();
-        report.map(|report| Report {
-            deferred: is_held_back && report.state == SessionState::Pending,
-            ..report
-        })
+        let _permit = self.session_permits.acquire().await;
+        let model = self.models.main(user);
+        let mut report = self.distil_with(model.as_ref().ok(), user, id, staging).await?;
+        match model {
+            Ok(model) => report.usage = model.usage(),
+            Err(Unavailable::OverLimit) => report.deferred = report.state == SessionState::Pending,
+            Err(Unavailable::NotSet) => {}
+        }
+        Ok(report)
     }
 
+    /// Plans with no lock held, and commits. If the memory has changed under the plan, it plans again.
     async fn distil_with(
         &self,
-        model: Option<&Model>,
-        meter: &Meter,
+        model: Option<&Metered>,
         user: &UserId,
         id: &SessionId,
         staging: Staging,
@@ -119,36 +117,23 @@ impl Writer {
         for _ in 0..PLAN_ATTEMPTS {
             let view = self.catalog.view(user).await?;
             if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
-                return report(&view, id, None, Effects::default(), meter.total());
+                return report(&view, id, None, Effects::default());
             }
             let session = self.believably_dated(&view, id).await?;
-            let plan = match self.plan(model, meter, &view, &session).await {
+            let plan = match self.plan(model, &view, &session).await {
                 Ok(plan) => plan,
                 Err(error) => return Err(self.note_failure(user, id, error).await),
             };
-            let (done, distilled, staging) = (view.distilled_lines(id), model.is_some(), staging.clone());
-            let written = self.catalog.write_naming_commit(user, move |draft| {
-                draft.staging = staging.clone();
-                let Some(plan) = &plan else { return Ok(Effects::default()) };
-                let stale = || Error::Conflict(String::new());
-                let effects = plan.apply(draft, &session.record).map_err(|_| stale())?;
-                if draft.distilled_lines(session.id()) != done
-                    || draft.session(session.id())?.record.withdrawn.is_some()
-                {
-                    return Err(stale());
-                }
-                describe(draft, &session.record);
-                if distilled {
-                    draft.mark_distilled(session.id(), session.line_count(), effects.changes);
-                }
-                Ok(effects)
-            });
-            match written.await {
-                Ok(Written { value: effects, view, commit }) => {
-                    return report(&view, id, commit, effects, meter.total());
-                }
-                Err(Error::Conflict(_)) => {}
-                Err(error) => return Err(error),
+            let planned = Planned {
+                plan,
+                session,
+                after_line: view.distilled_lines(id),
+                is_by_model: model.is_some(),
+                staging: staging.clone(),
+            };
+            let written = self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await?;
+            if let Applied::Done(effects) = written.value {
+                return report(&written.view, id, written.commit, effects);
             }
         }
         let error =
@@ -216,8 +201,7 @@ impl Writer {
     /// `None` if there is nothing to do, or no model to do it.
     async fn plan(
         &self,
-        model: Option<&Model>,
-        meter: &Meter,
+        model: Option<&Metered>,
         view: &Arc<View>,
         session: &Arc<IndexedSession>,
     ) -> Result<Option<Plan>> {
@@ -238,7 +222,7 @@ impl Writer {
         let mut plan = Plan::new(witness);
         plan.files.extend(profile);
         match model {
-            Some(model) => Distiller { model, meter, language: self.language.clone(), session }
+            Some(model) => Distiller { model, language: self.language.clone(), session }
                 .plan(scratch, plan)
                 .await
                 .map(Some),
@@ -264,6 +248,46 @@ impl Writer {
     }
 }
 
+/// A session's plan, and what it was made from.
+struct Planned {
+    plan: Option<Plan>,
+    session: Arc<IndexedSession>,
+    /// How many of the transcript's lines had been distilled.
+    after_line: usize,
+    is_by_model: bool,
+    staging: Staging,
+}
+
+enum Applied {
+    Done(Effects),
+    /// The memory has changed since the plan was made, and the draft is left as it was.
+    Stale,
+}
+
+impl Planned {
+    fn apply(&self, draft: &mut Draft) -> Result<Applied> {
+        let Self { session, .. } = self;
+        let Some(plan) = &self.plan else {
+            draft.staging = self.staging.clone();
+            return Ok(Applied::Done(Effects::default()));
+        };
+        let is_withdrawn = draft.session(session.id())?.record.withdrawn.is_some();
+        if is_withdrawn || draft.distilled_lines(session.id()) != self.after_line {
+            return Ok(Applied::Stale);
+        }
+        let Ok(effects) = plan.apply(draft, &session.record) else {
+            draft.reset();
+            return Ok(Applied::Stale);
+        };
+        draft.staging = self.staging.clone();
+        describe(draft, &session.record);
+        if self.is_by_model {
+            draft.mark_distilled(session.id(), session.line_count(), effects.changes);
+        }
+        Ok(Applied::Done(effects))
+    }
+}
+
 fn describe(draft: &mut Draft, session: &Record) {
     let id = &session.session_id;
     if session.onboarding.is_some() && draft.base().profile().is_none() {
@@ -274,13 +298,7 @@ fn describe(draft: &mut Draft, session: &Record) {
     draft.belongs_to(session);
 }
 
-fn report(
-    view: &View,
-    id: &SessionId,
-    commit: Option<String>,
-    effects: Effects,
-    usage: Usage,
-) -> Result<Report> {
+fn report(view: &View, id: &SessionId, commit: Option<String>, effects: Effects) -> Result<Report> {
     let created = effects.files.into_iter().map(|file| file.target);
     let created =
         created.filter(|target| target.is_new && target.path != view.profile_path).map(|target| target.name);
@@ -291,7 +309,7 @@ fn report(
         commit,
         changes: effects.changes,
         secrets_masked: 0,
-        usage,
+        usage: Usage::default(),
         created: created.collect(),
         deferred: false,
     })

@@ -3,13 +3,12 @@
 use futures_util::future::try_join_all;
 
 use super::briefing::{self, Briefing};
-use super::distil::Distiller;
 use super::plan::{Effects, FilePlan, Plan, Target};
 use super::shortlist;
 use crate::base::error::Result;
 use crate::document::descriptor::Descriptor;
 use crate::document::tasks;
-use crate::model::{Format, lenient};
+use crate::model::{Format, Metered, lenient};
 use crate::search::Query;
 use crate::state::Draft;
 
@@ -18,20 +17,20 @@ const MAX_TASK_TITLES: usize = 200;
 
 /// `after` is the memory with the plan applied, and `effects` is what that did.
 pub async fn run(
-    distiller: &Distiller<'_>,
+    model: &Metered,
     briefing: &Briefing,
     after: &Draft,
     effects: &Effects,
     plan: &mut Plan,
 ) -> Result<()> {
-    let (Distiller { model, meter, .. }, prompts) = (distiller, &after.ontology.prompts);
+    let prompts = &after.ontology.prompts;
     let timeline = async {
         let own = prompts.onboard_timeline.as_ref().filter(|_| briefing.record.onboarding.is_some());
         let Some(prompt) = own.or(prompts.timeline.as_ref()).filter(|_| !effects.files.is_empty()) else {
             return Ok(None);
         };
         let request = briefing.request("timeline", prompt, Format::Text, |_| effects.diff());
-        model.ask(&request, meter, |reply| lenient::markdown(reply).map(|entry| Some(entry.to_owned()))).await
+        model.ask(&request, |reply| lenient::markdown(reply).map(|entry| Some(entry.to_owned()))).await
     };
     let changed = effects
         .files
@@ -52,7 +51,7 @@ pub async fn run(
                 )
             }
         });
-        let index = model.ask(&request, meter, |reply| lenient::object(reply, &DESCRIPTOR_KEYS)).await?;
+        let index = model.ask(&request, |reply| lenient::object(reply, &DESCRIPTOR_KEYS)).await?;
         Ok(FilePlan { index: Descriptor(index), ..FilePlan::new(Target { is_new: false, ..target.clone() }) })
     }));
     let followups = async {
@@ -73,7 +72,7 @@ pub async fn run(
             let items = tasks::other_items_in_reply(lenient::markdown(reply)?);
             items.map(Some).ok_or_else(|| "the reply is neither bullets nor _(none)_".to_owned())
         };
-        model.ask(&request, meter, read).await
+        model.ask(&request, read).await
     };
     let (timeline, indexes, other_items) = tokio::try_join!(timeline, indexes, followups)?;
     (plan.timeline, plan.other_items) = (timeline, other_items);

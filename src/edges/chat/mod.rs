@@ -12,7 +12,7 @@ use crate::base::ids::{ThreadId, UserId};
 use crate::config::Config;
 use crate::document::turn::{Message, Role};
 use crate::memory::{Memory, unless_unknown};
-use crate::model::{Format, Meter, Model, Reply, Request, lenient};
+use crate::model::{Format, Metered, Reply, Request, lenient};
 
 /// Only what was said is kept between turns, so trimming can never part a tool's call from its result.
 const HISTORY: usize = 40;
@@ -98,32 +98,29 @@ impl Chat<'_> {
         if masker.count() > 0 {
             warnings.push_str(&format!("Credentials masked: {}.\n", masker.count()));
         }
-        let answer =
-            match (self.memory.asked_preference(self.user, words).await, self.memory.chat_model(self.user)) {
-                // It is the memory's own word, and would come back as the assistant's if it were stored.
-                (Some(key), _) => {
-                    return Ok(warnings + &tools::preference(self.memory, self.user, &key).await?);
-                }
-                (None, Ok(model)) => {
-                    let notes = stored
-                        .preferences
-                        .iter()
-                        .map(|new| format!("Just stated: {}", preferences::sentence(&new.key, &new.value)));
-                    let once = preferences::cuisine_for_now(words)
-                        .map(|cuisine| format!("For this answer only, the cuisine is {cuisine}."));
-                    let meter = Meter::default();
-                    let answer = self
-                        .answer(model, &meter, [recalled].into_iter().chain(notes).chain(once).collect())
-                        .await;
-                    let _ = self.memory.spending.record(self.user, &meter).await;
-                    answer?
-                }
-                (None, Err(why)) => {
-                    return Ok(format!("{warnings}Noted. There is no answer, since {why}.\n{recalled}")
-                        .trim_end()
-                        .to_owned());
-                }
-            };
+        let answer = match (
+            self.memory.asked_preference(self.user, words).await,
+            self.memory.models.main(self.user),
+        ) {
+            // It is the memory's own word, and would come back as the assistant's if it were stored.
+            (Some(key), _) => {
+                return Ok(warnings + &tools::preference(self.memory, self.user, &key).await?);
+            }
+            (None, Ok(model)) => {
+                let notes = stored
+                    .preferences
+                    .iter()
+                    .map(|new| format!("Just stated: {}", preferences::sentence(&new.key, &new.value)));
+                let once = preferences::cuisine_for_now(words)
+                    .map(|cuisine| format!("For this answer only, the cuisine is {cuisine}."));
+                self.answer(&model, [recalled].into_iter().chain(notes).chain(once).collect()).await?
+            }
+            (None, Err(why)) => {
+                return Ok(format!("{warnings}Noted. There is no answer, since {why}.\n{recalled}")
+                    .trim_end()
+                    .to_owned());
+            }
+        };
         self.history.push(Message::new(Role::Assistant, &answer));
         let stored = self
             .memory
@@ -133,7 +130,7 @@ impl Chat<'_> {
         Ok(warnings + &answer)
     }
 
-    async fn answer(&self, model: &Model, meter: &Meter, notes: Vec<String>) -> Result<String> {
+    async fn answer(&self, model: &Metered, notes: Vec<String>) -> Result<String> {
         let system = json!({"role": "system", "content": format!("{}\n{}", include_str!("chat.txt"), notes.join("\n"))});
         let said =
             self.history.iter().map(|message| json!({"role": message.role, "content": message.content}));
@@ -153,7 +150,7 @@ impl Chat<'_> {
                 let words = if calls.is_empty() { lenient::answer(&reply.text)? } else { "" };
                 Ok((words.to_owned(), calls, reply.message.clone()))
             };
-            let (words, calls, message) = model.converse(&request, meter, read).await?;
+            let (words, calls, message) = model.converse(&request, read).await?;
             if calls.is_empty() {
                 return Ok(words);
             }

@@ -10,7 +10,8 @@ use super::App;
 use super::input::{Body, Params, Place, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::base::threads::blocking;
-use crate::services::accounts::{Grant, UsageFilter, UsageRecord};
+use crate::model::{UsageFilter, UsageRecord};
+use crate::services::accounts::Grant;
 use crate::{Error, Usage, UserId};
 
 input! {
@@ -186,8 +187,10 @@ pub async fn usage(
     Params(query): Params<UsageQuery>,
     Params(paging): Params<Paging>,
 ) -> Reply<UsageReport> {
-    let (spending, filter) =
-        (app.memory.spending.clone(), UsageFilter { user: query.user_id, from: query.from, to: query.to });
+    let (spending, filter) = (
+        app.memory.models.spending.clone(),
+        UsageFilter { user: query.user_id, from: query.from, to: query.to },
+    );
     let records = blocking(move || spending.list(&filter)).await?;
     let total = records.iter().map(|record| record.usage).sum();
     let keyed = records
@@ -195,7 +198,7 @@ pub async fn usage(
         .map(|record| (format!("{}/{}/{}", record.day, record.user_id, record.step), record));
     let (page, next_cursor) = paging.page(keyed.collect(), |(key, _)| key)?;
     let usage = page.into_iter().map(|(_, record)| record).collect();
-    success(UsageReport { usage, total, limits: json!(app.memory.spending.limits), next_cursor })
+    success(UsageReport { usage, total, limits: json!(app.memory.models.spending.limits), next_cursor })
 }
 
 /// Packs the store's loose objects now, as it does by itself when there are many

@@ -97,7 +97,7 @@ fn render(traffic: &Traffic, memory: &Memory) -> prometheus::Result<String> {
         .inc_by(jobs.callbacks_failed);
     let calls = counter("model_calls", "Requests to the model", &["step"])?;
     let tokens = counter("model_tokens", "Tokens, as the provider counts them", &["step", "kind"])?;
-    for (step, usage) in memory.spending.since_start() {
+    for (step, usage) in memory.models.spending.since_start() {
         calls.with_label_values(&[step]).inc_by(usage.calls);
         tokens.with_label_values(&[step, "prompt"]).inc_by(usage.prompt_tokens);
         tokens.with_label_values(&[step, "completion"]).inc_by(usage.completion_tokens);

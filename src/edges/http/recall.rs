@@ -153,7 +153,7 @@ pub async fn context(
     let explores = match as_of {
         // Passed on so that it is refused.
         Some(_) => mode == Some(Mode::Agent),
-        None => mode != Some(Mode::Fast) && app.memory.agent_for(&user).is_ok(),
+        None => mode != Some(Mode::Fast) && app.memory.models.retrieval(&user).is_ok(),
     };
     let (agent, started) = (Some(limits(max_turns, timeout_seconds)?).filter(|_| explores), Instant::now());
     let max_tokens = if baseline_only == Some(true) { 0 } else { max_tokens.unwrap_or(CONTEXT_TOKENS) };

@@ -2,26 +2,24 @@
 //!
 //! On a single node both are kept in memory as well, so that no check waits for the disk.
 
-mod spending;
 mod tokens;
 
 use std::sync::Arc;
 
-pub use self::spending::{Limits, Spending, UsageFilter, UsageRecord};
 pub use self::tokens::{Grant, Tokens};
 use crate::base::database;
 use crate::base::error::Result;
-use crate::config::Config;
+use crate::model::{Limits, Spending};
 use crate::state::Catalog;
 
 const FILE: &str = "diffmem-accounts.sqlite";
 
-pub fn open(catalog: &Arc<Catalog>, config: &Config) -> Result<(Arc<Tokens>, Arc<Spending>)> {
+pub fn open(catalog: &Arc<Catalog>, limits: Limits) -> Result<(Arc<Tokens>, Arc<Spending>)> {
     let path = catalog.store.folder().join(FILE);
-    let database = Arc::new(database::open(&path, &[tokens::SCHEMA, spending::SCHEMA].concat())?);
+    let database = Arc::new(database::open(&path, &[tokens::SCHEMA, Spending::SCHEMA].concat())?);
     let tokens = match catalog.store.cluster_id() {
         Some(_) => Tokens::Shared(catalog.clone()),
         None => Tokens::load(database.clone())?,
     };
-    Ok((Arc::new(tokens), Arc::new(Spending::load(database, config.spending, config.clock.clone())?)))
+    Ok((Arc::new(tokens), Arc::new(Spending::load(database, limits, catalog.clock.clone())?)))
 }

@@ -21,7 +21,7 @@ const USERS_PER_PUSH: usize = 200;
 
 /// Gives the number of users, tokens and jobs. If it fails, it can be run again. It blocks.
 pub fn join(config: &Config, remote: &Remote) -> Result<[usize; 3]> {
-    let source = Arc::new(Catalog::open(&Config { cluster: None, ..config.clone() })?);
+    let source = Arc::new(Catalog::open(Config { cluster: None, ..config.clone() }.catalog())?);
     let folder = source.store.folder();
     if source.store.is_empty()? {
         return Err(Error::setting("DATA_DIR", format!("{} holds no user", folder.display())));
@@ -33,7 +33,8 @@ pub fn join(config: &Config, remote: &Remote) -> Result<[usize; 3]> {
     let scratch = folder.join("objects/tmp_join");
     let cache =
         Config { storage: scratch.join("storage"), worktrees: scratch.join("worktrees"), ..config.clone() };
-    let copied = Catalog::open(&cache).and_then(|cluster| copy(&source, &Arc::new(cluster), config, remote));
+    let copied =
+        Catalog::open(cache.catalog()).and_then(|cluster| copy(&source, &Arc::new(cluster), config, remote));
     fs::remove_dir_all(scratch)?;
     let copied = copied?;
     fs::write(folder.join(JOINED), &remote.url)?;
@@ -55,7 +56,8 @@ fn copy(
         tombstones.remove(&crate::base::ids::digest(user.as_str()));
     }
     cluster.store.put_tombstones(&tombstones)?;
-    let tokens = accounts::open(source, config)?.0.copy_to(&accounts::open(cluster, config)?.0)?;
+    let tokens =
+        accounts::open(source, config.spending)?.0.copy_to(&accounts::open(cluster, config.spending)?.0)?;
     let (records, now) = (Records::open(source.store.folder())?, source.now());
     let (unfinished, deferred) =
         (records.unfinished()?, records.deferred(DateTime::<Utc>::from_timestamp_nanos(i64::MAX))?);

@@ -81,7 +81,7 @@ impl Cluster {
         });
         if settings.runs_jobs {
             // Enough to keep the model busy, and few enough to leave the rest to other nodes.
-            let slots = (2 * config.model.as_ref().map_or(0, |model| model.concurrency)).max(4);
+            let slots = (2 * config.models.main.as_ref().map_or(0, |model| model.concurrency)).max(4);
             cluster.temporal.start_worker(Arc::downgrade(&cluster), slots)?;
         }
         Ok(cluster)

@@ -7,17 +7,13 @@ use chrono::NaiveDate;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use super::Usage;
 use crate::base::database;
 use crate::base::dates::Clock;
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::threads::lock;
-use crate::model::{Meter, Usage};
 
-pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS usage (
-    day TEXT, user_id TEXT, step TEXT, calls INTEGER NOT NULL, prompt_tokens INTEGER NOT NULL,
-    completion_tokens INTEGER NOT NULL, PRIMARY KEY (day, user_id, step)
-) WITHOUT ROWID;";
 const ADD: &str = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET
     calls = calls + ?4, prompt_tokens = prompt_tokens + ?5, completion_tokens = completion_tokens + ?6";
 const ANONYMISE: &str = "INSERT INTO usage SELECT day, '', step, calls, prompt_tokens, completion_tokens FROM usage
@@ -25,7 +21,7 @@ const ANONYMISE: &str = "INSERT INTO usage SELECT day, '', step, calls, prompt_t
     prompt_tokens = prompt_tokens + excluded.prompt_tokens, completion_tokens = completion_tokens + excluded.completion_tokens";
 
 /// Tokens a day.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, utoipa::ToSchema)]
 pub struct Limits {
     pub daily_tokens: Option<u64>,
     pub user_daily_tokens: Option<u64>,
@@ -52,7 +48,19 @@ pub struct Spending {
     pub limits: Limits,
     clock: Clock,
     today: Mutex<Day>,
-    since_start: Mutex<BTreeMap<&'static str, Usage>>,
+    since_start: Mutex<BySteps>,
+    /// Counted, and not yet in the database.
+    unwritten: Mutex<Vec<Charge>>,
+}
+
+pub type BySteps = BTreeMap<&'static str, Usage>;
+
+/// What one piece of work used.
+struct Charge {
+    day: NaiveDate,
+    /// Empty for the server's own calls.
+    user: String,
+    steps: BySteps,
 }
 
 #[derive(Default)]
@@ -71,9 +79,20 @@ impl Day {
 }
 
 impl Spending {
-    pub(super) fn load(database: Arc<Mutex<Connection>>, limits: Limits, clock: Clock) -> Result<Self> {
-        let spending =
-            Self { database, limits, clock, today: Mutex::default(), since_start: Mutex::default() };
+    pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS usage (
+    day TEXT, user_id TEXT, step TEXT, calls INTEGER NOT NULL, prompt_tokens INTEGER NOT NULL,
+    completion_tokens INTEGER NOT NULL, PRIMARY KEY (day, user_id, step)
+) WITHOUT ROWID;";
+
+    pub fn load(database: Arc<Mutex<Connection>>, limits: Limits, clock: Clock) -> Result<Self> {
+        let spending = Self {
+            database,
+            limits,
+            clock,
+            today: Mutex::default(),
+            since_start: Mutex::default(),
+            unwritten: Mutex::default(),
+        };
         let today = Some(spending.today().date);
         for record in spending.list(&UsageFilter { user: None, from: today, to: today })? {
             spending.today().add(&record.user_id, record.usage);
@@ -89,29 +108,42 @@ impl Spending {
             && self.limits.user_daily_tokens.is_none_or(|limit| own < limit)
     }
 
-    /// Counts at once, and writes in the background. A caller who needs it on disk awaits the task.
-    pub fn record(self: &Arc<Self>, user: &UserId, meter: &Meter) -> tokio::task::JoinHandle<()> {
-        let (steps, mut today) = (meter.by_step(), self.today());
+    /// Counts at once, and writes in the background.
+    pub(super) fn record(self: &Arc<Self>, user: &str, steps: BySteps) {
+        let mut today = self.today();
         for (step, usage) in &steps {
-            today.add(user.as_str(), *usage);
+            today.add(user, *usage);
             lock(&self.since_start).entry(step).or_default().add(*usage);
         }
-        let (this, user, day) = (self.clone(), user.clone(), today.date);
-        tokio::task::spawn_blocking(move || {
-            if let Err(error) = this.write(day, &user, &steps) {
-                tracing::error!(%error, "usage could not be recorded");
-            }
-        })
+        lock(&self.unwritten).push(Charge { day: today.date, user: user.to_owned(), steps });
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let this = self.clone();
+            runtime.spawn_blocking(move || this.write_or_log());
+        }
     }
 
-    fn write(&self, day: NaiveDate, user: &UserId, steps: &BTreeMap<&str, Usage>) -> Result<()> {
-        let mut connection = lock(&self.database);
+    /// Waits until all that was recorded is on disk.
+    pub async fn flush(self: &Arc<Self>) {
+        let this = self.clone();
+        let _ = tokio::task::spawn_blocking(move || this.write_or_log()).await;
+    }
+
+    fn write_or_log(&self) {
+        if let Err(error) = self.write(&mut lock(&self.database)) {
+            tracing::error!(%error, "usage could not be recorded");
+        }
+    }
+
+    fn write(&self, connection: &mut Connection) -> Result<()> {
+        let charges = std::mem::take(&mut *lock(&self.unwritten));
         let transaction = connection.transaction()?;
-        for (step, usage) in steps {
-            // Whatever a provider claims, the sums must stay whole numbers.
-            let [calls, read, written] = [usage.calls, usage.prompt_tokens, usage.completion_tokens]
-                .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
-            transaction.execute(ADD, params![day.to_string(), user.as_str(), step, calls, read, written])?;
+        for Charge { day, user, steps } in charges {
+            for (step, usage) in steps {
+                // Whatever a provider claims, the sums must stay whole numbers.
+                let [calls, read, written] = [usage.calls, usage.prompt_tokens, usage.completion_tokens]
+                    .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
+                transaction.execute(ADD, params![day.to_string(), user, step, calls, read, written])?;
+            }
         }
         Ok(transaction.commit()?)
     }
@@ -119,6 +151,7 @@ impl Spending {
     /// Keeps the user's usage in the totals, under no name. It blocks.
     pub fn anonymise(&self, user: &UserId) -> Result<()> {
         let mut connection = lock(&self.database);
+        self.write(&mut connection)?;
         let transaction = connection.transaction()?;
         transaction.execute(ANONYMISE, [user.as_str()])?;
         transaction.execute("DELETE FROM usage WHERE user_id = ?", [user.as_str()])?;
@@ -132,6 +165,7 @@ impl Spending {
         let query = "SELECT * FROM usage WHERE day BETWEEN ifnull(?1, '0') AND ifnull(?2, 'Z')
             AND user_id = ifnull(?3, user_id) ORDER BY day DESC, user_id, step";
         let [from, to] = [filter.from, filter.to].map(|day| day.map(|day| day.to_string()));
+        self.write_or_log();
         let connection = lock(&self.database);
         let mut query = connection.prepare(query)?;
         let rows = query.query_map(params![from, to, filter.user.as_ref().map(UserId::as_str)], |row| {
@@ -142,8 +176,7 @@ impl Spending {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// By step.
-    pub fn since_start(&self) -> BTreeMap<&'static str, Usage> {
+    pub fn since_start(&self) -> BySteps {
         lock(&self.since_start).clone()
     }
 
