@@ -3,23 +3,21 @@
 //! If none does, this process becomes the owner. If the owner goes away, the next call finds or becomes the next.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::Mutex;
 
 use crate::base::error::causes;
-use crate::base::threads::joined;
 use crate::edges::http::Doorplate;
-use crate::store::is_in_use;
-use crate::{Config, Error, Memory, Server, UserId};
+use crate::edges::owner::{self, Owner};
+use crate::{Config, Error, UserId};
 
-/// For an owner that is starting or stopping. Adopting or restoring a large volume may take longer.
-const OWNER_PATIENCE: Duration = Duration::from_secs(60);
-const PAUSE: Duration = Duration::from_millis(50);
+/// After an owner has gone away, for the next to take its place.
+const PAUSE: Duration = Duration::from_millis(200);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often a request is sent when owners go away under it.
 const ATTEMPTS: usize = 50;
@@ -150,40 +148,6 @@ struct Link {
     owner: Mutex<Option<Owner>>,
 }
 
-/// This process's hold on a data folder, with a private server for the others.
-pub struct Owner {
-    pub plate: Doorplate,
-    stop: oneshot::Sender<()>,
-    task: tokio::task::JoinHandle<Result<(), Error>>,
-}
-
-impl Owner {
-    /// With `yields`, it lets go of the folder when `diffmem serve` asks for it.
-    pub async fn start(memory: Memory, config: &Config, yields: bool) -> Result<Self, Error> {
-        let server = Server::bind_privately(memory.clone(), config).await?;
-        let ((stop, stopped), plate, wanted) = (oneshot::channel(), server.plate(), server.wanted());
-        let task = tokio::spawn(async move {
-            let ending = async move {
-                tokio::select! {
-                    _ = stopped => {}
-                    () = wanted.notified(), if yields => {}
-                }
-            };
-            let _ = server.run(ending).await;
-            memory.close_and_back_up().await
-        });
-        Ok(Self { plate, stop, task })
-    }
-
-    /// The others' requests get a few seconds. What is then unfinished resumes under the next owner.
-    ///
-    /// It fails if the last push to the backup does.
-    pub async fn stop(self) -> Result<(), Error> {
-        drop(self.stop);
-        joined(self.task).await
-    }
-}
-
 impl Client {
     pub fn remote(url: &str, key: Option<String>) -> Result<Self, Failure> {
         let parsed = reqwest::Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
@@ -198,27 +162,6 @@ impl Client {
 
     pub fn local(config: Config) -> Result<Self, Failure> {
         Ok(Self { http: http_client(true)?, local: Some(config), link: Mutex::default() })
-    }
-
-    /// Opens the data folder for `diffmem serve`. A command that owns it is asked to let go, and then calls the server.
-    pub async fn take_over(config: &Config) -> Result<Memory, Error> {
-        let (started, http) = (Instant::now(), http_client(true).map_err(|it| Error::Internal(it.detail))?);
-        loop {
-            match Memory::open(config).await {
-                Err(error) if is_in_use(&error) && started.elapsed() < OWNER_PATIENCE / 3 => {
-                    if let Some(plate) = Doorplate::read(config) {
-                        let asked =
-                            http.post(format!("{}/server/hand-over", plate.url)).bearer_auth(plate.key);
-                        let answer = asked.timeout(CONNECT_TIMEOUT).send().await;
-                        if answer.is_ok_and(|answer| answer.status() == StatusCode::CONFLICT) {
-                            return Err(error);
-                        }
-                    }
-                    tokio::time::sleep(PAUSE).await;
-                }
-                opened => return opened,
-            }
-        }
     }
 
     /// It fails if this process owned the folder, and could not back it up.
@@ -236,10 +179,13 @@ impl Client {
                 // The next owner backs up what this one could not.
                 let _ = owner.stop().await;
             }
-            tokio::time::sleep(4 * PAUSE).await;
+            tokio::time::sleep(PAUSE).await;
         }
         match (&*link, &self.local) {
-            (None, Some(config)) => Ok(link.insert(Arc::new(connect(config).await?)).clone()),
+            (None, Some(config)) => {
+                let (plate, owner) = owner::find_or_become(config).await?;
+                Ok(link.insert(Arc::new(Link { plate, owner: Mutex::new(owner) })).clone())
+            }
             (link, _) => link.clone().ok_or_else(|| Failure::new("internal", "the client is closed")),
         }
     }
@@ -273,25 +219,6 @@ impl Api for Client {
                 return outcome.map_err(|cause| Failure::new("unreachable", causes(&cause)));
             }
             (link, attempts) = (self.link(Some(&link)).await?, attempts + 1);
-        }
-    }
-}
-
-async fn connect(config: &Config) -> Result<Link, Error> {
-    let started = Instant::now();
-    loop {
-        match Memory::open(config).await {
-            Ok(memory) => {
-                let owner = Owner::start(memory, config, true).await?;
-                return Ok(Link { plate: owner.plate.clone(), owner: Mutex::new(Some(owner)) });
-            }
-            Err(error) if is_in_use(&error) && started.elapsed() < OWNER_PATIENCE => {
-                match Doorplate::read(config) {
-                    Some(plate) => return Ok(Link { plate, owner: Mutex::default() }),
-                    None => tokio::time::sleep(PAUSE).await,
-                }
-            }
-            Err(error) => return Err(error),
         }
     }
 }

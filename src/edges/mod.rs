@@ -5,3 +5,4 @@ pub mod cli;
 pub mod client;
 pub mod http;
 pub mod mcp;
+mod owner;

@@ -12,9 +12,10 @@ use rmcp::ServiceExt;
 use subtle::ConstantTimeEq;
 
 use super::{Result, print};
-use crate::edges::client::{Api, Call, Client, Failure, Owner};
+use crate::edges::client::{Api, Call, Client, Failure};
 use crate::edges::http::Doorplate;
 use crate::edges::mcp::Tools;
+use crate::edges::owner::{Owner, take_over};
 use crate::{Config, Error, Memory, Server, UserId};
 
 pub async fn serve(config: Config) -> crate::Result<()> {
@@ -25,7 +26,7 @@ pub async fn serve(config: Config) -> crate::Result<()> {
     let memory = tokio::select! {
         biased;
         () = stop.clone() => return Ok(()),
-        memory = Client::take_over(&config) => memory?,
+        memory = take_over(&config) => memory?,
     };
     tracing::info!("data is in {}", memory.repository().display());
     match memory.model_name() {
