@@ -45,7 +45,7 @@ mod store;
 
 pub use crate::agents::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::agents::eraser::{Doomed, Forget, Found, Preview};
-pub use crate::agents::reflection::preferences::Preference;
+pub use crate::agents::turns::preferences::Preference;
 pub use crate::agents::reflection::{
     Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
 };

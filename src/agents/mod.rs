@@ -4,4 +4,5 @@ pub mod consolidator;
 pub mod eraser;
 pub mod reflection;
 pub mod retrieval;
+pub mod turns;
 pub mod writer;

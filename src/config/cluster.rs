@@ -1,35 +1,32 @@
 //! Whether this server is one node of several, and what they share.
 
-use std::time::Duration;
-
-use reqwest::Url;
-
 use super::Vars;
 use crate::base::error::{Error, Result};
-use crate::base::secret::Secret;
-use crate::store::{Purpose, Remote};
-
-#[derive(Clone, Debug)]
-pub struct ClusterSettings {
-    pub remote: Remote,
-    pub temporal: Url,
-    pub namespace: String,
-    pub api_key: Option<Secret>,
-    /// How long a node may be silent before another takes its job.
-    pub takeover: Duration,
-    pub runs_jobs: bool,
-}
 
 impl Vars {
-    pub(super) fn cluster(&self, warnings: &mut Vec<String>) -> Result<Option<ClusterSettings>> {
+    pub(super) fn is_cluster(&self, warnings: &mut Vec<String>) -> Result<bool> {
         let executor = self.choice("EXECUTOR", &[("inline", false), ("temporal", true)]);
         if executor? != Some(true) {
             let unused = "CLUSTER_REMOTE_URL has no effect without EXECUTOR=temporal";
             warnings.extend(self.get("CLUSTER_REMOTE_URL").map(|_| unused.to_owned()));
-            return Ok(None);
+            return Ok(false);
         }
         if !cfg!(feature = "cluster") {
             return Err(Error::setting("EXECUTOR", "temporal needs a build with `--features cluster`"));
+        }
+        Ok(true)
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(super) fn cluster(&self, warnings: &mut Vec<String>) -> Result<Option<super::ClusterSettings>> {
+        use std::time::Duration;
+
+        use reqwest::Url;
+
+        use crate::store::Purpose;
+
+        if !self.is_cluster(warnings)? {
+            return Ok(None);
         }
         let refuse = |why| Error::setting("CLUSTER_REMOTE_URL", why);
         let remote = self.remote(Purpose::Cluster)?.filter(|remote| remote.url.starts_with("http"));
@@ -43,7 +40,7 @@ impl Vars {
         let scheme = if api_key.is_some() { "https" } else { "http" };
         let url = if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}") };
         let temporal = Url::parse(&url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        Ok(Some(ClusterSettings {
+        Ok(Some(super::ClusterSettings {
             remote,
             temporal: temporal.ok_or_else(|| Error::setting("TEMPORAL_ADDRESS", "is not host:port"))?,
             namespace: self.get("TEMPORAL_NAMESPACE").unwrap_or("default").to_owned(),

@@ -25,6 +25,7 @@ impl Config {
         if let Some(backup) = &self.backup {
             addresses.push(("the backup", &backup.remote.url));
         }
+        #[cfg(feature = "cluster")]
         if let Some(cluster) = &self.cluster {
             addresses.push(("the cluster's remote", &cluster.remote.url));
         }

@@ -18,12 +18,11 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-pub(crate) use self::cluster::ClusterSettings;
 use self::reflection::ChatSettings;
-pub(crate) use self::reflection::ThreadSettings;
 use self::sources::Sources;
 pub(crate) use self::sources::{Files, passed_over, user_file};
 use crate::agents::reflection::SearchSource;
+use crate::agents::turns::ThreadSettings;
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::hosts::HostList;
@@ -34,6 +33,8 @@ use crate::document::ontology::Ontology;
 use crate::model::{Limits, ModelsSettings};
 use crate::services::backup::BackupSettings;
 use crate::services::jobs::QueueLimits;
+#[cfg(feature = "cluster")]
+use crate::services::jobs::cluster::ClusterSettings;
 use crate::services::redis::MirrorSettings;
 use crate::state::CatalogSettings;
 use crate::store::StoreSettings;
@@ -55,6 +56,7 @@ pub struct Config {
     pub(crate) clock: Clock,
     pub(crate) server: ServerSettings,
     pub(crate) backup: Option<BackupSettings>,
+    #[cfg(feature = "cluster")]
     pub(crate) cluster: Option<ClusterSettings>,
     pub(crate) consolidate_every: Option<Duration>,
     /// Loose objects.
@@ -114,6 +116,8 @@ impl Config {
         let vars = Vars(vars.filter(|(_, value)| !value.is_empty()).collect());
         vars.choice("STORAGE_BACKEND", &[("local", ())])?;
         let mut warnings = Vec::new();
+        #[cfg(not(feature = "cluster"))]
+        vars.is_cluster(&mut warnings)?;
         Ok(Self {
             storage: vars.folder("STORAGE_PATH", "storage")?,
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
@@ -133,6 +137,7 @@ impl Config {
             clock: Arc::new(Utc::now),
             server: vars.server()?,
             backup: vars.backup(&mut warnings)?,
+            #[cfg(feature = "cluster")]
             cluster: vars.cluster(&mut warnings)?,
             consolidate_every: vars.minutes("CONSOLIDATE_INTERVAL_MINUTES", 0.0)?,
             repack_after: Some(vars.number("REPACK_AFTER_OBJECTS", 3000, 0..=1 << 32)? as usize)
@@ -162,7 +167,10 @@ impl Config {
             store: StoreSettings {
                 storage: self.storage.clone(),
                 worktrees: self.worktrees.clone(),
+                #[cfg(feature = "cluster")]
                 cluster_remote: self.cluster.as_ref().map(|cluster| cluster.remote.clone()),
+                #[cfg(not(feature = "cluster"))]
+                cluster_remote: None,
             },
             ontology: self.ontology.clone(),
             cache_bytes: self.cache_bytes,

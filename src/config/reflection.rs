@@ -6,25 +6,13 @@ use reqwest::Url;
 
 use super::Vars;
 use crate::agents::reflection::SearchSource;
-use crate::agents::reflection::preferences::Mode;
+use crate::agents::turns::ThreadSettings;
+use crate::agents::turns::preferences::Mode;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ThreadId, UserId};
 use crate::services::redis::{MirrorSettings, VectorSettings};
 
 const SHORTEST_BUDGET_MS: u64 = 300;
-
-#[derive(Clone, Debug)]
-pub struct ThreadSettings {
-    pub idle: Option<Duration>,
-    pub max_turns: usize,
-    /// In the user's messages; 0 for never.
-    pub snapshot_every: usize,
-    pub snapshot_entries: usize,
-    pub repairs_snapshots: bool,
-    pub snapshots_in_background: bool,
-    pub preference_mode: Mode,
-    pub preference_budget: Duration,
-}
 
 #[derive(Clone, Debug)]
 pub struct ChatSettings {

@@ -6,13 +6,14 @@ use std::time::Duration;
 use futures_util::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 
+use super::jobs::{Job, Submitter};
 use super::{Memory, NewSession};
 use crate::agents::consolidator::{Consolidation, ConsolidationReport, Consolidator};
 use crate::agents::writer::Report;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
-use crate::services::jobs::{Job, Jobs, Ticket};
+use crate::services::jobs::{Jobs, Ticket};
 use crate::store::Heads;
 
 /// Few, so that the timer never crowds out sessions.
@@ -36,10 +37,7 @@ impl Memory {
         user: &UserId,
         consolidation: Consolidation,
     ) -> Result<Ticket<Consolidated>> {
-        if !self.is_onboarded(user).await? {
-            return Err(Error::UnknownUser(user.clone()));
-        }
-        self.submit(user, Job::Consolidate { session: None, consolidation }).await
+        self.submitter(user, None).consolidate(consolidation).await
     }
 
     /// As [`Self::process_and_commit`], and then [`Self::consolidate`], in one job.
@@ -49,8 +47,25 @@ impl Memory {
         session: NewSession,
         consolidation: Consolidation,
     ) -> Result<Ticket<Consolidated>> {
+        self.submitter(user, None).process_commit_and_consolidate(session, consolidation).await
+    }
+}
+
+impl Submitter<'_> {
+    pub async fn consolidate(self, consolidation: Consolidation) -> Result<Ticket<Consolidated>> {
+        if !self.memory.is_onboarded(self.user).await? {
+            return Err(Error::UnknownUser(self.user.clone()));
+        }
+        self.submit(Job::Consolidate { session: None, consolidation }).await
+    }
+
+    pub async fn process_commit_and_consolidate(
+        self,
+        session: NewSession,
+        consolidation: Consolidation,
+    ) -> Result<Ticket<Consolidated>> {
         let job = move |id| Job::Consolidate { session: Some(id), consolidation: consolidation.clone() };
-        self.take_in(user, session, job).await
+        self.take_in(session, job).await
     }
 }
 
@@ -105,7 +120,7 @@ async fn run(jobs: Weak<Jobs>, user: UserId) -> Option<()> {
     let job = Job::Consolidate { session: None, consolidation: Consolidation::default() };
     let ticket = {
         let jobs = jobs.upgrade().filter(|jobs| jobs.is_open())?;
-        jobs.submit(jobs.reserve(&user).ok()?, job, None).await.ok()?
+        jobs.submit(jobs.reserve(&user).ok()?, job.into(), None).await.ok()?
     };
-    ticket.wait().await.ok().filter(|done: &Consolidated| done.consolidate.status == "ok").map(drop)
+    ticket.wait().await.ok().filter(|done: &Consolidated| done.consolidate.is_complete()).map(drop)
 }

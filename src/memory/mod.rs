@@ -1,6 +1,5 @@
 //! The library's face: one method per operation.
 
-mod auto_snapshots;
 mod consolidation;
 mod doctor;
 mod erasure;
@@ -8,63 +7,57 @@ mod facts;
 mod files;
 mod history;
 mod insight;
+mod jobs;
+#[cfg(feature = "cluster")]
+mod join;
 mod reflection;
-mod resends;
 mod sessions;
 mod snapshots;
 mod tasks;
 mod turns;
 mod upkeep;
 mod users;
-mod work;
+mod wiring;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
-use tokio::sync::Semaphore;
 
 pub use self::consolidation::Consolidated;
 pub use self::doctor::Check;
-use self::erasure::Erasing;
 pub use self::erasure::{BackupErasure, Erased, Forgotten};
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::files::{Edited, FileContent, FileRecord, Precondition};
 pub use self::history::{CommitRecord, Difference, FactChanges, HistoryFilter, Reworded, Undo, Undone};
 pub use self::insight::{Explanation, Node, Outline, TranscriptLine};
+pub use self::jobs::{JobResult, Submitter};
+#[cfg(feature = "cluster")]
+pub use self::join::join;
 pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
 use self::snapshots::Snapshots;
 pub use self::tasks::{TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 pub use self::turns::AddedTurns;
-use self::turns::Timings;
 pub use self::users::{Overview, Violation, unless_unknown};
-pub use self::work::Outcome;
-use self::work::Staff;
-use crate::agents::consolidator::Consolidator;
-use crate::agents::reflection::{Grounding, Reflector};
 use crate::agents::retrieval::agent::Agent;
 use crate::agents::retrieval::context::Context;
 use crate::agents::retrieval::{self, Question, Recall};
-use crate::agents::writer::Writer;
+use crate::agents::turns::Threads;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
-use crate::config::{Config, ThreadSettings};
+use crate::config::Config;
 use crate::model::Models;
 use crate::sandbox;
 use crate::sandbox::{CommandOutput, Sandbox};
-use crate::services::accounts::{self, Tokens};
+use crate::services::accounts::Tokens;
 use crate::services::backup::Backup;
-use crate::services::jobs::{self, Callback, Job, JobRecord, Jobs, Runner, Ticket};
-use crate::services::redis::Mirror;
+use crate::services::jobs::{JobRecord, Jobs};
 use crate::state::{Catalog, View};
-
-/// Sessions in hand for each model call in flight. Some are between calls, or waiting to retry one.
-const DESKS_PER_CALL: usize = 4;
 
 /// The memories of all users in one data folder. Clones are cheap and share everything.
 ///
@@ -77,11 +70,8 @@ pub struct Memory {
     pub(crate) backup: Option<Arc<Backup>>,
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) snapshots: Arc<Snapshots>,
-    threads: ThreadSettings,
-    timings: Arc<Mutex<Timings>>,
+    pub(crate) threads: Arc<Threads>,
     masks_secrets: bool,
-    /// For the jobs that are submitted through this clone.
-    callback: Option<Callback>,
 }
 
 impl Memory {
@@ -90,43 +80,7 @@ impl Memory {
     /// A volume that DiffMem wrote is adopted, and an empty one is restored from the backup if there is one.
     pub async fn open(config: &Config) -> Result<Self> {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let (config, settings) = (config.clone(), config.clone());
-        let mut staff = blocking(move || hire(settings)).await?;
-        let catalog = staff.writer.catalog.clone();
-        if let Some(settings) = config.backup.clone() {
-            staff.erasing.backup = Some(Backup::start(catalog.clone(), settings).await?);
-        }
-        blocking(move || {
-            let Erasing { snapshots, backup, tokens, spending } = staff.erasing.clone();
-            let (models, tidier) = (staff.writer.models.clone(), Arc::downgrade(&staff.consolidator));
-            let runner: Runner = Box::new(move |user, job, is_resumed| {
-                let staff = staff.clone();
-                Box::pin(async move {
-                    let done = work::run(staff.clone(), user, job, is_resumed).await;
-                    staff.writer.models.spending.flush().await;
-                    done
-                })
-            });
-            let jobs = jobs::open(&catalog, &config, runner)?;
-            tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&spending)));
-            tokio::spawn(upkeep::keep_packed(Arc::downgrade(&catalog), config.repack_after));
-            if let Some(interval) = config.consolidate_every {
-                tokio::spawn(consolidation::keep_tidy(Arc::downgrade(&jobs), tidier, interval));
-            }
-            Ok(Self {
-                catalog,
-                models,
-                jobs,
-                backup,
-                tokens,
-                snapshots,
-                threads: config.threads,
-                timings: Arc::default(),
-                masks_secrets: config.masks_secrets,
-                callback: None,
-            })
-        })
-        .await
+        wiring::open(config).await
     }
 
     /// Whether the user has a profile.
@@ -213,14 +167,6 @@ impl Memory {
         Masker::new(self.masks_secrets)
     }
 
-    pub(crate) fn calling_back(&self, callback: Option<Callback>) -> Self {
-        Self { callback, ..self.clone() }
-    }
-
-    async fn submit<T: 'static>(&self, user: &UserId, job: Job) -> Result<Ticket<T>> {
-        self.jobs.submit(self.jobs.reserve(user)?, job, self.callback.clone()).await
-    }
-
     pub(crate) fn ontology_name(&self) -> &str {
         &self.catalog.ontology.name
     }
@@ -232,27 +178,6 @@ impl Memory {
     pub(crate) fn now(&self) -> DateTime<Utc> {
         self.catalog.now()
     }
-}
-
-/// Opens the data folder, and gives those who work on it, as yet with no backup. It blocks.
-fn hire(config: Config) -> Result<Staff> {
-    let catalog = Arc::new(Catalog::open(config.catalog())?);
-    let (tokens, spending) = accounts::open(&catalog, config.spending)?;
-    let calls = config.models.main.as_ref().map_or(1, |model| model.concurrency);
-    let models = Arc::new(Models::new(config.models, spending.clone())?);
-    let writer = Arc::new(Writer {
-        catalog: catalog.clone(),
-        models: models.clone(),
-        language: config.language,
-        session_permits: Semaphore::new(DESKS_PER_CALL * calls),
-    });
-    let consolidator = Arc::new(Consolidator { catalog: catalog.clone(), models: models.clone() });
-    let reflector =
-        Reflector { catalog: catalog.clone(), models, grounding: Grounding::new(config.search_sources) };
-    let snapshots = Arc::new(Snapshots { catalog, reflector, mirror: config.mirror.map(Mirror::new) });
-    erasure::follow_erasures(&snapshots, spending.clone());
-    let erasing = Erasing { snapshots: snapshots.clone(), backup: None, tokens, spending };
-    Ok(Staff { writer, consolidator, snapshots, erasing, threads: config.threads })
 }
 
 impl std::fmt::Debug for Memory {

@@ -4,13 +4,14 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
-use super::snapshots::{SnapshotRef, Snapshots, check_free};
-use crate::agents::reflection::{DriftReport, Reflected, Reflection, Sides};
+use super::jobs::{Job, Submitter};
+use super::snapshots::{SnapshotRef, check_free};
+use crate::agents::reflection::{DriftReport, Reflected, Reflection};
 use crate::base::error::Result;
 use crate::base::ids::{SnapshotId, UserId};
 use crate::base::masking::Masker;
 use crate::document::snapshot::Snapshot;
-use crate::services::jobs::{Intake, Job, Ticket};
+use crate::services::jobs::{Intake, Payload, Ticket};
 
 /// Two snapshots, and the time against which their entries age.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,56 +102,38 @@ impl Memory {
     pub async fn repair(
         &self,
         user: &UserId,
-        mut pair: SnapshotPair,
+        pair: SnapshotPair,
         repaired_id: SnapshotId,
     ) -> Result<Ticket<Repaired>> {
+        self.submitter(user, None).repair(pair, repaired_id).await
+    }
+
+    /// Queues a job that checks the user's facts, and repairs them in one commit.
+    pub async fn reflect(&self, user: &UserId, reflection: Reflection) -> Result<Ticket<Reflected>> {
+        self.submitter(user, None).reflect(reflection).await
+    }
+}
+
+impl Submitter<'_> {
+    pub async fn repair(self, mut pair: SnapshotPair, repaired_id: SnapshotId) -> Result<Ticket<Repaired>> {
         check_free(&repaired_id)?;
         for side in [&mut pair.old, &mut pair.new] {
             if let SnapshotRef::Named(id) = side {
                 // The job may run twice, and must not then read its own result.
-                let snapshot = self.snapshots.get(user, id).await?;
+                let snapshot = self.memory.snapshots.get(self.user, id).await?;
                 if *id == repaired_id {
                     *side = SnapshotRef::Whole(snapshot);
                 }
             }
         }
-        let mut masker = self.masker();
+        let mut masker = self.memory.masker();
         pair.mask(&mut masker);
         let intake = Intake { commit: None, secrets_masked: masker.count() };
-        self.submit(user, Job::Repair { pair: Box::new(pair), repaired_id }.after(intake)).await
+        self.submit(Payload::from(Job::Repair { pair: Box::new(pair), repaired_id }).after(intake)).await
     }
 
-    /// Queues a job that checks the user's facts, and repairs them in one commit.
-    pub async fn reflect(&self, user: &UserId, reflection: Reflection) -> Result<Ticket<Reflected>> {
-        self.catalog.view(user).await?;
-        self.submit(user, Job::Reflect { reflection }).await
-    }
-}
-
-impl Snapshots {
-    pub async fn repair(&self, user: &UserId, pair: SnapshotPair, id: &SnapshotId) -> Result<Repaired> {
-        let (snapshot, mut warnings) =
-            self.reflector.repair(user, self.sides(user, pair).await?.0, id.as_str()).await?;
-        warnings.extend(self.put(user, id, snapshot.clone()).await?.1);
-        Ok(Repaired { snapshot, secrets_masked: 0, warnings })
-    }
-
-    /// Also gives what found the nearest neighbours, if that was Redis.
-    async fn sides(&self, user: &UserId, pair: SnapshotPair) -> Result<(Sides, Option<&'static str>)> {
-        let stored = if let SnapshotRef::Named(id) = &pair.old { Some(id.clone()) } else { None };
-        let (old, new) = (self.resolve(user, pair.old).await?, self.resolve(user, pair.new).await?);
-        let (mut warnings, mut found) = (Vec::new(), None);
-        if let Some((mirror, id)) =
-            self.mirror.as_ref().filter(|mirror| mirror.searches_vectors()).zip(stored)
-        {
-            let entries = self.embedded(user, &new, &mut warnings).await;
-            let nearest = mirror.nearest(user, id.as_str(), &entries).await;
-            found = nearest
-                .inspect_err(|error| warnings.push(format!("vectors were searched in this process: {error}")))
-                .ok()
-                .flatten();
-        }
-        let (searcher, nearest) = found.unzip();
-        Ok((Sides { old, new, now: pair.now.unwrap_or(self.catalog.now()), nearest, warnings }, searcher))
+    pub async fn reflect(self, reflection: Reflection) -> Result<Ticket<Reflected>> {
+        self.memory.catalog.view(self.user).await?;
+        self.submit(Job::Reflect { reflection }).await
     }
 }

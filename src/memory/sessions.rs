@@ -5,8 +5,9 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, resends};
-use crate::agents::writer::Report;
+use super::Memory;
+use super::jobs::{Job, Submitter};
+use crate::agents::writer::{Report, resends};
 use crate::base::dates::check_not_ahead;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
@@ -14,7 +15,7 @@ use crate::base::threads::joined;
 use crate::document::edit::Changes;
 use crate::document::session::{Conversation, Onboarding, Record, Session};
 use crate::model::Usage;
-use crate::services::jobs::{Intake, Job, Ticket};
+use crate::services::jobs::{Intake, Payload, Ticket};
 use crate::state::{Draft, SessionState, Staging, View, Written};
 
 /// A conversation to remember.
@@ -147,7 +148,7 @@ impl Memory {
             check_not_ahead("session_date", date, self.catalog.today())?;
         }
         let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
-        let accepted = self.accept(user, masker.count(), move |draft| {
+        let accepted = self.submitter(user, None).accept(masker.count(), move |draft| {
             not_onboarded(draft)?;
             let begun = draft
                 .sessions
@@ -165,34 +166,29 @@ impl Memory {
 
     /// Archives a conversation, and queues a job that distils it and commits what was learned.
     pub async fn process_and_commit(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
-        self.take_in(user, session, |session| Job::ProcessAndCommit { session }).await
+        self.submitter(user, None).process_and_commit(session).await
     }
 
     /// Archives a conversation, and queues a job that distils it and stages what was learned.
     ///
     /// Staged edits are durable and visible to reads. Any other change to the memory's files commits them first.
     pub async fn process_session(&self, user: &UserId, session: NewSession) -> Result<Ticket<Report>> {
-        self.take_in(user, session, |session| Job::Process { session }).await
+        self.submitter(user, None).process_session(session).await
     }
 
     /// Queues a job that commits the staged sessions up to this one, if it is staged.
     pub async fn commit_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Committed>> {
-        let view = self.catalog.view(user).await?;
-        let stored = view.stored_session_id(session)?;
-        let session = if view.sessions.contains_key(&stored) { stored } else { session.clone() };
-        self.submit(user, Job::Commit { session }).await
+        self.submitter(user, None).commit_session(session).await
     }
 
     /// Queues a job that distils a pending session. It changes nothing if the session is distilled.
     pub async fn retry_session(&self, user: &UserId, session: &SessionId) -> Result<Ticket<Report>> {
-        self.catalog.view(user).await?.session(session)?;
-        self.submit(user, Job::ProcessAndCommit { session: session.clone() }).await
+        self.submitter(user, None).retry_session(session).await
     }
 
     /// Queues a job that distils every pending session, oldest first.
     pub async fn reprocess(&self, user: &UserId) -> Result<Ticket<Reprocessed>> {
-        self.catalog.view(user).await?;
-        self.submit(user, Job::Reprocess).await
+        self.submitter(user, None).reprocess().await
     }
 
     /// Drops all staged edits. Gives the sessions that are pending again, and the commit if there were any.
@@ -222,10 +218,36 @@ impl Memory {
         let (path, transcript) = (session.record.transcript_path().to_string(), session.transcript.clone());
         Ok(SessionDetails { record: record(&view, session), path, transcript, changes: changes(&view, id) })
     }
+}
+
+impl Submitter<'_> {
+    pub async fn process_and_commit(self, session: NewSession) -> Result<Ticket<Report>> {
+        self.take_in(session, |session| Job::ProcessAndCommit { session }).await
+    }
+
+    pub async fn process_session(self, session: NewSession) -> Result<Ticket<Report>> {
+        self.take_in(session, |session| Job::Process { session }).await
+    }
+
+    pub async fn commit_session(self, session: &SessionId) -> Result<Ticket<Committed>> {
+        let view = self.memory.catalog.view(self.user).await?;
+        let stored = view.stored_session_id(session)?;
+        let session = if view.sessions.contains_key(&stored) { stored } else { session.clone() };
+        self.submit(Job::Commit { session }).await
+    }
+
+    pub async fn retry_session(self, session: &SessionId) -> Result<Ticket<Report>> {
+        self.memory.catalog.view(self.user).await?.session(session)?;
+        self.submit(Job::ProcessAndCommit { session: session.clone() }).await
+    }
+
+    pub async fn reprocess(self) -> Result<Ticket<Reprocessed>> {
+        self.memory.catalog.view(self.user).await?;
+        self.submit(Job::Reprocess).await
+    }
 
     pub(super) async fn take_in<T: 'static>(
-        &self,
-        user: &UserId,
+        self,
         mut session: NewSession,
         job: impl Fn(SessionId) -> Job + Send + 'static,
     ) -> Result<Ticket<T>> {
@@ -237,10 +259,10 @@ impl Memory {
             };
             return Err(Error::invalid(field, "holds no text"));
         }
-        let mut masker = self.masker();
+        let mut masker = self.memory.masker();
         session.conversation.mask(&mut masker);
-        let record = session.record(self.catalog.today())?;
-        let accepted = self.accept(user, masker.count(), move |draft| {
+        let record = session.record(self.memory.catalog.today())?;
+        let accepted = self.accept(masker.count(), move |draft| {
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
             Ok(job(resends::archive(draft, record.clone(), &session.conversation, &masker)?))
         });
@@ -249,15 +271,18 @@ impl Memory {
 
     /// Commits a transcript and then submits its job, in a task that goes on if the caller goes away.
     async fn accept<T: 'static>(
-        &self,
-        user: &UserId,
+        self,
         secrets_masked: usize,
         archive: impl Fn(&mut Draft) -> Result<Job> + Send + 'static,
     ) -> Result<Ticket<T>> {
-        let (this, user, place) = (self.clone(), user.clone(), self.jobs.reserve(user)?);
+        let place = self.memory.jobs.reserve(self.user)?;
+        let memory = self.memory.clone();
+        let user = self.user.clone();
         joined(tokio::spawn(async move {
-            let Written { value: job, commit, .. } = this.catalog.write_naming_commit(&user, archive).await?;
-            this.jobs.submit(place, job.after(Intake { commit, secrets_masked }), this.callback).await
+            let Written { value: job, commit, .. } =
+                memory.catalog.write_naming_commit(&user, archive).await?;
+            let payload = Payload::from(job).after(Intake { commit, secrets_masked });
+            memory.jobs.submit(place, payload, self.callback).await
         }))
         .await
     }

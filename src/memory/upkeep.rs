@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
-use crate::base::threads::{blocking, lock, yielding};
+use crate::base::threads::{blocking, yielding};
 use crate::model::Spending;
 use crate::services::jobs::Jobs;
 use crate::state::Catalog;
@@ -60,11 +60,7 @@ impl Memory {
     pub(crate) async fn close_and_back_up(&self) -> Result<()> {
         self.jobs.close(JOB_PATIENCE).await;
         self.models.spending.flush().await;
-        let timings = std::mem::take(&mut *lock(&self.timings));
-        if let Some(mean) = timings.total.checked_div(timings.calls) {
-            let (mean_ms, max_ms) = (mean.as_millis() as u64, timings.longest.as_millis() as u64);
-            tracing::info!(calls = timings.calls, mean_ms, max_ms, "the model's time over preferences");
-        }
+        self.threads.log_timings();
         match &self.backup {
             Some(backup) => backup.close(BACKUP_PATIENCE).await,
             None => Ok(()),

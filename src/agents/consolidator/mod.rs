@@ -125,7 +125,7 @@ impl Consolidator {
         blocking(move || {
             let report = ConsolidationReport::new(&this.catalog, &view, reports, diff, answers.usage)?;
             if !asked.dry_run {
-                let is_whole = report.status == "ok"
+                let is_whole = report.is_complete()
                     && has_model == this.models.is_set()
                     && *asked == Consolidation::default();
                 notebook.update(settled, is_whole.then(|| view.commit()));

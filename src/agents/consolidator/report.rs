@@ -84,6 +84,11 @@ impl ToolReport {
 }
 
 impl ConsolidationReport {
+    /// Whether the model answered every question.
+    pub fn is_complete(&self) -> bool {
+        self.results.values().all(|tool| tool.errors.is_empty())
+    }
+
     /// `view` is the state right after the run. It blocks.
     pub(super) fn new(
         catalog: &Catalog,

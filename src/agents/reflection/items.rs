@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use super::language::{Claim, Speaker, USER, claims};
-use super::preferences::normal_key;
+use crate::agents::turns::preferences::normal_key;
 use crate::base::text::{find_phrase, fold};
 use crate::document::ledger::fact_key;
 use crate::document::snapshot::Entry;

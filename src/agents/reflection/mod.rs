@@ -10,8 +10,6 @@ mod judge;
 mod language;
 mod live;
 mod marks;
-pub mod own_words;
-pub mod preferences;
 mod repair;
 mod verdict;
 

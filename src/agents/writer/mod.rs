@@ -11,6 +11,7 @@ mod own_steps;
 mod parts;
 mod plan;
 pub mod replies;
+pub mod resends;
 mod resolve;
 mod shortlist;
 mod wording;
@@ -73,7 +74,7 @@ pub struct Writer {
 /// Adds what is new in the conversation to the session's transcript. `record` counts only for a new session.
 ///
 /// `masker` is the one that masked the conversation.
-pub fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, masker: &Masker) {
+fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, masker: &Masker) {
     record.arrival = draft.next_arrival();
     let stored = draft.sessions.get(&record.session_id).cloned();
     if stored.as_ref().is_some_and(|stored| stored.record.withdrawn.is_some()) {

@@ -5,8 +5,8 @@ mod tools;
 use serde_json::json;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 
-use crate::agents::reflection::preferences;
 use crate::agents::retrieval::Question;
+use crate::agents::turns::preferences;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ThreadId, UserId};
 use crate::config::Config;
@@ -99,7 +99,7 @@ impl Chat<'_> {
             warnings.push_str(&format!("Credentials masked: {}.\n", masker.count()));
         }
         let answer = match (
-            self.memory.asked_preference(self.user, words).await,
+            self.memory.threads.asked_preference(self.user, words).await,
             self.memory.models.main(self.user),
         ) {
             // It is the memory's own word, and would come back as the assistant's if it were stored.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::agents::reflection::deleted_ids;
-use crate::agents::reflection::preferences::normal_key;
+use crate::agents::turns::preferences::normal_key;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SnapshotId, UserId};
 use crate::base::text;

@@ -2,9 +2,10 @@
 
 use futures_util::FutureExt;
 
-use super::Output;
 use super::serving::stop_signal;
-use crate::{Config, Error, Memory, Result};
+use super::{Output, no_cluster};
+use crate::base::threads::blocking;
+use crate::{Config, Memory, Result};
 
 pub async fn work(mut config: Config) -> Result<()> {
     config.cluster.as_mut().ok_or_else(no_cluster)?.runs_jobs = true;
@@ -20,13 +21,11 @@ pub async fn work(mut config: Config) -> Result<()> {
     Ok(())
 }
 
-#[cfg(feature = "cluster")]
 pub async fn join(config: Config) -> Result<Output> {
     let remote = config.cluster.as_ref().ok_or_else(no_cluster)?.remote.clone();
-    let [users, tokens, jobs] =
-        crate::base::threads::blocking(move || crate::services::jobs::cluster::join(&config, &remote))
-            .await?;
-    Ok(Output::new(serde_json::json!({"users": users, "tokens": tokens, "jobs": jobs}), |_| {
+    let joined = blocking(move || crate::memory::join(&config, &remote)).await?;
+    let (users, tokens, jobs) = (joined.users, joined.tokens, joined.jobs);
+    Ok(Output::new(serde_json::json!(joined), |_| {
         format!(
             "Copied {users} user(s), {tokens} token(s) and {jobs} unfinished job(s). Start each node on an empty \
              folder, and then delete this one: the cluster's erasures do not reach it."
@@ -34,11 +33,9 @@ pub async fn join(config: Config) -> Result<Output> {
     }))
 }
 
-#[cfg(not(feature = "cluster"))]
-pub async fn join(_: Config) -> Result<Output> {
-    Err(no_cluster())
-}
-
-fn no_cluster() -> Error {
-    Error::setting("EXECUTOR", "must be temporal for this command")
+pub fn taking_no_jobs(mut config: Config) -> Config {
+    if let Some(cluster) = &mut config.cluster {
+        cluster.runs_jobs = false;
+    }
+    config
 }

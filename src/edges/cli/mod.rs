@@ -1,6 +1,7 @@
 //! The command line. Every command that uses a memory calls the HTTP API, on a local folder as on a server.
 
 mod arguments;
+#[cfg(feature = "cluster")]
 mod cluster;
 mod ingest;
 mod ontology;
@@ -68,8 +69,15 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
     }
     match command {
         Command::Serve => serving::serve(options.servers_config()?).await?,
+        #[cfg(feature = "cluster")]
         Command::Worker => cluster::work(options.servers_config()?).await?,
+        #[cfg(feature = "cluster")]
         Command::Join => return Ok(Some(cluster::join(options.config()?).await?)),
+        #[cfg(not(feature = "cluster"))]
+        Command::Worker | Command::Join => {
+            options.servers_config()?;
+            return Err(no_cluster().into());
+        }
         Command::Chat => serving::chat(options.visitors_config()?, options.user()?).await?,
         Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
         Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,
@@ -142,8 +150,9 @@ impl Options {
 
     /// A passing command takes none of a cluster's jobs: it may have another model, or none.
     fn visitors_config(&self) -> Result<Config> {
-        let mut config = self.config()?;
-        config.cluster.iter_mut().for_each(|cluster| cluster.runs_jobs = false);
+        let config = self.config()?;
+        #[cfg(feature = "cluster")]
+        let config = cluster::taking_no_jobs(config);
         Ok(config)
     }
 
@@ -174,6 +183,10 @@ impl Options {
             None => self.config()?.chat.user,
         })
     }
+}
+
+fn no_cluster() -> crate::Error {
+    crate::Error::setting("EXECUTOR", "must be temporal for this command")
 }
 
 /// A reader that has had enough, such as `head`, is no failure.

@@ -105,8 +105,8 @@ pub async fn consolidate(
 ) -> Result<Response, ApiError> {
     let asked = consolidation(request.tools, request.window, request.soft_cap_tokens)?;
     let asked = Consolidation { dry_run: request.dry_run == Some(true), ..asked };
-    let memory = submission.memory(request.callback_url.as_deref())?;
-    submission.reply(memory.consolidate(&submission.user, asked).await?).await
+    let submitter = submission.submitter(request.callback_url.as_deref())?;
+    submission.reply(submitter.consolidate(asked).await?).await
 }
 
 /// Distils and commits a conversation, and then consolidates
@@ -128,6 +128,6 @@ pub async fn process_commit_and_consolidate(
         .into());
     }
     let asked = consolidation(consolidate_tools, window, soft_cap_tokens)?;
-    let (memory, session) = request.session.open(&submission)?;
-    submission.reply(memory.process_commit_and_consolidate(&submission.user, session, asked).await?).await
+    let (submitter, session) = request.session.open(&submission)?;
+    submission.reply(submitter.process_commit_and_consolidate(session, asked).await?).await
 }

@@ -158,8 +158,8 @@ pub async fn forget(
         }
     };
     (forget.whole_words, forget.dry_run) = (request.whole_words, request.dry_run == Some(true));
-    let memory = submission.memory(request.callback_url.as_deref())?;
-    submission.reply(memory.forget(&submission.user, forget).await?).await
+    let submitter = submission.submitter(request.callback_url.as_deref())?;
+    submission.reply(submitter.forget(forget).await?).await
 }
 
 /// Erases the user from all storage. It cannot be undone
@@ -171,6 +171,6 @@ pub async fn delete_user(
     submission: Submission,
     Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    let memory = submission.memory_for(request)?;
-    submission.reply(memory.delete_user(&submission.user).await?).await
+    let submitter = submission.submitter_for(request)?;
+    submission.reply(submitter.delete_user().await?).await
 }

@@ -19,10 +19,10 @@ use super::input::{Params, Place, User, UserPath, input};
 use super::reply::{Reply, Success, success};
 use crate::base::dates::stamp;
 use crate::base::hosts::HostList;
-use crate::memory::Outcome;
+use crate::memory::{JobResult, Submitter};
 use crate::services::accounts::Grant;
 use crate::services::jobs::Callback;
-use crate::{Error, JobRecord, Memory, Ticket, UserId};
+use crate::{Error, JobRecord, Ticket, UserId};
 
 const SYNC_WAIT: Duration = Duration::from_secs(900);
 const PATH_PART: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'@');
@@ -56,7 +56,7 @@ input! {
 /// A request for a job, but for its body.
 pub struct Submission {
     app: App,
-    pub user: UserId,
+    user: UserId,
     waits: bool,
     by_token: bool,
 }
@@ -77,25 +77,22 @@ impl FromRequestParts<App> for Submission {
 }
 
 impl Submission {
-    /// The memory to submit the job to.
-    pub fn memory(&self, callback_url: Option<&str>) -> Result<Memory, Error> {
-        let none = HostList::default();
-        let allowed = self.app.settings.callback_hosts.as_ref().or(self.by_token.then_some(&none));
-        let callback =
-            callback_url.filter(|url| !url.trim().is_empty()).map(|url| Callback::new(url, allowed));
-        Ok(self
-            .app
-            .memory
-            .calling_back(callback.transpose().map_err(|why| Error::invalid("callback_url", why))?))
+    pub fn submitter(&self, callback_url: Option<&str>) -> Result<Submitter<'_>, Error> {
+        let no_hosts = HostList::default();
+        let allowed = self.app.settings.callback_hosts.as_ref().or(self.by_token.then_some(&no_hosts));
+        let url = callback_url.filter(|url| !url.trim().is_empty());
+        let callback = url.map(|url| Callback::new(url, allowed)).transpose();
+        let callback = callback.map_err(|why| Error::invalid("callback_url", why))?;
+        Ok(self.app.memory.submitter(&self.user, callback))
     }
 
     /// The same, for a route whose body may be left out.
-    pub fn memory_for(&self, request: Option<JobRequest>) -> Result<Memory, Error> {
-        self.memory(request.and_then(|request| request.callback_url).as_deref())
+    pub fn submitter_for(&self, request: Option<JobRequest>) -> Result<Submitter<'_>, Error> {
+        self.submitter(request.and_then(|request| request.callback_url).as_deref())
     }
 
     /// The job's result, or where to poll for it.
-    pub async fn reply<T: Serialize + DeserializeOwned + Outcome>(
+    pub async fn reply<T: Serialize + DeserializeOwned + JobResult>(
         &self,
         ticket: Ticket<T>,
     ) -> Result<Response, ApiError> {

@@ -179,10 +179,8 @@ pub async fn repair(
     Body(request): Body<RepairRequest>,
 ) -> Result<Response, ApiError> {
     let RepairRequest { old, new, repaired_id, now, callback_url } = request;
-    let memory = submission.memory(callback_url.as_deref())?;
-    submission
-        .reply(memory.repair(&submission.user, SnapshotPair { old, new, now }, repaired_id).await?)
-        .await
+    let submitter = submission.submitter(callback_url.as_deref())?;
+    submission.reply(submitter.repair(SnapshotPair { old, new, now }, repaired_id).await?).await
 }
 
 /// Checks the live memory, and repairs it in one commit
@@ -195,9 +193,7 @@ pub async fn reflect(
     Body(request): Body<Option<ReflectRequest>>,
 ) -> Result<Response, ApiError> {
     let ReflectRequest { since, dry_run, now, callback_url } = request.unwrap_or_default();
-    let (memory, reflection) = (
-        submission.memory(callback_url.as_deref())?,
-        Reflection { since, dry_run: dry_run == Some(true), now },
-    );
-    submission.reply(memory.reflect(&submission.user, reflection).await?).await
+    let submitter = submission.submitter(callback_url.as_deref())?;
+    let reflection = Reflection { since, dry_run: dry_run == Some(true), now };
+    submission.reply(submitter.reflect(reflection).await?).await
 }

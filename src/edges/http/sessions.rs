@@ -14,9 +14,10 @@ use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
 use crate::document::{index, timeline};
+use crate::memory::Submitter;
 use crate::{
-    Committed, Conversation, Error, Memory, NewSession, NewUser, Report, Reprocessed, SessionDetails,
-    SessionId, SessionRecord,
+    Committed, Conversation, Error, NewSession, NewUser, Report, Reprocessed, SessionDetails, SessionId,
+    SessionRecord,
 };
 
 input! {
@@ -72,8 +73,8 @@ input! {
 }
 
 impl SessionRequest {
-    /// The memory to submit to, and the session.
-    pub fn open(self, submission: &Submission) -> Result<(Memory, NewSession), ApiError> {
+    /// Who submits the job, and the session.
+    pub fn open(self, submission: &Submission) -> Result<(Submitter<'_>, NewSession), ApiError> {
         let Self { session_id: id, memory_input, messages: listed, session_date: date, callback_url } = self;
         let refuse = |kind, message| {
             ApiError::invalid([Fault::new(kind, message, &Value::Null).within("memory_input").within("body")])
@@ -86,7 +87,7 @@ impl SessionRequest {
             (_, Some(listed)) => Conversation::Messages(messages(listed)),
             (_, None) => return Err(refuse("missing", "Field required: memory_input or messages")),
         };
-        Ok((submission.memory(callback_url.as_deref())?, NewSession { id, conversation, date }))
+        Ok((submission.submitter(callback_url.as_deref())?, NewSession { id, conversation, date }))
     }
 }
 
@@ -160,8 +161,8 @@ pub async fn process_and_commit(
     submission: Submission,
     Body(request): Body<SessionRequest>,
 ) -> Result<Response, ApiError> {
-    let (memory, session) = request.open(&submission)?;
-    submission.reply(memory.process_and_commit(&submission.user, session).await?).await
+    let (submitter, session) = request.open(&submission)?;
+    submission.reply(submitter.process_and_commit(session).await?).await
 }
 
 /// Archives a conversation, distils it and stages the result
@@ -174,8 +175,8 @@ pub async fn process_session(
     submission: Submission,
     Body(request): Body<SessionRequest>,
 ) -> Result<Response, ApiError> {
-    let (memory, session) = request.open(&submission)?;
-    submission.reply(memory.process_session(&submission.user, session).await?).await
+    let (submitter, session) = request.open(&submission)?;
+    submission.reply(submitter.process_session(session).await?).await
 }
 
 /// Commits staged sessions, up to this one
@@ -188,8 +189,8 @@ pub async fn commit_session(
     submission: Submission,
     Body(request): Body<CommitRequest>,
 ) -> Result<Response, ApiError> {
-    let memory = submission.memory(request.callback_url.as_deref())?;
-    submission.reply(memory.commit_session(&submission.user, &request.session_id).await?).await
+    let submitter = submission.submitter(request.callback_url.as_deref())?;
+    submission.reply(submitter.commit_session(&request.session_id).await?).await
 }
 
 /// Distils one pending session
@@ -203,9 +204,7 @@ pub async fn retry(
     Place(path): Place<SessionPath>,
     Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    submission
-        .reply(submission.memory_for(request)?.retry_session(&submission.user, &path.session_id).await?)
-        .await
+    submission.reply(submission.submitter_for(request)?.retry_session(&path.session_id).await?).await
 }
 
 /// Distils every pending session, oldest first
@@ -218,7 +217,7 @@ pub async fn reprocess(
     submission: Submission,
     Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
-    submission.reply(submission.memory_for(request)?.reprocess(&submission.user).await?).await
+    submission.reply(submission.submitter_for(request)?.reprocess().await?).await
 }
 
 /// Drops the staged edits. Their transcripts stay, pending

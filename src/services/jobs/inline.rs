@@ -16,7 +16,7 @@ use super::callbacks::Courier;
 use super::places::Places;
 use super::records::Records;
 use super::{
-    Callback, Delivery, Done, Executor, Job, JobCounts, JobRecord, Later, Place, QueueLimits, Readiness,
+    Callback, Delivery, Done, Executor, JobCounts, JobRecord, Later, Payload, Place, QueueLimits, Readiness,
     Runner, Ticket, new_job_id,
 };
 use crate::base::dates::Clock;
@@ -37,7 +37,7 @@ enum Phase {
 
 pub struct Inline {
     records: Records,
-    runner: Runner,
+    runner: Arc<dyn Runner>,
     clock: Clock,
     limits: QueueLimits,
     places: Places,
@@ -51,7 +51,7 @@ pub struct Inline {
 
 struct Queued {
     id: String,
-    job: Job,
+    job: Payload,
     is_resumed: bool,
     place: Place,
     waiter: oneshot::Sender<Result<Value>>,
@@ -62,7 +62,7 @@ struct Ending {
     id: String,
     user: UserId,
     outcome: Result<String, String>,
-    deferred: Option<Job>,
+    deferred: Option<Payload>,
 }
 
 impl Executor for Inline {
@@ -74,7 +74,12 @@ impl Executor for Inline {
         self.places.take(user, Some(self.limits), Default::default())
     }
 
-    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>> {
+    fn accept(
+        self: Arc<Self>,
+        place: Place,
+        job: Payload,
+        callback: Option<Callback>,
+    ) -> Later<Ticket<Value>> {
         Box::pin(blocking(move || {
             let (id, submitted_at) = (new_job_id(), (self.clock)());
             self.records.insert(&id, &place.user, &job, callback.as_ref(), submitted_at)?;
@@ -84,7 +89,7 @@ impl Executor for Inline {
         }))
     }
 
-    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()> {
+    fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()> {
         Box::pin(blocking(move || self.records.defer(&user, &job, (self.clock)() + wait)))
     }
 
@@ -125,7 +130,12 @@ impl Executor for Inline {
 
 impl Inline {
     /// Opens the records, and resumes the jobs and callbacks that were left unfinished. It blocks.
-    pub fn open(folder: &Path, limits: QueueLimits, runner: Runner, clock: Clock) -> Result<Arc<Self>> {
+    pub fn open(
+        folder: &Path,
+        limits: QueueLimits,
+        runner: Arc<dyn Runner>,
+        clock: Clock,
+    ) -> Result<Arc<Self>> {
         let jobs = Arc::new(Self {
             records: Records::open(folder)?,
             runner,
@@ -179,7 +189,7 @@ impl Inline {
         self: &Arc<Self>,
         id: &str,
         user: &UserId,
-        job: Job,
+        job: Payload,
         is_resumed: bool,
         phase: &mut watch::Receiver<Phase>,
     ) -> Option<Result<Value>> {
@@ -187,9 +197,9 @@ impl Inline {
             return None;
         }
         self.note(id, |records, id, now| records.start(id, now)).await;
-        let is_secret = matches!(job, Job::Forget { .. });
+        let is_secret = self.runner.is_secret(&job);
         // A task of its own, so that a panic fails this job and not the user's queue.
-        let mut task = tokio::spawn((self.runner)(user.clone(), job, is_resumed).in_current_span());
+        let mut task = tokio::spawn(self.runner.clone().run(user.clone(), job, is_resumed).in_current_span());
         let ended = tokio::select! {
             ended = &mut task => Some(ended),
             _ = phase.wait_for(|phase| *phase == Phase::Parked) => None,

@@ -6,6 +6,7 @@ mod callbacks;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 mod inline;
+mod payload;
 mod places;
 mod records;
 
@@ -17,106 +18,34 @@ use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
 pub use self::callbacks::Callback;
+pub use self::inline::Inline;
+pub use self::payload::{Intake, Payload};
 pub use self::places::{Place, QueueLimits};
 pub use self::records::{Delivery, JobRecord, Scrub};
-use crate::agents::consolidator::Consolidation;
-use crate::agents::eraser::Forget;
-use crate::agents::reflection::Reflection;
 use crate::base::error::{Error, Result};
-use crate::base::ids::{SessionId, SnapshotId, UserId};
-use crate::config::Config;
-use crate::memory::SnapshotPair;
-use crate::state::Catalog;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Job {
-    Onboard {
-        session: SessionId,
-    },
-    Process {
-        session: SessionId,
-    },
-    Commit {
-        session: SessionId,
-    },
-    ProcessAndCommit {
-        session: SessionId,
-    },
-    Reprocess,
-    /// After distilling and committing the session, if there is one.
-    Consolidate {
-        session: Option<SessionId>,
-        consolidation: Consolidation,
-    },
-    Repair {
-        pair: Box<SnapshotPair>,
-        repaired_id: SnapshotId,
-    },
-    Reflect {
-        reflection: Reflection,
-    },
-    /// An automatic one, of the turns up to the user's `spoken`th message.
-    Snapshot {
-        id: SnapshotId,
-        spoken: usize,
-    },
-    Forget {
-        forget: Forget,
-    },
-    Delete {
-        /// The user's tombstone when it was asked for.
-        #[serde(default)]
-        earlier: u64,
-    },
-    /// A job whose request had done some of the work before it was accepted.
-    AfterIntake {
-        intake: Intake,
-        job: Box<Job>,
-    },
-    /// What the record of a finished job says once its arguments are erased.
-    Erased,
-}
-
-/// What a request did before its job was accepted, for the job's result to report.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Intake {
-    /// The commit that archived its transcript, if any of that was new.
-    pub commit: Option<String>,
-    pub secrets_masked: usize,
-}
-
-impl Job {
-    pub fn after(self, intake: Intake) -> Self {
-        Self::AfterIntake { intake, job: Box::new(self) }
-    }
-
-    pub fn intake(&self) -> Option<&Intake> {
-        if let Self::AfterIntake { intake, .. } = self { Some(intake) } else { None }
-    }
-
-    /// The work itself, by which two jobs are the same.
-    pub fn without_intake(&self) -> &Self {
-        if let Self::AfterIntake { job, .. } = self { job } else { self }
-    }
-}
+use crate::base::ids::UserId;
 
 /// What a job did.
 pub struct Done {
     pub result: Value,
     /// The work that it had to leave for another day.
-    pub deferred: Option<Job>,
+    pub deferred: Option<Payload>,
     /// What has to go from the records of the user's jobs.
     pub scrub: Option<Scrub>,
 }
 
-/// Does a job's work. It is told whether an earlier run may have done some or all of it.
-pub type Runner = Box<dyn Fn(UserId, Job, bool) -> BoxFuture<'static, Result<Done>> + Send + Sync>;
+/// Knows what the payloads mean.
+pub trait Runner: Send + Sync {
+    /// Does a job's work. With `is_resumed`, an earlier run may have done some or all of it.
+    fn run(self: Arc<Self>, user: UserId, job: Payload, is_resumed: bool) -> Later<Done>;
+
+    /// Whether the job's arguments must not be kept once it has ended, however it ends.
+    fn is_secret(&self, job: &Payload) -> bool;
+}
 
 /// A job that was accepted. It runs whether or not anyone waits for it.
 #[derive(Debug)]
@@ -129,7 +58,7 @@ pub struct Ticket<T> {
 }
 
 impl<T: DeserializeOwned> Ticket<T> {
-    /// The id under which [`Memory::job`](crate::memory::Memory::job) finds it.
+    /// The id under which [`Memory::job`](crate::Memory::job) finds it.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -171,7 +100,7 @@ impl JobCounts {
 }
 
 pub type Jobs = dyn Executor;
-type Later<T> = BoxFuture<'static, Result<T>>;
+pub type Later<T> = BoxFuture<'static, Result<T>>;
 pub type Readiness = Box<dyn Fn(&UserId) -> bool + Send + Sync>;
 
 /// Keeps jobs and runs them: on this node alone, or on any node of a cluster.
@@ -181,10 +110,15 @@ pub trait Executor: Send + Sync {
     /// Fails if the queue is full.
     fn reserve(&self, user: &UserId) -> Result<Place>;
 
-    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>>;
+    fn accept(
+        self: Arc<Self>,
+        place: Place,
+        job: Payload,
+        callback: Option<Callback>,
+    ) -> Later<Ticket<Value>>;
 
     /// Keeps the job to be submitted after the wait. Submitting or deferring the same job takes its place.
-    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()>;
+    fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()>;
 
     fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord>;
 
@@ -209,29 +143,20 @@ pub trait Executor: Send + Sync {
     fn close(&self, patience: Duration) -> BoxFuture<'_, ()>;
 }
 
-/// Starts the executor that the settings ask for. It blocks.
-pub fn open(catalog: &Arc<Catalog>, config: &Config, runner: Runner) -> Result<Arc<Jobs>> {
-    #[cfg(feature = "cluster")]
-    if let Some(settings) = &config.cluster {
-        return Ok(cluster::Cluster::start(catalog.clone(), config, settings, runner)?);
-    }
-    Ok(inline::Inline::open(catalog.store.folder(), config.queue, runner, config.clock.clone())?)
-}
-
 impl Jobs {
     pub async fn submit<T: 'static>(
         self: &Arc<Self>,
         place: Place,
-        job: Job,
+        job: Payload,
         callback: Option<Callback>,
     ) -> Result<Ticket<T>> {
-        let secrets_masked = job.intake().map(|intake| intake.secrets_masked);
+        let secrets_masked = job.intake.as_ref().map(|intake| intake.secrets_masked);
         let Ticket { id, submitted_at, outcome, .. } = self.clone().accept(place, job, callback).await?;
         Ok(Ticket { id, submitted_at, secrets_masked, outcome, result: PhantomData })
     }
 
     /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, and for Temporal.
-    pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Job, wait: Duration) -> Result<()> {
+    pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Payload, wait: Duration) -> Result<()> {
         if wait.is_zero()
             && let Ok(place) = self.reserve(user)
         {

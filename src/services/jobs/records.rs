@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Callback, Job};
+use super::{Callback, Payload};
 use crate::base::database;
 use crate::base::dates::stamp;
 use crate::base::error::{Error, Result};
@@ -125,11 +125,11 @@ impl Records {
         &self,
         id: &str,
         user: &UserId,
-        job: &Job,
+        job: &Payload,
         callback: Option<&Callback>,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let work = json!(job.without_intake()).to_string();
+        let work = job.work.to_string();
         let (mut connection, job) = (lock(&self.0), json!(job).to_string());
         let transaction = connection.transaction()?;
         let row = [id, user.as_str(), &job, &stamp(now)];
@@ -160,7 +160,8 @@ impl Records {
         scrub: Option<Scrub>,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let (mut connection, user, erased) = (lock(&self.0), user.as_str(), json!(Job::Erased).to_string());
+        let (mut connection, user, erased) =
+            (lock(&self.0), user.as_str(), json!(Payload::erased()).to_string());
         let transaction = connection.transaction()?;
         match &scrub {
             Some(Scrub::Words(holds)) => {
@@ -199,7 +200,7 @@ impl Records {
     }
 
     /// Keeps a job to be submitted from `due` on. Submitting the same job takes it off the list.
-    pub fn defer(&self, user: &UserId, job: &Job, due: DateTime<Utc>) -> Result<()> {
+    pub fn defer(&self, user: &UserId, job: &Payload, due: DateTime<Utc>) -> Result<()> {
         let row = [user.as_str(), &json!(job).to_string(), &stamp(due)];
         lock(&self.0)
             .execute("INSERT INTO deferred VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET due = ?3", row)?;
@@ -207,7 +208,7 @@ impl Records {
     }
 
     /// Those that are due, oldest first.
-    pub fn deferred(&self, now: DateTime<Utc>) -> Result<Vec<(UserId, Job)>> {
+    pub fn deferred(&self, now: DateTime<Utc>) -> Result<Vec<(UserId, Payload)>> {
         let jobs = self.jobs(&format!(
             "SELECT '', user_id, job FROM deferred WHERE due <= '{}' ORDER BY rowid",
             stamp(now)
@@ -216,16 +217,16 @@ impl Records {
     }
 
     /// The jobs that an earlier run accepted and did not finish, oldest first.
-    pub fn unfinished(&self) -> Result<Vec<(String, UserId, Job)>> {
+    pub fn unfinished(&self) -> Result<Vec<(String, UserId, Payload)>> {
         self.jobs("SELECT id, user_id, job FROM jobs WHERE completed_at IS NULL ORDER BY rowid")
     }
 
     /// The finished jobs whose callback is still owed.
-    pub fn unannounced(&self) -> Result<Vec<(String, UserId, Job)>> {
+    pub fn unannounced(&self) -> Result<Vec<(String, UserId, Payload)>> {
         self.jobs("SELECT id, user_id, job FROM callbacks JOIN jobs ON id = job_id WHERE url NOTNULL AND completed_at NOTNULL")
     }
 
-    fn jobs(&self, query: &str) -> Result<Vec<(String, UserId, Job)>> {
+    fn jobs(&self, query: &str) -> Result<Vec<(String, UserId, Payload)>> {
         let connection = lock(&self.0);
         let mut query = connection.prepare(query)?;
         let rows = query.query_map([], |row| <(String, String, String)>::try_from(row))?;

@@ -2,8 +2,8 @@
 //!
 //! Each user has one workflow, which has their unfinished jobs run one at a time. Temporal sees digests and ids only.
 
+mod copying;
 mod failure;
-mod join;
 mod papers;
 mod steps;
 mod temporal;
@@ -15,31 +15,43 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
+use reqwest::Url;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-pub use self::join::join;
+pub use self::copying::copy_jobs;
 use self::papers::{Agenda, Paper, Papers, SHELVES, shelf_of};
 use self::temporal::{Errand, Temporal};
 use super::callbacks::Courier;
 use super::places::{Elsewhere, Places};
 use super::{
-    Callback, Executor, Job, JobCounts, JobRecord, Later, Place, QueueLimits, Readiness, Runner, Ticket,
+    Callback, Executor, JobCounts, JobRecord, Later, Payload, Place, QueueLimits, Readiness, Runner, Ticket,
     new_job_id,
 };
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::secret::Secret;
 use crate::base::threads::{blocking, joined, lock};
-use crate::config::{ClusterSettings, Config};
 use crate::state::Catalog;
-use crate::store::Head;
+use crate::store::{Head, Remote};
 
 /// Those who wait for a job all look at the same moments, and so share their requests to the remote.
 const LOOK_EVERY_MS: i64 = 200;
 
+#[derive(Clone, Debug)]
+pub struct ClusterSettings {
+    pub remote: Remote,
+    pub temporal: Url,
+    pub namespace: String,
+    pub api_key: Option<Secret>,
+    /// How long a node may be silent before another takes its job.
+    pub takeover: Duration,
+    pub runs_jobs: bool,
+}
+
 pub struct Cluster {
     catalog: Arc<Catalog>,
-    runner: Runner,
+    runner: Arc<dyn Runner>,
     temporal: Temporal,
     courier: Courier,
     limits: QueueLimits,
@@ -61,9 +73,10 @@ struct Seen {
 impl Cluster {
     pub fn start(
         catalog: Arc<Catalog>,
-        config: &Config,
         settings: &ClusterSettings,
-        runner: Runner,
+        limits: QueueLimits,
+        model_calls: usize,
+        runner: Arc<dyn Runner>,
     ) -> Result<Arc<Self>> {
         catalog.join_parted_histories();
         let queue = format!("diffmem-{}", catalog.store.cluster_id().unwrap_or_default());
@@ -72,7 +85,7 @@ impl Cluster {
             runner,
             temporal: Temporal::new(settings.clone(), queue),
             courier: Courier::new(),
-            limits: config.queue,
+            limits,
             takeover: settings.takeover,
             places: Places::default(),
             agendas: Mutex::default(),
@@ -81,7 +94,7 @@ impl Cluster {
         });
         if settings.runs_jobs {
             // Enough to keep the model busy, and few enough to leave the rest to other nodes.
-            let slots = (2 * config.models.main.as_ref().map_or(0, |model| model.concurrency)).max(4);
+            let slots = (2 * model_calls).max(4);
             cluster.temporal.start_worker(Arc::downgrade(&cluster), slots)?;
         }
         Ok(cluster)
@@ -116,16 +129,17 @@ impl Cluster {
     async fn submit(
         self: Arc<Self>,
         place: Place,
-        job: Job,
+        job: Payload,
         callback: Option<Callback>,
     ) -> Result<Ticket<Value>> {
+        let is_secret = self.runner.is_secret(&job);
         let (id, shelf, submitted_at) = (new_job_id(), shelf_of(&place.user), self.catalog.now());
         let (paper, added) =
             (Paper::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at), id.clone());
         self.change(&shelf, move |papers| papers.add(&place.user, &added, &paper)).await?;
         if let Err(error) = self.temporal.call(Errand::jobs(&shelf)).await {
             let id = id.clone();
-            if self.change(&shelf, move |papers| papers.withdraw(&id)).await? {
+            if self.change(&shelf, move |papers| papers.withdraw(&id, is_secret)).await? {
                 return Err(error);
             }
         }
@@ -201,12 +215,17 @@ impl Executor for Cluster {
         self.places.take(user, Some(self.limits), Elsewhere { own, total: self.unfinished() })
     }
 
-    fn accept(self: Arc<Self>, place: Place, job: Job, callback: Option<Callback>) -> Later<Ticket<Value>> {
+    fn accept(
+        self: Arc<Self>,
+        place: Place,
+        job: Payload,
+        callback: Option<Callback>,
+    ) -> Later<Ticket<Value>> {
         // A task of its own, so that a caller who goes away does not leave it half done.
         Box::pin(joined(tokio::spawn(self.submit(place, job, callback))))
     }
 
-    fn defer(self: Arc<Self>, user: UserId, job: Job, wait: Duration) -> Later<()> {
+    fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()> {
         let (shelf, due) = (shelf_of(&user), self.catalog.now() + wait);
         let defer = move |papers: &mut Papers| {
             papers.defer(&user, &job, due);

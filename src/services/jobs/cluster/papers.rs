@@ -9,7 +9,7 @@ use crate::base::dates::stamp;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
 use crate::services::jobs::records::{ERASED, KEPT_FOR};
-use crate::services::jobs::{Delivery, Job, JobRecord, Scrub};
+use crate::services::jobs::{Delivery, JobRecord, Payload, Scrub};
 use crate::store::{Shelf, Store, TURN};
 
 pub const SHELVES: &str = "jobs/";
@@ -25,14 +25,14 @@ pub struct Agenda {
     pub user: Option<UserId>,
     /// In the order in which they were accepted.
     pub unfinished: Vec<String>,
-    pub deferred: Vec<(Job, DateTime<Utc>)>,
+    pub deferred: Vec<(Payload, DateTime<Utc>)>,
     /// The finished jobs whose callback is still owed.
     pub unannounced: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Paper {
-    pub job: Job,
+    pub job: Payload,
     pub submitted_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
     pub completed_at: Option<DateTime<Utc>>,
@@ -51,8 +51,10 @@ pub struct Calls {
 /// How an attempt at a job ended.
 pub struct Ending {
     pub outcome: Result<Value, Failure>,
-    pub deferred: Option<Job>,
+    pub deferred: Option<Payload>,
     pub scrub: Option<Scrub>,
+    /// The job's own arguments are to be erased.
+    pub is_secret: bool,
 }
 
 pub struct Papers<'a, 'b> {
@@ -88,7 +90,7 @@ impl Agenda {
 }
 
 impl Paper {
-    pub fn new(job: Job, callback: Option<String>, submitted_at: DateTime<Utc>) -> Self {
+    pub fn new(job: Payload, callback: Option<String>, submitted_at: DateTime<Utc>) -> Self {
         let callback = callback.map(|url| Calls { url: Some(url), attempts: 0, error: None });
         Self { job, submitted_at, started_at: None, completed_at: None, outcome: None, callback }
     }
@@ -120,12 +122,12 @@ impl Papers<'_, '_> {
     }
 
     /// Takes back a job that was not acknowledged. `false` if it has begun.
-    pub fn withdraw(&mut self, id: &str) -> Result<bool> {
+    pub fn withdraw(&mut self, id: &str, is_secret: bool) -> Result<bool> {
         let paper = Paper::on(self.shelf, id)?;
         if paper.started_at.is_some() {
             return Ok(false);
         }
-        if matches!(paper.job, Job::Forget { .. }) {
+        if is_secret {
             self.shelf.cut_history();
         }
         self.agenda.unfinished.retain(|other| other != id);
@@ -133,14 +135,14 @@ impl Papers<'_, '_> {
         Ok(true)
     }
 
-    pub fn defer(&mut self, user: &UserId, job: &Job, due: DateTime<Utc>) {
+    pub fn defer(&mut self, user: &UserId, job: &Payload, due: DateTime<Utc>) {
         self.undefer(job);
         self.agenda.user = Some(user.clone());
         self.agenda.deferred.push((job.clone(), due));
     }
 
-    pub fn undefer(&mut self, job: &Job) {
-        self.agenda.deferred.retain(|(other, _)| json!(other) != json!(job.without_intake()));
+    pub fn undefer(&mut self, job: &Payload) {
+        self.agenda.deferred.retain(|(other, _)| other.work != job.work);
     }
 
     /// Gives the oldest unfinished job to a new attempt. Returns the attempt's name, and the record as it was.
@@ -160,8 +162,8 @@ impl Papers<'_, '_> {
         }
         let mut paper = Paper::on(self.shelf, id)?;
         self.clear_out(ending.scrub.as_ref())?;
-        if matches!(paper.job, Job::Forget { .. }) || ending.scrub.is_some() {
-            paper.job = Job::Erased;
+        if ending.is_secret || ending.scrub.is_some() {
+            paper.job = Payload::erased();
             self.shelf.cut_history();
         }
         (paper.completed_at, paper.outcome) = (Some(self.now), Some(ending.outcome.clone()));
@@ -181,7 +183,7 @@ impl Papers<'_, '_> {
                 self.shelf.remove(&name);
                 self.agenda.unannounced.retain(|id| file(id) != name);
             } else if scrub.is_some() {
-                paper.job = Job::Erased;
+                paper.job = Payload::erased();
                 paper.outcome = paper.outcome.map(|outcome| {
                     outcome.map(|_| json!({"message": ERASED})).map_err(|_| Failure::Conflict(ERASED.into()))
                 });

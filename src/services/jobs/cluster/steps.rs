@@ -63,15 +63,18 @@ impl Cluster {
         let (catalog, (whose, shelf, name)) =
             (self.catalog.clone(), (user.clone(), shelf.to_owned(), name.to_owned()));
         let attempt = blocking(move || catalog.store.attempt(&whose, &shelf, &name)).await?;
-        let work = attempt.run((self.runner)(user.clone(), paper.job, paper.started_at.is_some()));
+        let is_secret = self.runner.is_secret(&paper.job);
+        let work = attempt.run(self.runner.clone().run(user.clone(), paper.job, paper.started_at.is_some()));
         let outcome = std::panic::AssertUnwindSafe(work).catch_unwind().await;
         match outcome.unwrap_or_else(|_| Err(Error::Internal("the job panicked".into()))) {
-            Ok(Done { result, deferred, scrub }) => Ok(Ending { outcome: Ok(result), deferred, scrub }),
+            Ok(Done { result, deferred, scrub }) => {
+                Ok(Ending { outcome: Ok(result), deferred, scrub, is_secret })
+            }
             Err(error @ (Error::Cluster(_) | Error::DiskFull(_) | Error::Parked)) => {
                 tracing::warn!(%error, "the job is handed back");
                 Err(error)
             }
-            Err(error) => Ok(Ending { outcome: Err(error.into()), deferred: None, scrub: None }),
+            Err(error) => Ok(Ending { outcome: Err(error.into()), deferred: None, scrub: None, is_secret }),
         }
     }
 

@@ -17,10 +17,9 @@ use temporalio_sdk::{
 use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, watch};
 
-use super::Cluster;
+use super::{Cluster, ClusterSettings};
 use crate::base::error::{Error, Result, causes};
 use crate::base::threads::joined;
-use crate::config::ClusterSettings;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const RECONNECT_AFTER: Duration = Duration::from_secs(2);

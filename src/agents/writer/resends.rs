@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use crate::agents::eraser::{Resent, repeats_forgotten};
-use crate::agents::writer;
 use crate::base::error::{Error, Result};
 use crate::base::ids::SessionId;
 use crate::base::masking::Masker;
@@ -27,7 +26,7 @@ pub fn archive(
     let id = view.stored_session_id(&record.session_id)?;
     record.session_id = id.clone();
     let Some(stored) = view.sessions.get(&id) else {
-        writer::archive(draft, record, sent, masker);
+        super::archive(draft, record, sent, masker);
         return Ok(id);
     };
     let stored: &Session = stored;
@@ -38,7 +37,7 @@ pub fn archive(
         ))
     };
     match stored.record.withdrawn {
-        None => writer::archive(draft, record, &sent, masker),
+        None => super::archive(draft, record, &sent, masker),
         Some(Withdrawal::Undone) if has_new_turns(stored, &sent, masker) => return Err(refusal("undone")),
         Some(Withdrawal::Forgotten)
             if !repeats_forgotten(&view.traces, &forgotten_lines(&[stored]), &sent) =>

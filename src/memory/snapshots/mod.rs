@@ -1,10 +1,14 @@
 //! Storing snapshots, and reading any commit as one. Git holds them, and Redis a copy if there is one.
 
+mod automatic;
+mod comparing;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::automatic::Taken;
 use super::unless_unknown;
 use crate::agents::reflection::{Reflector, snapshot_of};
 use crate::base::error::{Error, Result};
@@ -30,7 +34,7 @@ pub enum SnapshotRef {
 
 pub struct Snapshots {
     pub catalog: Arc<Catalog>,
-    pub reflector: Reflector,
+    pub reflector: Arc<Reflector>,
     pub mirror: Option<Mirror>,
 }
 

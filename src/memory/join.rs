@@ -3,15 +3,15 @@
 use std::fs;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use serde::Serialize;
 
-use super::papers::{self, Paper, shelf_of};
+use super::jobs::Job;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::config::Config;
 use crate::services::accounts;
-use crate::services::jobs::Job;
-use crate::services::jobs::records::Records;
+use crate::services::jobs::Payload;
+use crate::services::jobs::cluster::copy_jobs;
 use crate::state::Catalog;
 use crate::store::{Pushed, Remote};
 
@@ -19,8 +19,16 @@ use crate::store::{Pushed, Remote};
 const JOINED: &str = "diffmem-joined";
 const USERS_PER_PUSH: usize = 200;
 
-/// Gives the number of users, tokens and jobs. If it fails, it can be run again. It blocks.
-pub fn join(config: &Config, remote: &Remote) -> Result<[usize; 3]> {
+/// How many of each were copied.
+#[derive(Serialize)]
+pub struct Joined {
+    pub users: usize,
+    pub tokens: usize,
+    pub jobs: usize,
+}
+
+/// If it fails, it can be run again. It blocks.
+pub fn join(config: &Config, remote: &Remote) -> Result<Joined> {
     let source = Arc::new(Catalog::open(Config { cluster: None, ..config.clone() }.catalog())?);
     let folder = source.store.folder();
     if source.store.is_empty()? {
@@ -41,12 +49,7 @@ pub fn join(config: &Config, remote: &Remote) -> Result<[usize; 3]> {
     Ok(copied)
 }
 
-fn copy(
-    source: &Arc<Catalog>,
-    cluster: &Arc<Catalog>,
-    config: &Config,
-    remote: &Remote,
-) -> Result<[usize; 3]> {
+fn copy(source: &Arc<Catalog>, cluster: &Arc<Catalog>, config: &Config, remote: &Remote) -> Result<Joined> {
     let users = copy_users(source, cluster, remote)?;
     // Whoever the node once deleted is not the cluster's user of the same id.
     let mut tombstones = source.store.tombstones()?;
@@ -58,24 +61,11 @@ fn copy(
     cluster.store.put_tombstones(&tombstones)?;
     let tokens =
         accounts::open(source, config.spending)?.0.copy_to(&accounts::open(cluster, config.spending)?.0)?;
-    let (records, now) = (Records::open(source.store.folder())?, source.now());
-    let (unfinished, deferred) =
-        (records.unfinished()?, records.deferred(DateTime::<Utc>::from_timestamp_nanos(i64::MAX))?);
-    for (id, user, job) in &unfinished {
-        if matches!(job, Job::Delete { earlier } if source.was_removed_since(user, *earlier)?) {
-            continue;
-        }
-        let callback = records.get(user, id)?.callback.and_then(|delivery| delivery.url);
-        let paper = Paper::new(job.clone(), callback, now);
-        papers::change(&cluster.store, &shelf_of(user), now, |papers| papers.add(user, id, &paper))?;
-    }
-    for (user, job) in &deferred {
-        papers::change(&cluster.store, &shelf_of(user), now, |papers| {
-            papers.defer(user, job, now);
-            Ok(())
-        })?;
-    }
-    Ok([users, tokens, unfinished.len() + deferred.len()])
+    let is_done = |user: &UserId, job: &Payload| match job.work()? {
+        Job::Delete { earlier } => source.was_removed_since(user, earlier),
+        _ => Ok(false),
+    };
+    Ok(Joined { users, tokens, jobs: copy_jobs(source, cluster, is_done)? })
 }
 
 /// None is copied if the cluster has or had another memory under one of the ids.

@@ -1,0 +1,88 @@
+//! Forgetting and deleting, in every place that holds a user's words. Each step can run again after a crash.
+
+use crate::agents::eraser::{self, Forget, Survey};
+use crate::base::error::Result;
+use crate::base::ids::UserId;
+use crate::base::threads::blocking;
+use crate::memory::wiring::Services;
+use crate::memory::{BackupErasure, Erased, Forgotten};
+
+const BLIND: &str =
+    "the backup could not be merged first, so any commits that only it has are dropped with its branch";
+
+impl Services {
+    /// Also gives what was erased, for the job records.
+    pub async fn forget(&self, user: &UserId, asked: Forget) -> Result<(Forgotten, Option<Survey>)> {
+        let catalog = self.catalog.clone();
+        let mut survey = None;
+        let is_blind = match &self.backup {
+            Some(backup) => !backup.catch_up(user).await,
+            None => false,
+        };
+        if !asked.dry_run {
+            self.backup.as_ref().map(|backup| backup.check_restored()).transpose()?;
+            let (wanted, reader) = (asked.clone(), catalog.clone());
+            let found =
+                catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
+            // Redis goes first: once git has forgotten, nothing says what to look for there.
+            if let Some(mirror) = &self.snapshots.mirror {
+                mirror
+                    .erase(
+                        user,
+                        |name| found.is_in(name),
+                        |json| found.snapshot(json),
+                        |words| found.condemns(words),
+                    )
+                    .await?;
+            }
+            survey = Some(found);
+        }
+        let (whose, dry_run) = (user.clone(), asked.dry_run);
+        let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked, is_blind)).await?;
+        let mut erased = if dry_run {
+            let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
+            Erased { backup, warnings: Vec::new() }
+        } else {
+            self.finish(user, refs, BackupErasure::Replaced).await?
+        };
+        erased.warnings.extend(is_blind.then(|| BLIND.to_owned()));
+        Ok((Forgotten { found, erased }, survey))
+    }
+
+    /// A run that was cut short gives the tombstone from before it. Someone may have the id again by now.
+    pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
+        let (catalog, whose) = (self.catalog.clone(), user.clone());
+        if blocking(move || earlier.map_or(Ok(false), |earlier| catalog.was_removed_since(&whose, earlier)))
+            .await?
+        {
+            return self.finish(user, 0, BackupErasure::Deleted).await;
+        }
+        if let Some(mirror) = &self.snapshots.mirror {
+            mirror.erase(user, |_| true, |_| None, |_| true).await?;
+        }
+        let (tokens, models, catalog) = (self.tokens.clone(), self.models.clone(), self.catalog.clone());
+        let whose = user.clone();
+        let refs = blocking(move || {
+            tokens.revoke(|grant| grant.user_id == whose)?;
+            models.spending.anonymise(&whose)?;
+            catalog.remove_user(&whose)
+        });
+        self.finish(user, refs.await?, BackupErasure::Deleted).await
+    }
+
+    async fn finish(&self, user: &UserId, refs: usize, done: BackupErasure) -> Result<Erased> {
+        let removed =
+            (refs > 0).then(|| format!("{refs} other git refs led into the old history, and were removed"));
+        let mut erased = Erased { backup: BackupErasure::None, warnings: Vec::from_iter(removed) };
+        if let Some(backup) = &self.backup {
+            let trouble = backup.follow_erasure(user).await.err();
+            erased.backup = if trouble.is_some() { BackupErasure::Pending } else { done };
+            erased.warnings.extend(trouble.map(|error| error.to_string()));
+            erased.warnings.extend(backup.pruning_advice());
+        }
+        self.models.clear_caches();
+        let (catalog, user) = (self.catalog.clone(), user.clone());
+        blocking(move || catalog.drop_traces(&user).and_then(|()| catalog.store.sweep())).await?;
+        Ok(erased)
+    }
+}

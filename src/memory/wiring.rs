@@ -1,0 +1,135 @@
+//! Building every part from the settings, and starting the work that runs by itself.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::snapshots::Snapshots;
+use super::{Memory, consolidation, upkeep};
+use crate::agents::consolidator::Consolidator;
+use crate::agents::reflection::{Grounding, Reflector};
+use crate::agents::turns::Threads;
+use crate::agents::writer::Writer;
+use crate::base::error::Result;
+use crate::base::threads::blocking;
+use crate::config::Config;
+use crate::model::Models;
+use crate::services::accounts::{self, Tokens};
+use crate::services::backup::Backup;
+use crate::services::jobs::{Inline, Jobs};
+use crate::services::redis::Mirror;
+use crate::state::Catalog;
+
+/// Sessions in hand for each model call in flight. Some are between calls, or waiting to retry one.
+const SESSIONS_PER_CALL: usize = 4;
+
+/// All that a job may use.
+pub struct Services {
+    pub catalog: Arc<Catalog>,
+    pub models: Arc<Models>,
+    pub tokens: Arc<Tokens>,
+    pub backup: Option<Arc<Backup>>,
+    pub writer: Writer,
+    pub consolidator: Arc<Consolidator>,
+    pub reflector: Arc<Reflector>,
+    pub snapshots: Arc<Snapshots>,
+    pub threads: Arc<Threads>,
+}
+
+pub async fn open(config: &Config) -> Result<Memory> {
+    let settings = config.clone();
+    let mut services = blocking(move || build(settings)).await?;
+    // Before any job runs, since an empty folder is first restored from the backup.
+    if let Some(settings) = config.backup.clone() {
+        services.backup = Some(Backup::start(services.catalog.clone(), settings).await?);
+    }
+    let config = config.clone();
+    blocking(move || start(Arc::new(services), &config)).await
+}
+
+/// Opens the data folder. It blocks.
+fn build(config: Config) -> Result<Services> {
+    let catalog = Arc::new(Catalog::open(config.catalog())?);
+    let (tokens, spending) = accounts::open(&catalog, config.spending)?;
+    let session_permits = Semaphore::new(SESSIONS_PER_CALL * model_calls(&config));
+    let models = Arc::new(Models::new(config.models, spending)?);
+    #[cfg(feature = "cluster")]
+    follow_erasures(&catalog, models.clone());
+    let reflector = Arc::new(Reflector {
+        catalog: catalog.clone(),
+        models: models.clone(),
+        grounding: Grounding::new(config.search_sources),
+    });
+    Ok(Services {
+        writer: Writer {
+            catalog: catalog.clone(),
+            models: models.clone(),
+            language: config.language,
+            session_permits,
+        },
+        consolidator: Arc::new(Consolidator { catalog: catalog.clone(), models: models.clone() }),
+        snapshots: Arc::new(Snapshots {
+            catalog: catalog.clone(),
+            reflector: reflector.clone(),
+            mirror: config.mirror.map(Mirror::new),
+        }),
+        threads: Arc::new(Threads::new(catalog.clone(), models.clone(), config.threads)),
+        backup: None,
+        catalog,
+        models,
+        tokens,
+        reflector,
+    })
+}
+
+/// Starts the executor and the timers, which all end when the memory is dropped. It blocks.
+fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
+    let jobs = executor(services.clone(), config)?;
+    tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&services.models.spending)));
+    tokio::spawn(upkeep::keep_packed(Arc::downgrade(&services.catalog), config.repack_after));
+    if let Some(interval) = config.consolidate_every {
+        tokio::spawn(consolidation::keep_tidy(
+            Arc::downgrade(&jobs),
+            Arc::downgrade(&services.consolidator),
+            interval,
+        ));
+    }
+    Ok(Memory {
+        catalog: services.catalog.clone(),
+        models: services.models.clone(),
+        jobs,
+        backup: services.backup.clone(),
+        tokens: services.tokens.clone(),
+        snapshots: services.snapshots.clone(),
+        threads: services.threads.clone(),
+        masks_secrets: config.masks_secrets,
+    })
+}
+
+fn executor(services: Arc<Services>, config: &Config) -> Result<Arc<Jobs>> {
+    let catalog = services.catalog.clone();
+    #[cfg(feature = "cluster")]
+    if let Some(settings) = &config.cluster {
+        use crate::services::jobs::cluster::Cluster;
+        return Ok(Cluster::start(catalog, settings, config.queue, model_calls(config), services)?);
+    }
+    Ok(Inline::open(catalog.store.folder(), config.queue, services, config.clock.clone())?)
+}
+
+/// How many may be in flight at once.
+fn model_calls(config: &Config) -> usize {
+    config.models.main.as_ref().map_or(1, |model| model.concurrency)
+}
+
+/// Clears this node's own files and caches of what another node has erased.
+#[cfg(feature = "cluster")]
+fn follow_erasures(catalog: &Arc<Catalog>, models: Arc<Models>) {
+    let weak = Arc::downgrade(catalog);
+    catalog.store.on_erasure_elsewhere(Box::new(move |user, is_deleted| {
+        if is_deleted {
+            models.spending.anonymise(user)?;
+        }
+        models.clear_caches();
+        weak.upgrade().ok_or(crate::base::error::Error::Parked)?.drop_traces(user)
+    }));
+}
