@@ -23,11 +23,6 @@
 //! # }
 //! ```
 
-#![cfg_attr(
-    not(feature = "cluster"),
-    allow(dead_code, reason = "parts of the store serve the cluster alone")
-)]
-
 mod agents;
 mod base;
 mod config;
@@ -45,13 +40,13 @@ mod store;
 
 pub use crate::agents::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::agents::eraser::{Doomed, Forget, Found, Preview};
-pub use crate::agents::turns::preferences::Preference;
 pub use crate::agents::reflection::{
     Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
 };
 pub use crate::agents::retrieval::context::{Context, Excerpt};
 pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::agents::retrieval::{Block, BlockKind, Method, Question, Recall};
+pub use crate::agents::turns::preferences::Preference;
 pub use crate::agents::writer::Report;
 pub use crate::agents::writer::explicit::NewFact;
 pub use crate::base::error::{Error, Flaw, Result};

@@ -40,10 +40,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs `work` with a value that [`context`] finds, on whichever thread it is asked.
+#[cfg(feature = "cluster")]
 pub async fn with_context<T>(value: impl Any + Send + Sync, work: impl Future<Output = T>) -> T {
     CONTEXT.scope(Some(Arc::new(value)), work).await
 }
 
+#[cfg(feature = "cluster")]
 pub fn context<T: Any + Send + Sync>() -> Option<Arc<T>> {
     CONTEXT.try_with(Clone::clone).ok().flatten()?.downcast().ok()
 }

@@ -169,8 +169,6 @@ impl Config {
                 worktrees: self.worktrees.clone(),
                 #[cfg(feature = "cluster")]
                 cluster_remote: self.cluster.as_ref().map(|cluster| cluster.remote.clone()),
-                #[cfg(not(feature = "cluster"))]
-                cluster_remote: None,
             },
             ontology: self.ontology.clone(),
             cache_bytes: self.cache_bytes,

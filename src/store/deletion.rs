@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use super::objects::{entries, remove_all};
-use super::{Branch, SERVER_SHELF, Store, USER_REFS, found, sync_folder};
+use super::{Branch, Store, USER_REFS, found, sync_folder};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
 
 /// Holds the epoch at which each deleted user's history ended, under a digest of their id.
-const DELETED: &str = "diffmem-deleted";
+pub(super) const DELETED: &str = "diffmem-deleted";
 
 impl Branch<'_> {
     /// The ref goes last, so that after a crash the user is either whole or gone. `false` if another node moved it.
     pub fn remove(&self, user: &UserId, epoch: u64) -> Result<bool> {
         self.store.put_tombstones(&BTreeMap::from([(digest(user.as_str()), epoch)]))?;
+        #[cfg(feature = "cluster")]
         if let Some(shared) = &self.store.shared {
             return self.head()?.map_or(Ok(true), |old| self.push(shared, Some(old), None));
         }
@@ -33,35 +34,10 @@ impl Store {
         self.tombstone(&digest(user.as_str()))
     }
 
-    /// The same in a cluster, as far as this node has heard.
-    pub(super) fn known_tombstone(&self, user: &UserId) -> Result<u64> {
-        let name = format!("{DELETED}/{}", digest(user.as_str()));
-        Ok(self.nested_shelf(SERVER_SHELF).cached()?.get(&name)?.unwrap_or(0))
-    }
-
-    /// By the digest of each user's id.
-    pub fn tombstones(&self) -> Result<BTreeMap<String, u64>> {
-        if self.shared.is_some() {
-            let files = self.shelf(SERVER_SHELF).read()?.all(DELETED)?.into_iter();
-            return Ok(files.map(|(name, epoch)| (name[DELETED.len() + 1..].to_owned(), epoch)).collect());
-        }
-        let files = entries(&self.storage.join(DELETED))?;
-        let names =
-            files.iter().filter(|file| file.extension().is_none()).filter_map(|it| it.file_name()?.to_str());
-        names.map(|name| Ok((name.to_owned(), self.tombstone(name)?))).collect()
-    }
-
     pub fn put_tombstones(&self, epochs: &BTreeMap<String, u64>) -> Result<()> {
+        #[cfg(feature = "cluster")]
         if self.shared.is_some() {
-            return self.nested_shelf(SERVER_SHELF).change(|shelf| {
-                for (name, epoch) in epochs {
-                    let name = format!("{DELETED}/{name}");
-                    shelf.put(&name, &shelf.get(&name)?.unwrap_or(0).max(*epoch));
-                }
-                // Earlier states name the user in their tokens.
-                shelf.cut_history();
-                Ok(())
-            });
+            return self.put_shared_tombstones(epochs);
         }
         let folder = self.storage.join(DELETED);
         fs::create_dir_all(&folder)?;
@@ -74,13 +50,10 @@ impl Store {
         [&folder, &self.storage].into_iter().try_for_each(|folder| sync_folder(folder))
     }
 
-    fn tombstone(&self, name: &str) -> Result<u64> {
+    pub(super) fn tombstone(&self, name: &str) -> Result<u64> {
+        #[cfg(feature = "cluster")]
         if self.shared.is_some() {
-            return Ok(self
-                .nested_shelf(SERVER_SHELF)
-                .read()?
-                .get(&format!("{DELETED}/{name}"))?
-                .unwrap_or(0));
+            return self.shared_tombstone(name);
         }
         match fs::read_to_string(self.storage.join(DELETED).join(name)) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(0),

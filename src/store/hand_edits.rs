@@ -69,7 +69,7 @@ impl Branch<'_> {
         since: Option<SystemTime>,
         profile: &MemoryPath,
     ) -> Result<HandEdits> {
-        if self.store.shared.is_some() {
+        if self.store.cluster_id().is_some() {
             return Ok(HandEdits::default());
         }
         let (away, has_unseen_commit) = (self.why_away(), self.unseen_commit()?.is_some());

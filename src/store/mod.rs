@@ -4,12 +4,12 @@
 //! commits alone: no caller's text is ever handed to git as a revision.
 
 mod adoption;
-mod attempt;
 mod away;
 mod behind;
 mod bundle;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod deletion;
-mod following;
 mod hand_edits;
 mod history;
 mod index;
@@ -20,8 +20,8 @@ mod remote;
 mod repack;
 mod rewrite;
 mod settling;
-mod shared;
-mod shelf;
+#[cfg(not(feature = "cluster"))]
+mod single_node;
 mod snapshot;
 mod staging;
 mod sweep;
@@ -36,17 +36,14 @@ use std::time::SystemTime;
 use git2::{ErrorCode, Oid, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 use parking_lot::{RwLock, RwLockReadGuard};
 
-pub use self::attempt::Attempt;
 #[cfg(feature = "cluster")]
-pub use self::attempt::TURN;
+pub use self::cluster::{SERVER_SHELF, Shelf, TURN};
 pub use self::hand_edits::HandEdits;
 pub use self::history::{History, Hunk, Person, Revision, Version, hunks, patch};
 pub use self::merge::{Era, Lead};
 pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
 pub use self::repack::Repacked;
 pub use self::rewrite::{Reader, Reviser};
-use self::shared::Shared;
-pub use self::shelf::{SERVER_SHELF, Shelf};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
@@ -58,6 +55,8 @@ pub const STATE_FILE: &str = ".diffmem/state.json";
 pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 /// Where the process that owns the store says how to call it.
 pub const OWNER_FILE: &str = "diffmem-owner.json";
+/// In a store that is a cache. It holds the cluster's id.
+const CLUSTER_MARKER: &str = "diffmem-cluster";
 const USER_REFS: &str = "refs/heads/user/";
 
 #[derive(Clone, Debug)]
@@ -66,6 +65,7 @@ pub struct StoreSettings {
     pub storage: PathBuf,
     pub worktrees: PathBuf,
     /// With one, the store is a cache of it.
+    #[cfg(feature = "cluster")]
     pub cluster_remote: Option<Remote>,
 }
 
@@ -80,7 +80,8 @@ pub struct Store {
     /// Counts the times that a sweep was asked for.
     debts: Mutex<u64>,
     /// Set in a cluster, where there are no worktrees.
-    shared: Option<Shared>,
+    #[cfg(feature = "cluster")]
+    shared: Option<cluster::Shared>,
     /// Held for as long as the store is open; the system releases it if the process dies.
     _owner: File,
 }
@@ -129,10 +130,20 @@ impl Store {
             gate: RwLock::default(),
             sweeps: Mutex::default(),
             debts: Mutex::default(),
-            shared: settings.cluster_remote.clone().map(Shared::new),
+            #[cfg(feature = "cluster")]
+            shared: settings.cluster_remote.clone().map(cluster::Shared::new),
             _owner: owner,
         };
         store.meet_cluster().map(|()| store)
+    }
+
+    /// A single node that wrote to a cluster's cache would keep to itself what it had acknowledged.
+    fn check_is_no_cache(&self) -> Result<()> {
+        if fs::read(self.storage.join(CLUSTER_MARKER)).is_ok_and(|id| !id.is_empty()) {
+            let why = format!("{} is a cluster's cache, so it must be temporal", self.storage.display());
+            return Err(Error::setting("EXECUTOR", why));
+        }
+        Ok(())
     }
 
     /// For reading.
@@ -180,7 +191,8 @@ impl Store {
     /// Fails unless a commit could be written now.
     pub fn check_writable(&self) -> Result<()> {
         self.repository()?;
-        self.shared.as_ref().map(Shared::listing).transpose()?;
+        #[cfg(feature = "cluster")]
+        self.shared.as_ref().map(cluster::Shared::listing).transpose()?;
         for folder in ["objects", "refs"].map(|name| self.storage.join(name)) {
             // Git passes over a name that ends like this.
             let probe = folder.join(format!("tmp_{}.lock", random_id()));
@@ -232,10 +244,6 @@ impl Branch<'_> {
 
     fn reference(&self) -> String {
         format!("{}{}", self.refs, self.name)
-    }
-
-    fn is_a_users(&self) -> bool {
-        self.refs == USER_REFS
     }
 
     /// Removes a lock file from before the store was opened, which only a crash can have left.

@@ -111,6 +111,10 @@ impl Branch<'_> {
         Ok(entry.filter(is_file).map(|entry| Blob(entry.id())))
     }
 
+    pub(super) fn file_at(&self, commit: Oid, path: &str) -> Result<Option<Oid>> {
+        Ok(found(self.repo.find_commit(commit)?.tree()?.get_path(path.as_ref()))?.map(|file| file.id()))
+    }
+
     /// Compares two trees as committed. Unlike libgit2's diff, it does not enter folders that are equal.
     pub(super) fn diff(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<Change>> {
         self.diff_within(old, new, &|_| true)

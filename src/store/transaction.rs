@@ -6,8 +6,8 @@ use chrono::{DateTime, NaiveDate, Utc};
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
+use super::Branch;
 use super::snapshot::{Blob, Snapshot};
-use super::{Attempt, Branch};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, UserId};
 use crate::base::text;
@@ -46,6 +46,7 @@ impl<'a> Branch<'a> {
 
     /// `false` if the ref was not at `old`.
     pub(super) fn swap(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
+        #[cfg(feature = "cluster")]
         if let Some(shared) = &self.store.shared {
             return self.push(shared, old, Some(new));
         }
@@ -168,8 +169,11 @@ impl Commit {
         let session = self.session.as_ref().map(|id| format!("Session: {id}\n")).unwrap_or_default();
         let subject = text::one_line(&self.subject);
         let undoes: String = self.undoes.iter().map(|op| format!("Undoes: {op}\n")).collect();
-        let (Self { operation, op, .. }, job) = (self, Attempt::trailer());
-        format!("{subject}\n\nOperation: {operation}\nOperation-Id: {op}\n{session}{undoes}{job}")
+        let Self { operation, op, .. } = self;
+        let message = format!("{subject}\n\nOperation: {operation}\nOperation-Id: {op}\n{session}{undoes}");
+        #[cfg(feature = "cluster")]
+        let message = message + &super::cluster::Attempt::trailer();
+        message
     }
 }
 

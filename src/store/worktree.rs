@@ -30,7 +30,7 @@ impl Store {
 impl Branch<'_> {
     /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
     pub fn check_out(&self, tip: &Snapshot) -> Result<()> {
-        if self.store.shared.is_some() {
+        if self.store.cluster_id().is_some() {
             return Ok(());
         }
         self.link()?;

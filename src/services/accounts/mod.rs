@@ -18,8 +18,9 @@ pub fn open(catalog: &Arc<Catalog>, limits: Limits) -> Result<(Arc<Tokens>, Arc<
     let path = catalog.store.folder().join(FILE);
     let database = Arc::new(database::open(&path, &[tokens::SCHEMA, Spending::SCHEMA].concat())?);
     let tokens = match catalog.store.cluster_id() {
+        #[cfg(feature = "cluster")]
         Some(_) => Tokens::Shared(catalog.clone()),
-        None => Tokens::load(database.clone())?,
+        _ => Tokens::load(database.clone())?,
     };
     Ok((Arc::new(tokens), Arc::new(Spending::load(database, limits, catalog.clock.clone())?)))
 }

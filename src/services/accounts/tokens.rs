@@ -12,10 +12,11 @@ use uuid::Uuid;
 use crate::base::dates::stamp;
 use crate::base::error::Result;
 use crate::base::ids::{UserId, random_id};
-use crate::base::threads::{blocking, lock};
-use crate::state::Catalog;
+use crate::base::threads::lock;
+#[cfg(feature = "cluster")]
 use crate::store::{SERVER_SHELF, Shelf};
 
+#[cfg(feature = "cluster")]
 const FOLDER: &str = "tokens";
 pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS tokens (
     id TEXT PRIMARY KEY, hash BLOB NOT NULL, user_id TEXT NOT NULL, read_only INTEGER NOT NULL,
@@ -39,7 +40,8 @@ pub enum Tokens {
     /// In the database, with a copy in memory.
     Own(Arc<Mutex<Connection>>, Mutex<Grants>),
     /// On the cluster's remote, which is asked each time so that a revocation holds on every node at once.
-    Shared(Arc<Catalog>),
+    #[cfg(feature = "cluster")]
+    Shared(Arc<crate::state::Catalog>),
 }
 
 impl Tokens {
@@ -62,6 +64,7 @@ impl Tokens {
     }
 
     /// It blocks.
+    #[cfg(feature = "cluster")]
     pub fn copy_to(&self, other: &Self) -> Result<usize> {
         let Self::Own(_, grants) = self else { return Ok(0) };
         let grants = lock(grants);
@@ -76,6 +79,7 @@ impl Tokens {
                 lock(grants).insert(hash.clone(), grant.clone());
                 Ok(())
             }),
+            #[cfg(feature = "cluster")]
             Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf| {
                 new.iter().for_each(|(hash, grant)| shelf.put(&file(hash), grant));
                 Ok(())
@@ -86,9 +90,11 @@ impl Tokens {
     pub async fn grant(&self, token: &str) -> Result<Option<Grant>> {
         match self {
             Self::Own(_, grants) => Ok(lock(grants).get(&hash(token)).cloned()),
+            #[cfg(feature = "cluster")]
             Self::Shared(catalog) => {
                 let (catalog, file) = (catalog.clone(), file(&hash(token)));
-                blocking(move || catalog.store.shelf(SERVER_SHELF).read()?.get(&file)).await
+                crate::base::threads::blocking(move || catalog.store.shelf(SERVER_SHELF).read()?.get(&file))
+                    .await
             }
         }
     }
@@ -97,6 +103,7 @@ impl Tokens {
     pub fn list(&self) -> Result<Vec<Grant>> {
         let mut grants: Vec<Grant> = match self {
             Self::Own(_, grants) => lock(grants).values().cloned().collect(),
+            #[cfg(feature = "cluster")]
             Self::Shared(catalog) => {
                 let files = catalog.store.shelf(SERVER_SHELF).read()?.all(FOLDER)?;
                 files.into_iter().map(|(_, grant)| grant).collect()
@@ -116,6 +123,7 @@ impl Tokens {
                     lock(grants).retain(|_, grant| grant.id != *id);
                 }
             }
+            #[cfg(feature = "cluster")]
             Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf: &mut Shelf| {
                 let files = shelf.all::<Grant>(FOLDER)?.into_iter();
                 files.filter(|(_, grant)| ids.contains(&grant.id)).for_each(|(name, _)| shelf.remove(&name));
@@ -131,6 +139,7 @@ fn hash(token: &str) -> Vec<u8> {
     Sha256::digest(token).to_vec()
 }
 
+#[cfg(feature = "cluster")]
 fn file(hash: &[u8]) -> String {
     hash.iter().fold(format!("{FOLDER}/"), |name, byte| format!("{name}{byte:02x}"))
 }

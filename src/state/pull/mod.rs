@@ -83,7 +83,7 @@ impl Catalog {
     }
 
     /// In a cluster, has the store join a node's history with the remote's where the two have parted.
-    #[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "only a cluster calls it"))]
+    #[cfg(feature = "cluster")]
     pub fn join_parted_histories(&self) {
         let (ontology, clock) = (self.ontology.clone(), self.clock.clone());
         self.store.on_parting(Box::new(move |branch, user, ours, theirs| {

@@ -98,6 +98,16 @@ impl Store {
         Ok(refs.iter().filter_map(|(name, commit)| user_head(&repo, name, *commit)).collect())
     }
 
+    pub(super) fn refs(&self, prefix: &str) -> Result<BTreeMap<String, Oid>> {
+        let mut refs = BTreeMap::new();
+        for reference in self.repository()?.references_glob(&format!("{prefix}*"))? {
+            let reference = reference?;
+            let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
+            refs.extend(reference.target().map(|commit| (name, commit)));
+        }
+        Ok(refs)
+    }
+
     /// Downloads the users' commits and moves no branch. `progress` is called whenever data arrives.
     pub fn fetch(&self, remote: &Remote, progress: &dyn Fn()) -> Result<Fetched<'_>> {
         loop {

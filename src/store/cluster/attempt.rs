@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use git2::Oid;
 
-use super::{Branch, Store};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::{context, with_context};
+use crate::store::{Branch, Store};
 
 /// On a user's shelf, the name of the one attempt that may push.
 pub const TURN: &str = "turn";
@@ -30,7 +30,7 @@ impl Attempt {
     }
 
     /// The line that marks its commits; empty outside a cluster's job.
-    pub(super) fn trailer() -> String {
+    pub(in crate::store) fn trailer() -> String {
         Self::current().map(|attempt| format!("{TRAILER}{}\n", attempt.name)).unwrap_or_default()
     }
 

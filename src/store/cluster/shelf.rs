@@ -7,10 +7,10 @@ use git2::Oid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::transaction::signature;
-use super::{Branch, Files, Head, Snapshot, Store};
 use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
+use crate::store::transaction::signature;
+use crate::store::{Branch, Files, Head, Snapshot, Store};
 
 pub(super) const SHELF_REFS: &str = "refs/heads/cluster/";
 /// It holds the cluster's id, the tokens, and which users were deleted.

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use git2::{Oid, Repository};
 
-use super::objects::remove_all;
-use super::remote::user_head;
-use super::shared::Shared;
-use super::{Branch, Head, Pushed, Replacement, STATE_FILE, found, git_error};
+use super::Shared;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
+use crate::store::objects::remove_all;
+use crate::store::remote::user_head;
+use crate::store::{Branch, Head, Pushed, Replacement, STATE_FILE, USER_REFS, found, git_error};
 
 /// The remote also refuses a push while another holds the branch's lock.
 const PAUSES_AFTER_REFUSALS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
@@ -125,8 +125,8 @@ impl Branch<'_> {
         })
     }
 
-    pub(super) fn file_at(&self, commit: Oid, path: &str) -> Result<Option<Oid>> {
-        Ok(found(self.repo.find_commit(commit)?.tree()?.get_path(path.as_ref()))?.map(|file| file.id()))
+    pub(super) fn is_a_users(&self) -> bool {
+        self.refs == USER_REFS
     }
 
     fn user_of(&self, commit: Option<Oid>) -> Option<UserId> {
@@ -134,7 +134,7 @@ impl Branch<'_> {
     }
 
     /// Moves the remote's branch from `old`, and then ours. `false` if it was elsewhere.
-    pub(super) fn push(&self, shared: &Shared, old: Option<Oid>, new: Option<Oid>) -> Result<bool> {
+    pub(in crate::store) fn push(&self, shared: &Shared, old: Option<Oid>, new: Option<Oid>) -> Result<bool> {
         self.check_attempt(old)?;
         let _moving = shared.moving.lock(&self.reference());
         Ok(self.send(shared, old, new)? && self.set(new).map(|()| true)?)

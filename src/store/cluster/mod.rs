@@ -1,5 +1,10 @@
 //! In a cluster, a shared remote is the truth and this store is its cache.
 
+mod attempt;
+mod following;
+mod shelf;
+mod tombstones;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
@@ -8,14 +13,14 @@ use std::time::{Duration, Instant};
 
 use git2::{Oid, Repository};
 
-use super::shelf::{CLUSTER_ID, SERVER_SHELF, SHELF_REFS};
-use super::{Branch, Head, Remote, Store, USER_REFS};
+pub use self::attempt::{Attempt, TURN};
+use self::shelf::{CLUSTER_ID, SHELF_REFS};
+pub use self::shelf::{SERVER_SHELF, Shelf};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
 use crate::base::threads::lock;
+use crate::store::{Branch, CLUSTER_MARKER, Head, Remote, Store, USER_REFS};
 
-/// In a store that is a cache. It holds the cluster's id.
-const MARKER: &str = "diffmem-cluster";
 const PROBE: &str = "probe";
 /// From this many branches on, one download of them all is cheaper than one for each.
 const MANY: usize = 16;
@@ -97,15 +102,12 @@ impl Shared {
 impl Store {
     /// Makes sure that the folder and the remote belong together, and founds the cluster if the remote is new.
     pub(super) fn meet_cluster(&self) -> Result<()> {
-        let marker = self.storage.join(MARKER);
+        let marker = self.storage.join(CLUSTER_MARKER);
         let known = fs::read_to_string(&marker).ok().filter(|id| !id.is_empty());
         let refuse =
             |variable, why| Err(Error::setting(variable, format!("{} {why}", self.storage.display())));
         let shared = match (&self.shared, &known) {
-            (None, None) => return Ok(()),
-            (None, Some(_)) => {
-                return refuse("EXECUTOR", "is a cluster's cache, so it must be temporal");
-            }
+            (None, _) => return self.check_is_no_cache(),
             (Some(_), None) if !self.is_empty()? => {
                 return refuse(
                     "EXECUTOR",
@@ -170,15 +172,5 @@ impl Store {
             has_moved |= refs == USER_REFS;
         }
         Ok(has_moved)
-    }
-
-    pub(super) fn refs(&self, prefix: &str) -> Result<Refs> {
-        let mut refs = Refs::new();
-        for reference in self.repository()?.references_glob(&format!("{prefix}*"))? {
-            let reference = reference?;
-            let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
-            refs.extend(reference.target().map(|commit| (name, commit)));
-        }
-        Ok(refs)
     }
 }
