@@ -11,6 +11,7 @@ pub mod file;
 mod frontmatter;
 pub mod index;
 pub mod inert;
+pub mod layout;
 pub mod ledger;
 pub mod links;
 mod lookup;

@@ -209,9 +209,34 @@ impl Record {
 
     /// With all its free text passed through `change`, but for the transcript's path and the message ids.
     pub fn reworded(mut self, change: &dyn Fn(&str) -> String) -> Self {
-        let names = self.pieces.iter_mut().filter_map(|piece| piece.name.as_mut());
-        let template = self.onboarding.as_mut().and_then(|onboarding| onboarding.template.as_mut());
-        for words in names.chain(template).chain(self.failure.as_mut().map(|failure| &mut failure.error)) {
+        // Every field is named, so that a new one does not compile until erasure is told whether it holds words.
+        let Self {
+            onboarding,
+            failure,
+            pieces,
+            session_id: _,
+            date: _,
+            is_dated_by_messages: _,
+            arrival: _,
+            thread: _,
+            unsupported: _,
+            withdrawn: _,
+            blanked: _,
+            has_unchecked_blanks: _,
+            forgotten_lines: _,
+            transcript: _,
+        } = &mut self;
+        let mut texts: Vec<&mut String> = Vec::new();
+        if let Some(Onboarding { template, baseline: _ }) = onboarding {
+            texts.extend(template);
+        }
+        if let Some(Failure { error, after_line: _ }) = failure {
+            texts.push(error);
+        }
+        for Piece { name, lines: _, role: _, id: _, timestamp: _, date: _ } in pieces {
+            texts.extend(name);
+        }
+        for words in texts {
             *words = change(words);
         }
         self

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
 use crate::base::text::encoding::{self, NotText};
 use crate::base::threads::blocking;
+use crate::document::layout::HIDDEN_FOLDER;
 use crate::state::Draft;
 use crate::store::{Files, MAX_EDITED_BYTES, is_editable};
 
@@ -68,8 +69,10 @@ impl Memory {
         let catalog = self.catalog.clone();
         let listed = self.catalog.read(user, at.map(str::to_owned), move |view| {
             let branch = catalog.store.branch(&view.user)?;
-            let files =
-                branch.changes(None, view.tip()?)?.into_iter().filter(|file| !file.path.is_under(".diffmem"));
+            let files = branch
+                .changes(None, view.tip()?)?
+                .into_iter()
+                .filter(|file| !file.path.is_under(HIDDEN_FOLDER));
             let files = files.filter_map(|file| Some((file.path.to_string(), file.new?)));
             files.map(|(path, blob)| Ok(FileRecord { path, size: branch.size(blob)? })).collect()
         });

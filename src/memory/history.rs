@@ -11,6 +11,7 @@ use super::{FactRecord, Memory};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::base::text;
+use crate::document::layout::HIDDEN_FOLDER;
 use crate::document::ledger::Fact;
 use crate::state::{Draft, IndexedEntity, View};
 use crate::store::{Version, patch};
@@ -125,7 +126,7 @@ impl Memory {
                 if filter.limit == Some(records.len()) {
                     break;
                 }
-                let is_shown = |path: &str| !path.starts_with(".diffmem") || scope.is_internal();
+                let is_shown = |path: &str| !path.starts_with(HIDDEN_FOLDER) || scope.is_internal();
                 let changes = history.changes(commit.before(), Version::Commit(at), &is_shown)?;
                 if scope.0.is_none() || changes.iter().any(|change| scope.holds(&change.path)) {
                     records.push(CommitRecord {
@@ -133,7 +134,9 @@ impl Memory {
                         parent: commit.parents.first().map(|parent| commits[*parent].id.clone()),
                         date: commit.author.time.date_naive(),
                         committed_at: crate::base::dates::stamp(commit.committer.time.to_utc()),
-                        operation: commit.operation().unwrap_or("git").to_owned(),
+                        operation: commit
+                            .operation()
+                            .map_or("git".to_owned(), |operation| operation.to_string()),
                         session_id: commit.session(),
                         message: commit.subject().to_owned(),
                         files: changes.iter().map(|change| change.path.to_string()).collect(),
@@ -201,7 +204,7 @@ impl Memory {
                 Undo::Session(id) => catalog.undo_session(draft, id)?,
                 Undo::Commits(commits) => catalog.undo_commits(draft, commits)?,
             }
-            let already_undone = draft.commit.operation.is_empty();
+            let already_undone = draft.commit.operation.is_none();
             let facts = FactChanges::between(draft.base(), draft, &Scope(None));
             if dry_run {
                 draft.reset();
@@ -222,11 +225,13 @@ impl Scope {
     }
 
     fn is_internal(&self) -> bool {
-        self.0.as_ref().is_some_and(|path| path.as_str().starts_with(".diffmem"))
+        self.0.as_ref().is_some_and(|path| path.as_str().starts_with(HIDDEN_FOLDER))
     }
 
     fn holds(&self, path: &MemoryPath) -> bool {
-        self.0.as_ref().map_or(!path.is_under(".diffmem"), |own| path == own || path.is_under(own.as_str()))
+        self.0
+            .as_ref()
+            .map_or(!path.is_under(HIDDEN_FOLDER), |own| path == own || path.is_under(own.as_str()))
     }
 }
 

@@ -17,6 +17,7 @@ use crate::document::session::{Conversation, Onboarding, Record, Session};
 use crate::model::Usage;
 use crate::services::jobs::{Intake, Payload, Ticket};
 use crate::state::{Draft, SessionState, Staging, View, Written};
+use crate::store::Operation;
 
 /// A conversation to remember.
 #[derive(Clone, Debug)]
@@ -196,7 +197,7 @@ impl Memory {
         let written = self.catalog.write_naming_commit(user, |draft| {
             let mut sessions: Vec<SessionId> = draft.tip()?.staged().cloned().collect();
             sessions.dedup();
-            draft.describe("discard", "Discard staged edits");
+            draft.describe(Operation::Discard, "Discard staged edits");
             draft.staging = Staging::Discard;
             Ok(sessions)
         });

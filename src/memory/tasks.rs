@@ -13,6 +13,7 @@ use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Reason, Source, Witness};
 use crate::document::tasks::{Task, canonical_status};
 use crate::state::{Draft, View, Written};
+use crate::store::Operation;
 
 const MAX_OWNER_CHARS: usize = 200;
 
@@ -145,7 +146,7 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
             Edit::new(Action::Replace { target: fact.id.clone(), text: line }, witness)
                 .because(Reason::Changed),
         );
-        draft.describe("task", "Update a task |");
+        draft.describe(Operation::Task, "Update a task |");
         draft.entity_mut(&path).apply(&edit).map_err(|_| Error::not_found("Task", id))?;
     }
     Ok(())

@@ -14,6 +14,7 @@ use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::ontology::Ontology;
 use crate::state::{SessionState, View};
+use crate::store::Operation;
 
 /// What a user's memory holds, and whether anything is amiss.
 #[derive(Clone, Debug, Serialize)]
@@ -63,7 +64,7 @@ impl Memory {
     /// Gives the user an empty profile unless they have one, and says whether it did. They then count as onboarded.
     pub async fn create_user(&self, user: &UserId) -> Result<bool> {
         let created = self.catalog.write(user, |draft| {
-            draft.describe("onboard", format!("Create user {}", draft.user));
+            draft.describe(Operation::Onboard, format!("Create user {}", draft.user));
             let is_new = draft.profile().is_none();
             draft.ensure_profile();
             Ok(is_new)

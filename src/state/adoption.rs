@@ -13,7 +13,7 @@ use crate::base::threads::lock;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::session::{Record, Session};
-use crate::store::{Branch, CONSOLIDATOR_LOCK, Files};
+use crate::store::{Branch, CONSOLIDATOR_LOCK, Files, Operation};
 
 impl Catalog {
     /// Adopts every user of a volume that the store has just taken over. One who fails is tried again on first use.
@@ -55,7 +55,7 @@ impl Catalog {
         };
         let staged: Files = uncommitted.extract_if(.., is_staged).collect();
         let mut keeping = Draft::new(base.clone(), self.now());
-        keeping.describe("adopt", "Keep the files that DiffMem had not committed");
+        keeping.describe(Operation::Adopt, "Keep the files that DiffMem had not committed");
         transaction.commit(&keeping.commit, &uncommitted)?;
 
         let Some(mut draft) = self.draft_after(branch, base, &transaction)? else { return Ok(()) };
@@ -63,7 +63,7 @@ impl Catalog {
         let is_waiting =
             |path: &MemoryPath| transcripts.contains(path) && (base.snapshot.is_some() || !were_distilled);
         let mut waiting = Vec::new();
-        draft.describe("adopt", "Adopt a DiffMem memory");
+        draft.describe(Operation::Adopt, "Adopt a DiffMem memory");
         for (path, told) in &past.sessions {
             if draft.sessions.contains_key(&told.record.session_id) {
                 continue;
@@ -115,7 +115,7 @@ fn stage(draft: &mut Draft, past: &mut Past, session: &Session, transcripts: &[M
     for (path, file) in files {
         draft.put_file(path, file);
     }
-    draft.describe("session", format!("Session {session_id} |"));
+    draft.describe(Operation::Session, format!("Session {session_id} |"));
     draft.belongs_to(&session.record);
     draft.mark_distilled(session_id, session.line_count(), changes);
     draft.staging = Staging::Stage;

@@ -14,12 +14,12 @@ use crate::base::ids::{MemoryPath, SessionId, random_id};
 use crate::base::text::encoding;
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
+use crate::document::layout::STATE_FILE;
 use crate::document::ontology::GUIDE_FILE;
-use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
+use crate::document::session::{Outcome, Record, Session};
 use crate::document::{index, tasks, timeline};
-use crate::store::{Commit, Files, STATE_FILE, Transaction};
+use crate::store::{Commit, Files, Operation, Transaction};
 
-pub const SNAPSHOT_FOLDER: &str = ".diffmem/snapshots";
 const STEMS_IN_SUBJECT: usize = 8;
 
 /// What a write does about staged sessions.
@@ -55,20 +55,19 @@ impl Draft {
     pub fn new(base: Arc<View>, now: DateTime<Utc>) -> Self {
         let commit = Commit {
             subject: String::new(),
-            operation: String::new(),
+            operation: None,
             op: random_id(),
             session: None,
             date: now.date_naive(),
             undoes: Vec::new(),
         };
-        let (view, files, edited) = (View::clone(&base), Files::new(), BTreeSet::new());
         Self {
+            view: View::clone(&base),
             base,
-            view,
             now,
-            files,
+            files: Files::new(),
             checkpoints: Vec::new(),
-            edited,
+            edited: BTreeSet::new(),
             by_hand: BTreeSet::new(),
             commit,
             staging: Staging::AsNeeded,
@@ -88,12 +87,14 @@ impl Draft {
         self.now.date_naive()
     }
 
-    pub fn describe(&mut self, operation: &str, subject: impl Into<String>) {
-        (self.commit.operation, self.commit.subject) = (operation.to_owned(), subject.into());
+    pub fn describe(&mut self, operation: Operation, subject: impl Into<String>) {
+        self.commit.operation = Some(operation);
+        self.commit.subject = subject.into();
     }
 
     pub fn belongs_to(&mut self, session: &Record) {
-        (self.commit.session, self.commit.date) = (Some(session.session_id.clone()), session.date);
+        self.commit.session = Some(session.session_id.clone());
+        self.commit.date = session.date;
     }
 
     pub fn entity_mut(&mut self, path: &MemoryPath) -> &mut Entity {
@@ -192,7 +193,7 @@ impl Draft {
     }
 
     /// Sets the files that were put so far apart as a commit of their own, and gives its operation's id.
-    pub fn checkpoint(&mut self, operation: &str, subject: String) -> String {
+    pub fn checkpoint(&mut self, operation: Operation, subject: String) -> String {
         self.describe(operation, subject);
         self.checkpoints.push((self.commit.clone(), std::mem::take(&mut self.files)));
         std::mem::replace(&mut self.commit.op, random_id())
@@ -211,7 +212,7 @@ impl Draft {
 
     /// Takes files as a person left them in the worktree, byte for byte, and dates what they committed themselves.
     pub fn take_hand_edits(&mut self, edits: Files) {
-        self.describe("edit", "Edit by hand |");
+        self.describe(Operation::Edit, "Edit by hand |");
         let committed = self.entities.values().filter(|entity| entity.has_unsaved_events());
         let mut texts: BTreeMap<_, _> = committed
             .map(|entity| (entity.path.clone(), entity.exists.then(|| entity.file.render())))
@@ -236,9 +237,7 @@ impl Draft {
             }
         }
         self.name_changed_files();
-        let is_archive = |path: &MemoryPath| {
-            path.is_under(TRANSCRIPT_FOLDER) || Record::is_at(path) || path.is_under(SNAPSHOT_FOLDER)
-        };
+        let is_archive = |path: &MemoryPath| self.kind_of(path).is_archive();
         match &self.staging {
             Staging::Stage if !self.files.is_empty() => return transaction.stage(&self.commit, &self.files),
             Staging::Discard => return transaction.discard_staged(&self.commit),

@@ -7,7 +7,7 @@ use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::threads::lock;
-use crate::store::{Branch, HandEdits, Snapshot};
+use crate::store::{Branch, HandEdits, Operation, Snapshot};
 
 /// What to do about a file that was saved a moment ago.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +107,7 @@ impl Catalog {
     /// `None` if the branch has moved since `base`.
     fn recover_unseen(&self, branch: &Branch, slot: &Slot, base: &Arc<View>) -> Result<Option<Arc<View>>> {
         let mut draft = Draft::new(base.clone(), self.now());
-        draft.describe("merge", "Keep what was stored during a merge or rebase in the worktree");
+        draft.describe(Operation::Merge, "Keep what was stored during a merge or rebase in the worktree");
         let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
         transaction.recover_unseen(&draft.commit)?;
         let view = self.land(branch, slot, base, &transaction)?;

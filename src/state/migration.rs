@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Catalog, Draft, Slot, Staging, View};
 use crate::base::error::Result;
 use crate::base::text::encoding;
-use crate::store::Branch;
+use crate::store::{Branch, Operation};
 
 impl Catalog {
     /// Converts them in one commit, which also marks the memory as UTF-8. `None` if the branch has moved since `base`.
@@ -14,7 +14,7 @@ impl Catalog {
             return Ok(Some(base));
         }
         let mut draft = Draft::new(base.clone(), self.now());
-        draft.describe("migrate", "Convert files to UTF-8");
+        draft.describe(Operation::Migrate, "Convert files to UTF-8");
         draft.staging = Staging::Leave;
         draft.mark_as_utf8();
         for (path, blob) in branch.committed_files(base.tip()?)? {

@@ -30,7 +30,7 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::draft::{Draft, SNAPSHOT_FOLDER, Staging, json_file};
+pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
 pub use self::notebook::Notebook;
 pub use self::replace::Successor;
@@ -43,6 +43,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::text::encoding::read_history;
 use crate::base::threads::{blocking, lock, yielding};
+use crate::document::layout::HIDDEN_FOLDER;
 use crate::document::ontology::Ontology;
 use crate::store::{Branch, Files, History, Snapshot, Store, StoreSettings, Transaction, patch};
 
@@ -203,7 +204,7 @@ impl Catalog {
         let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
         draft.reset();
         let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
-        for (path, new) in files.iter().filter(|(path, _)| !path.is_under(".diffmem")) {
+        for (path, new) in files.iter().filter(|(path, _)| !path.is_under(HIDDEN_FOLDER)) {
             let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(read_history));
             diff.push_str(&patch(path, old.as_deref(), new.as_deref())?);
         }

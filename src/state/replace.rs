@@ -8,7 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
 use crate::base::threads::lock;
 use crate::document::entity::Entity;
-use crate::store::{Branch, Files, Reader, Reviser, STATE_FILE, Snapshot};
+use crate::document::layout::STATE_FILE;
+use crate::store::{Branch, Files, Operation, Reader, Reviser, Snapshot};
 
 /// Far enough from the end that erasures can always go on counting.
 const MAX_EPOCH: u64 = 1 << 52;
@@ -181,7 +182,7 @@ impl Catalog {
             return Ok(tip);
         }
         self.close_epoch(branch, user, tip, deleted_at, |draft| {
-            draft.describe("import", "Import from a bundle")
+            draft.describe(Operation::Import, "Import from a bundle")
         })
     }
 }

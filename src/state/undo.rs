@@ -6,12 +6,12 @@ use super::{Catalog, Draft};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId};
 use crate::document::entity::Entity;
-use crate::document::index::INDEX_FILE;
+use crate::document::layout::{FileKind, STATE_FILE};
 use crate::document::ledger::{Event, Happening, Review, Source, Witness};
 use crate::document::revert::revert_lines;
 use crate::document::session::Withdrawal;
 use crate::document::{tasks, timeline};
-use crate::store::{Branch, Files, History, Revision, STATE_FILE, Snapshot, is_editable};
+use crate::store::{Branch, Files, History, LoggedCommit, Operation, Snapshot, is_editable};
 
 /// Pairs of files whose merge was undone, one pair a line, with a tab between the paths.
 pub const KEPT_APART_FILE: &str = ".diffmem/kept-apart.txt";
@@ -85,7 +85,7 @@ impl<'a> Undoing<'a> {
         let own =
             commits.iter().enumerate().filter(|(_, commit)| self.session_of(commit).as_ref() == Some(id));
         for (at, commit) in own.collect::<Vec<_>>() {
-            if commit.operation() != Some("undo") && !undone.contains(commit.op()) {
+            if commit.operation() != Some(Operation::Undo) && !undone.contains(commit.op()) {
                 self.draft.commit.undoes.push(commit.op().to_owned());
                 if !commit.parents.is_empty() {
                     let step = self.step(at, at)?;
@@ -103,7 +103,7 @@ impl<'a> Undoing<'a> {
         }
         record.withdrawn = Some(Withdrawal::Undone);
         self.files.insert(record.path(), Some(super::draft::json_file(&record).into()));
-        self.draft.describe("undo", format!("Undo session {id}"));
+        self.draft.describe(Operation::Undo, format!("Undo session {id}"));
         self.draft.commit.session = Some(id.clone());
         Ok(())
     }
@@ -116,12 +116,22 @@ impl<'a> Undoing<'a> {
         if let Some(id) = self.session_of(commit).filter(|id| self.stands_for_session(commit, id)) {
             return self.session(&id);
         }
-        if operation == Some("transcript") && commit.session().is_none() {
+        if operation == Some(Operation::Transcript) && commit.session().is_none() {
             return self.sessions_archived_by(at);
         }
         if commit.parents.len() > 1 {
             return refuse("it is a merge; name the commits that it brought in");
-        } else if matches!(operation, Some("forget" | "import" | "adopt" | "migrate" | "discard" | "stage")) {
+        } else if matches!(
+            operation,
+            Some(
+                Operation::Forget
+                    | Operation::Import
+                    | Operation::Adopt
+                    | Operation::Migrate
+                    | Operation::Discard
+                    | Operation::Stage
+            )
+        ) {
             return refuse("it changed no fact itself");
         } else if self.branch.blob(&self.history.snapshot_at(at)?, &MemoryPath::known(STATE_FILE))?.is_none()
         {
@@ -129,7 +139,7 @@ impl<'a> Undoing<'a> {
         }
         let recorder = self.recorder(at)?;
         let step = self.step(at, recorder)?;
-        if operation == Some("undo") {
+        if operation == Some(Operation::Undo) {
             if !self.restore(&step)? {
                 return refuse("it is an undo, and its files have changed since");
             }
@@ -140,7 +150,7 @@ impl<'a> Undoing<'a> {
             .commit
             .undoes
             .extend(BTreeSet::from([at, recorder]).iter().map(|at| commits[*at].op().to_owned()));
-        self.draft.describe("undo", format!("Undo: {}", commit.subject()));
+        self.draft.describe(Operation::Undo, format!("Undo: {}", commit.subject()));
         Ok(())
     }
 
@@ -155,7 +165,7 @@ impl<'a> Undoing<'a> {
         }
         if !self.files.is_empty() {
             let commit = &self.history.commits()?[at];
-            self.draft.describe("undo", format!("Undo: {}", commit.subject()));
+            self.draft.describe(Operation::Undo, format!("Undo: {}", commit.subject()));
             self.draft.commit.undoes.push(commit.op().to_owned());
             self.draft.commit.session = None;
         }
@@ -163,7 +173,7 @@ impl<'a> Undoing<'a> {
     }
 
     /// A session that a merge renamed has its old id in its commits, and their operations in its outcome.
-    fn session_of(&self, commit: &Revision) -> Option<SessionId> {
+    fn session_of(&self, commit: &LoggedCommit) -> Option<SessionId> {
         let named = commit.session()?;
         let prefix = format!("{named}.");
         let later = self.draft.outcomes.range(named.clone()..).map(|(_, outcome)| outcome);
@@ -175,11 +185,11 @@ impl<'a> Undoing<'a> {
     }
 
     /// A transcript's commit does, and so does the one commit that distilled a session.
-    fn stands_for_session(&self, commit: &Revision, id: &SessionId) -> bool {
+    fn stands_for_session(&self, commit: &LoggedCommit, id: &SessionId) -> bool {
         let parts = self.draft.outcomes.get(id).map_or(0, |outcome| outcome.operations.len());
         match commit.operation() {
-            Some("transcript") => self.draft.sessions.contains_key(id),
-            Some("session" | "onboard" | "stage") => parts == 1,
+            Some(Operation::Transcript) => self.draft.sessions.contains_key(id),
+            Some(Operation::Session | Operation::Onboard | Operation::Stage) => parts == 1,
             _ => false,
         }
     }
@@ -187,8 +197,9 @@ impl<'a> Undoing<'a> {
     /// The commit that holds this one's events: itself, or for a person's own commit the next, if it did nothing else.
     fn recorder(&self, at: usize) -> Result<usize> {
         let commits = self.history.commits()?;
-        let follows =
-            |next: &usize| commits[*next].parents == [at] && commits[*next].operation() == Some("edit");
+        let follows = |next: &usize| {
+            commits[*next].parents == [at] && commits[*next].operation() == Some(Operation::Edit)
+        };
         let Some(next) = (0..at).rfind(follows).filter(|_| commits[at].operation().is_none()) else {
             return Ok(at);
         };
@@ -202,13 +213,11 @@ impl<'a> Undoing<'a> {
         let before = self.history.snapshot_before(first)?;
         let (after, mut entities, mut files) = (self.history.snapshot_at(last)?, BTreeSet::new(), Vec::new());
         for path in self.branch.changes(Some(&before), &after)?.into_iter().map(|change| change.path) {
-            match Some(Entity::of_ledger(&path).unwrap_or(path.clone()))
-                .filter(|path| self.draft.is_entity(path))
-            {
-                Some(entity) => drop(entities.insert(entity)),
-                None if [INDEX_FILE, STATE_FILE].contains(&path.as_str())
-                    || path.is_under(".diffmem/staged") => {}
-                None => files.push(path),
+            match self.draft.kind_of(&path) {
+                FileKind::Entity => drop(entities.insert(path)),
+                FileKind::Ledger(entity) if self.draft.is_entity(&entity) => drop(entities.insert(entity)),
+                FileKind::Index | FileKind::State | FileKind::Staged => {}
+                _ => files.push(path),
             }
         }
         let open = |snapshot, path| super::read_entity(&self.branch, snapshot, path);
@@ -216,7 +225,7 @@ impl<'a> Undoing<'a> {
         Ok(Step { entities: entities.collect::<Result<_>>()?, before, after, files })
     }
 
-    fn unwind(&mut self, step: &Step, op: &str, operation: Option<&str>) -> Result<()> {
+    fn unwind(&mut self, step: &Step, op: &str, operation: Option<Operation>) -> Result<()> {
         let side = |side: usize| step.entities.iter().map(move |pair| &pair[side]);
         let known: HashSet<FactId> =
             side(0).flat_map(|entity| entity.ledger.events()).map(|event| event.fact).collect();
@@ -239,7 +248,7 @@ impl<'a> Undoing<'a> {
                 if origin.ledger.facts().iter().any(|fact| moved(&fact.id)) {
                     let events = self.entity(&arrived.path).ledger.give_back(&origin.ledger, &arrived.ledger);
                     self.entity(&origin.path).ledger.receive(&events);
-                    if operation == Some("consolidate") && !left.exists {
+                    if operation == Some(Operation::Consolidate) && !left.exists {
                         self.keep_apart(&origin.path, &arrived.path)?;
                     }
                 }
@@ -363,7 +372,7 @@ impl<'a> Undoing<'a> {
     }
 
     fn finish(self) -> Result<()> {
-        if self.draft.commit.operation.is_empty() {
+        if self.draft.commit.operation.is_none() {
             return Ok(());
         }
         for (path, mut entity) in self.entities {

@@ -15,14 +15,15 @@ use crate::base::text;
 use crate::base::text::encoding::{self, NotText};
 use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
+use crate::document::layout::{FileKind, STATE_FILE};
 use crate::document::ledger::{Fact, Heard, fact_key};
 use crate::document::names::{file_stem, name_key};
-use crate::document::ontology::{EntityType, GUIDE_FILE, Ontology};
+use crate::document::ontology::{EntityType, Ontology};
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
-use crate::document::traces::{TRACES_FILE, Traces};
+use crate::document::traces::Traces;
 use crate::document::{index, tasks, timeline};
 use crate::search::{Distinctiveness, distinctiveness};
-use crate::store::{Branch, STATE_FILE, Snapshot, is_editable};
+use crate::store::{Branch, Snapshot, is_editable};
 
 pub const FORMAT: u32 = 1;
 /// So many of the newest sessions are taken to be still going on.
@@ -136,50 +137,57 @@ impl View {
             {
                 view.not_text.insert(path.clone(), why);
             }
-            if self.is_entity(&path) {
-                entities.insert(path);
-            } else if let Some(entity) = Entity::of_ledger(&path).filter(|entity| self.is_entity(entity)) {
-                entities.insert(entity);
-            } else if Record::is_at(&path) {
-                let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
-                    continue;
-                };
-                view.talk = Arc::default();
-                let sessions = Arc::make_mut(&mut view.sessions);
-                sessions.remove(&record.session_id);
-                unread_transcripts.remove(&record.transcript_path());
-                if change.new.is_some() {
-                    let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
-                    let session = Session::open(record, transcript);
-                    sessions.insert(session.id().clone(), Arc::new(IndexedSession::new(session)));
+            match self.kind_of(&path) {
+                FileKind::Entity => drop(entities.insert(path)),
+                FileKind::Ledger(entity) if self.is_entity(&entity) => drop(entities.insert(entity)),
+                FileKind::SessionRecord => {
+                    let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
+                        continue;
+                    };
+                    view.talk = Arc::default();
+                    let sessions = Arc::make_mut(&mut view.sessions);
+                    sessions.remove(&record.session_id);
+                    unread_transcripts.remove(&record.transcript_path());
+                    if change.new.is_some() {
+                        let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
+                        let session = Session::open(record, transcript);
+                        sessions.insert(session.id().clone(), Arc::new(IndexedSession::new(session)));
+                    }
                 }
-            } else if Outcome::is_at(&path) {
-                let Some(outcome) = read_json::<Outcome>(&path, text(change.new.or(change.old))?)? else {
-                    continue;
-                };
-                let outcomes = Arc::make_mut(&mut view.outcomes);
-                outcomes.remove(&outcome.session_id);
-                outcomes.extend(change.new.map(|_| (outcome.session_id.clone(), Arc::new(outcome))));
-            } else if path.is_under(timeline::FOLDER) && path.as_str().ends_with(".md") {
-                view.timeline.remove(&path);
-                if let Some(text) = text(change.new)? {
-                    let entries = timeline::parse(&path, &text);
-                    view.timeline.insert(path, Arc::new(IndexedTimeline::new(text, entries)));
+                FileKind::SessionOutcome => {
+                    let Some(outcome) = read_json::<Outcome>(&path, text(change.new.or(change.old))?)? else {
+                        continue;
+                    };
+                    let outcomes = Arc::make_mut(&mut view.outcomes);
+                    outcomes.remove(&outcome.session_id);
+                    outcomes.extend(change.new.map(|_| (outcome.session_id.clone(), Arc::new(outcome))));
                 }
-            } else if path.as_str() == tasks::FOLLOWUPS_FILE {
-                view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default());
-            } else if path.as_str() == TRACES_FILE {
-                view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default());
-            } else if self.is_note(&path) {
-                view.notes.remove(&path);
-                view.notes.extend(text(change.new)?.map(|text| (path, Arc::new(note_keys(&text)))));
-            } else if path.as_str() == STATE_FILE {
-                view.has_state = change.new.is_some();
-                if let Some(state) = read_json(&path, text(change.new)?)? {
-                    self.check(&state)?;
-                    view.epoch = state.epoch;
-                    view.is_utf8 = state.utf8;
+                FileKind::Timeline if path.as_str().ends_with(".md") => {
+                    view.timeline.remove(&path);
+                    if let Some(text) = text(change.new)? {
+                        let entries = timeline::parse(&path, &text);
+                        view.timeline.insert(path, Arc::new(IndexedTimeline::new(text, entries)));
+                    }
                 }
+                FileKind::Followups => {
+                    view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default())
+                }
+                FileKind::Traces => {
+                    view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default())
+                }
+                FileKind::State => {
+                    view.has_state = change.new.is_some();
+                    if let Some(state) = read_json(&path, text(change.new)?)? {
+                        self.check(&state)?;
+                        view.epoch = state.epoch;
+                        view.is_utf8 = state.utf8;
+                    }
+                }
+                FileKind::Other if self.is_note(&path) => {
+                    view.notes.remove(&path);
+                    view.notes.extend(text(change.new)?.map(|text| (path, Arc::new(note_keys(&text)))));
+                }
+                _ => {}
             }
         }
         view.reread_transcripts(branch, &to, &unread_transcripts)?;
@@ -259,10 +267,17 @@ impl View {
         self.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(self.user.clone()))
     }
 
+    pub fn kind_of(&self, path: &MemoryPath) -> FileKind {
+        FileKind::of(path, &self.profile_path, &self.ontology)
+    }
+
     /// Whether writes make the file anew.
     pub fn is_generated(&self, path: &MemoryPath) -> bool {
-        let is_followups = path.as_str() == tasks::FOLLOWUPS_FILE && self.ontology.followups_enabled;
-        is_followups || [index::INDEX_FILE, GUIDE_FILE].contains(&path.as_str())
+        match self.kind_of(path) {
+            FileKind::Index | FileKind::Guide => true,
+            FileKind::Followups => self.ontology.followups_enabled,
+            _ => false,
+        }
     }
 
     /// A copy to change, whether or not it has a file or a ledger.
@@ -278,13 +293,13 @@ impl View {
     }
 
     pub fn is_entity(&self, path: &MemoryPath) -> bool {
-        *path == self.profile_path || self.ontology.type_at(path).is_some()
+        self.kind_of(path) == FileKind::Entity
     }
 
     /// Whether it is a person's Markdown file outside the entity folders.
     pub fn is_note(&self, path: &MemoryPath) -> bool {
-        let is_ours = self.is_entity(path) || self.is_generated(path) || path.is_under(timeline::FOLDER);
-        is_editable(path) && !is_ours
+        let may_be_anyones = matches!(self.kind_of(path), FileKind::Other | FileKind::Followups);
+        may_be_anyones && is_editable(path) && !self.is_generated(path)
     }
 
     /// The notes that hold facts which were moved out of an entity's file.

@@ -7,15 +7,16 @@ use std::ops::Range;
 use chrono::{DateTime, FixedOffset, NaiveDate};
 use git2::{DiffOptions, ObjectType, Oid, Patch, Signature, Sort};
 
-use super::Branch;
+use super::revision::Step;
 use super::snapshot::{Blob, Change, Snapshot};
+use super::{Branch, Operation, Revision};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SessionId};
 
 pub struct History<'a> {
     branch: Branch<'a>,
     tip: Snapshot,
-    commits: OnceCell<Vec<Revision>>,
+    commits: OnceCell<Vec<LoggedCommit>>,
     filter: Option<TextFilter>,
 }
 
@@ -31,7 +32,7 @@ pub enum Version {
     Working,
 }
 
-pub struct Revision {
+pub struct LoggedCommit {
     pub id: String,
     /// By position.
     pub parents: Vec<usize>,
@@ -136,7 +137,7 @@ impl History<'_> {
     }
 
     /// Newest first, and each before its parents.
-    pub fn commits(&self) -> Result<&[Revision]> {
+    pub fn commits(&self) -> Result<&[LoggedCommit]> {
         if let Some(commits) = self.commits.get() {
             return Ok(commits);
         }
@@ -148,7 +149,7 @@ impl History<'_> {
         let mut commits = Vec::new();
         for id in ids {
             let commit = self.branch.repo.find_commit(id)?;
-            commits.push(Revision {
+            commits.push(LoggedCommit {
                 id: id.to_string(),
                 parents: commit.parent_ids().filter_map(|parent| positions.get(&parent).copied()).collect(),
                 author: person(&commit.author()),
@@ -181,32 +182,30 @@ impl History<'_> {
 
     /// Of the commit whose id is, or starts with, these hex digits.
     pub fn position(&self, id: &str) -> Result<usize> {
-        let wanted = id.to_ascii_lowercase();
-        let found =
-            self.commits()?.iter().position(|commit| wanted.len() >= 7 && commit.id.starts_with(&wanted));
-        found.ok_or_else(|| Error::not_found("Commit", id))
+        self.find(Revision::id(id))?.ok_or_else(|| Error::not_found("Commit", id))
     }
 
     /// The position of the commit that git would mean by a name such as `HEAD~2` or `1a2b3c4^`.
     pub fn named(&self, name: &str) -> Result<Option<usize>> {
+        self.find(Revision::parse(name))
+    }
+
+    fn find(&self, revision: Option<Revision>) -> Result<Option<usize>> {
+        let Some(revision) = revision else { return Ok(None) };
         let commits = self.commits()?;
-        let (base, mut steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
-        let is_tip = ["HEAD", "@", &self.branch_name()].contains(&base.trim_start_matches("refs/heads/"));
-        let id = base.to_ascii_lowercase();
-        let mut named = (0..commits.len()).filter(|at| id.len() >= 4 && commits[*at].id.starts_with(&id));
-        let mut at = if is_tip { Some(0) } else { named.next().filter(|_| named.next().is_none()) };
+        let matching: Vec<usize> =
+            (0..commits.len()).filter(|at| revision.starts_at(&commits[*at].id)).collect();
+        let start = match matching[..] {
+            _ if revision.starts_at_tip(&self.branch_name()) => 0,
+            [only] => only,
+            _ => return Ok(None),
+        };
         let parent = |at: usize, nth: usize| commits[at].parents.get(nth).copied();
-        while let Some(step) = steps.chars().next() {
-            let end = steps[1..].find(['~', '^']).map_or(steps.len(), |end| end + 1);
-            let Ok(count) = (if end == 1 { Ok(1) } else { steps[1..end].parse() }) else { return Ok(None) };
-            at = match step {
-                '~' => at.and_then(|at| (0..count).try_fold(at, |at, _| parent(at, 0))),
-                _ if count == 0 => at,
-                _ => at.and_then(|at| parent(at, count - 1)),
-            };
-            steps = &steps[end..];
-        }
-        Ok(at)
+        Ok(revision.steps.iter().try_fold(start, |at, step| match *step {
+            Step::Back(count) => (0..count).try_fold(at, |at, _| parent(at, 0)),
+            Step::Parent(0) => Some(at),
+            Step::Parent(nth) => parent(at, nth - 1),
+        }))
     }
 
     /// The operations that an undo has taken back, unless that was undone in its turn.
@@ -245,7 +244,7 @@ impl History<'_> {
     }
 }
 
-impl Revision {
+impl LoggedCommit {
     pub fn tree_id(&self) -> String {
         self.tree.to_string()
     }
@@ -255,8 +254,8 @@ impl Revision {
     }
 
     /// `None` for a commit that is not ours.
-    pub fn operation(&self) -> Option<&str> {
-        self.trailers("Operation").next()
+    pub fn operation(&self) -> Option<Operation> {
+        self.trailers("Operation").next()?.parse().ok()
     }
 
     /// Its operation's id, or else its own.

@@ -5,9 +5,10 @@ use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 
 use super::snapshot::Blob;
 use super::transaction::signature;
-use super::{Branch, Commit, Files, Head, Reader, Reviser, STATE_FILE, Snapshot, Transaction, found};
+use super::{Branch, Commit, Files, Head, Reader, Reviser, Snapshot, Transaction, found};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
+use crate::document::layout::STATE_FILE;
 
 /// Settles a file that both sides changed, from the common text, ours and theirs; or gives `None`.
 pub type Settle<'a> = &'a dyn Fn(&MemoryPath, &str, &str, &str) -> Option<String>;

@@ -16,8 +16,10 @@ mod index;
 mod line_merge;
 mod merge;
 mod objects;
+mod operation;
 mod remote;
 mod repack;
+mod revision;
 mod rewrite;
 mod settling;
 #[cfg(not(feature = "cluster"))]
@@ -39,10 +41,12 @@ use parking_lot::{RwLock, RwLockReadGuard};
 #[cfg(feature = "cluster")]
 pub use self::cluster::{SERVER_SHELF, Shelf, TURN};
 pub use self::hand_edits::HandEdits;
-pub use self::history::{History, Hunk, Person, Revision, Version, hunks, patch};
+pub use self::history::{History, Hunk, LoggedCommit, Person, Version, hunks, patch};
 pub use self::merge::{Era, Lead};
+pub use self::operation::Operation;
 pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
 pub use self::repack::Repacked;
+pub use self::revision::Revision;
 pub use self::rewrite::{Reader, Reviser};
 pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
@@ -50,7 +54,6 @@ pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
 
-pub const STATE_FILE: &str = ".diffmem/state.json";
 /// In a worktree while the Consolidator runs. It is a sign for people, and excludes nobody.
 pub const CONSOLIDATOR_LOCK: &str = ".diffmem/consolidator.lock";
 /// Where the process that owns the store says how to call it.
@@ -228,13 +231,12 @@ impl Branch<'_> {
 
     /// The commit of this history whose id is, or starts with, these hex digits.
     pub fn ancestor(&self, tip: &Snapshot, id: &str) -> Result<Snapshot> {
-        let wanted = id.to_ascii_lowercase();
-        if wanted.len() >= 7 {
+        if let Some(wanted) = Revision::id(id) {
             let mut walk = self.repo.revwalk()?;
             walk.push(tip.commit)?;
             for commit in walk {
                 let commit = commit?;
-                if commit.to_string().starts_with(&wanted) {
+                if wanted.starts_at(&commit.to_string()) {
                     return self.snapshot(commit);
                 }
             }

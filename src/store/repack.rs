@@ -7,10 +7,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use git2::{ObjectType, Oid, PackBuilder, Repository};
 use serde::Serialize;
 
+use super::Store;
 use super::objects::Pack;
-use super::{STATE_FILE, Store};
 use crate::base::error::Result;
 use crate::base::threads::lock;
+use crate::document::layout::STATE_FILE;
 
 /// It bounds the memory that packing takes, and what an erasure has to write again for each pack that it touches.
 const PACK_OBJECTS: usize = 50_000;

@@ -10,9 +10,10 @@ use super::snapshot::{Blob, Snapshot};
 use super::staging::{LAYER_COMMIT, split_staged};
 use super::transaction::{Blobs, Commit, Files, signature};
 use super::worktree::{is_editable, relative};
-use super::{Branch, STATE_FILE, USER_REFS, found};
+use super::{Branch, USER_REFS, found};
 use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
+use crate::document::layout::STATE_FILE;
 
 /// Gives a file of the commit in hand.
 pub type Reader<'a> = &'a dyn Fn(&MemoryPath) -> Result<Option<Vec<u8>>>;

@@ -8,11 +8,11 @@ use git2::Oid;
 
 use super::snapshot::Blob;
 use super::transaction::{Blobs, Commit, Files, Transaction};
-use super::{Branch, found};
+use super::{Branch, Operation, found};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SessionId};
+use crate::document::layout::STAGED_FOLDER;
 
-const FOLDER: &str = ".diffmem/staged";
 pub(super) const LAYER_COMMIT: &str = "commit.json";
 
 #[derive(Debug)]
@@ -24,20 +24,20 @@ pub struct Layer {
 
 impl Layer {
     fn removal(&self) -> (MemoryPath, Option<Blob>) {
-        (MemoryPath::known(format!("{FOLDER}/{}", self.number)), None)
+        (MemoryPath::known(format!("{STAGED_FOLDER}/{}", self.number)), None)
     }
 }
 
 /// For a path inside a staged commit, that commit's folder, and the file that it stands for unless it is the commit's own.
 pub(super) fn split_staged(path: &MemoryPath) -> Option<(&str, Option<MemoryPath>)> {
-    let (number, inner) = path.as_str().strip_prefix(FOLDER)?.strip_prefix('/')?.split_once('/')?;
-    let layer = &path.as_str()[..FOLDER.len() + 1 + number.len()];
+    let (number, inner) = path.as_str().strip_prefix(STAGED_FOLDER)?.strip_prefix('/')?.split_once('/')?;
+    let layer = &path.as_str()[..STAGED_FOLDER.len() + 1 + number.len()];
     Some((layer, inner.strip_prefix("files/").map(MemoryPath::known)))
 }
 
 impl Branch<'_> {
     pub(super) fn layers(&self, tree: Oid) -> Result<Vec<Layer>> {
-        let Some(folder) = found(self.repo.find_tree(tree)?.get_path(FOLDER.as_ref()))? else {
+        let Some(folder) = found(self.repo.find_tree(tree)?.get_path(STAGED_FOLDER.as_ref()))? else {
             return Ok(Vec::new());
         };
         let mut commits = BTreeMap::new();
@@ -50,7 +50,8 @@ impl Branch<'_> {
             if let Some(path) = inner.strip_prefix("files/") {
                 files.entry(number).or_default().insert(MemoryPath::new(path)?, blob);
             } else if inner == LAYER_COMMIT {
-                let damaged = |cause| Error::storage(format!("{FOLDER}/{} is damaged: {cause}", file.path));
+                let damaged =
+                    |cause| Error::storage(format!("{STAGED_FOLDER}/{} is damaged: {cause}", file.path));
                 commits.insert(number, serde_json::from_str(&self.text(blob)?).map_err(damaged)?);
             }
         }
@@ -64,12 +65,12 @@ impl Transaction<'_> {
     /// Stores a commit for later. Until then its files show over the others.
     pub fn stage(&mut self, commit: &Commit, files: &Files) -> Result<()> {
         let number = self.head().and_then(|head| head.layers.last()).map_or(1, |layer| layer.number + 1);
-        let place = |path: &str| MemoryPath::known(format!("{FOLDER}/{number}/{path}"));
+        let place = |path: &str| MemoryPath::known(format!("{STAGED_FOLDER}/{number}/{path}"));
         let mut layer: Files =
             files.iter().map(|(path, file)| (place(&format!("files/{path}")), file.clone())).collect();
         layer.insert(place(LAYER_COMMIT), Some(serde_json::json!(commit).to_string().into()));
         let subject = format!("Stage: {}", commit.subject);
-        self.commit(&Commit { subject, operation: "stage".into(), ..commit.clone() }, &layer)
+        self.commit(&Commit { subject, operation: Some(Operation::Stage), ..commit.clone() }, &layer)
     }
 
     /// Makes the staged commits real, oldest first: all of them, or up to the last one of a session.

@@ -6,8 +6,8 @@ use chrono::{DateTime, NaiveDate, Utc};
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
-use super::Branch;
 use super::snapshot::{Blob, Snapshot};
+use super::{Branch, Operation};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, UserId};
 use crate::base::text;
@@ -19,7 +19,8 @@ pub(super) type Blobs = BTreeMap<MemoryPath, Option<Blob>>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Commit {
     pub subject: String,
-    pub operation: String,
+    /// `None` until the change is described.
+    pub operation: Option<Operation>,
     /// Names the operation in the ledgers. Unlike a commit id, it survives a rewrite of history.
     pub op: String,
     pub session: Option<SessionId>,
@@ -169,7 +170,8 @@ impl Commit {
         let session = self.session.as_ref().map(|id| format!("Session: {id}\n")).unwrap_or_default();
         let subject = text::one_line(&self.subject);
         let undoes: String = self.undoes.iter().map(|op| format!("Undoes: {op}\n")).collect();
-        let Self { operation, op, .. } = self;
+        let operation = self.operation.map(|operation| operation.to_string()).unwrap_or_default();
+        let op = &self.op;
         let message = format!("{subject}\n\nOperation: {operation}\nOperation-Id: {op}\n{session}{undoes}");
         #[cfg(feature = "cluster")]
         let message = message + &super::cluster::Attempt::trailer();

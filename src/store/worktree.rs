@@ -17,6 +17,7 @@ use super::snapshot::{Blob, Change, Snapshot};
 use super::{Branch, Store};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
+use crate::document::layout::HIDDEN_FOLDER;
 
 pub(super) const FILES_MARKER: &str = "diffmem-checkout";
 pub const MAX_EDITED_BYTES: u64 = 8 << 20;
@@ -50,7 +51,7 @@ impl Branch<'_> {
             let found = self.on_disk(&change.path)?;
             let is_ours = found.map_or(Ok(true), |found| self.is_ours(found))?;
             if !is_editable(&change.path) {
-                if is_ours || change.path.is_under(".diffmem") {
+                if is_ours || change.path.is_under(HIDDEN_FOLDER) {
                     self.put(&change.path, change.new)?;
                 }
             } else if is_ours {

@@ -15,8 +15,9 @@ use crate::document::ledger::Fact;
 use crate::document::links::{self, leads_to};
 use crate::document::tasks::FOLLOWUPS_FILE;
 use crate::state::{Catalog, Draft, KEPT_APART_FILE, LISTING_SUBJECT};
+use crate::store::Operation;
 
-pub const OPERATION: &str = "consolidate";
+const OPERATION: Operation = Operation::Consolidate;
 
 pub struct Workspace<'a> {
     pub draft: &'a mut Draft,

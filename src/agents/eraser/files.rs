@@ -9,14 +9,13 @@ use crate::base::ids::{MemoryPath, SessionId};
 use crate::base::text;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
+use crate::document::layout::{FileKind, HIDDEN_FOLDER, SNAPSHOT_FOLDER};
 use crate::document::ledger::Ledger;
 use crate::document::session::{Outcome, Record, TRANSCRIPT_FOLDER};
-use crate::document::tasks::FOLLOWUPS_FILE;
 use crate::document::timeline;
-use crate::document::traces::TRACES_FILE;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
-use crate::state::{SNAPSHOT_FOLDER, json_file};
-use crate::store::{Commit, Files, Reader, Reviser, STATE_FILE};
+use crate::state::json_file;
+use crate::store::{Commit, Files, Reader, Reviser};
 
 pub struct Blanker<'a> {
     survey: &'a Survey,
@@ -65,7 +64,7 @@ impl<'a> Blanker<'a> {
         {
             return path.clone();
         }
-        let own = [SNAPSHOT_FOLDER, ".diffmem", TRANSCRIPT_FOLDER, timeline::FOLDER];
+        let own = [SNAPSHOT_FOLDER, HIDDEN_FOLDER, TRANSCRIPT_FOLDER, timeline::FOLDER];
         let mut folders = view.ontology.types.iter().map(|kind| kind.folder.as_str()).chain(own);
         let (folder, rest) =
             path.as_str().split_at(folders.find(|it| path.is_under(it)).map_or(0, |it| it.len() + 1));
@@ -109,33 +108,36 @@ impl<'a> Blanker<'a> {
 
     fn other(&self, path: &MemoryPath, file: &str) -> Option<String> {
         let survey = self.survey;
-        let rename = |id: &str| survey.rename(id);
-        let record = serde_json::from_str::<Record>(file).ok().filter(|_| Record::is_at(path));
-        let outcome = serde_json::from_str::<Outcome>(file).ok().filter(|_| Outcome::is_at(path));
-        Some(match (record, outcome) {
-            (Some(record), _) => json_file(&self.record(record)),
-            (_, Some(outcome)) => json_file(&Outcome {
-                session_id: SessionId::new(rename(outcome.session_id.as_str())).ok()?,
-                ..outcome
-            }),
-            _ if [STATE_FILE, TRACES_FILE].contains(&path.as_str()) => file.to_owned(),
-            _ if path.is_under(SNAPSHOT_FOLDER) => survey.snapshot(file).unwrap_or_else(|| file.to_owned()),
-            _ if path.is_under(TRANSCRIPT_FOLDER) => {
+        let as_text = || (!file.contains('\0') || !survey.is_in(file)).then(|| survey.blank(file));
+        match survey.view.kind_of(path) {
+            FileKind::SessionRecord => match serde_json::from_str(file) {
+                Ok(record) => Some(json_file(&self.record(record))),
+                Err(_) => as_text(),
+            },
+            FileKind::SessionOutcome => match serde_json::from_str(file) {
+                Ok(Outcome { session_id, lines, operations, changes }) => {
+                    let session_id = SessionId::new(survey.rename(session_id.as_str())).ok()?;
+                    Some(json_file(&Outcome { session_id, lines, operations, changes }))
+                }
+                Err(_) => as_text(),
+            },
+            FileKind::State | FileKind::Traces => Some(file.to_owned()),
+            FileKind::Snapshot => Some(survey.snapshot(file).unwrap_or_else(|| file.to_owned())),
+            FileKind::Transcript => {
                 let rest = self.without_recalled_echoes(file);
-                match self.transcripts.get(path) {
+                Some(match self.transcripts.get(path) {
                     Some(session) => survey.target.blank_in(session, &rest),
                     None => survey.blank(&rest),
-                }
+                })
             }
-            _ if path.is_under(timeline::FOLDER) => {
-                Some(self.timeline(file)).filter(|rest| !rest.trim().is_empty() || rest == file)?
+            FileKind::Timeline => {
+                Some(self.timeline(file)).filter(|rest| !rest.trim().is_empty() || rest == file)
             }
-            _ if [INDEX_FILE, FOLLOWUPS_FILE].contains(&path.as_str()) => {
-                survey.blank(&self.listing(path, file))
+            FileKind::Index | FileKind::Followups => Some(survey.blank(&self.listing(path, file))),
+            FileKind::Entity | FileKind::Ledger(_) | FileKind::Guide | FileKind::Staged | FileKind::Other => {
+                as_text()
             }
-            _ if file.contains('\0') && survey.is_in(file) => return None,
-            _ => survey.blank(file),
-        })
+        }
     }
 
     fn record(&self, mut record: Record) -> Record {
@@ -194,7 +196,7 @@ impl<'a> Blanker<'a> {
     /// Our own files are passed over, since their words are not the user's.
     fn note_longer_words(&self, path: &MemoryPath, file: Option<&str>) {
         let Some((needle, file)) = self.survey.target.needle.as_ref().zip(file) else { return };
-        if !path.is_under(".diffmem") && !self.survey.view.is_generated(path) {
+        if !path.is_under(HIDDEN_FOLDER) && !self.survey.view.is_generated(path) {
             let words = [path.stem(), file].into_iter().flat_map(|text| needle.longer_words(text));
             self.longer_words.borrow_mut().extend(words.map(str::to_owned));
         }

@@ -25,7 +25,7 @@ use crate::base::text;
 use crate::document::session::Session;
 use crate::document::traces::TRACES_FILE;
 use crate::state::{Catalog, Draft, Successor, View, json_file};
-use crate::store::Branch;
+use crate::store::{Branch, Operation};
 
 /// Of each kind, in a dry run.
 const SHOWN: usize = 1000;
@@ -247,7 +247,7 @@ fn rewrite(
     }
     let tip = catalog.close_epoch(branch, &view.user, rewritten.tip, view.epoch, |draft| {
         leave_traces(draft, &survey);
-        draft.describe("forget", asked.subject(&survey));
+        draft.describe(Operation::Forget, asked.subject(&survey));
         draft.ensure_profile();
         draft.render_listings();
     })?;

@@ -7,10 +7,11 @@ use crate::base::ids::{MemoryPath, SessionId};
 use crate::document::entity::Entity;
 use crate::document::timeline;
 use crate::state::{Catalog, View, read_entity};
-use crate::store::Snapshot;
+use crate::store::{Operation, Snapshot};
 
 /// The operations that take events out of a ledger.
-const REMOVING: [&str; 4] = ["undo", "discard", "consolidate", "edit"];
+const REMOVING: [Operation; 4] =
+    [Operation::Undo, Operation::Discard, Operation::Consolidate, Operation::Edit];
 
 #[derive(Default)]
 pub struct Past {

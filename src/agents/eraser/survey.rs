@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, digest, random_id};
 use crate::base::text;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Reason, Source, Witness};
+use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Reason, Review, Source, Witness};
 use crate::document::session::Session;
 use crate::document::tasks::Task;
 use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
@@ -308,27 +308,39 @@ impl Survey {
             || witness.quotes.iter().any(is_lost)
     }
 
+    /// Every field is named, so that a new one does not compile until it is known whether it holds words.
     fn cleaned(&self, mut event: Event) -> Event {
-        if self.taints(&event.witness) {
-            event.witness.quotes.clear();
+        let is_tainted = self.taints(&event.witness);
+        let Event { fact: _, happening, witness } = &mut event;
+        let Witness { session, quotes, op: _, date: _, baseline: _, source: _, confidence: _, heard: _ } =
+            witness;
+        if is_tainted {
+            quotes.clear();
         }
-        for quote in &mut event.witness.quotes {
+        for Quote { speaker, text: _, lines: _ } in quotes {
             // As a label, in which a role is left alone.
-            quote.speaker = self.blank(&format!("{}:", quote.speaker)).trim_end_matches(':').to_owned();
+            *speaker = self.blank(&format!("{speaker}:")).trim_end_matches(':').to_owned();
         }
-        event.witness.session =
-            event.witness.session.and_then(|id| SessionId::new(self.rename(id.as_str())).ok());
-        match &mut event.happening {
-            Happening::Assert { text, section, .. } => {
-                (*text, *section) = (self.blank(text), self.blank(section))
+        *session = session.take().and_then(|id| SessionId::new(self.rename(id.as_str())).ok());
+        match happening {
+            Happening::Assert { text, section, unplaced: _ } => {
+                *text = self.blank(text);
+                *section = self.blank(section);
             }
             Happening::Reject { text } => *text = self.blank(text),
-            Happening::Review { review: Some(review) } => {
-                let is_quoting = self.echoes(&review.reason) || self.paraphrases(&review.reason);
-                review.reason = if is_quoting { text::BLANK.to_owned() } else { self.blank(&review.reason) };
-                review.citations.retain(|citation| !self.is_in(&serde_json::json!(citation).to_string()));
+            Happening::Review {
+                review: Some(Review { reason, citations, drift: _, is_doubted: _, against: _ }),
+            } => {
+                let is_quoting = self.echoes(reason) || self.paraphrases(reason);
+                *reason = if is_quoting { text::BLANK.to_owned() } else { self.blank(reason) };
+                citations.retain(|citation| !self.is_in(&serde_json::json!(citation).to_string()));
             }
-            _ => {}
+            Happening::Review { review: None }
+            | Happening::Confirm
+            | Happening::Duplicate
+            | Happening::Merge { into: _ }
+            | Happening::Replace { by: _, reason: _ }
+            | Happening::Retract { reason: _ } => {}
         }
         event
     }

@@ -27,6 +27,7 @@ use crate::document::turn::{Role, Voice};
 use crate::model::Usage;
 use crate::search::{Query, search};
 use crate::state::{Catalog, Draft, IndexedEntity, Notebook, View};
+use crate::store::{Operation, Revision};
 
 const PASSAGES_CHECKED: usize = 20;
 const PASSAGES_SHOWN: usize = 4;
@@ -153,7 +154,7 @@ pub async fn known_before(
     since: Option<&str>,
 ) -> Result<HashSet<String>> {
     let Some(since) = since else { return Ok(HashSet::new()) };
-    let is_commit = since.len() >= 7 && since.chars().all(|c| c.is_ascii_hexdigit());
+    let is_commit = Revision::id(since).is_some();
     let day = parse_time(since).filter(|_| !is_commit).map(|time| time.date_naive());
     let ids = move |view: &Arc<View>| {
         let facts = view.entities.values().flat_map(|entity| entity.current());
@@ -345,7 +346,7 @@ fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
 
 /// A fact that has changed since it was examined is left for the next reflection.
 pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -> Vec<ReflectionFinding> {
-    draft.describe("reflect", "Reflect |");
+    draft.describe(Operation::Reflect, "Reflect |");
     let (base, mut findings) = (draft.base().clone(), Vec::new());
     marks::lift_unfounded(draft, comparison.today);
     for verdict in verdicts {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Block, BlockKind};
 use crate::base::text;
 use crate::document::descriptor::{Descriptor, phrase};
+use crate::document::layout::HIDDEN_FOLDER;
 use crate::document::session::TRANSCRIPT_FOLDER;
 use crate::document::{inert, timeline};
 use crate::model::lenient;
@@ -164,7 +165,7 @@ impl Pointer {
 pub fn title(block: &Block) -> String {
     let is_file = matches!(block.kind, BlockKind::File | BlockKind::FileSection);
     let is_past = !is_file
-        || [TRANSCRIPT_FOLDER, timeline::FOLDER, ".diffmem"]
+        || [TRANSCRIPT_FOLDER, timeline::FOLDER, HIDDEN_FOLDER]
             .iter()
             .any(|folder| block.source.contains(folder));
     format!(

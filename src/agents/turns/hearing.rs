@@ -15,6 +15,7 @@ use crate::document::ledger::{Quote, Source, Witness};
 use crate::document::session::{Conversation, Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn, Voice};
 use crate::state::{Draft, View};
+use crate::store::Operation;
 
 /// What a write added to a thread.
 #[derive(Default)]
@@ -86,10 +87,10 @@ pub fn hear(
         heard.messages.extend(messages);
     }
     if let [only] = heard.sessions.as_slice() {
-        draft.describe("transcript", format!("Transcript {}", only.id()));
+        draft.describe(Operation::Transcript, format!("Transcript {}", only.id()));
         draft.belongs_to(&only.record);
     } else {
-        draft.describe("transcript", format!("Transcripts of {} days", heard.sessions.len()));
+        draft.describe(Operation::Transcript, format!("Transcripts of {} days", heard.sessions.len()));
     }
     Ok(Some(heard))
 }

@@ -22,6 +22,7 @@ use crate::document::session::Session;
 use crate::document::turn::Message;
 use crate::model::Models;
 use crate::state::{Catalog, Draft, View, Written};
+use crate::store::Operation;
 
 /// The model reads the last of a batch of messages, side by side.
 const MESSAGES_READ: usize = 8;
@@ -106,7 +107,7 @@ impl Threads {
         let only_session =
             if let [only] = heard.sessions.as_slice() { Some(only.record.clone()) } else { None };
         let store = move |draft: &mut Draft| {
-            draft.describe("facts", "Remember |");
+            draft.describe(Operation::Facts, "Remember |");
             if let Some(record) = &only_session {
                 draft.belongs_to(record);
             }

@@ -14,6 +14,7 @@ use crate::document::body::fact_text;
 use crate::document::edit::{Action, Changes, Edit, Outcome};
 use crate::document::ledger::{Happening, Quote, Reason, Source, Witness};
 use crate::state::{Draft, SessionState};
+use crate::store::Operation;
 
 const MAX_FACTS: usize = 10_000;
 const MAX_CONTENT_CHARS: usize = 20_000;
@@ -75,7 +76,7 @@ pub fn add_facts(
     if facts.len() > MAX_FACTS || (facts.is_empty() && completes.is_none()) {
         return Err(Error::invalid("facts", format!("must hold from 1 to {MAX_FACTS} facts")));
     }
-    draft.describe("facts", "Remember |");
+    draft.describe(Operation::Facts, "Remember |");
     draft.ensure_profile();
     let (mut stored, mut changes, mut transcripts) = (Vec::new(), Changes::default(), HashMap::new());
     for fact in facts {
@@ -96,7 +97,7 @@ pub fn add_facts(
         let session = draft.session(id)?.clone();
         draft.belongs_to(&session.record);
         if draft.state(&session) == SessionState::Pending {
-            draft.describe("session", format!("Session {id} |"));
+            draft.describe(Operation::Session, format!("Session {id} |"));
             draft.mark_distilled(id, session.line_count(), changes);
         }
     }
@@ -116,7 +117,7 @@ pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(M
         witness.heard = Some(draft.heard());
         changes.withdrawn = 1;
     }
-    draft.describe("retract", "Retract |");
+    draft.describe(Operation::Retract, "Retract |");
     let entity = draft.entity_mut(&path);
     if fact.end.is_some() {
         entity.ledger.record(id, Happening::Retract { reason: Some(reason) }, &witness);

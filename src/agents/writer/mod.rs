@@ -33,6 +33,7 @@ use crate::document::ledger::{Source, Witness};
 use crate::document::session::{Conversation, Failure, Record, Session};
 use crate::model::{Metered, Models, Unavailable, Usage};
 use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
+use crate::store::Operation;
 
 /// How often a session is planned before giving up on files that keep changing under it.
 const PLAN_ATTEMPTS: usize = 3;
@@ -87,7 +88,7 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
     // What was stored unmasked must still be known when it is sent again.
     session.turns = session.turns_as_if(|text| masker.masked(text));
     if let Some(session) = session.extended(conversation) {
-        draft.describe("transcript", format!("Transcript {}", session.id()));
+        draft.describe(Operation::Transcript, format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
         draft.put_session(&session);
     }
@@ -237,7 +238,7 @@ impl Writer {
         let noted = self.catalog.write(user, move |draft| {
             let mut record = draft.session(&id)?.record.clone();
             record.failure = Some(Failure { after_line: draft.distilled_lines(&id), error: reason.clone() });
-            draft.describe("failure", format!("Could not distil {id}"));
+            draft.describe(Operation::Failure, format!("Could not distil {id}"));
             draft.belongs_to(&record);
             draft.put_record(&record);
             Ok(())
@@ -292,9 +293,12 @@ impl Planned {
 fn describe(draft: &mut Draft, session: &Record) {
     let id = &session.session_id;
     if session.onboarding.is_some() && draft.base().profile().is_none() {
-        draft.describe("onboard", format!("Initial onboarding for user {} (session: {id})", draft.user));
+        draft.describe(
+            Operation::Onboard,
+            format!("Initial onboarding for user {} (session: {id})", draft.user),
+        );
     } else {
-        draft.describe("session", format!("Session {id} |"));
+        draft.describe(Operation::Session, format!("Session {id} |"));
     }
     draft.belongs_to(session);
 }

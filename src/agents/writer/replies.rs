@@ -34,7 +34,7 @@ pub struct Updates {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operation {
+pub enum UpdateKind {
     Append,
     InsertAfter,
     Replace,
@@ -43,7 +43,7 @@ pub enum Operation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
-    pub operation: Operation,
+    pub operation: UpdateKind,
     pub section: Option<String>,
     /// The label of the target, as the prompt printed it.
     pub fact: Option<String>,
@@ -138,11 +138,11 @@ impl Update {
         let fact = phrase(&update["fact"]);
         let search_text = written("search_text").filter(|text| !text.trim().is_empty());
         let operation = match text::fold(&written("operation").unwrap_or_default()).as_str() {
-            "" if fact.is_none() && search_text.is_none() => Operation::Append,
-            "append" | "add" => Operation::Append,
-            "insert after" | "insert" => Operation::InsertAfter,
-            "" | "replace" | "update" => Operation::Replace,
-            "delete" | "remove" => Operation::Delete,
+            "" if fact.is_none() && search_text.is_none() => UpdateKind::Append,
+            "append" | "add" => UpdateKind::Append,
+            "insert after" | "insert" => UpdateKind::InsertAfter,
+            "" | "replace" | "update" => UpdateKind::Replace,
+            "delete" | "remove" => UpdateKind::Delete,
             other => return Err(format!("{other:?} is not an operation; use append, replace or delete")),
         };
         let quotes = match update.get("quote").unwrap_or(&update["quotes"]) {

@@ -1,7 +1,7 @@
 //! Turns a model's updates, which point at text, into edits, which point at facts and carry checked evidence.
 
 use super::evidence::{Support, Transcript};
-use super::replies::{Operation, Update};
+use super::replies::{Update, UpdateKind};
 use super::wording::Wording;
 use crate::base::ids::FactId;
 use crate::base::text;
@@ -155,25 +155,25 @@ impl<'a> Resolver<'a> {
         };
         let appended = append(&self.wording.place(section));
         let needs_text = match update.operation {
-            Operation::Delete => false,
-            Operation::Replace => update.replacement_text.is_none(),
-            Operation::Append | Operation::InsertAfter => appended.is_empty(),
+            UpdateKind::Delete => false,
+            UpdateKind::Replace => update.replacement_text.is_none(),
+            UpdateKind::Append | UpdateKind::InsertAfter => appended.is_empty(),
         };
         if needs_text {
             return Reading { actions: Vec::new(), lost: Some("replacement_text holds no fact".into()) };
         }
         let only_structure = update.search_text.is_some() && searched.lines().next().is_none();
-        if update.operation == Operation::Append || (only_structure && update.fact.is_none()) {
+        if update.operation == UpdateKind::Append || (only_structure && update.fact.is_none()) {
             return Reading { actions: appended, lost: None };
         }
         let actions = match (self.targets(update, &searched), update.operation) {
-            (Err(why), Operation::Delete) => return Reading { actions: Vec::new(), lost: Some(why) },
+            (Err(why), UpdateKind::Delete) => return Reading { actions: Vec::new(), lost: Some(why) },
             (Err(why), _) => {
                 let is_placed = |action: &Action| self.wording.has_one_place(&self.entity, action);
                 let lost = (appended.is_empty() || !appended.iter().all(is_placed)).then_some(why);
                 return Reading { actions: appended, lost };
             }
-            (Ok(targets), Operation::Delete) => {
+            (Ok(targets), UpdateKind::Delete) => {
                 if let Some((fact, _)) =
                     targets.iter().find(|(fact, part)| is_one_of_several(fact, part.as_deref()))
                 {
@@ -183,7 +183,7 @@ impl<'a> Resolver<'a> {
                 let current = targets.iter().filter(|(fact, _)| fact.is_current());
                 current.map(|(fact, _)| Action::Delete { target: fact.id.clone() }).collect()
             }
-            (Ok(targets), Operation::Replace) => self.replacements(&targets, written, &new),
+            (Ok(targets), UpdateKind::Replace) => self.replacements(&targets, written, &new),
             (Ok(targets), _) => {
                 // Each goes right after the target, so the last must go first.
                 let place = targets.last().map_or(Place::End, |(fact, _)| Place::After(fact.id.clone()));

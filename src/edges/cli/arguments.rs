@@ -43,7 +43,7 @@ pub enum Command {
     /// Start the HTTP server (the default)
     Serve,
     #[command(flatten)]
-    Memory(Operation),
+    Memory(MemoryCommand),
     /// Run a cluster's jobs, with no HTTP server
     Worker,
     /// Copy a single node's data folder into a cluster
@@ -68,7 +68,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
-pub enum Operation {
+pub enum MemoryCommand {
     /// Store text, WebVTT, OpenAI-style JSON or JSON Lines, a ChatGPT export or a mem0 export. Safe to run again
     Ingest(Ingest),
     /// Recall what a question needs

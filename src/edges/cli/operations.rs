@@ -6,12 +6,13 @@ use std::path::Path;
 use axum::http::Method;
 use serde_json::{Value, json};
 
-use super::arguments::Operation;
+use super::arguments::MemoryCommand;
 use super::{Output, Result, about, ingest, is_standard_stream, print, printing, read};
 use crate::UserId;
 use crate::edges::client::{Api, Call, Client, Failure, succeeded};
+use crate::store::Revision;
 
-pub async fn run(operation: Operation, client: &Client, user: &UserId) -> Result<Option<Output>> {
+pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let output = call(operation, client, user).await;
     output.map_err(|failure| match failure.is_unknown_user() {
         true => Failure {
@@ -22,17 +23,17 @@ pub async fn run(operation: Operation, client: &Client, user: &UserId) -> Result
     })
 }
 
-async fn call(operation: Operation, client: &Client, user: &UserId) -> Result<Option<Output>> {
+async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let get = |route| Call::to(user, Method::GET, route);
     let post = async |route, body: Value| client.ask(Call::to(user, Method::POST, route).json(&body)).await;
     Ok(Some(match operation {
-        Operation::Ingest(asked) => ingest::run(asked, client, user).await?,
-        Operation::Recall { query, max_tokens, agent, when } => {
+        MemoryCommand::Ingest(asked) => ingest::run(asked, client, user).await?,
+        MemoryCommand::Recall { query, max_tokens, agent, when } => {
             let (query, mode) = (query.join(" "), if agent { "agent" } else { "fast" });
             let asked = json!({"query": query, "max_tokens": max_tokens, "mode": mode, "at": when.at, "as_of": when.as_of});
             Output::new(post("retrieve", asked).await?, printing::recall)
         }
-        Operation::Facts { entity, status, when } => {
+        MemoryCommand::Facts { entity, status, when } => {
             let all = Some(u32::MAX.to_string());
             let query = [
                 ("entity", entity),
@@ -43,48 +44,48 @@ async fn call(operation: Operation, client: &Client, user: &UserId) -> Result<Op
             ];
             Output::new(client.ask(get("facts").query(query)).await?, printing::facts)
         }
-        Operation::Log { path, limit } => {
+        MemoryCommand::Log { path, limit } => {
             let query = [("path", path), ("limit", Some(limit.to_string()))];
             Output::new(client.ask(get("history").query(query)).await?, printing::log)
         }
-        Operation::Diff { old, new, .. } if is_commit(&old) && new.as_deref().is_none_or(is_commit) => {
+        MemoryCommand::Diff { old, new, .. } if is_commit(&old) && new.as_deref().is_none_or(is_commit) => {
             Output::new(
                 client.ask(get("diff").query([("from", Some(old)), ("to", new)])).await?,
                 printing::diff,
             )
         }
-        Operation::Diff { old, new, now } => {
+        MemoryCommand::Diff { old, new, now } => {
             let (old, new) = (snapshot(&old)?, snapshot(new.as_deref().unwrap_or("current"))?);
             Output::new(post("drift", json!({"old": old, "new": new, "now": now})).await?, printing::drift)
         }
-        Operation::Undo { commits, session, dry_run } => {
+        MemoryCommand::Undo { commits, session, dry_run } => {
             let commits = Some(commits).filter(|commits| !commits.is_empty());
             Output::new(
                 post("undo", json!({"commits": commits, "session_id": session, "dry_run": dry_run})).await?,
                 printing::undo,
             )
         }
-        Operation::Consolidate { tools, dry_run } => {
+        MemoryCommand::Consolidate { tools, dry_run } => {
             let reply = post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?;
             Output {
                 has_failed: reply["consolidate"]["status"] != "ok",
                 ..Output::new(reply, printing::consolidation)
             }
         }
-        Operation::Reflect { since, dry_run } => {
+        MemoryCommand::Reflect { since, dry_run } => {
             let reply = post("reflect", json!({"since": since, "dry_run": dry_run})).await?;
             Output::new(reply, printing::reflection)
         }
-        Operation::Export { file } => {
+        MemoryCommand::Export { file } => {
             return write_bundle(&file, &succeeded(client.send(get("export")).await?)?);
         }
-        Operation::Import { file } => {
+        MemoryCommand::Import { file } => {
             let reply = client
                 .ask(Call { body: read(&file)?.into(), ..Call::to(user, Method::POST, "import") })
                 .await?;
             Output::new(reply, |reply| format!("Imported {user} at {}", printing::short(&reply["commit"])))
         }
-        Operation::Doctor => {
+        MemoryCommand::Doctor => {
             let reply = client.ask(Call::new(Method::POST, "/server/doctor")).await?;
             Output { has_failed: reply["healthy"] != true, ..Output::new(reply, printing::checks) }
         }
@@ -92,9 +93,7 @@ async fn call(operation: Operation, client: &Client, user: &UserId) -> Result<Op
 }
 
 fn is_commit(name: &str) -> bool {
-    let base = name.split(['~', '^']).next().unwrap_or_default();
-    let is_id = base.len() >= 7 && base.chars().all(|c| c.is_ascii_hexdigit());
-    (is_id || base == "HEAD") && !Path::new(name).exists()
+    Revision::parse(name).is_some_and(|revision| revision.is_unmistakable()) && !Path::new(name).exists()
 }
 
 /// The file's JSON, or else the name for the server to look up.

@@ -15,6 +15,7 @@ use crate::base::ids::{SnapshotId, UserId};
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::Role;
 use crate::memory::SnapshotPair;
+use crate::store::Operation;
 
 const REPAIRED: &str = "_repaired";
 #[derive(Serialize, Deserialize)]
@@ -82,7 +83,7 @@ impl Snapshots {
     /// So that recall shows the assistant's words as unsupported.
     async fn mark_deleted_turns(&self, user: &UserId, deleted: HashSet<String>) -> Result<()> {
         let marked = self.catalog.write(user, move |draft| {
-            draft.describe("reflect", "Mark unsupported turns");
+            draft.describe(Operation::Reflect, "Mark unsupported turns");
             for session in sessions_of(&draft.base().clone(), None) {
                 let doubted = session
                     .turns

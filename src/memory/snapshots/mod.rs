@@ -14,10 +14,12 @@ use crate::agents::reflection::{Reflector, snapshot_of};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SnapshotId, UserId};
 use crate::base::threads::blocking;
+use crate::document::layout::SNAPSHOT_FOLDER;
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::model::Vector;
 use crate::services::redis::Mirror;
-use crate::state::{Catalog, SNAPSHOT_FOLDER, View};
+use crate::state::{Catalog, View};
+use crate::store::{Operation, Revision};
 
 const CURRENT: &str = "current";
 
@@ -53,7 +55,7 @@ impl Snapshots {
         let (json, snapshot) = blocking(render).await?;
         let stored = json.clone();
         let written = self.catalog.write_naming_commit(user, move |draft| {
-            draft.describe("snapshot", format!("Snapshot {name}"));
+            draft.describe(Operation::Snapshot, format!("Snapshot {name}"));
             draft.ensure_profile();
             draft.put_file(path(&name), Some(format!("{stored}\n").into()));
             Ok(())
@@ -91,8 +93,7 @@ impl Snapshots {
         let json = match stored.flatten() {
             Some(json) => json.into_bytes(),
             None => {
-                let at = Some(id.to_string())
-                    .filter(|at| at.len() >= 7 && at.chars().all(|c| c.is_ascii_hexdigit()));
+                let at = Some(id.to_string()).filter(|at| Revision::id(at).is_some());
                 if at.is_some()
                     && let Ok(snapshot) = self.catalog.read(user, at, |view| Ok(snapshot_of(view))).await
                 {
@@ -152,7 +153,7 @@ impl Snapshots {
         let deleted = self.catalog.write(user, move |draft| {
             match draft.read(&catalog.store.branch(&draft.user)?, &path(&id))? {
                 Some(_) => {
-                    draft.describe("snapshot", format!("Delete snapshot {id}"));
+                    draft.describe(Operation::Snapshot, format!("Delete snapshot {id}"));
                     draft.put_file(path(&id), None);
                     Ok(())
                 }

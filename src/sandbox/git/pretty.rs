@@ -3,7 +3,7 @@
 use super::dates;
 use crate::sandbox::options::Options;
 use crate::sandbox::{Process, Run, Sandbox, lines, refuse};
-use crate::store::{Person, Revision};
+use crate::store::{LoggedCommit, Person};
 
 pub const OPTIONS: &str = "oneline format|pretty? date= abbrev-commit decorate no-decorate";
 const NAMED: [&str; 5] = ["oneline", "short", "medium", "full", "fuller"];
@@ -77,7 +77,7 @@ impl<'a> Printer<'a> {
     }
 
     /// A named format as a format string.
-    fn named(&self, commit: &Revision) -> String {
+    fn named(&self, commit: &LoggedCommit) -> String {
         let id =
             format!("{}{}", if self.short_ids { "%h" } else { "%H" }, if self.decorated { "%d" } else { "" });
         let people = match self.format {

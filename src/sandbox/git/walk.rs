@@ -8,14 +8,14 @@ use super::revisions::{self, Pathspec, Selection};
 use crate::sandbox::options::Options;
 use crate::sandbox::pattern::{Pattern, Syntax};
 use crate::sandbox::{Process, Run, Sandbox, lines, refuse};
-use crate::store::{Revision, Version};
+use crate::store::{LoggedCommit, Version};
 
 pub const OPTIONS: &str = "n|max-count|#= skip= reverse since|after= until|before= grep= author= all-match invert-grep \
     i|regexp-ignore-case E|extended-regexp F|fixed-strings all no-merges first-parent max-parents=";
 
 pub struct Walk<'a> {
     options: &'a Options,
-    commits: &'a [Revision],
+    commits: &'a [LoggedCommit],
     /// Marks the commits that are still to be looked at.
     wanted: Vec<bool>,
     hidden: Vec<bool>,
@@ -139,7 +139,7 @@ impl<'a> Walk<'a> {
         Ok(touches)
     }
 
-    fn is_chosen(&self, commit: &Revision) -> Run<bool> {
+    fn is_chosen(&self, commit: &LoggedCommit) -> Run<bool> {
         let says = |pattern: &Pattern| lines(&commit.message).any(|line| pattern.matches(line));
         let said = if self.options.has("all-match") {
             self.messages.iter().all(says)

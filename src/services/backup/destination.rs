@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use super::BackupSettings;
 use crate::base::error::{Error, Result};
 use crate::base::threads::lock;
+use crate::document::layout::HIDDEN_FOLDER;
 use crate::store::{Remote, Store};
 
 /// What a git host offers to put in a new repository, without its ending.
@@ -65,8 +66,8 @@ impl Destination {
 /// A person's own branch of a memory, in our format or DiffMem's, is none.
 fn is_other_project(top: &[String]) -> bool {
     let has = |wanted: &str| top.iter().any(|name| name == wanted);
-    let is_memory = has("index.md") && (has(".diffmem") || has("memories") || has("timeline"));
-    let is_new_memory = has(".diffmem") && has("repo_guide.md");
+    let is_memory = has("index.md") && (has(HIDDEN_FOLDER) || has("memories") || has("timeline"));
+    let is_new_memory = has(HIDDEN_FOLDER) && has("repo_guide.md");
     !is_memory && !is_new_memory && !top.iter().all(|name| is_starter_file(name))
 }
 

@@ -8,8 +8,9 @@ use super::clashes::Clashes;
 use super::settling::{OnConflict, Versions, settle};
 use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
+use crate::document::layout::STATE_FILE;
 use crate::state::{Draft, View};
-use crate::store::{Branch, Head, STATE_FILE, Snapshot, Transaction};
+use crate::store::{Branch, Head, Operation, Snapshot, Transaction};
 
 pub struct Joining<'a> {
     pub branch: &'a Branch<'a>,
@@ -96,7 +97,7 @@ impl Joining<'_> {
 
     fn draft(&self, view: View, subject: &str) -> Draft {
         let mut draft = Draft::new(Arc::new(view), self.now);
-        draft.describe("merge", subject);
+        draft.describe(Operation::Merge, subject);
         draft
     }
 }

@@ -4,9 +4,7 @@ use std::collections::HashSet;
 
 use crate::base::ids::{FactId, MemoryPath};
 use crate::document::entity::Entity;
-use crate::document::index::INDEX_FILE;
-use crate::document::ontology::GUIDE_FILE;
-use crate::document::tasks::FOLLOWUPS_FILE;
+use crate::document::layout::FileKind;
 use crate::document::timeline;
 use crate::state::View;
 
@@ -31,14 +29,14 @@ pub enum OnConflict {
 pub fn settle(view: &View, on_conflict: OnConflict, path: &MemoryPath, file: Versions) -> Option<String> {
     let is_markdown = path.as_str().ends_with(".md");
     let may_keep_both = on_conflict == OnConflict::KeepBoth || (is_markdown && !both_changed_a_line(file));
-    match path.as_str() {
-        INDEX_FILE => Some(file.ours.to_owned()),
-        _ if Entity::of_ledger(path).is_some() => Some(united_lines(file)),
+    match view.kind_of(path) {
+        FileKind::Index => Some(file.ours.to_owned()),
+        FileKind::Ledger(_) => Some(united_lines(file)),
         _ if !may_keep_both => None,
-        GUIDE_FILE | FOLLOWUPS_FILE => Some(file.theirs.to_owned()),
-        _ if path.is_under(timeline::FOLDER) => Some(united_timeline(path, file)),
-        _ if view.is_entity(path) => Some(united_entity(path, file)),
-        name if name.ends_with(".json") => Some(file.ours.to_owned()),
+        FileKind::Guide | FileKind::Followups => Some(file.theirs.to_owned()),
+        FileKind::Timeline => Some(united_timeline(path, file)),
+        FileKind::Entity => Some(united_entity(path, file)),
+        _ if path.as_str().ends_with(".json") => Some(file.ours.to_owned()),
         _ => Some(united_lines(file)),
     }
 }

@@ -10,9 +10,10 @@ use git2::{Oid, Repository};
 use super::Shared;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
+use crate::document::layout::STATE_FILE;
 use crate::store::objects::remove_all;
 use crate::store::remote::user_head;
-use crate::store::{Branch, Head, Pushed, Replacement, STATE_FILE, USER_REFS, found, git_error};
+use crate::store::{Branch, Head, Pushed, Replacement, USER_REFS, found, git_error};
 
 /// The remote also refuses a push while another holds the branch's lock.
 const PAUSES_AFTER_REFUSALS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];

@@ -13,12 +13,13 @@ use git2::{
     PushUpdate, RemoteCallbacks, RemoteRedirect, Repository,
 };
 
-use super::{STATE_FILE, Store, USER_REFS};
+use super::{Store, USER_REFS};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::secret::Secret;
 use crate::base::text;
 use crate::base::threads::lock;
+use crate::document::layout::STATE_FILE;
 
 const SIDE_REFS: &str = "refs/heads/diverged/";
 const DOWNLOADS: usize = 4;
