@@ -41,7 +41,8 @@ mod store;
 pub use crate::agents::consolidator::{Consolidation, ConsolidationReport, Tool, ToolReport};
 pub use crate::agents::eraser::{Doomed, Forget, Found, Preview};
 pub use crate::agents::reflection::{
-    Changed, Drift, DriftReport, Reflected, Reflection, ReflectionFinding, RepairAction,
+    Changed, Drift, DriftReport, ExaminedFact, FindingEvidence, Reflected, Reflection, ReflectionFinding,
+    RepairAction,
 };
 pub use crate::agents::retrieval::context::{Context, Excerpt};
 pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -108,6 +109,12 @@ pub fn succeeded(answer: Answer) -> Result<Bytes, Failure> {
         _ => format!("the server answered {}", answer.status()),
     };
     Err(Failure::new(error["code"].as_str().unwrap_or("http_error"), detail))
+}
+
+pub fn parsed<T: DeserializeOwned>(reply: &Value) -> Result<T, Failure> {
+    T::deserialize(reply).map_err(|cause| {
+        Failure::new("http_error", format!("the request was answered, but the reply cannot be read ({cause}); is the server of another version?"))
+    })
 }
 
 /// Whatever answers the HTTP API.

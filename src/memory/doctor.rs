@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use crate::base::error::{Error, Result};
@@ -12,13 +12,34 @@ use crate::model::{Format, Request};
 const MODEL_PATIENCE: Duration = Duration::from_secs(45);
 const USERS_NAMED: usize = 5;
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Check {
     /// `store`, `model` or `backup`.
-    pub name: &'static str,
-    /// `ok`, `off` or `failed`.
-    pub state: &'static str,
+    pub name: String,
+    pub state: CheckState,
     pub detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CheckState {
+    Ok,
+    /// It is not set up, and need not be.
+    Off,
+    Failed,
+}
+
+impl Check {
+    /// `if_off` is the detail for an outcome of `None`.
+    fn new(name: &str, outcome: Result<Option<String>>, if_off: &str) -> Self {
+        let (state, detail) = match outcome {
+            Ok(Some(detail)) => (CheckState::Ok, detail),
+            Ok(None) => (CheckState::Off, if_off.to_owned()),
+            Err(error) => (CheckState::Failed, error.to_string()),
+        };
+        Self { name: name.to_owned(), state, detail }
+    }
 }
 
 impl Memory {
@@ -26,14 +47,11 @@ impl Memory {
     pub(crate) async fn check_up(&self) -> Vec<Check> {
         let (store, model, backup) =
             tokio::join!(self.check_store(), self.check_model(), self.check_backup());
-        let off = ["", "none is set, so sessions are searchable and stay pending", "none is set"];
-        let outcomes = [("store", store.map(Some)), ("model", model), ("backup", backup)];
-        let checks = outcomes.into_iter().zip(off).map(|((name, outcome), off)| match outcome {
-            Ok(Some(detail)) => Check { name, state: "ok", detail },
-            Ok(None) => Check { name, state: "off", detail: off.to_owned() },
-            Err(error) => Check { name, state: "failed", detail: error.to_string() },
-        });
-        checks.collect()
+        vec![
+            Check::new("store", store.map(Some), ""),
+            Check::new("model", model, "none is set, so sessions are searchable and stay pending"),
+            Check::new("backup", backup, "none is set"),
+        ]
     }
 
     async fn check_store(&self) -> Result<String> {

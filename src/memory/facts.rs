@@ -1,7 +1,7 @@
 //! Listing, stating and retracting facts. None of it asks a model or waits for one.
 
 use chrono::NaiveDate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use crate::agents::writer::explicit::{self, NewFact};
@@ -34,7 +34,7 @@ impl Default for FactFilter {
 }
 
 /// A fact, with its evidence.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct FactRecord {
     /// Its id.
@@ -65,7 +65,7 @@ pub struct FactRecord {
     /// The words that it rests on.
     pub evidence: Option<Evidence>,
     /// The words on the other occasions when it was said.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_evidence: Vec<Evidence>,
     /// What Reflection made of it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +76,7 @@ pub struct FactRecord {
 }
 
 /// The words that a fact rests on. They show that this was said, not that it implies the fact.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Evidence {
     /// The session in which they were said.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::facts::record;
 use super::{FactRecord, Memory};
@@ -32,7 +32,7 @@ pub struct HistoryFilter {
 }
 
 /// One commit of a user's history.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct CommitRecord {
     /// Its id.
@@ -57,7 +57,7 @@ pub struct CommitRecord {
 }
 
 /// How the current facts of two commits differ. A fact that only moved to another file is in no list.
-#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct FactChanges {
     /// Those that only the second has.
@@ -69,7 +69,7 @@ pub struct FactChanges {
 }
 
 /// A fact, and the one in its place.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Reworded {
     /// As the first commit has it.
@@ -79,7 +79,7 @@ pub struct Reworded {
 }
 
 /// How two commits differ.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Difference {
     /// As a unified diff.
@@ -100,7 +100,7 @@ pub enum Undo {
 }
 
 /// The result of an undo.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Undone {
     /// The commit that it made. There is none if nothing was changed.

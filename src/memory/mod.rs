@@ -26,7 +26,7 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 
 pub use self::consolidation::Consolidated;
-pub use self::doctor::Check;
+pub use self::doctor::{Check, CheckState};
 pub use self::erasure::{BackupErasure, Erased, Forgotten};
 pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::files::{Edited, FileContent, FileRecord, Precondition};

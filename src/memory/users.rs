@@ -35,7 +35,7 @@ pub struct Overview {
 }
 
 /// A file that does not conform to the ontology.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Violation {
     /// The file.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use chrono::{DateTime, NaiveDate, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::items::{Index, Item};
 use super::language::{Claim, Relation, plainly_ends, plainly_repeats, relate, staleness, supports};
@@ -22,7 +22,7 @@ const VECTOR_BUDGET: usize = 4_000_000_000;
 const SIMILAR_ENTRIES: usize = 5;
 
 /// How two snapshots differ.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct DriftReport {
     /// New entries with no counterpart.
@@ -34,14 +34,14 @@ pub struct DriftReport {
     /// In the order of the new entries, and then the removals.
     pub drifts: Vec<Drift>,
     /// `redis_search` or `redis_vector_sets`, if Redis found the nearest neighbours.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub vector_search: Option<&'static str>,
     /// What could not be reached, and was done without.
     pub warnings: Vec<String>,
 }
 
 /// An entry before and after.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Changed {
     /// As it was.
@@ -51,7 +51,7 @@ pub struct Changed {
 }
 
 /// What happened to one entry.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Drift {
     /// What.

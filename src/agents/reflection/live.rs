@@ -6,11 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveDate, Utc};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use chrono::NaiveDate;
+use serde_json::{Map, json};
 
 use super::drift::{Certainty, Comparison, Finding};
+use super::findings::{ExaminedFact, FindingEvidence, ReflectionFinding};
 use super::judge::pair_key;
 use super::language::{Speaker, USER, claims, supports};
 use super::marks;
@@ -21,10 +21,9 @@ use crate::base::ids::{FactId, MemoryPath, UserId, digest};
 use crate::base::text;
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::is_open_items;
-use crate::document::ledger::{Citation, DriftType, Fact, Reason, Review, Source, Witness};
+use crate::document::ledger::{DriftType, Fact, Reason, Review, Source, Witness};
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::{Role, Voice};
-use crate::model::Usage;
 use crate::search::{Query, search};
 use crate::state::{Catalog, Draft, IndexedEntity, Notebook, View};
 use crate::store::{Operation, Revision};
@@ -34,52 +33,6 @@ const PASSAGES_SHOWN: usize = 4;
 // How a rule's reason starts, before the text of the other fact.
 pub(super) const DISAGREES: &str = "it does not agree with";
 pub(super) const REPEATS: &str = "it says the same as";
-
-/// What to check.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Reflection {
-    /// A commit or a date. Facts from before it are checked only for having aged. The default is whatever no earlier
-    /// reflection has dealt with.
-    pub since: Option<String>,
-    /// Changes nothing.
-    pub dry_run: bool,
-    /// The time against which facts age. The default is the present.
-    pub now: Option<DateTime<Utc>>,
-}
-
-/// What a reflection found and did.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-#[non_exhaustive]
-pub struct Reflected {
-    /// One for each fact that it dealt with.
-    pub findings: Vec<ReflectionFinding>,
-    /// The commit that holds the repairs, if there were any.
-    pub commit: Option<String>,
-    /// What it asked of the model.
-    pub usage: Usage,
-    /// What could not be reached, and was done without.
-    pub warnings: Vec<String>,
-}
-
-/// One fact that had drifted.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-#[non_exhaustive]
-pub struct ReflectionFinding {
-    /// How.
-    pub drift_type: DriftType,
-    /// The fact as it was: `{id, content, path, source, confidence, timestamp}`.
-    pub fact: Value,
-    /// What was done to it.
-    pub action: RepairAction,
-    /// Why.
-    pub reason: String,
-    /// `{fact?, said, citations}`: the fact on the other side, words from the conversations, and search results.
-    pub evidence: Value,
-    /// Its text after a rewrite.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rewritten: Option<String>,
-}
 
 /// Every current fact as an entry.
 pub fn snapshot_of(view: &View) -> Snapshot {
@@ -359,10 +312,14 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
         let (path, fact, action) = (entity.path.clone(), fact.clone(), verdict.action);
         findings.push(ReflectionFinding {
             drift_type: finding.kind,
-            fact: described(entry),
+            fact: ExaminedFact::of(entry),
             action,
             reason: explanation(verdict),
-            evidence: evidence(rival, comparison.said.get(&verdict.case.entry), &verdict.citations),
+            evidence: FindingEvidence {
+                fact: rival.map(ExaminedFact::of),
+                said: comparison.said.get(&verdict.case.entry).cloned().unwrap_or_default(),
+                citations: verdict.citations.clone(),
+            },
             rewritten: (action == RepairAction::Rewrite).then(|| verdict.text.clone()),
         });
         if verdict.is_undecided() {
@@ -423,13 +380,4 @@ fn explanation(verdict: &Verdict) -> String {
 /// A fact that another overrules ended when that was said, and never before it began.
 fn ending_day(fact: &Fact, rival: Option<&Fact>, today: NaiveDate) -> Option<NaiveDate> {
     rival.and_then(Fact::since).unwrap_or(today).max(fact.since().unwrap_or(NaiveDate::MIN)).into()
-}
-
-fn described(entry: &Entry) -> Value {
-    let (path, day) = (entry.detail("path"), entry.time().map(|time| time.date_naive()));
-    json!({"id": entry.id(), "content": entry.content(), "path": path, "source": entry.source(), "confidence": entry.confidence(), "timestamp": day})
-}
-
-fn evidence(rival: Option<&Entry>, said: Option<&Vec<String>>, citations: &[Citation]) -> Value {
-    json!({"fact": rival.map(described), "said": said.cloned().unwrap_or_default(), "citations": citations})
 }

@@ -4,6 +4,7 @@
 //! embeddings and search sources only add to them, so when one is down the result stands, with a warning.
 
 mod drift;
+mod findings;
 mod grounding;
 mod items;
 mod judge;
@@ -20,9 +21,10 @@ use chrono::{DateTime, Utc};
 
 pub use self::drift::{Changed, Drift, DriftReport};
 use self::drift::{Comparison, Hints};
+pub use self::findings::{ExaminedFact, FindingEvidence, Reflected, Reflection, ReflectionFinding};
 pub use self::grounding::{Grounding, SearchSource};
 use self::judge::Judge;
-pub use self::live::{Reflected, Reflection, ReflectionFinding, snapshot_of};
+pub use self::live::snapshot_of;
 pub use self::repair::deleted_ids;
 use self::verdict::Case;
 pub use self::verdict::RepairAction;

@@ -13,7 +13,7 @@ mod rank_facts;
 mod rank_talk;
 
 use chrono::NaiveDate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::cues::Cues;
 use self::pack::Packer;
@@ -71,8 +71,11 @@ impl Question {
 }
 
 /// How a result was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, utoipa::ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
     /// By search alone.
@@ -84,7 +87,7 @@ pub enum Method {
 }
 
 /// What was recalled.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Recall {
     /// Ready for a prompt, and never over the budget.
@@ -103,7 +106,7 @@ pub struct Recall {
 }
 
 /// One piece of recalled text.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Block {
     /// What it is.
@@ -127,7 +130,9 @@ pub struct Block {
 }
 
 /// The kinds of recalled text: facts first, then what the agent chose, then summaries and talk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, utoipa::ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum BlockKind {

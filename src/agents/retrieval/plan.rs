@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Block, BlockKind};
@@ -37,7 +37,7 @@ impl Default for AgentLimits {
 }
 
 /// What the Retrieval Agent decided.
-#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Plan {
     /// Its own conclusion, which is unchecked model text; or `Agent failed: …` with the reason.
@@ -51,7 +51,7 @@ pub struct Plan {
 }
 
 /// Text that the agent asked for.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Pointer {
     /// `file`, `file_section`, `git_diff`, `git_show` or `git_log`.

@@ -25,12 +25,11 @@ pub async fn join(config: Config) -> Result<Output> {
     let remote = config.cluster.as_ref().ok_or_else(no_cluster)?.remote.clone();
     let joined = blocking(move || crate::memory::join(&config, &remote)).await?;
     let (users, tokens, jobs) = (joined.users, joined.tokens, joined.jobs);
-    Ok(Output::new(serde_json::json!(joined), |_| {
-        format!(
-            "Copied {users} user(s), {tokens} token(s) and {jobs} unfinished job(s). Start each node on an empty \
+    let text = format!(
+        "Copied {users} user(s), {tokens} token(s) and {jobs} unfinished job(s). Start each node on an empty \
              folder, and then delete this one: the cluster's erasures do not reach it."
-        )
-    }))
+    );
+    Ok(Output::new(serde_json::json!(joined), text))
 }
 
 pub fn taking_no_jobs(mut config: Config) -> Config {

@@ -18,8 +18,9 @@ use clap::{CommandFactory, Parser};
 use serde_json::Value;
 
 use self::arguments::{Arguments, Command, Options};
+use self::printing::Printable;
 use crate::config::{Files, passed_over, user_file};
-use crate::edges::client::{Client, Failure};
+use crate::edges::client::{Client, Failure, parsed};
 use crate::{Config, UserId};
 
 /// For a commit that is being written. A push to a silent remote is not waited for.
@@ -35,8 +36,14 @@ struct Output {
 }
 
 impl Output {
-    fn new(json: Value, describe: impl FnOnce(&Value) -> String) -> Self {
-        Self { text: describe(&json), json, has_failed: false }
+    fn new(json: Value, text: String) -> Self {
+        Self { json, text, has_failed: false }
+    }
+
+    /// `json` is the API's reply, which is passed on whole.
+    fn of<T: Printable>(json: Value) -> Result<Self> {
+        let reply: T = parsed(&json)?;
+        Ok(Self { text: reply.print(), has_failed: reply.has_failed(), json })
     }
 }
 

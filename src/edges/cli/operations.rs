@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::arguments::MemoryCommand;
 use super::{Output, Result, about, ingest, is_standard_stream, print, printing, read};
-use crate::UserId;
-use crate::edges::client::{Api, Call, Client, Failure, succeeded};
+use crate::edges::client::{Api, Call, Client, Failure, parsed, succeeded};
+use crate::edges::http::{CommitList, Diagnosis, FactList, Imported};
 use crate::store::Revision;
+use crate::{Consolidated, Difference, DriftReport, Recall, Reflected, Undone, UserId};
 
 pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let output = call(operation, client, user).await;
@@ -26,12 +27,12 @@ pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Re
 async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let get = |route| Call::to(user, Method::GET, route);
     let post = async |route, body: Value| client.ask(Call::to(user, Method::POST, route).json(&body)).await;
-    Ok(Some(match operation {
-        MemoryCommand::Ingest(asked) => ingest::run(asked, client, user).await?,
+    let output = match operation {
+        MemoryCommand::Ingest(asked) => ingest::run(asked, client, user).await,
         MemoryCommand::Recall { query, max_tokens, agent, when } => {
-            let (query, mode) = (query.join(" "), if agent { "agent" } else { "fast" });
-            let asked = json!({"query": query, "max_tokens": max_tokens, "mode": mode, "at": when.at, "as_of": when.as_of});
-            Output::new(post("retrieve", asked).await?, printing::recall)
+            let mode = if agent { "agent" } else { "fast" };
+            let asked = json!({"query": query.join(" "), "max_tokens": max_tokens, "mode": mode, "at": when.at, "as_of": when.as_of});
+            Output::of::<Recall>(post("retrieve", asked).await?)
         }
         MemoryCommand::Facts { entity, status, when } => {
             let all = Some(u32::MAX.to_string());
@@ -42,54 +43,44 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
                 ("as_of", when.as_of),
                 ("limit", all),
             ];
-            Output::new(client.ask(get("facts").query(query)).await?, printing::facts)
+            Output::of::<FactList>(client.ask(get("facts").query(query)).await?)
         }
         MemoryCommand::Log { path, limit } => {
             let query = [("path", path), ("limit", Some(limit.to_string()))];
-            Output::new(client.ask(get("history").query(query)).await?, printing::log)
+            Output::of::<CommitList>(client.ask(get("history").query(query)).await?)
         }
         MemoryCommand::Diff { old, new, .. } if is_commit(&old) && new.as_deref().is_none_or(is_commit) => {
-            Output::new(
-                client.ask(get("diff").query([("from", Some(old)), ("to", new)])).await?,
-                printing::diff,
-            )
+            Output::of::<Difference>(client.ask(get("diff").query([("from", Some(old)), ("to", new)])).await?)
         }
         MemoryCommand::Diff { old, new, now } => {
             let (old, new) = (snapshot(&old)?, snapshot(new.as_deref().unwrap_or("current"))?);
-            Output::new(post("drift", json!({"old": old, "new": new, "now": now})).await?, printing::drift)
+            Output::of::<DriftReport>(post("drift", json!({"old": old, "new": new, "now": now})).await?)
         }
         MemoryCommand::Undo { commits, session, dry_run } => {
             let commits = Some(commits).filter(|commits| !commits.is_empty());
-            Output::new(
-                post("undo", json!({"commits": commits, "session_id": session, "dry_run": dry_run})).await?,
-                printing::undo,
-            )
+            let asked = json!({"commits": commits, "session_id": session, "dry_run": dry_run});
+            Output::of::<Undone>(post("undo", asked).await?)
         }
-        MemoryCommand::Consolidate { tools, dry_run } => {
-            let reply = post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?;
-            Output {
-                has_failed: reply["consolidate"]["status"] != "ok",
-                ..Output::new(reply, printing::consolidation)
-            }
-        }
+        MemoryCommand::Consolidate { tools, dry_run } => Output::of::<Consolidated>(
+            post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?,
+        ),
         MemoryCommand::Reflect { since, dry_run } => {
-            let reply = post("reflect", json!({"since": since, "dry_run": dry_run})).await?;
-            Output::new(reply, printing::reflection)
+            Output::of::<Reflected>(post("reflect", json!({"since": since, "dry_run": dry_run})).await?)
         }
         MemoryCommand::Export { file } => {
             return write_bundle(&file, &succeeded(client.send(get("export")).await?)?);
         }
         MemoryCommand::Import { file } => {
-            let reply = client
-                .ask(Call { body: read(&file)?.into(), ..Call::to(user, Method::POST, "import") })
-                .await?;
-            Output::new(reply, |reply| format!("Imported {user} at {}", printing::short(&reply["commit"])))
+            let call = Call { body: read(&file)?.into(), ..Call::to(user, Method::POST, "import") };
+            let reply = client.ask(call).await?;
+            let Imported { commit } = parsed(&reply)?;
+            Ok(Output::new(reply, format!("Imported {user} at {}", printing::short(&commit))))
         }
         MemoryCommand::Doctor => {
-            let reply = client.ask(Call::new(Method::POST, "/server/doctor")).await?;
-            Output { has_failed: reply["healthy"] != true, ..Output::new(reply, printing::checks) }
+            Output::of::<Diagnosis>(client.ask(Call::new(Method::POST, "/server/doctor")).await?)
         }
-    }))
+    };
+    output.map(Some)
 }
 
 fn is_commit(name: &str) -> bool {
@@ -113,7 +104,7 @@ fn write_bundle(file: &Path, bundle: &[u8]) -> Result<Option<Output>> {
     if !is_standard_stream(file) {
         std::fs::write(file, bundle).map_err(|cause| about(file, cause))?;
         let written = json!({"file": file.to_string_lossy(), "bytes": bundle.len()});
-        Ok(Some(Output::new(written, |_| format!("Wrote {} bytes to {}", bundle.len(), file.display()))))
+        Ok(Some(Output::new(written, format!("Wrote {} bytes to {}", bundle.len(), file.display()))))
     } else if std::io::stdout().is_terminal() {
         Err(about(file, "a bundle is not text; name a file, or redirect the output"))
     } else {

@@ -1,144 +1,168 @@
 //! The API's replies, for a person at a terminal.
 
-use serde_json::Value;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::edges::http::{CommitList, Diagnosis, FactList};
+use crate::{
+    Consolidated, Difference, DriftReport, FactChanges, FactRecord, FactStatus, Recall, Reflected, Source,
+    Undone,
+};
+
+pub trait Printable: DeserializeOwned {
+    fn print(&self) -> String;
+
+    /// Whether the command should exit with a failure, though the request was answered.
+    fn has_failed(&self) -> bool {
+        false
+    }
+}
 
 /// Memory holds other people's words, which must not drive the terminal.
 pub fn harmless(text: &str) -> String {
     text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}")
 }
 
-pub fn short(commit: &Value) -> &str {
-    words(commit).get(..8).unwrap_or_default()
+impl Printable for Recall {
+    fn print(&self) -> String {
+        or(self.text.clone(), "Nothing was recalled.")
+    }
 }
 
-fn words(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+impl Printable for FactList {
+    fn print(&self) -> String {
+        let files = self.facts.chunk_by(|a, b| a.path == b.path);
+        let files =
+            files.map(|facts| format!("{} ({})\n{}", facts[0].entity, facts[0].path, lines(facts, fact)));
+        or(files.collect::<Vec<_>>().join("\n"), "There are no such facts.")
+    }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+fn fact(fact: &FactRecord) -> String {
+    let mut notes = Vec::from_iter(fact.timestamp.map(|day| day.to_string()));
+    if fact.source != Source::User {
+        notes.push(name(&fact.source));
+    }
+    if fact.status != FactStatus::Current {
+        notes.push(name(&fact.status));
+    }
+    let line = format!("  {}  {}  [{}]", fact.id, fact.content, notes.join(", "));
+    let Some(evidence) = &fact.evidence else { return line };
+    let doubt = if evidence.lines.is_none() { " (unchecked)" } else { "" };
+    format!("{line}\n{:16}{}: “{}”{doubt}", "", evidence.speaker, evidence.quote)
 }
 
-fn lines(list: &Value, line: impl Fn(&Value) -> String) -> String {
-    items(list).map(|item| line(item) + "\n").collect()
+impl Printable for CommitList {
+    fn print(&self) -> String {
+        let listed = lines(&self.commits, |commit| {
+            let undone = if commit.undone { " (undone)" } else { "" };
+            format!("{}  {}  {}{undone}", short(&commit.commit), commit.date, commit.message)
+        });
+        listed + if self.next_cursor.is_some() { "There are more; raise --limit." } else { "" }
+    }
+}
+
+impl Printable for FactChanges {
+    fn print(&self) -> String {
+        let signed = |sign: char, fact: &FactRecord| format!("{sign} {}: {}", fact.entity, fact.content);
+        let added = lines(&self.added, |fact| signed('+', fact));
+        let removed = lines(&self.removed, |fact| signed('-', fact));
+        let changed =
+            lines(&self.changed, |pair| format!("{} → {}", signed('~', &pair.old), pair.new.content));
+        [added, removed, changed].concat()
+    }
+}
+
+impl Printable for Difference {
+    fn print(&self) -> String {
+        format!("{}\n{}", or(self.facts.print(), "No fact changed.\n"), self.patch)
+    }
+}
+
+impl Printable for Undone {
+    fn print(&self) -> String {
+        match &self.commit {
+            _ if self.already_undone => "That was undone already.".to_owned(),
+            Some(commit) => format!("{}Undone in {}.", self.facts.print(), short(commit)),
+            None => format!("{}Nothing was changed.", self.facts.print()),
+        }
+    }
+}
+
+impl Printable for DriftReport {
+    fn print(&self) -> String {
+        let listed = lines(&self.drifts, |drift| {
+            let content =
+                drift.new_entry.as_ref().or(drift.old_entry.as_ref()).map_or("", |entry| entry.content());
+            format!("{:18} {content}\n{:18} {}", name(&drift.drift_type), "", drift.reason)
+        });
+        let (added, removed, changed) = (self.added.len(), self.removed.len(), self.changed.len());
+        format!("{listed}{added} added, {removed} removed, {changed} changed.\n{}", warnings(&self.warnings))
+    }
+}
+
+impl Printable for Consolidated {
+    fn print(&self) -> String {
+        let report = &self.consolidate;
+        let mut text = report.diff.clone().unwrap_or_default();
+        for (tool, result) in &report.results {
+            text += &format!("{tool}: {}\n", result.summary);
+            text += &lines(&result.skipped, |note| format!("  skipped: {note}"));
+            text += &lines(&result.errors, |note| format!("  errors: {note}"));
+        }
+        if report.commits.is_empty() {
+            return text + "Nothing was changed.";
+        }
+        let commits: Vec<&str> = report.commits.iter().map(|commit| short(commit)).collect();
+        format!("{text}Commits: {}", commits.join(" "))
+    }
+
+    fn has_failed(&self) -> bool {
+        !self.consolidate.is_complete()
+    }
+}
+
+impl Printable for Reflected {
+    fn print(&self) -> String {
+        let findings = lines(&self.findings, |finding| {
+            let (action, kind) = (name(&finding.action), name(&finding.drift_type));
+            format!("{action:9} {}\n{:9} {kind}: {}", finding.fact.content, "", finding.reason)
+        });
+        let ending = match &self.commit {
+            Some(commit) => format!("Repaired in {}.", short(commit)),
+            None => "Nothing was changed.".to_owned(),
+        };
+        format!("{}{}{ending}", or(findings, "Nothing was found. "), warnings(&self.warnings))
+    }
+}
+
+impl Printable for Diagnosis {
+    fn print(&self) -> String {
+        lines(&self.checks, |check| format!("{:7} {:7} {}", check.name, check.state, check.detail))
+    }
+
+    fn has_failed(&self) -> bool {
+        !self.healthy
+    }
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}
+
+/// The word that the API has for a variant.
+fn name(variant: &impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+fn lines<T>(items: &[T], line: impl Fn(&T) -> String) -> String {
+    items.iter().map(|item| line(item) + "\n").collect()
 }
 
 fn or(text: String, otherwise: &str) -> String {
     if text.is_empty() { otherwise.to_owned() } else { text }
 }
 
-fn warnings(reply: &Value) -> String {
-    lines(&reply["warnings"], |warning| format!("Warning: {}", words(warning)))
-}
-
-pub fn recall(reply: &Value) -> String {
-    or(words(&reply["text"]).to_owned(), "Nothing was recalled.")
-}
-
-pub fn facts(reply: &Value) -> String {
-    let (mut text, mut file) = (String::new(), "");
-    for fact in items(&reply["facts"]) {
-        if std::mem::replace(&mut file, words(&fact["path"])) != file {
-            text.push_str(&format!("\n{} ({file})\n", words(&fact["entity"])));
-        }
-        let notes = ["timestamp", "source", "status"].map(|key| words(&fact[key]));
-        let notes: Vec<&str> =
-            notes.into_iter().filter(|note| !["", "user", "current"].contains(note)).collect();
-        text.push_str(&format!(
-            "  {}  {}  [{}]\n",
-            words(&fact["id"]),
-            words(&fact["content"]),
-            notes.join(", ")
-        ));
-        if let Some(quote) = fact["evidence"]["quote"].as_str() {
-            let doubt = if fact["evidence"]["lines"].is_null() { " (unchecked)" } else { "" };
-            text.push_str(&format!("{:16}{}: “{quote}”{doubt}\n", "", words(&fact["evidence"]["speaker"])));
-        }
-    }
-    or(text.trim_start().to_owned(), "There are no such facts.")
-}
-
-pub fn log(reply: &Value) -> String {
-    let listed = lines(&reply["commits"], |commit| {
-        let undone = if commit["undone"] == true { " (undone)" } else { "" };
-        format!(
-            "{}  {}  {}{undone}",
-            short(&commit["commit"]),
-            words(&commit["date"]),
-            words(&commit["message"])
-        )
-    });
-    listed + if reply["next_cursor"].is_string() { "There are more; raise --limit." } else { "" }
-}
-
-fn changes(reply: &Value) -> String {
-    let signed = |sign: char| {
-        move |fact: &Value| format!("{sign} {}: {}", words(&fact["entity"]), words(&fact["content"]))
-    };
-    let changed = lines(&reply["changed"], |pair| {
-        format!("{} → {}", signed('~')(&pair["old"]), words(&pair["new"]["content"]))
-    });
-    lines(&reply["added"], signed('+')) + &lines(&reply["removed"], signed('-')) + &changed
-}
-
-pub fn diff(reply: &Value) -> String {
-    format!("{}\n{}", or(changes(reply), "No fact changed.\n"), words(&reply["patch"]))
-}
-
-pub fn undo(reply: &Value) -> String {
-    if reply["already_undone"] == true {
-        return "That was undone already.".to_owned();
-    }
-    match short(&reply["commit"]) {
-        "" => format!("{}Nothing was changed.", changes(reply)),
-        commit => format!("{}Undone in {commit}.", changes(reply)),
-    }
-}
-
-pub fn drift(reply: &Value) -> String {
-    let listed = lines(&reply["drifts"], |drift| {
-        let entry = if drift["new_entry"].is_null() { &drift["old_entry"] } else { &drift["new_entry"] };
-        format!(
-            "{:18} {}\n{:18} {}",
-            words(&drift["drift_type"]),
-            words(&entry["content"]),
-            "",
-            words(&drift["reason"])
-        )
-    });
-    let [added, removed, changed] = ["added", "removed", "changed"].map(|key| items(&reply[key]).count());
-    format!("{listed}{added} added, {removed} removed, {changed} changed.\n{}", warnings(reply))
-}
-
-pub fn consolidation(reply: &Value) -> String {
-    let report = &reply["consolidate"];
-    let tools = report["results"].as_object().into_iter().flatten().map(|(tool, result)| {
-        let notes = |key| lines(&result[key], |note| format!("  {key}: {}", words(note)));
-        format!("{tool}: {}\n{}{}", words(&result["summary"]), notes("skipped"), notes("errors"))
-    });
-    let commits: Vec<&str> = items(&report["commits"]).map(short).collect();
-    let ending = if commits.is_empty() {
-        "Nothing was changed.".to_owned()
-    } else {
-        format!("Commits: {}", commits.join(" "))
-    };
-    format!("{}{}{ending}", words(&report["diff"]), tools.collect::<String>())
-}
-
-pub fn reflection(reply: &Value) -> String {
-    let findings = lines(&reply["findings"], |finding| {
-        let [kind, action, reason] = ["drift_type", "action", "reason"].map(|key| words(&finding[key]));
-        format!("{action:9} {}\n{:9} {kind}: {reason}", words(&finding["fact"]["content"]), "")
-    });
-    let ending = match short(&reply["commit"]) {
-        "" => "Nothing was changed.".to_owned(),
-        commit => format!("Repaired in {commit}."),
-    };
-    format!("{}{}{ending}", or(findings, "Nothing was found. "), warnings(reply))
-}
-
-pub fn checks(reply: &Value) -> String {
-    lines(&reply["checks"], |check| {
-        format!("{:7} {:7} {}", words(&check["name"]), words(&check["state"]), words(&check["detail"]))
-    })
+fn warnings(warnings: &[String]) -> String {
+    lines(warnings, |warning| format!("Warning: {warning}"))
 }

@@ -3,14 +3,14 @@
 use axum::extract::State;
 use chrono::NaiveDate;
 use serde::Serialize;
-use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::input::{Body, Params, Place, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::base::threads::blocking;
-use crate::model::{UsageFilter, UsageRecord};
+use crate::memory::CheckState;
+use crate::model::{Limits, UsageFilter, UsageRecord};
 use crate::services::accounts::Grant;
 use crate::{Error, Usage, UserId};
 
@@ -64,19 +64,27 @@ impl TokenChoice {
     }
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct UserList {
+    users: Vec<UserId>,
+    /// Of all pages.
+    count: usize,
+    note: &'static str,
+    next_cursor: Option<String>,
+    timestamp: String,
+}
+
 /// Lists the users. It gives all of them unless `limit` is set
 #[utoipa::path(
     get, path = "/server/users", tag = "server", params(Paging),
-    responses((status = OK, description = "`{users, count, next_cursor}`", body = Value)),
+    responses((status = OK, description = "One page", body = inline(Success<UserList>))),
 )]
-pub async fn users(State(app): State<App>, Params(paging): Params<Paging>) -> Reply<Value> {
+pub async fn users(State(app): State<App>, Params(paging): Params<Paging>) -> Reply<UserList> {
     let users = app.memory.users().await?;
     let count = users.len();
     let (users, next_cursor) = paging.or_all().page(users, UserId::as_str)?;
     let note = "Lists every user in the store";
-    success(
-        json!({"users": users, "count": count, "note": note, "next_cursor": next_cursor, "timestamp": app.timestamp()}),
-    )
+    success(UserList { users, count, note, next_cursor, timestamp: app.timestamp() })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -128,16 +136,22 @@ pub async fn tokens(
     success(TokenList { tokens, next_cursor })
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Revoked {
+    /// The ids of the tokens.
+    revoked: Vec<String>,
+}
+
 /// Revokes a token, or all of a user's. The choice is in the query or the body
 #[utoipa::path(
     delete, path = "/server/tokens", tag = "server", params(TokenChoice), request_body = Option<TokenChoice>,
-    responses((status = OK, description = "`{revoked: [id]}`", body = Value)),
+    responses((status = OK, description = "They no longer work", body = inline(Success<Revoked>))),
 )]
 pub async fn revoke_tokens(
     State(app): State<App>,
     Params(query): Params<TokenChoice>,
     Body(body): Body<Option<TokenChoice>>,
-) -> Reply<Value> {
+) -> Reply<Revoked> {
     let mut given =
         body.into_iter().chain([query]).filter(|choice| choice.id.is_some() || choice.user_id.is_some());
     let choice = given.next().ok_or_else(|| Error::invalid("id", "or user_id is required"))?;
@@ -152,18 +166,18 @@ pub async fn revoke_tokens(
 /// Revokes a token
 #[utoipa::path(
     delete, path = "/server/tokens/{id}", tag = "server", params(TokenPath),
-    responses((status = OK, description = "`{revoked: [id]}`", body = Value)),
+    responses((status = OK, description = "They no longer work", body = inline(Success<Revoked>))),
 )]
-pub async fn revoke_token(State(app): State<App>, Place(path): Place<TokenPath>) -> Reply<Value> {
+pub async fn revoke_token(State(app): State<App>, Place(path): Place<TokenPath>) -> Reply<Revoked> {
     revoke(app, TokenChoice { id: Some(path.id), user_id: None }).await
 }
 
-async fn revoke(app: App, choice: TokenChoice) -> Reply<Value> {
+async fn revoke(app: App, choice: TokenChoice) -> Reply<Revoked> {
     let id = choice.id.clone();
     let revoked = blocking(move || app.memory.tokens.revoke(|grant| choice.matches(grant))).await?;
     match id.filter(|_| revoked.is_empty()) {
         Some(id) => Err(Error::not_found("Token", id).into()),
-        None => success(json!({"revoked": revoked})),
+        None => success(Revoked { revoked }),
     }
 }
 
@@ -172,8 +186,7 @@ pub struct UsageReport {
     usage: Vec<UsageRecord>,
     /// Of all pages.
     total: Usage,
-    /// `{daily_tokens, user_daily_tokens}`
-    limits: Value,
+    limits: Limits,
     next_cursor: Option<String>,
 }
 
@@ -198,7 +211,7 @@ pub async fn usage(
         .map(|record| (format!("{}/{}/{}", record.day, record.user_id, record.step), record));
     let (page, next_cursor) = paging.page(keyed.collect(), |(key, _)| key)?;
     let usage = page.into_iter().map(|(_, record)| record).collect();
-    success(UsageReport { usage, total, limits: json!(app.memory.models.spending.limits), next_cursor })
+    success(UsageReport { usage, total, limits: app.memory.models.spending.limits, next_cursor })
 }
 
 /// Packs the store's loose objects now, as it does by itself when there are many
@@ -210,10 +223,10 @@ pub async fn repack(State(app): State<App>) -> Reply<crate::Repacked> {
     success(app.memory.repack().await?)
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, serde::Deserialize, ToSchema)]
 pub struct Diagnosis {
-    healthy: bool,
-    checks: Vec<crate::memory::Check>,
+    pub healthy: bool,
+    pub checks: Vec<crate::memory::Check>,
 }
 
 /// Reads every user's memory, asks the model once and backs up, and says how each went
@@ -223,5 +236,5 @@ pub struct Diagnosis {
 )]
 pub async fn doctor(State(app): State<App>) -> Reply<Diagnosis> {
     let checks = app.memory.check_up().await;
-    success(Diagnosis { healthy: checks.iter().all(|check| check.state != "failed"), checks })
+    success(Diagnosis { healthy: checks.iter().all(|check| check.state != CheckState::Failed), checks })
 }

@@ -5,13 +5,12 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::App;
 use super::error::ApiError;
 use super::input::{Params, User, UserPath};
-use super::reply::{Paging, Reply, Success, success};
+use super::reply::{Metadata, Paging, Reply, Success, success};
 use crate::services::backup::{BackupHealth, UserBackup};
 use crate::{Error, UserId};
 
@@ -23,12 +22,7 @@ impl App {
         if self.memory.backup.is_some() { "github" } else { "none" }
     }
 
-    /// Adds to the reply whether there was anywhere to back up to.
-    async fn back_up(
-        &self,
-        user: Option<&UserId>,
-        reply: impl AsyncFnOnce() -> Result<Value, Error>,
-    ) -> Reply<Value> {
+    async fn back_up(&self, user: Option<&UserId>) -> Result<Destination, ApiError> {
         let late = |_| {
             ApiError::new(
                 StatusCode::GATEWAY_TIMEOUT,
@@ -37,42 +31,67 @@ impl App {
             )
         };
         tokio::time::timeout(SYNC_WAIT, self.memory.back_up(user)).await.map_err(late)??;
-        let mut reply = reply().await?;
-        reply["backup_backend"] = self.backup_backend().into();
-        if self.memory.backup.is_none() {
-            reply["warning"] = "No backup is set up, so edits were committed and nothing was pushed".into();
-        }
-        success(reply)
+        let warning = "No backup is set up, so edits were committed and nothing was pushed";
+        Ok(Destination {
+            backup_backend: self.backup_backend(),
+            warning: self.memory.backup.is_none().then_some(warning),
+        })
     }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Destination {
+    /// `none` or `github`.
+    backup_backend: &'static str,
+    /// Says if there was nowhere to back up to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Synced {
+    message: String,
+    synced_users: Vec<UserId>,
+    timestamp: String,
+    #[serde(flatten)]
+    destination: Destination,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UserSynced {
+    message: &'static str,
+    metadata: Metadata,
+    #[serde(flatten)]
+    destination: Destination,
 }
 
 /// Commits hand edits, takes in the remote's commits and pushes ours, for all users
 #[utoipa::path(
     post, path = "/server/sync", tag = "server",
-    responses((status = OK, description = "`{message, synced_users}`; 502 if anyone is not backed up", body = Value)),
+    responses((status = OK, description = "502 if anyone is not backed up", body = inline(Success<Synced>))),
 )]
-pub async fn sync(State(app): State<App>) -> Reply<Value> {
-    app.back_up(None, async || {
-        let users = app.memory.users().await?;
-        let message = format!("Backed up {} active users", users.len());
-        Ok(json!({"message": message, "synced_users": users, "timestamp": app.timestamp()}))
-    })
-    .await
+pub async fn sync(State(app): State<App>) -> Reply<Synced> {
+    let destination = app.back_up(None).await?;
+    let synced_users = app.memory.users().await?;
+    let message = format!("Backed up {} active users", synced_users.len());
+    success(Synced { message, synced_users, timestamp: app.timestamp(), destination })
 }
 
 /// Commits the user's hand edits and pushes them. The server backs up its own commits without it
 #[utoipa::path(
     post, path = "/memory/{user_id}/webhook/post-commit", tag = "users", params(UserPath),
-    responses((status = OK, description = "502 if the user is not backed up", body = Value)),
+    responses((status = OK, description = "502 if the user is not backed up", body = inline(Success<UserSynced>))),
 )]
-pub async fn post_commit(State(app): State<App>, User(user): User) -> Reply<Value> {
+pub async fn post_commit(State(app): State<App>, User(user): User) -> Reply<UserSynced> {
     if !app.memory.is_onboarded(&user).await? {
         return Err(Error::UnknownUser(user).into());
     }
-    app.back_up(Some(&user), async || {
-        Ok(json!({"message": "Post-commit backup completed", "metadata": app.metadata(&user)}))
+    let destination = app.back_up(Some(&user)).await?;
+    success(UserSynced {
+        message: "Post-commit backup completed",
+        metadata: app.metadata(&user),
+        destination,
     })
-    .await
 }
 
 #[derive(Serialize, ToSchema)]

@@ -133,12 +133,7 @@ pub fn document(api: &mut OpenApi) {
     let error = ResponseBuilder::new()
         .description("An error. Nothing was changed, except that a transcript is kept.");
     let error = error.content("application/json", body).build();
-    for item in api.paths.paths.values_mut() {
-        for operation in [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete]
-            .into_iter()
-            .flatten()
-        {
-            operation.responses.responses.insert("default".into(), error.clone().into());
-        }
+    for operation in super::operations(api) {
+        operation.responses.responses.insert("default".into(), error.clone().into());
     }
 }

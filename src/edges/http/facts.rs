@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use chrono::NaiveDate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
@@ -206,9 +206,9 @@ impl From<FactRequest> for NewFact {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct FactList {
-    facts: Vec<FactRecord>,
+    pub facts: Vec<FactRecord>,
     next_cursor: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::response::Response;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -73,10 +73,10 @@ input! {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct CommitList {
-    commits: Vec<CommitRecord>,
-    next_cursor: Option<String>,
+    pub commits: Vec<CommitRecord>,
+    pub next_cursor: Option<String>,
 }
 
 /// Lists commits, newest first

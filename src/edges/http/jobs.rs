@@ -10,13 +10,13 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use utoipa::openapi::{OneOfBuilder, OpenApi, Ref, RefOr};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
 use super::input::{Params, Place, User, UserPath, input};
-use super::reply::{Reply, Success, success};
+use super::reply::{Metadata, Reply, Success, success};
 use crate::base::dates::stamp;
 use crate::base::hosts::HostList;
 use crate::memory::{JobResult, Submitter};
@@ -99,13 +99,13 @@ impl Submission {
         let id = ticket.id().to_owned();
         let poll_url = format!("/memory/{}/jobs/{id}", utf8_percent_encode(self.user.as_str(), PATH_PART));
         if !self.waits {
-            let (submitted_at, metadata) =
-                (stamp(ticket.submitted_at()), json!({"user_id": self.user, "poll_url": poll_url}));
-            let mut queued =
-                json!({"status": "queued", "job_id": id, "submitted_at": submitted_at, "metadata": metadata});
-            if let Some(count) = ticket.secrets_masked() {
-                queued["secrets_masked"] = count.into();
-            }
+            let queued = Queued {
+                status: "queued",
+                job_id: id,
+                submitted_at: stamp(ticket.submitted_at()),
+                secrets_masked: ticket.secrets_masked(),
+                metadata: QueuedMetadata { user_id: self.user.clone(), poll_url },
+            };
             return Ok(Json(queued).into_response());
         }
         let result = match tokio::time::timeout(SYNC_WAIT, ticket.wait()).await {
@@ -120,8 +120,7 @@ impl Submission {
                 return Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, "still_running", detail));
             }
         };
-        let mut metadata = self.app.metadata(&self.user);
-        metadata["job_id"] = id.into();
+        let metadata = JobMetadata { usual: self.app.metadata(&self.user), job_id: id };
         Ok(success(JobReply { message: result.message(), result, metadata }).into_response())
     }
 }
@@ -131,14 +130,59 @@ pub struct JobReply<T> {
     message: &'static str,
     #[serde(flatten)]
     result: T,
-    /// `{user_id, timestamp, job_id}`
-    metadata: Value,
+    metadata: JobMetadata,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct JobMetadata {
+    #[serde(flatten)]
+    usual: Metadata,
+    job_id: String,
+}
+
+/// The reply of a job route with `sync=false`.
+#[derive(Serialize, ToSchema)]
+pub struct Queued {
+    /// Always `queued`.
+    status: &'static str,
+    job_id: String,
+    submitted_at: String,
+    /// How many credentials were masked, if the request held text to store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secrets_masked: Option<usize>,
+    metadata: QueuedMetadata,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct QueuedMetadata {
+    user_id: UserId,
+    poll_url: String,
+}
+
+/// Adds [`Queued`] to the OpenAPI document, as the other form of the reply of each route that takes `sync`.
+pub fn document(api: &mut OpenApi) {
+    for operation in super::operations(api) {
+        let takes_sync = operation
+            .parameters
+            .iter()
+            .flatten()
+            .any(|it| matches!(it, RefOr::T(parameter) if parameter.name == "sync"));
+        let Some(RefOr::T(reply)) = operation.responses.responses.get_mut("200").filter(|_| takes_sync)
+        else {
+            continue;
+        };
+        if let Some(RefOr::T(content)) = reply.content.get_mut("application/json") {
+            let either =
+                |finished| OneOfBuilder::new().item(finished).item(Ref::from_schema_name("Queued")).into();
+            content.schema = content.schema.take().map(either);
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct OneJob {
     job: JobRecord,
-    metadata: Value,
+    metadata: Metadata,
 }
 
 /// Shows one of the user's jobs

@@ -16,6 +16,7 @@ mod jobs;
 mod mcp;
 mod messages;
 mod observe;
+mod onboarding;
 mod recall;
 mod reflection;
 mod reply;
@@ -47,9 +48,13 @@ use utoipa_axum::routes;
 use utoipa_swagger_ui::SwaggerUi;
 
 use self::access::Right;
+pub use self::admin::Diagnosis;
 pub use self::doorplate::Doorplate;
 use self::doorplate::Hung;
 use self::error::ApiError;
+pub use self::facts::FactList;
+pub use self::files::Imported;
+pub use self::history::CommitList;
 use self::observe::Traffic;
 use self::unknown::refusing_unknown;
 use crate::base::error::{Error, Result};
@@ -62,7 +67,7 @@ const DRAIN_TIME: Duration = Duration::from_secs(8);
 const SNAPSHOT_BODIES: usize = 8;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "diffmem"), security((), ("bearer" = [])), components(schemas(error::ErrorBody, crate::UserId, crate::SnapshotId)))]
+#[openapi(info(title = "diffmem"), security((), ("bearer" = [])), components(schemas(error::ErrorBody, jobs::Queued, crate::UserId, crate::SnapshotId)))]
 struct Api;
 
 #[derive(Clone)]
@@ -183,7 +188,7 @@ fn router(app: App) -> Router {
         .routes(routes!(history::diff))
         .routes(routes!(sessions::list))
         .routes(routes!(sessions::show))
-        .routes(routes!(sessions::onboard_status))
+        .routes(routes!(onboarding::onboard_status))
         .routes(routes!(jobs::show))
         .routes(routes!(users::user_entity))
         .routes(routes!(users::recent_timeline))
@@ -197,7 +202,7 @@ fn router(app: App) -> Router {
         .route_layer(roomy())
         .routes(routes!(reflection::reflect))
         .routes(routes!(turns::add))
-        .routes(routes!(sessions::onboard))
+        .routes(routes!(onboarding::onboard))
         .routes(routes!(sessions::process_and_commit))
         .routes(routes!(sessions::process_session))
         .routes(routes!(sessions::commit_session))
@@ -242,6 +247,7 @@ fn router(app: App) -> Router {
     api.paths.paths =
         api.paths.paths.into_iter().map(|(path, item)| (path.replace("{*", "{"), item)).collect();
     error::document(&mut api);
+    jobs::document(&mut api);
     // Swagger UI would otherwise send the document's address to an outside validator.
     let docs = SwaggerUi::new("/docs")
         .url("/openapi.json", api)
@@ -268,6 +274,15 @@ fn router(app: App) -> Router {
         .layer(middleware::from_fn_with_state(app.clone(), access::check_site))
         .layer(middleware::from_fn_with_state(app.clone(), observe::track))
         .with_state(app)
+}
+
+fn operations(
+    api: &mut utoipa::openapi::OpenApi,
+) -> impl Iterator<Item = &mut utoipa::openapi::path::Operation> {
+    let paths = api.paths.paths.values_mut();
+    paths
+        .flat_map(|path| [&mut path.get, &mut path.put, &mut path.post, &mut path.patch, &mut path.delete])
+        .flatten()
 }
 
 /// A path with a slash at its end is sent on to the same path without it.

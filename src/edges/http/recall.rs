@@ -6,15 +6,17 @@ use axum::Json;
 use axum::extract::State;
 use chrono::NaiveDate;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::App;
 use super::error::ApiError;
 use super::input::{Body, Input, Reading, User, UserPath, choice, input};
 use super::messages::{WireMessage, messages};
-use super::reply::{Reply, Success, success};
-use crate::{AgentLimits, CommandOutput, Context, Error, Excerpt, Message, Question, Recall, Role};
+use super::reply::{Metadata, Reply, Success, success};
+use crate::{
+    AgentLimits, CommandOutput, Context, Error, Excerpt, Message, Plan, Question, Recall, Role, UserId,
+};
 
 const CONTEXT_TOKENS: usize = 20_000;
 
@@ -116,17 +118,37 @@ pub async fn retrieve(
 #[derive(Serialize, ToSchema)]
 pub struct ContextReply {
     context: WireContext,
-    metadata: Value,
+    metadata: Metadata,
 }
 
 #[derive(Serialize, ToSchema)]
 struct WireContext {
     #[serde(flatten)]
     context: Context,
-    /// `{synthesis, entities_identified, pointers, agent_turns, agent_elapsed_ms}`
-    retrieval_plan: Value,
-    /// `{user_id, retrieval_version, max_tokens, timestamp}` and the token counts.
-    session_metadata: Value,
+    retrieval_plan: RetrievalPlan,
+    session_metadata: SessionMetadata,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RetrievalPlan {
+    #[serde(flatten)]
+    plan: Plan,
+    agent_elapsed_ms: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SessionMetadata {
+    user_id: UserId,
+    /// `fast`, `agent`, `fallback` or `baseline_only`.
+    retrieval_version: &'static str,
+    max_tokens: usize,
+    /// Of the profile and the timeline.
+    baseline_tokens: usize,
+    agent_tokens: usize,
+    always_load_tokens: usize,
+    total_tokens: usize,
+    agent_ms: u64,
+    timestamp: String,
 }
 
 /// Gives the profile, the recent timeline and what the conversation needs
@@ -165,25 +187,20 @@ pub async fn context(
     let tokens = |excerpts: &[Excerpt]| excerpts.iter().map(|excerpt| excerpt.tokens).sum::<usize>();
     let baseline = context.user_entity.tokens + tokens(&context.recent_timeline);
     let (recalled, always) = (tokens(&context.agent_context), tokens(&context.always_load_blocks));
-    let plan = context.plan.clone().unwrap_or_default();
-    let retrieval_plan = json!({
-        "synthesis": plan.synthesis,
-        "entities_identified": context.entities,
-        "pointers": plan.pointers,
-        "agent_turns": plan.agent_turns,
-        "agent_elapsed_ms": elapsed,
-    });
-    let session_metadata = json!({
-        "user_id": user,
-        "retrieval_version": context.mode.map_or(json!("baseline_only"), |mode| json!(mode)),
-        "max_tokens": max_tokens,
-        "baseline_tokens": baseline,
-        "agent_tokens": recalled,
-        "always_load_tokens": always,
-        "total_tokens": baseline + recalled + always,
-        "agent_ms": elapsed,
-        "timestamp": app.timestamp(),
-    });
+    let plan =
+        Plan { entities_identified: context.entities.clone(), ..context.plan.clone().unwrap_or_default() };
+    let retrieval_plan = RetrievalPlan { plan, agent_elapsed_ms: elapsed };
+    let session_metadata = SessionMetadata {
+        user_id: user.clone(),
+        retrieval_version: context.mode.map_or("baseline_only", Into::into),
+        max_tokens,
+        baseline_tokens: baseline,
+        agent_tokens: recalled,
+        always_load_tokens: always,
+        total_tokens: baseline + recalled + always,
+        agent_ms: elapsed,
+        timestamp: app.timestamp(),
+    };
     success(ContextReply {
         context: WireContext { context, retrieval_plan, session_metadata },
         metadata: app.metadata(&user),

@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use chrono::{DateTime, Utc};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -130,30 +131,47 @@ pub async fn show(
     Ok(Json(app.memory.snapshot(&user, &path.snapshot_id).await?))
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct SnapshotName {
+    snapshot_id: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SnapshotList {
+    snapshots: Vec<SnapshotName>,
+    /// Says if Redis could not be asked.
+    warnings: Vec<String>,
+    next_cursor: Option<String>,
+}
+
 /// Deletes a stored snapshot. History keeps it
 #[utoipa::path(
     delete, path = "/memory/{user_id}/snapshots/{snapshot_id}", operation_id = "delete_snapshot", tag = "reflection",
-    params(UserPath, SnapshotPath), responses((status = OK, description = "`{snapshot_id}`", body = Value)),
+    params(UserPath, SnapshotPath), responses((status = OK, description = "It is gone", body = inline(Success<SnapshotName>))),
 )]
 pub async fn delete(
     State(app): State<App>,
     User(user): User,
     Place(path): Place<SnapshotPath>,
-) -> Reply<Value> {
+) -> Reply<SnapshotName> {
     app.memory.delete_snapshot(&user, &path.snapshot_id).await?;
-    success(json!({"snapshot_id": path.snapshot_id}))
+    success(SnapshotName { snapshot_id: path.snapshot_id.to_string() })
 }
 
 /// Lists the stored snapshots
 #[utoipa::path(
     get, path = "/memory/{user_id}/snapshots", operation_id = "list_snapshots", tag = "reflection", params(UserPath, Paging),
-    responses((status = OK, description = "`{snapshots: [{snapshot_id}], warnings, next_cursor}`", body = Value)),
+    responses((status = OK, description = "One page", body = inline(Success<SnapshotList>))),
 )]
-pub async fn list(State(app): State<App>, User(user): User, Params(paging): Params<Paging>) -> Reply<Value> {
+pub async fn list(
+    State(app): State<App>,
+    User(user): User,
+    Params(paging): Params<Paging>,
+) -> Reply<SnapshotList> {
     let (ids, warnings) = app.memory.snapshots.list(&user).await?;
     let (ids, next_cursor) = paging.page(ids, String::as_str)?;
-    let snapshots: Vec<Value> = ids.iter().map(|id| json!({"snapshot_id": id})).collect();
-    success(json!({"snapshots": snapshots, "warnings": warnings, "next_cursor": next_cursor}))
+    let snapshots = ids.into_iter().map(|snapshot_id| SnapshotName { snapshot_id }).collect();
+    success(SnapshotList { snapshots, warnings, next_cursor })
 }
 
 /// Compares two snapshots, and says which entries have drifted

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -22,6 +22,13 @@ pub struct Success<T> {
     body: T,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Metadata {
+    user_id: UserId,
+    /// In the server's local time.
+    timestamp: String,
+}
+
 pub fn success<T>(body: T) -> Reply<T> {
     Ok(Json(Success { status: "success", body }))
 }
@@ -31,8 +38,8 @@ impl App {
         crate::base::dates::local_stamp(self.memory.now())
     }
 
-    pub fn metadata(&self, user: &UserId) -> Value {
-        json!({"user_id": user, "timestamp": self.timestamp()})
+    pub fn metadata(&self, user: &UserId) -> Metadata {
+        Metadata { user_id: user.clone(), timestamp: self.timestamp() }
     }
 }
 

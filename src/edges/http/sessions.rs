@@ -1,10 +1,10 @@
-//! Onboarding and sessions.
+//! Sessions: storing, committing, retrying and reading them.
 
 use axum::extract::State;
 use axum::response::Response;
 use chrono::NaiveDate;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -13,28 +13,10 @@ use super::input::{Body, Params, Place, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
-use crate::document::{index, timeline};
 use crate::memory::Submitter;
 use crate::{
-    Committed, Conversation, Error, NewSession, NewUser, Report, Reprocessed, SessionDetails, SessionId,
-    SessionRecord,
+    Committed, Conversation, NewSession, Report, Reprocessed, SessionDetails, SessionId, SessionRecord,
 };
-
-input! {
-    #[derive(ToSchema)]
-    pub struct OnboardRequest {
-        /// What is known about the user, in prose.
-        #[schema(example = "Ada is a cartographer. She lives in Bath.")]
-        user_info: Option<String>,
-        /// A profile in Markdown, kept as it is. It takes the place of `user_info`.
-        #[schema(example = json!(null))]
-        template: Option<String>,
-        /// The default is `onboard-YYYYMMDD-HHMMSS`.
-        session_id: Option<SessionId>,
-        /// When it was true. With none, a session of any date may change it.
-        session_date: Option<NaiveDate>,
-    }
-}
 
 input! {
     #[derive(ToSchema)]
@@ -89,66 +71,6 @@ impl SessionRequest {
         };
         Ok((submission.submitter(callback_url.as_deref())?, NewSession { id, conversation, date }))
     }
-}
-
-/// Creates a user from a description
-#[utoipa::path(
-    post, path = "/memory/{user_id}/onboard", tag = "users", params(UserPath),
-    request_body = OnboardRequest,
-    responses((status = OK, description = "`{message, result, state, commit, changes, secrets_masked, usage}`", body = Value)),
-)]
-pub async fn onboard(
-    State(app): State<App>,
-    User(user): User,
-    Body(request): Body<OnboardRequest>,
-) -> Reply<Value> {
-    let OnboardRequest { user_info, template, session_id, session_date: date } = request;
-    let template_used = template.as_ref().is_some_and(|template| !template.trim().is_empty());
-    let new = NewUser { user_info: user_info.unwrap_or_default(), template, session_id, date };
-    let report =
-        app.memory.onboard(&user, new).await.map_err(|error| ApiError::during("Onboarding", error))?;
-    let Report { session_id, state, commit, changes, secrets_masked, usage, created, .. } = report;
-    let month = timeline::path(date.unwrap_or(app.memory.now().date_naive()));
-    let user_file = app.memory.worktree(&user).join(user.profile_path().as_str());
-    let files = json!({"user_file": user_file.to_string_lossy(), "entities": created, "timeline": month.file_name(), "master_index": index::INDEX_FILE});
-    success(json!({
-        "message": format!("User {user} successfully onboarded"),
-        "result": {
-            "success": true,
-            "user_id": user,
-            "session_id": session_id,
-            "template_used": template_used,
-            "entities_created": created.len(),
-            "files_created": files,
-            "timestamp": app.timestamp(),
-        },
-        "state": state,
-        "commit": commit,
-        "changes": changes,
-        "secrets_masked": secrets_masked,
-        "usage": usage,
-        "metadata": {"timestamp": app.timestamp()},
-    }))
-}
-
-/// Says whether the user has a profile
-#[utoipa::path(
-    get, path = "/memory/{user_id}/onboard-status", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{user_id, onboarded, message, timestamp}`", body = Value)),
-)]
-pub async fn onboard_status(State(app): State<App>, User(user): User) -> Reply<Value> {
-    let found = match app.memory.is_onboarded(&user).await {
-        Err(down @ Error::Cluster(_)) => return Err(down.into()),
-        found => found,
-    };
-    let onboarded = matches!(found, Ok(true));
-    let message = format!("User {user} is {}onboarded", if onboarded { "" } else { "not " });
-    let mut reply =
-        json!({"user_id": user, "onboarded": onboarded, "message": message, "timestamp": app.timestamp()});
-    if let Err(error) = found {
-        reply["error"] = Error::to_string(&error).into();
-    }
-    success(reply)
 }
 
 /// Archives a conversation, distils it and commits the result
@@ -220,14 +142,21 @@ pub async fn reprocess(
     submission.reply(submission.submitter_for(request)?.reprocess().await?).await
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Discarded {
+    /// The sessions that are pending again.
+    discarded: Vec<SessionId>,
+    commit: Option<String>,
+}
+
 /// Drops the staged edits. Their transcripts stay, pending
 #[utoipa::path(
     delete, path = "/memory/{user_id}/staged", tag = "sessions", params(UserPath),
-    responses((status = OK, description = "`{discarded: [session_id], commit}`", body = Value)),
+    responses((status = OK, description = "Also when nothing was staged", body = inline(Success<Discarded>))),
 )]
-pub async fn discard_staged(State(app): State<App>, User(user): User) -> Reply<Value> {
+pub async fn discard_staged(State(app): State<App>, User(user): User) -> Reply<Discarded> {
     let (discarded, commit) = app.memory.discard_staged(&user).await?;
-    success(json!({"discarded": discarded, "commit": commit}))
+    success(Discarded { discarded, commit })
 }
 
 #[derive(Serialize, ToSchema)]

@@ -3,15 +3,16 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde_json::{Value, json};
-use utoipa::IntoParams;
+use serde::Serialize;
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
 use super::input::{Params, User, UserPath, input};
-use super::reply::{Reply, success};
+use super::reply::{Metadata, Reply, Success, success};
 use crate::agents::retrieval::context::RECENT_DAYS;
 use crate::memory::unless_unknown;
+use crate::{Excerpt, UserId, Violation};
 
 const NOT_ONBOARDED: &str = "User has not been onboarded";
 
@@ -24,75 +25,152 @@ input! {
     }
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct UserEntity {
+    entity: Excerpt,
+    metadata: Metadata,
+}
+
 /// Gives the whole profile
 #[utoipa::path(
     get, path = "/memory/{user_id}/user-entity", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{entity: {source, type, content, tokens}}`", body = Value)),
+    responses((status = OK, description = "The profile", body = inline(Success<UserEntity>))),
 )]
-pub async fn user_entity(State(app): State<App>, User(user): User) -> Reply<Value> {
-    success(json!({"entity": app.memory.profile(&user).await?, "metadata": app.metadata(&user)}))
+pub async fn user_entity(State(app): State<App>, User(user): User) -> Reply<UserEntity> {
+    success(UserEntity { entity: app.memory.profile(&user).await?, metadata: app.metadata(&user) })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RecentTimeline {
+    timeline: Vec<Excerpt>,
+    metadata: TimelineMetadata,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TimelineMetadata {
+    #[serde(flatten)]
+    usual: Metadata,
+    days_back: u64,
 }
 
 /// Gives the newest timeline entries of each recent month
 #[utoipa::path(
     get, path = "/memory/{user_id}/recent-timeline", tag = "users", params(UserPath, Window),
-    responses((status = OK, description = "`{timeline: [{source, type, content, date, tokens}]}`", body = Value)),
+    responses((status = OK, description = "Newest month first", body = inline(Success<RecentTimeline>))),
 )]
 pub async fn recent_timeline(
     State(app): State<App>,
     User(user): User,
     Params(window): Params<Window>,
-) -> Reply<Value> {
+) -> Reply<RecentTimeline> {
     let days = window.days_back.map_or(RECENT_DAYS, |days| days as u64);
-    let mut metadata = app.metadata(&user);
-    metadata["days_back"] = days.into();
-    success(json!({"timeline": app.memory.recent_timeline(&user, days).await?, "metadata": metadata}))
+    let metadata = TimelineMetadata { usual: app.metadata(&user), days_back: days };
+    success(RecentTimeline { timeline: app.memory.recent_timeline(&user, days).await?, metadata })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct EntityVersion {
+    commit_hash: String,
+    /// In the server's local time.
+    committed_at: String,
+    entity_path: String,
 }
 
 /// Names the last commit that changed the profile
 #[utoipa::path(
     get, path = "/memory/{user_id}/entity-version", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{commit_hash, committed_at, entity_path}`", body = Value)),
+    responses((status = OK, description = "The commit", body = EntityVersion)),
 )]
-pub async fn entity_version(State(app): State<App>, User(user): User) -> Result<Json<Value>, ApiError> {
+pub async fn entity_version(
+    State(app): State<App>,
+    User(user): User,
+) -> Result<Json<EntityVersion>, ApiError> {
     let path = user.profile_path().to_string();
     let none = || {
         ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("No commits found for entity file: {path}"))
     };
     let (commit, time) = app.memory.profile_version(&user).await?.ok_or_else(none)?;
     let time = time.with_timezone(&chrono::Local).format("%Y-%m-%dT%H:%M:%S").to_string();
-    Ok(Json(json!({"commit_hash": commit, "committed_at": time, "entity_path": path})))
+    Ok(Json(EntityVersion { commit_hash: commit, committed_at: time, entity_path: path }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Status {
+    repo_status: RepoStatus,
+    metadata: Metadata,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RepoStatus {
+    repo_path: String,
+    user_id: UserId,
+    onboarded: bool,
+    #[serde(flatten)]
+    contents: Contents,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Contents {
+    Known {
+        user_path: String,
+        memory_files_count: usize,
+        has_timeline: bool,
+        has_master_index: bool,
+        pending_sessions: usize,
+    },
+    Unknown {
+        error: &'static str,
+    },
 }
 
 /// Counts what the memory holds
 #[utoipa::path(
     get, path = "/memory/{user_id}/status", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{repo_status}`, also for an unknown user", body = Value)),
+    responses((status = OK, description = "Also for an unknown user", body = inline(Success<Status>))),
 )]
-pub async fn status(State(app): State<App>, User(user): User) -> Reply<Value> {
+pub async fn status(State(app): State<App>, User(user): User) -> Reply<Status> {
     let path = app.memory.worktree(&user).to_string_lossy().into_owned();
-    let status = match unless_unknown(app.memory.overview(&user).await)? {
-        Some(overview) => json!({
-            "repo_path": path,
-            "user_id": user,
-            "user_path": path,
-            "onboarded": true,
-            "memory_files_count": overview.entities,
-            "has_timeline": overview.has_timeline,
-            "has_master_index": overview.has_index,
-            "pending_sessions": overview.pending_sessions,
-        }),
-        None => json!({"repo_path": path, "user_id": user, "onboarded": false, "error": NOT_ONBOARDED}),
+    let overview = unless_unknown(app.memory.overview(&user).await)?;
+    let contents = match &overview {
+        Some(overview) => Contents::Known {
+            user_path: path.clone(),
+            memory_files_count: overview.entities,
+            has_timeline: overview.has_timeline,
+            has_master_index: overview.has_index,
+            pending_sessions: overview.pending_sessions,
+        },
+        None => Contents::Unknown { error: NOT_ONBOARDED },
     };
-    success(json!({"repo_status": status, "metadata": app.metadata(&user)}))
+    let repo_status =
+        RepoStatus { repo_path: path, user_id: user.clone(), onboarded: overview.is_some(), contents };
+    success(Status { repo_status, metadata: app.metadata(&user) })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Validated {
+    validation: Validation,
+    metadata: Metadata,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Validation {
+    /// There are no issues.
+    valid: bool,
+    onboarded: bool,
+    issues: Vec<String>,
+    warnings: Vec<&'static str>,
+    conformance: Vec<Violation>,
+    user_id: UserId,
+    repo_path: String,
 }
 
 /// Says what is wrong with the memory, if anything
 #[utoipa::path(
     get, path = "/memory/{user_id}/validate", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{validation: {valid, onboarded, issues, warnings, conformance}}`", body = Value)),
+    responses((status = OK, description = "Also for an unknown user", body = inline(Success<Validated>))),
 )]
-pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> {
+pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Validated> {
     let mut issues = unless_unknown(app.memory.edits_left_alone(&user).await)?.unwrap_or_default();
     let overview = unless_unknown(app.memory.overview(&user).await)?;
     issues.extend(overview.is_none().then(|| NOT_ONBOARDED.to_owned()));
@@ -105,23 +183,29 @@ pub async fn validate(State(app): State<App>, User(user): User) -> Reply<Value> 
             |_| "Some files' frontmatter is broken, or does not give their folder's type; see conformance",
         ));
     }
-    let validation = json!({
-        "valid": issues.is_empty(),
-        "onboarded": overview.is_some(),
-        "issues": issues,
-        "warnings": warnings,
-        "conformance": overview.map(|overview| overview.conformance).unwrap_or_default(),
-        "user_id": user,
-        "repo_path": app.memory.worktree(&user).to_string_lossy(),
-    });
-    success(json!({"validation": validation, "metadata": app.metadata(&user)}))
+    let validation = Validation {
+        valid: issues.is_empty(),
+        onboarded: overview.is_some(),
+        issues,
+        warnings,
+        conformance: overview.map(|overview| overview.conformance).unwrap_or_default(),
+        user_id: user.clone(),
+        repo_path: app.memory.worktree(&user).to_string_lossy().into_owned(),
+    };
+    success(Validated { validation, metadata: app.metadata(&user) })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Created {
+    /// False if they had a profile already.
+    created: bool,
 }
 
 /// Creates the user with an empty profile, unless they have one
 #[utoipa::path(
     put, path = "/memory/{user_id}", operation_id = "create_user", tag = "users", params(UserPath),
-    responses((status = OK, description = "`{created}`", body = Value)),
+    responses((status = OK, description = "The user exists", body = inline(Success<Created>))),
 )]
-pub async fn create(State(app): State<App>, User(user): User) -> Reply<Value> {
-    success(json!({"created": app.memory.create_user(&user).await?}))
+pub async fn create(State(app): State<App>, User(user): User) -> Reply<Created> {
+    success(Created { created: app.memory.create_user(&user).await? })
 }

@@ -12,8 +12,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 
 use crate::document::turn::RECALL_OPEN;
-use crate::edges::client::{Api, Call, Failure, encoded};
-use crate::{FactId, UserId};
+use crate::edges::client::{Api, Call, Failure, encoded, parsed};
+use crate::{BlockKind, FactId, Recall, UserId};
 
 const LIST_TTL_MS: u64 = 3_600_000;
 const NOTHING_YET: &str = "Nothing is remembered about this user yet.";
@@ -131,12 +131,12 @@ fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), Failure> {
 
 /// The text, and the ids that the other tools take. The passages would only say the text twice.
 fn recalled(reply: Result<Value, Failure>) -> Result<Value, Failure> {
-    let reply = match reply {
-        Err(failure) if failure.is_unknown_user() => json!({"text": NOTHING_YET}),
-        other => other?,
+    let recall: Recall = match reply {
+        Err(failure) if failure.is_unknown_user() => return Ok(json!({"text": NOTHING_YET, "facts": []})),
+        reply => parsed(&reply?)?,
     };
-    let blocks = reply["blocks"].as_array().into_iter().flatten().filter(|block| block["type"] == "fact");
+    let facts = recall.blocks.iter().filter(|block| block.kind == BlockKind::Fact);
     let facts: Vec<Value> =
-        blocks.map(|block| json!({"id": block["fact_id"], "content": block["content"]})).collect();
-    Ok(json!({"text": reply["text"], "facts": facts}))
+        facts.map(|block| json!({"id": block.fact_id, "content": block.content})).collect();
+    Ok(json!({"text": recall.text, "facts": facts}))
 }
