@@ -11,7 +11,7 @@ use crate::base::ids::MemoryPath;
 use crate::document::body::{Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Source, Witness};
+use crate::document::ledger::{Provenance, Source};
 use crate::document::session::{Record, Session};
 use crate::model::lenient;
 use crate::{Config, Conversation, Memory, Message, NewFact, Question, Role, SessionId, UserId};
@@ -126,7 +126,7 @@ fn any_entity_file_takes_a_fact_and_keeps_the_others() {
         if !text.is_empty() {
             let place = if rng.bool() { Place::End } else { Place::Section("Essentials".into()) };
             entity
-                .apply(&Edit::new(Action::Add { text, place }, Witness::new("op", None, Source::User)))
+                .apply(&Edit::new(Action::Add { text, place }, Provenance::new("op", None, Source::User)))
                 .unwrap();
         }
         entity.file.complete(&entity.name(), "human");

@@ -31,8 +31,8 @@ impl Config {
         }
         let mut destinations: Vec<_> =
             addresses.into_iter().map(|(receiver, url)| (receiver, without_secrets(url))).collect();
-        if let Some(mirror) = &self.mirror {
-            destinations.push(("Redis", mirror.client.get_connection_info().addr().to_string()));
+        if let Some(redis) = &self.redis {
+            destinations.push(("Redis", redis.client.get_connection_info().addr().to_string()));
         }
         destinations
     }

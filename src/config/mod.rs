@@ -35,7 +35,7 @@ use crate::services::backup::BackupSettings;
 use crate::services::jobs::QueueLimits;
 #[cfg(feature = "cluster")]
 use crate::services::jobs::cluster::ClusterSettings;
-use crate::services::redis::MirrorSettings;
+use crate::services::redis::RedisSettings;
 use crate::state::CatalogSettings;
 use crate::store::StoreSettings;
 
@@ -47,7 +47,7 @@ pub struct Config {
     pub(crate) ontology: Arc<Ontology>,
     pub(crate) models: ModelsSettings,
     pub(crate) search_sources: Vec<SearchSource>,
-    pub(crate) mirror: Option<MirrorSettings>,
+    pub(crate) redis: Option<RedisSettings>,
     pub(crate) threads: ThreadSettings,
     pub(crate) chat: ChatSettings,
     pub(crate) language: Option<String>,
@@ -128,7 +128,7 @@ impl Config {
                 embedding: vars.embedding_model()?,
             },
             search_sources: vars.search_sources(&mut warnings)?,
-            mirror: vars.mirror()?,
+            redis: vars.redis()?,
             threads: vars.threads()?,
             chat: vars.chat()?,
             language: vars.get("MEMORY_LANGUAGE").map(str::to_owned),

@@ -10,7 +10,7 @@ use crate::agents::turns::ThreadSettings;
 use crate::agents::turns::preferences::Mode;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ThreadId, UserId};
-use crate::services::redis::{MirrorSettings, VectorSettings};
+use crate::services::redis::{RedisSettings, VectorSettings};
 
 const SHORTEST_BUDGET_MS: u64 = 300;
 
@@ -110,7 +110,7 @@ impl Vars {
     }
 
     /// Redis is used only if some setting asks for it.
-    pub(super) fn mirror(&self) -> Result<Option<MirrorSettings>> {
+    pub(super) fn redis(&self) -> Result<Option<RedisSettings>> {
         let searches = self.flag("USE_REDIS_VECTOR_SEARCH")? == Some(true);
         let (variable, url) = match (
             self.get("REDIS_URL"),
@@ -141,7 +141,7 @@ impl Vars {
             dimensions: self.limit("REDIS_VECTOR_DIM")?.map(|length| length as usize),
             distance: self.choice("REDIS_VECTOR_DISTANCE", &distances)?.unwrap_or("COSINE").to_owned(),
         };
-        Ok(Some(MirrorSettings {
+        Ok(Some(RedisSettings {
             client: redis::Client::open(url)
                 .map_err(|_| Error::setting(variable, "does not give a redis:// or rediss:// address"))?,
             snapshot_prefix: prefix("SNAPSHOT_KEY_PREFIX", "rmd:snapshot"),

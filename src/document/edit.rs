@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::Place;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{Fact, Happening, Reason, Source, Witness, fact_key};
+use super::ledger::{EventKind, Fact, Provenance, Reason, Source, fact_key};
 use super::tasks::Task;
 use crate::base::ids::FactId;
 
@@ -14,7 +14,7 @@ pub struct Edit {
     /// The id of the fact that it makes, if it makes one.
     pub id: FactId,
     pub action: Action,
-    pub witness: Witness,
+    pub provenance: Provenance,
     /// It was meant to change a line that could not be found.
     pub unplaced: bool,
     /// Why the fact that it replaces or deletes is no longer current, if that is known.
@@ -41,7 +41,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
+pub enum EditOutcome {
     Added(FactId),
     Replaced {
         old: FactId,
@@ -80,13 +80,13 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub(crate) fn count(&mut self, outcome: &Outcome) {
+    pub(crate) fn count(&mut self, outcome: &EditOutcome) {
         match outcome {
-            Outcome::Added(_) => self.added += 1,
-            Outcome::Replaced { .. } => self.replaced += 1,
-            Outcome::Removed(_) => self.removed += 1,
-            Outcome::Unsupported => self.unsupported += 1,
-            Outcome::Known(_) | Outcome::Outdated(_) | Outcome::Refused => {}
+            EditOutcome::Added(_) => self.added += 1,
+            EditOutcome::Replaced { .. } => self.replaced += 1,
+            EditOutcome::Removed(_) => self.removed += 1,
+            EditOutcome::Unsupported => self.unsupported += 1,
+            EditOutcome::Known(_) | EditOutcome::Outdated(_) | EditOutcome::Refused => {}
         }
     }
 
@@ -101,8 +101,8 @@ impl Changes {
 }
 
 impl Edit {
-    pub fn new(action: Action, witness: Witness) -> Self {
-        Self { id: FactId::random(), action, witness, unplaced: false, reason: None }
+    pub fn new(action: Action, provenance: Provenance) -> Self {
+        Self { id: FactId::random(), action, provenance, unplaced: false, reason: None }
     }
 
     pub fn because(self, reason: Reason) -> Self {
@@ -111,7 +111,7 @@ impl Edit {
 }
 
 impl Entity {
-    pub fn apply(&mut self, edit: &Edit) -> Result<Outcome, Stale> {
+    pub fn apply(&mut self, edit: &Edit) -> Result<EditOutcome, Stale> {
         let current = |id| self.ledger.get(id).filter(|fact| fact.is_current()).cloned().ok_or(Stale);
         Ok(match &edit.action {
             Action::Add { text, place } => self.add(edit, text, place),
@@ -120,16 +120,16 @@ impl Entity {
             Action::Reject { text }
                 if self.ledger.facts().iter().any(|fact| makes_rejection_moot(edit, text, fact)) =>
             {
-                Outcome::Refused
+                EditOutcome::Refused
             }
             Action::Reject { text } => {
-                self.ledger.record(&edit.id, Happening::Reject { text: text.clone() }, &edit.witness);
-                Outcome::Unsupported
+                self.ledger.record(&edit.id, EventKind::Reject { text: text.clone() }, &edit.provenance);
+                EditOutcome::Unsupported
             }
         })
     }
 
-    fn add(&mut self, edit: &Edit, text: &str, place: &Place) -> Outcome {
+    fn add(&mut self, edit: &Edit, text: &str, place: &Place) -> EditOutcome {
         if let Some(known) = self.already_known(edit, text) {
             return self.confirm(edit, &known);
         }
@@ -138,12 +138,12 @@ impl Entity {
         let rival = if is_status { self.status_fact() } else { self.same_task(edit, text) };
         match rival.cloned() {
             Some(rival) => self.replace(edit, &rival, text),
-            None if is_status && !edit.witness.source.is_vouched() => self.insert(edit, text, &Place::End),
+            None if is_status && !edit.provenance.source.is_vouched() => self.insert(edit, text, &Place::End),
             None => self.insert(edit, text, place),
         }
     }
 
-    fn replace(&mut self, edit: &Edit, old: &Fact, text: &str) -> Outcome {
+    fn replace(&mut self, edit: &Edit, old: &Fact, text: &str) -> EditOutcome {
         let key = fact_key(text);
         if key == old.key {
             return self.confirm(edit, old);
@@ -157,7 +157,7 @@ impl Entity {
             };
         }
         let twin = self.ledger.with_key(&key).filter(|fact| fact.is_current()).last().cloned();
-        let status = status_of(text).filter(|_| edit.witness.source.is_vouched());
+        let status = status_of(text).filter(|_| edit.provenance.source.is_vouched());
         let new = twin.as_ref().map_or(&edit.id, |twin| &twin.id).clone();
         match (&twin, old.section == STATUS_SECTION) {
             (Some(twin), _) => {
@@ -170,64 +170,64 @@ impl Entity {
                 self.insert(edit, text, &place);
             }
             (None, false) => {
-                self.file.body.replace(&old.id, new.clone(), text, edit.witness.source);
+                self.file.body.replace(&old.id, new.clone(), text, edit.provenance.source);
                 self.assert(edit, text, &old.section);
             }
         }
         self.ledger.record(
             &old.id,
-            Happening::Replace { by: new.clone(), reason: edit.reason },
-            &edit.witness,
+            EventKind::Replace { by: new.clone(), reason: edit.reason },
+            &edit.provenance,
         );
-        Outcome::Replaced { old: old.id.clone(), new }
+        EditOutcome::Replaced { old: old.id.clone(), new }
     }
 
-    fn delete(&mut self, edit: &Edit, old: &Fact) -> Outcome {
+    fn delete(&mut self, edit: &Edit, old: &Fact) -> EditOutcome {
         if is_overruled(edit, old) || is_late(edit, old) {
-            return Outcome::Refused;
+            return EditOutcome::Refused;
         }
         self.take_out(old);
-        self.ledger.record(&old.id, Happening::Retract { reason: edit.reason }, &edit.witness);
-        Outcome::Removed(old.id.clone())
+        self.ledger.record(&old.id, EventKind::Retract { reason: edit.reason }, &edit.provenance);
+        EditOutcome::Removed(old.id.clone())
     }
 
     /// The same fact, if it is current, or if saying it again must not bring it back.
     fn already_known(&self, edit: &Edit, text: &str) -> Option<Fact> {
         let key = fact_key(text);
         let same = || self.ledger.with_key(&key).filter(|fact| !fact.rejected);
-        let stays_past = |fact: &&Fact| edit.witness.source.is_hearsay() || ended_later(edit, fact);
+        let stays_past = |fact: &&Fact| edit.provenance.source.is_hearsay() || ended_later(edit, fact);
         same().find(|fact| fact.is_current()).or_else(|| same().find(stays_past)).cloned()
     }
 
     fn same_task(&self, edit: &Edit, text: &str) -> Option<&Fact> {
         // One operation that lists a title twice with one status means two tasks.
         let is_sibling = |fact: &&Fact| {
-            fact.witness(None).op == edit.witness.op
+            fact.provenance(None).op == edit.provenance.op
                 && Task::parse(&fact.text).status == Task::parse(text).status
         };
         let lines = || self.ledger.lines_of_task(text).filter(|fact| !is_sibling(fact));
         lines().find(|fact| fact.is_current()).or_else(|| lines().find(|fact| ended_later(edit, fact)))
     }
 
-    fn confirm(&mut self, edit: &Edit, fact: &Fact) -> Outcome {
-        let witness = &edit.witness;
-        let vouches = |other: &Witness| other.source.is_vouched();
-        let repeats = |other: &Witness| {
-            vouches(other) && other.session == witness.session && other.date == witness.date
+    fn confirm(&mut self, edit: &Edit, fact: &Fact) -> EditOutcome {
+        let provenance = &edit.provenance;
+        let vouches = |other: &Provenance| other.source.is_vouched();
+        let repeats = |other: &Provenance| {
+            vouches(other) && other.session == provenance.session && other.date == provenance.date
         };
-        if vouches(witness) && !fact.witnesses().any(repeats) {
-            if !vouches(fact.witness(None)) {
-                self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, witness.source);
+        if vouches(provenance) && !fact.provenances().any(repeats) {
+            if !vouches(fact.provenance(None)) {
+                self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, provenance.source);
             }
-            self.ledger.record(&fact.id, Happening::Confirm, witness);
+            self.ledger.record(&fact.id, EventKind::Confirm, provenance);
             self.show_doubt(&fact.id);
         }
-        Outcome::Known(fact.id.clone())
+        EditOutcome::Known(fact.id.clone())
     }
 
     /// Fits a fact from an earlier-dated session between the values that came before and after it.
-    fn record_in_the_past(&mut self, edit: &Edit, newer: &Fact, text: &str) -> Outcome {
-        let date = edit.witness.date;
+    fn record_in_the_past(&mut self, edit: &Edit, newer: &Fact, text: &str) -> EditOutcome {
+        let date = edit.provenance.date;
         let (last, versions) = (self.ledger.latest(newer, None), self.ledger.versions(newer));
         let values = || versions.iter();
         let previous = values()
@@ -235,11 +235,11 @@ impl Entity {
             .max_by_key(|fact| fact.since());
         let previous = previous.map(|fact| fact.id.clone());
         let said =
-            values().flat_map(|fact| fact.witnesses().filter(|w| w.is_firm()).map(|w| (w.date, &fact.id)));
+            values().flat_map(|fact| fact.provenances().filter(|w| w.is_firm()).map(|w| (w.date, &fact.id)));
         let (ending, ended) = match said.filter(|(said, _)| *said > date).min() {
-            Some((said, next)) => (Happening::Replace { by: next.clone(), reason: None }, said),
+            Some((said, next)) => (EventKind::Replace { by: next.clone(), reason: None }, said),
             None => (
-                Happening::Retract { reason: last.reason() },
+                EventKind::Retract { reason: last.reason() },
                 last.end.as_ref().or(newer.end.as_ref()).and_then(|end| end.date),
             ),
         };
@@ -247,35 +247,35 @@ impl Entity {
         self.ledger.record(
             &edit.id,
             ending,
-            &Witness { date: ended, quotes: Vec::new(), ..edit.witness.clone() },
+            &Provenance { date: ended, quotes: Vec::new(), ..edit.provenance.clone() },
         );
         if let Some(previous) = previous {
             self.ledger.record(
                 &previous,
-                Happening::Replace { by: edit.id.clone(), reason: None },
-                &edit.witness,
+                EventKind::Replace { by: edit.id.clone(), reason: None },
+                &edit.provenance,
             );
         }
-        Outcome::Outdated(edit.id.clone())
+        EditOutcome::Outdated(edit.id.clone())
     }
 
-    fn insert(&mut self, edit: &Edit, text: &str, place: &Place) -> Outcome {
+    fn insert(&mut self, edit: &Edit, text: &str, place: &Place) -> EditOutcome {
         let section = match place {
             Place::Section(section) if section == STATUS_SECTION => {
                 self.file.set_status(status_of(text));
                 section.clone()
             }
-            _ => self.file.body.insert(place, edit.id.clone(), text, edit.witness.source).to_owned(),
+            _ => self.file.body.insert(place, edit.id.clone(), text, edit.provenance.source).to_owned(),
         };
         self.exists = true;
         self.assert(edit, text, &section);
-        Outcome::Added(edit.id.clone())
+        EditOutcome::Added(edit.id.clone())
     }
 
     fn assert(&mut self, edit: &Edit, text: &str, section: &str) {
         let assert =
-            Happening::Assert { text: text.to_owned(), section: section.to_owned(), unplaced: edit.unplaced };
-        self.ledger.record(&edit.id, assert, &edit.witness);
+            EventKind::Assert { text: text.to_owned(), section: section.to_owned(), unplaced: edit.unplaced };
+        self.ledger.record(&edit.id, assert, &edit.provenance);
     }
 
     pub(super) fn take_out(&mut self, fact: &Fact) {
@@ -295,18 +295,19 @@ pub fn status_of(text: &str) -> Option<&str> {
 
 /// Hearsay never displaces what a person said.
 fn is_overruled(edit: &Edit, fact: &Fact) -> bool {
-    edit.witness.source.is_hearsay() && !Source::is_hearsay(fact.witness(None).source)
+    edit.provenance.source.is_hearsay() && !Source::is_hearsay(fact.provenance(None).source)
 }
 
 /// Whether the fact is this proposal, and is current or was already rejected by this operation.
 fn makes_rejection_moot(edit: &Edit, text: &str, fact: &Fact) -> bool {
-    fact.text == text && (fact.is_current() || (fact.rejected && fact.witness(None).op == edit.witness.op))
+    fact.text == text
+        && (fact.is_current() || (fact.rejected && fact.provenance(None).op == edit.provenance.op))
 }
 
 fn is_late(edit: &Edit, fact: &Fact) -> bool {
-    fact.settled() > edit.witness.date || ended_later(edit, fact)
+    fact.settled() > edit.provenance.date || ended_later(edit, fact)
 }
 
 fn ended_later(edit: &Edit, fact: &Fact) -> bool {
-    fact.end.as_ref().is_some_and(|end| end.is_after(edit.witness.date))
+    fact.end.as_ref().is_some_and(|end| end.is_after(edit.provenance.date))
 }

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 
 use super::body::{ALWAYS_LOAD, Kind, Place, plain_heading, section_key};
 use super::file::EntityFile;
-use super::ledger::{Fact, FactStatus, Happening, Ledger, Source, Witness, fact_key};
+use super::ledger::{EventKind, Fact, FactStatus, Ledger, Provenance, Source, fact_key};
 use super::names::name_key;
 use super::tasks::{OPEN_ITEMS, Task};
 use crate::base::ids::{FactId, MemoryPath};
@@ -34,7 +34,7 @@ impl Entity {
         let ledger = Ledger::parse(ledger);
         let mut entity =
             Self { path, file: EntityFile::parse(""), saved: ledger.text().len(), ledger, exists: false };
-        entity.rewrite(file, |_| Witness::new("manual", None, Source::Manual));
+        entity.rewrite(file, |_| Provenance::new("manual", None, Source::Manual));
         entity
     }
 
@@ -49,14 +49,14 @@ impl Entity {
     }
 
     /// Takes the file's text as the truth, and records the facts that came and went with it.
-    pub fn rewrite(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) {
-        for id in self.take_lines(file, &witness) {
-            self.ledger.record(&id, Happening::Retract { reason: None }, &witness(""));
+    pub fn rewrite(&mut self, file: Option<&str>, provenance: impl Fn(&str) -> Provenance) {
+        for id in self.take_lines(file, &provenance) {
+            self.ledger.record(&id, EventKind::Retract { reason: None }, &provenance(""));
         }
     }
 
     /// Records the facts that came with the text, and gives those that went.
-    pub fn take_lines(&mut self, file: Option<&str>, witness: impl Fn(&str) -> Witness) -> Vec<FactId> {
+    pub fn take_lines(&mut self, file: Option<&str>, provenance: impl Fn(&str) -> Provenance) -> Vec<FactId> {
         (self.file, self.exists) = (EntityFile::parse(file.unwrap_or_default()), file.is_some());
         let mut recorded: HashMap<String, VecDeque<FactId>> = HashMap::new();
         for fact in self.current() {
@@ -74,8 +74,8 @@ impl Entity {
                     id = FactId::derived(id.as_str());
                 }
                 let assert =
-                    Happening::Assert { text: text.clone(), section: section.clone(), unplaced: false };
-                self.ledger.record(&id, assert, &witness(&text));
+                    EventKind::Assert { text: text.clone(), section: section.clone(), unplaced: false };
+                self.ledger.record(&id, assert, &provenance(&text));
                 id
             });
             self.ledger.respell(&id, &text, &section);
@@ -140,7 +140,7 @@ impl Entity {
     ///
     /// If none is marked, the first few count as well.
     pub fn core(&self, as_of: Option<NaiveDate>) -> Vec<&Fact> {
-        let vouched = self.current_on(as_of).filter(|fact| !fact.witness(as_of).source.is_hearsay());
+        let vouched = self.current_on(as_of).filter(|fact| !fact.provenance(as_of).source.is_hearsay());
         let (mut core, others): (Vec<&Fact>, Vec<&Fact>) = vouched.partition(|fact| fact.is_always_loaded());
         let leading = if core.is_empty() { CORE_FACTS } else { 0 };
         let others =
@@ -152,7 +152,7 @@ impl Entity {
     /// Adds their mark to the facts that no person vouches for.
     pub fn mark_doubtful(&mut self) {
         for fact in self.ledger.facts().iter().filter(|fact| fact.is_current()) {
-            let source = fact.witness(None).source;
+            let source = fact.provenance(None).source;
             if !source.is_vouched() {
                 self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, source);
             }
@@ -189,7 +189,7 @@ impl Entity {
                 "" | STATUS_SECTION => Place::End,
                 section => Place::Section(section.to_owned()),
             };
-            then.body.insert(&place, fact.id.clone(), &fact.text, fact.witness(as_of).source);
+            then.body.insert(&place, fact.id.clone(), &fact.text, fact.provenance(as_of).source);
         }
         then.render()
     }
@@ -206,7 +206,7 @@ impl Fact {
 
     /// The text, with a mark if no person had vouched for it by that day.
     pub fn marked(&self, as_of: Option<NaiveDate>) -> String {
-        self.witness(as_of).source.marked(&self.text)
+        self.provenance(as_of).source.marked(&self.text)
     }
 
     pub fn section_title(&self) -> String {
@@ -232,8 +232,8 @@ mod tests {
     fn two_edits_today_score_as_the_formula_says() {
         let today = NaiveDate::from_ymd_opt(2026, 1, 1).unwrap();
         let mut entity = Entity::open(MemoryPath::known("a.md"), None, "");
-        entity.rewrite(Some("- a"), |_| Witness::new("1", Some(today), Source::Manual));
-        entity.rewrite(Some("- a\n- b"), |_| Witness::new("2", Some(today), Source::Manual));
+        entity.rewrite(Some("- a"), |_| Provenance::new("1", Some(today), Source::Manual));
+        entity.rewrite(Some("- a\n- b"), |_| Provenance::new("2", Some(today), Source::Manual));
         assert_eq!(entity.memory_strength(today), 0.511);
     }
 }

@@ -2,30 +2,30 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ledger::{Event, Happening, Ledger, Reason};
+use super::ledger::{Event, EventKind, Ledger, Reason};
 use crate::base::ids::FactId;
 
 impl Event {
     /// Whether it is a fact's first telling.
     pub fn begins(&self) -> bool {
-        matches!(self.happening, Happening::Assert { .. } | Happening::Reject { .. })
+        matches!(self.kind, EventKind::Assert { .. } | EventKind::Reject { .. })
     }
 
     /// Whether it is a later telling.
     pub fn repeats(&self) -> bool {
-        matches!(self.happening, Happening::Confirm | Happening::Merge { .. })
+        matches!(self.kind, EventKind::Confirm | EventKind::Merge { .. })
     }
 
     /// Why it ends its fact, if it does and says why.
     pub fn reason(&self) -> Option<Reason> {
-        match self.happening {
-            Happening::Replace { reason, .. } | Happening::Retract { reason } => reason,
+        match self.kind {
+            EventKind::Replace { reason, .. } | EventKind::Retract { reason } => reason,
             _ => None,
         }
     }
 
     pub fn ends(&self) -> bool {
-        matches!(self.happening, Happening::Replace { .. } | Happening::Retract { .. } | Happening::Duplicate)
+        matches!(self.kind, EventKind::Replace { .. } | EventKind::Retract { .. } | EventKind::Duplicate)
     }
 }
 
@@ -58,8 +58,8 @@ impl Ledger {
     /// Its events, for a ledger that already has some of its facts. `twins` gives that ledger's id for each of those.
     pub fn confirming(&self, twins: &HashMap<FactId, FactId>) -> String {
         self.mapped(|event| match twins.get(&event.fact) {
-            Some(into) if matches!(event.happening, Happening::Assert { .. }) => {
-                Some(Event { happening: Happening::Merge { into: into.clone() }, ..event })
+            Some(into) if matches!(event.kind, EventKind::Assert { .. }) => {
+                Some(Event { kind: EventKind::Merge { into: into.clone() }, ..event })
             }
             _ => Some(event),
         })
@@ -79,8 +79,8 @@ impl Ledger {
         }
         let (taken, rest) = self.split(|event| moved.contains(&event.fact));
         let mut twins = HashMap::new();
-        let unmerged = Self::parse(&taken).mapped(|event| match &event.happening {
-            Happening::Merge { into } if !moved.contains(into) => {
+        let unmerged = Self::parse(&taken).mapped(|event| match &event.kind {
+            EventKind::Merge { into } if !moved.contains(into) => {
                 twins.insert(into.clone(), event.fact.clone());
                 origin.events().find(|first| first.fact == event.fact)
             }
@@ -90,7 +90,7 @@ impl Ledger {
         let endings = rest.events().filter(Event::ends).filter_map(|event| {
             let ending = Event {
                 fact: twins.get(&event.fact)?.clone(),
-                happening: Happening::Retract { reason: event.reason() },
+                kind: EventKind::Retract { reason: event.reason() },
                 ..event
             };
             Some(format!("{}\n", serde_json::json!(ending)))
@@ -137,30 +137,30 @@ impl Ledger {
         let ending = |event: &Event| {
             let mut last = event;
             for _ in 0..events.len() {
-                let (happening, witness) = match &last.happening {
-                    Happening::Replace { by, .. } if is_gone(by) => {
+                let (kind, provenance) = match &last.kind {
+                    EventKind::Replace { by, .. } if is_gone(by) => {
                         last = endings.get(&own(by))?;
                         continue;
                     }
-                    Happening::Replace { by, .. } => {
+                    EventKind::Replace { by, .. } => {
                         let teller = if goes(last) { heir(by)? } else { last };
-                        (Happening::Replace { by: name(by), reason: event.reason() }, &teller.witness)
+                        (EventKind::Replace { by: name(by), reason: event.reason() }, &teller.provenance)
                     }
                     _ if goes(last) => return None,
-                    same if last == event => (same.clone(), &last.witness),
-                    _ => (Happening::Retract { reason: last.reason() }, &last.witness),
+                    same if last == event => (same.clone(), &last.provenance),
+                    _ => (EventKind::Retract { reason: last.reason() }, &last.provenance),
                 };
-                return Some(Event { fact: name(&event.fact), happening, witness: witness.clone() });
+                return Some(Event { fact: name(&event.fact), kind, provenance: provenance.clone() });
             }
             None
         };
-        Self::parse(&self.mapped(|event| match &event.happening {
+        Self::parse(&self.mapped(|event| match &event.kind {
             _ if is_gone(&event.fact) => None,
             _ if event.ends() => ending(&event),
             _ if event.begins() && goes(&event) => {
-                Some(Event { witness: heir(&event.fact)?.witness.clone(), ..event })
+                Some(Event { provenance: heir(&event.fact)?.provenance.clone(), ..event })
             }
-            Happening::Review { review: Some(review) } if review.against.as_ref().is_some_and(is_gone) => {
+            EventKind::Review { review: Some(review) } if review.against.as_ref().is_some_and(is_gone) => {
                 None
             }
             _ => (!is_dropped(&event)).then(|| Event { fact: name(&event.fact), ..event }),
@@ -170,26 +170,26 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
-    use super::super::ledger::{Source, Witness};
+    use super::super::ledger::{Provenance, Source};
     use super::*;
 
     /// Each step is an operation of its own: `+a` tells, `a>b` replaces and `-a` retracts.
     fn current_without(steps: &str, undone: usize) -> String {
         let (mut ledger, id) = (Ledger::default(), |name: &str| FactId::new(name).unwrap());
         for (op, step) in steps.split(' ').enumerate() {
-            let witness = Witness::new(&op.to_string(), None, Source::User);
+            let provenance = Provenance::new(&op.to_string(), None, Source::User);
             let (name, old) = (&step[step.len() - 1..], step.split_once('>').map(|(old, _)| old));
-            let happening = match ledger.get(&id(name)) {
-                None => Happening::Assert { text: name.into(), section: String::new(), unplaced: false },
-                Some(_) if step.starts_with('-') => Happening::Retract { reason: None },
-                Some(_) => Happening::Confirm,
+            let kind = match ledger.get(&id(name)) {
+                None => EventKind::Assert { text: name.into(), section: String::new(), unplaced: false },
+                Some(_) if step.starts_with('-') => EventKind::Retract { reason: None },
+                Some(_) => EventKind::Confirm,
             };
-            ledger.record(&id(name), happening, &witness);
+            ledger.record(&id(name), kind, &provenance);
             old.inspect(|old| {
-                ledger.record(&id(old), Happening::Replace { by: id(name), reason: None }, &witness)
+                ledger.record(&id(old), EventKind::Replace { by: id(name), reason: None }, &provenance)
             });
         }
-        let rest = ledger.without(&|event| event.witness.op == undone.to_string());
+        let rest = ledger.without(&|event| event.provenance.op == undone.to_string());
         rest.facts().iter().filter(|fact| fact.is_current()).map(|fact| fact.text.as_str()).collect()
     }
 

@@ -170,7 +170,7 @@ pub struct Citation {
 
 /// Who vouches for an event, when, and on what grounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Witness {
+pub struct Provenance {
     /// The operation that recorded the event, as in its commit's trailer.
     pub op: String,
     /// The session's date; unknown for a line that was found in the file with no record.
@@ -205,7 +205,7 @@ impl Heard {
     }
 }
 
-impl Witness {
+impl Provenance {
     /// Whether its date holds against sessions from before it.
     pub fn is_firm(&self) -> bool {
         !self.baseline && !self.source.is_hearsay()
@@ -228,7 +228,7 @@ impl Witness {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Happening {
+pub enum EventKind {
     Assert {
         text: String,
         /// The heading above it, so that an undo can put it back.
@@ -267,9 +267,9 @@ pub enum Happening {
 pub struct Event {
     pub fact: FactId,
     #[serde(flatten)]
-    pub happening: Happening,
+    pub kind: EventKind,
     #[serde(flatten)]
-    pub witness: Witness,
+    pub provenance: Provenance,
 }
 
 #[derive(Clone, Debug)]
@@ -280,8 +280,8 @@ pub struct Fact {
     pub key: String,
     pub section: String,
     pub rejected: bool,
-    first: Witness,
-    confirmations: Vec<Witness>,
+    first: Provenance,
+    confirmations: Vec<Provenance>,
     pub end: Option<End>,
     /// It stands until a person says the fact again.
     pub review: Option<Review>,
@@ -297,7 +297,7 @@ pub struct End {
     pub reason: Option<Reason>,
     /// Who ended it.
     pub source: Source,
-    /// See [`Witness::heard`].
+    /// See [`Provenance::heard`].
     pub heard: Option<Heard>,
     /// Its reason is `withdrawn`, or a caller retracted it outright and gave no reason.
     is_withdrawal: bool,
@@ -306,13 +306,13 @@ pub struct End {
 }
 
 impl End {
-    fn new(by: Option<FactId>, reason: Option<Reason>, witness: &Witness) -> Self {
+    fn new(by: Option<FactId>, reason: Option<Reason>, provenance: &Provenance) -> Self {
         Self {
-            date: witness.date,
+            date: provenance.date,
             by,
             reason,
-            source: witness.source,
-            heard: witness.heard.clone(),
+            source: provenance.source,
+            heard: provenance.heard.clone(),
             is_withdrawal: reason == Some(Reason::Withdrawn),
             is_misdated: false,
         }
@@ -330,25 +330,29 @@ impl End {
 }
 
 impl Fact {
-    pub fn witnesses(&self) -> impl Iterator<Item = &Witness> {
+    pub fn provenances(&self) -> impl Iterator<Item = &Provenance> {
         std::iter::once(&self.first).chain(&self.confirmations)
     }
 
     /// The day on which it was first said.
     pub fn since(&self) -> Option<NaiveDate> {
-        self.witnesses().map(|witness| witness.date).min().flatten()
+        self.provenances().map(|provenance| provenance.date).min().flatten()
     }
 
     /// The last day on which a person stood by it.
     pub fn settled(&self) -> Option<NaiveDate> {
-        self.witnesses().filter(|witness| witness.is_firm()).filter_map(|witness| witness.date).max()
+        self.provenances()
+            .filter(|provenance| provenance.is_firm())
+            .filter_map(|provenance| provenance.date)
+            .max()
     }
 
     /// The best evidence there was on that day: a person's before any other, quoted before unquoted.
-    pub fn witness(&self, as_of: Option<NaiveDate>) -> &Witness {
-        let known = self.witnesses().filter(|witness| is_by(witness.date, as_of));
-        let rank =
-            |witness: &&Witness| (!witness.source.is_vouched(), witness.quotes.is_empty(), witness.date);
+    pub fn provenance(&self, as_of: Option<NaiveDate>) -> &Provenance {
+        let known = self.provenances().filter(|provenance| is_by(provenance.date, as_of));
+        let rank = |provenance: &&Provenance| {
+            (!provenance.source.is_vouched(), provenance.quotes.is_empty(), provenance.date)
+        };
         known.min_by_key(rank).unwrap_or(&self.first)
     }
 
@@ -426,9 +430,9 @@ impl Fact {
     }
 
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
-    fn inherit(&mut self, mut evidence: Vec<Witness>) {
+    fn inherit(&mut self, mut evidence: Vec<Provenance>) {
         let adds_nothing =
-            self.first.quotes.is_empty() && evidence.iter().any(|witness| witness.source.is_vouched());
+            self.first.quotes.is_empty() && evidence.iter().any(|provenance| provenance.source.is_vouched());
         if adds_nothing && self.confirmations.is_empty() {
             self.first = evidence.remove(0);
         }
@@ -437,7 +441,7 @@ impl Fact {
 }
 
 /// Whether a caller retracted the fact on their own word, in no session and later than stating it.
-fn is_outright(fact: &Fact, retraction: &Witness) -> bool {
+fn is_outright(fact: &Fact, retraction: &Provenance) -> bool {
     retraction.source == Source::User && retraction.session.is_none() && retraction.op != fact.first.op
 }
 
@@ -508,8 +512,8 @@ impl Ledger {
         self.has_removals_by_hand
     }
 
-    pub fn record(&mut self, fact: &FactId, happening: Happening, witness: &Witness) {
-        let event = Event { fact: fact.clone(), happening, witness: witness.clone() };
+    pub fn record(&mut self, fact: &FactId, kind: EventKind, provenance: &Provenance) {
+        let event = Event { fact: fact.clone(), kind, provenance: provenance.clone() };
         self.push_line(&serde_json::json!(event).to_string());
         self.fold(event);
     }
@@ -532,8 +536,8 @@ impl Ledger {
             return;
         }
         for fact in &mut self.facts {
-            for witness in std::iter::once(&mut fact.first).chain(&mut fact.confirmations) {
-                witness.baseline |= is_mistake(witness.date);
+            for provenance in std::iter::once(&mut fact.first).chain(&mut fact.confirmations) {
+                provenance.baseline |= is_mistake(provenance.date);
             }
             if let Some(end) = &mut fact.end {
                 end.is_misdated = is_mistake(end.date);
@@ -554,40 +558,45 @@ impl Ledger {
         self.text.push('\n');
     }
 
-    fn fold(&mut self, Event { fact: id, happening, witness }: Event) {
-        if !matches!(happening, Happening::Reject { .. } | Happening::Review { .. }) {
-            self.operations.insert(witness.op.clone());
-            self.last_date = self.last_date.max(witness.date);
+    fn fold(&mut self, Event { fact: id, kind, provenance }: Event) {
+        if !matches!(kind, EventKind::Reject { .. } | EventKind::Review { .. }) {
+            self.operations.insert(provenance.op.clone());
+            self.last_date = self.last_date.max(provenance.date);
         }
         self.lookups.drop_successions();
         let known = self.position(&id).map(|at| &mut self.facts[at]);
-        match (happening, known) {
-            (Happening::Assert { text, section, .. }, None) => self.begin(id, text, section, false, witness),
-            (Happening::Reject { text }, None) => self.begin(id, text, String::new(), true, witness),
-            (Happening::Merge { into }, None) => {
+        match (kind, known) {
+            (EventKind::Assert { text, section, .. }, None) => {
+                self.begin(id, text, section, false, provenance)
+            }
+            (EventKind::Reject { text }, None) => self.begin(id, text, String::new(), true, provenance),
+            (EventKind::Merge { into }, None) => {
                 if let Some(at) = self.position(&into) {
                     self.positions.insert(id, at);
-                    self.facts[at].confirmations.push(witness);
+                    self.facts[at].confirmations.push(provenance);
                 }
             }
-            (Happening::Confirm, Some(fact)) => {
+            (EventKind::Confirm, Some(fact)) => {
                 fact.review.take_if(|_| {
-                    fact.confirmations.iter().chain([&fact.first]).all(|earlier| earlier.date <= witness.date)
+                    fact.confirmations
+                        .iter()
+                        .chain([&fact.first])
+                        .all(|earlier| earlier.date <= provenance.date)
                 });
-                fact.confirmations.push(witness);
+                fact.confirmations.push(provenance);
             }
-            (Happening::Review { review }, Some(fact)) => fact.review = review,
-            (Happening::Duplicate, Some(fact)) => {
+            (EventKind::Review { review }, Some(fact)) => fact.review = review,
+            (EventKind::Duplicate, Some(fact)) => {
                 fact.is_duplicate = true;
-                fact.finish(End::new(None, None, &witness));
+                fact.finish(End::new(None, None, &provenance));
             }
-            (Happening::Replace { by, reason }, _) => {
-                self.end_fact(&id, End::new(Some(by), reason, &witness))
+            (EventKind::Replace { by, reason }, _) => {
+                self.end_fact(&id, End::new(Some(by), reason, &provenance))
             }
-            (Happening::Retract { reason: None }, Some(fact)) if is_outright(fact, &witness) => {
-                self.end_fact(&id, End { is_withdrawal: true, ..End::new(None, None, &witness) });
+            (EventKind::Retract { reason: None }, Some(fact)) if is_outright(fact, &provenance) => {
+                self.end_fact(&id, End { is_withdrawal: true, ..End::new(None, None, &provenance) });
             }
-            (Happening::Retract { reason }, _) => self.end_fact(&id, End::new(None, reason, &witness)),
+            (EventKind::Retract { reason }, _) => self.end_fact(&id, End::new(None, reason, &provenance)),
             _ => {}
         }
     }
@@ -598,13 +607,13 @@ impl Ledger {
         self.has_removals_by_hand |= end.by.is_none() && end.source == Source::Manual;
         let rewording = end.by.as_ref().filter(|_| end.reason == Some(Reason::Reworded));
         if let Some(successor) = rewording.and_then(|by| self.position(by)).filter(|new| *new != at) {
-            let evidence = self.facts[at].witnesses().cloned().collect();
+            let evidence = self.facts[at].provenances().cloned().collect();
             self.facts[successor].inherit(evidence);
         }
         self.facts[at].finish(end);
     }
 
-    fn begin(&mut self, id: FactId, text: String, section: String, rejected: bool, first: Witness) {
+    fn begin(&mut self, id: FactId, text: String, section: String, rejected: bool, first: Provenance) {
         self.positions.insert(id.clone(), self.facts.len());
         let key = fact_key(&text);
         let fact = Fact {

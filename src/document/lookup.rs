@@ -112,10 +112,10 @@ fn enter<Key: Hash + Eq, Entry>(
 mod tests {
     use super::*;
     use crate::base::ids::FactId;
-    use crate::document::ledger::{Happening, Source, Witness};
+    use crate::document::ledger::{EventKind, Provenance, Source};
 
-    fn record(ledger: &mut Ledger, id: &FactId, happening: Happening) {
-        ledger.record(id, happening, &Witness::new("op", None, Source::User));
+    fn record(ledger: &mut Ledger, id: &FactId, kind: EventKind) {
+        ledger.record(id, kind, &Provenance::new("op", None, Source::User));
     }
 
     fn say(ledger: &mut Ledger, text: &str, section: &str) -> FactId {
@@ -123,7 +123,7 @@ mod tests {
         record(
             ledger,
             &id,
-            Happening::Assert { text: text.into(), section: section.into(), unplaced: false },
+            EventKind::Assert { text: text.into(), section: section.into(), unplaced: false },
         );
         id
     }
@@ -155,13 +155,13 @@ mod tests {
             record(
                 &mut ledger,
                 &chain[number - 1],
-                Happening::Replace { by: chain[number].clone(), reason: None },
+                EventKind::Replace { by: chain[number].clone(), reason: None },
             );
             assert_eq!(ledger.latest(&ledger.facts()[0], None).id, chain[number]);
             assert_eq!(texts(ledger.versions(&ledger.facts()[1])), texts(ledger.facts()));
         }
         let apart = say(&mut ledger, "apart", "");
-        record(&mut ledger, &chain[19], Happening::Replace { by: chain[0].clone(), reason: None });
+        record(&mut ledger, &chain[19], EventKind::Replace { by: chain[0].clone(), reason: None });
         assert!(chain.contains(&ledger.latest(&ledger.facts()[0], None).id));
         assert_eq!(texts(ledger.versions(ledger.get(&apart).unwrap())), ["apart"]);
     }

@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use super::body::{Block, Kind, Place};
 use super::edit::status_of;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{Fact, Happening, Ledger, fact_key};
+use super::ledger::{EventKind, Fact, Ledger, fact_key};
 use crate::base::ids::FactId;
 
 /// After this, the comparison of two huge texts gets coarser.
@@ -81,20 +81,20 @@ impl Entity {
                 standing.iter().find(|it| it.key == fact.key || (is_status(it) && is_status(fact)))?;
             let by = rival.id.clone();
             let ending = if rival.key == fact.key {
-                Happening::Duplicate
+                EventKind::Duplicate
             } else {
-                Happening::Replace { by, reason: None }
+                EventKind::Replace { by, reason: None }
             };
-            Some((fact.id.clone(), ending, rival.witness(None).clone()))
+            Some((fact.id.clone(), ending, rival.provenance(None).clone()))
         });
-        for (id, ending, witness) in endings.collect::<Vec<_>>() {
-            ledger.record(&id, ending, &witness);
+        for (id, ending, provenance) in endings.collect::<Vec<_>>() {
+            ledger.record(&id, ending, &provenance);
         }
         let old = std::mem::replace(&mut self.ledger, ledger);
         for was in old.facts().iter().filter(|fact| fact.is_current()) {
             let Some(fact) = self.ledger.get(&was.id) else { continue };
-            let (source, doubt) = (fact.witness(None).source, fact.doubt());
-            let is_remarked = source.mark() != was.witness(None).source.mark();
+            let (source, doubt) = (fact.provenance(None).source, fact.doubt());
+            let is_remarked = source.mark() != was.provenance(None).source.mark();
             if is_remarked {
                 self.file.body.replace(&was.id, was.id.clone(), &was.text, source);
             }
@@ -181,7 +181,7 @@ impl Entity {
                 "" | STATUS_SECTION => Place::End,
                 section => Place::Section(section.to_owned()),
             };
-            self.file.body.insert(&place, fact.id.clone(), &fact.text, fact.witness(None).source);
+            self.file.body.insert(&place, fact.id.clone(), &fact.text, fact.provenance(None).source);
             self.show_doubt(&fact.id);
         }
     }

@@ -2,14 +2,14 @@
 
 use super::body::Kind;
 use super::entity::Entity;
-use super::ledger::{DOUBTS, Fact, Happening, Reason, Review, Witness};
+use super::ledger::{DOUBTS, EventKind, Fact, Provenance, Reason, Review};
 use crate::base::ids::FactId;
 
 impl Entity {
     /// Records the review, or with `None` lifts the last one, and gives the line the mark that follows from it.
-    pub fn review(&mut self, id: &FactId, review: Option<Review>, witness: &Witness) {
+    pub fn review(&mut self, id: &FactId, review: Option<Review>, provenance: &Provenance) {
         if self.ledger.get(id).is_some() {
-            self.ledger.record(id, Happening::Review { review }, witness);
+            self.ledger.record(id, EventKind::Review { review }, provenance);
             self.show_doubt(id);
         }
     }
@@ -21,25 +21,25 @@ impl Entity {
         successor: Option<&Fact>,
         is_duplicate: bool,
         reason: Option<Reason>,
-        witness: &Witness,
+        provenance: &Provenance,
     ) {
         self.take_out(fact);
         let ending = match successor.map(|successor| successor.id.clone()) {
             of if is_duplicate => {
-                for (of, said) in of.iter().flat_map(|of| fact.witnesses().map(move |said| (of, said))) {
+                for (of, said) in of.iter().flat_map(|of| fact.provenances().map(move |said| (of, said))) {
                     self.ledger.record(
                         of,
-                        Happening::Confirm,
-                        &Witness { op: witness.op.clone(), ..said.clone() },
+                        EventKind::Confirm,
+                        &Provenance { op: provenance.op.clone(), ..said.clone() },
                     );
                 }
                 of.inspect(|of| self.show_doubt(of));
-                Happening::Duplicate
+                EventKind::Duplicate
             }
-            Some(by) => Happening::Replace { by, reason },
-            None => Happening::Retract { reason },
+            Some(by) => EventKind::Replace { by, reason },
+            None => EventKind::Retract { reason },
         };
-        self.ledger.record(&fact.id, ending, witness);
+        self.ledger.record(&fact.id, ending, provenance);
     }
 
     pub(super) fn show_doubt(&mut self, id: &FactId) {

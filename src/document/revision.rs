@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::edit::Changes;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{Happening, Witness};
+use super::ledger::{EventKind, Provenance};
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
 
@@ -50,9 +50,9 @@ pub fn follow_moves(entities: &mut BTreeMap<MemoryPath, Entity>, files: &[(Memor
 
 impl Entity {
     /// As [`Self::rewrite`], but a line that stands where another went replaces it.
-    pub fn revise(&mut self, file: Option<&str>, witness: &Witness) -> Changes {
+    pub fn revise(&mut self, file: Option<&str>, provenance: &Provenance) -> Changes {
         let (before, known) = (self.clone(), self.ledger.facts().len());
-        let gone: HashSet<FactId> = self.take_lines(file, |_| witness.clone()).into_iter().collect();
+        let gone: HashSet<FactId> = self.take_lines(file, |_| provenance.clone()).into_iter().collect();
         let new: HashSet<FactId> = self.ledger.facts()[known..].iter().map(|fact| fact.id.clone()).collect();
         let mut came = self.gaps(&new);
         let mut changes = Changes { added: new.len(), ..Changes::default() };
@@ -64,14 +64,14 @@ impl Entity {
                     Some((by, _)) => {
                         (changes.replaced, changes.added) =
                             (changes.replaced + 1, changes.added.saturating_sub(1));
-                        Happening::Replace { by: by.clone(), reason: None }
+                        EventKind::Replace { by: by.clone(), reason: None }
                     }
                     None => {
                         changes.removed += 1;
-                        Happening::Retract { reason: None }
+                        EventKind::Retract { reason: None }
                     }
                 };
-                self.ledger.record(id, ending, witness);
+                self.ledger.record(id, ending, provenance);
             }
         }
         changes
@@ -125,7 +125,7 @@ mod tests {
         let old = "## A\n- Eats everything\n- Sings\n- Lives in Bath\n## B\n- Has a cat\n";
         let new = "## A\n- Vegetarian\n- Sings\n- Rows\n- Lives in Ely\n## B\n## C\n- Knits\n";
         let mut entity = Entity::open(MemoryPath::known("a.md"), Some(old), "");
-        let changes = entity.revise(Some(new), &Witness::new("1", None, Source::Imported));
+        let changes = entity.revise(Some(new), &Provenance::new("1", None, Source::Imported));
         let ended = entity.ledger.facts().iter().filter_map(|fact| {
             let by = fact.end.as_ref()?.by.as_ref().map(|by| entity.ledger.get(by).unwrap().text.as_str());
             Some((fact.text.as_str(), by))

@@ -141,7 +141,7 @@ pub fn canonical_status<'a>(status: &str, allowed: &'a [String]) -> Option<&'a s
 /// The unfinished tasks of an entity with their status. An unknown status counts as open.
 pub fn active<'a>(entity: &Entity, statuses: &'a [String]) -> Vec<(&'a str, Task)> {
     let tasks = entity.tasks().into_iter().map(|(mut task, fact)| {
-        task.title = fact.witness(None).source.marked(&task.title);
+        task.title = fact.provenance(None).source.marked(&task.title);
         (canonical_status(&task.status, statuses).unwrap_or("open"), task)
     });
     tasks.filter(|(status, _)| !["done", "cancelled"].contains(status)).collect()

@@ -83,7 +83,7 @@ impl Entity {
                 && !block.is_table_row()
                 && body.after_children(at) == at + 1;
             let fact = self.ledger.get(block.fact()?).filter(|_| is_plain)?;
-            let (context, mark) = (text::fold(&context.join(" ")), fact.witness(None).source.mark());
+            let (context, mark) = (text::fold(&context.join(" ")), fact.provenance(None).source.mark());
             Some((format!("{}\n{context}\n{mark:?} {}", fact.key, fact.is_always_loaded()), fact.id.clone()))
         })
     }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use crate::base::error::causes;
-use crate::edges::http::Doorplate;
+use crate::edges::http::OwnerAddress;
 use crate::edges::owner::{self, Owner};
 use crate::{Config, Error, UserId};
 
@@ -37,7 +37,7 @@ pub type Answer = axum::http::Response<Bytes>;
 /// Why a call failed, for a person or a model to read.
 #[derive(Debug, thiserror::Error)]
 #[error("{detail}")]
-pub struct Failure {
+pub struct CallError {
     pub code: String,
     pub detail: String,
 }
@@ -71,7 +71,7 @@ pub fn encoded(part: &str) -> String {
     utf8_percent_encode(part, NON_ALPHANUMERIC).to_string()
 }
 
-impl Failure {
+impl CallError {
     pub fn new(code: &str, detail: impl Into<String>) -> Self {
         Self { code: code.to_owned(), detail: detail.into() }
     }
@@ -85,14 +85,14 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for CallError {
     fn from(error: Error) -> Self {
         Self::new(error.code(), error.to_string())
     }
 }
 
 /// The body of a success.
-pub fn succeeded(answer: Answer) -> Result<Bytes, Failure> {
+pub fn succeeded(answer: Answer) -> Result<Bytes, CallError> {
     if answer.status().is_success() {
         return Ok(answer.into_body());
     }
@@ -108,28 +108,32 @@ pub fn succeeded(answer: Answer) -> Result<Bytes, Failure> {
         Value::Array(faults) => faults.iter().map(fault).collect::<Vec<_>>().join("; "),
         _ => format!("the server answered {}", answer.status()),
     };
-    Err(Failure::new(error["code"].as_str().unwrap_or("http_error"), detail))
+    Err(CallError::new(error["code"].as_str().unwrap_or("http_error"), detail))
 }
 
-pub fn parsed<T: DeserializeOwned>(reply: &Value) -> Result<T, Failure> {
+pub fn parsed<T: DeserializeOwned>(reply: &Value) -> Result<T, CallError> {
     T::deserialize(reply).map_err(|cause| {
-        Failure::new("http_error", format!("the request was answered, but the reply cannot be read ({cause}); is the server of another version?"))
+        CallError::new("http_error", format!("the request was answered, but the reply cannot be read ({cause}); is the server of another version?"))
     })
 }
 
 /// Whatever answers the HTTP API.
 pub trait Api: Send + Sync + 'static {
-    fn send(&self, call: Call) -> impl Future<Output = Result<Answer, Failure>> + Send;
+    fn send(&self, call: Call) -> impl Future<Output = Result<Answer, CallError>> + Send;
 
-    fn ask(&self, call: Call) -> impl Future<Output = Result<Value, Failure>> + Send {
+    fn ask(&self, call: Call) -> impl Future<Output = Result<Value, CallError>> + Send {
         async {
             let json = serde_json::from_slice(&succeeded(self.send(call).await?)?);
-            json.map_err(|_| Failure::new("http_error", "the reply is not JSON; is that a diffmem server?"))
+            json.map_err(|_| CallError::new("http_error", "the reply is not JSON; is that a diffmem server?"))
         }
     }
 
     /// Stores a session, and creates the user first if need be.
-    fn record(&self, user: &UserId, session: &Value) -> impl Future<Output = Result<Value, Failure>> + Send {
+    fn record(
+        &self,
+        user: &UserId,
+        session: &Value,
+    ) -> impl Future<Output = Result<Value, CallError>> + Send {
         async move {
             let call = Call::to(user, Method::POST, "process-and-commit").json(session);
             match self.ask(call.clone()).await {
@@ -151,23 +155,24 @@ pub struct Client {
 }
 
 struct Link {
-    plate: Doorplate,
+    owner_address: OwnerAddress,
     owner: Mutex<Option<Owner>>,
 }
 
 impl Client {
-    pub fn remote(url: &str, key: Option<String>) -> Result<Self, Failure> {
+    pub fn remote(url: &str, key: Option<String>) -> Result<Self, CallError> {
         let parsed = reqwest::Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let parsed = parsed
-            .ok_or_else(|| Failure::new("invalid_setting", "--url must start with http:// or https://"))?;
+            .ok_or_else(|| CallError::new("invalid_setting", "--url must start with http:// or https://"))?;
         let is_loopback =
             ["localhost", "127.0.0.1", "[::1]"].contains(&parsed.host_str().unwrap_or_default());
-        let plate = Doorplate { url: url.trim_end_matches('/').to_owned(), key: key.unwrap_or_default() };
-        let link = Mutex::new(Some(Arc::new(Link { plate, owner: Mutex::default() })));
+        let owner_address =
+            OwnerAddress { url: url.trim_end_matches('/').to_owned(), key: key.unwrap_or_default() };
+        let link = Mutex::new(Some(Arc::new(Link { owner_address, owner: Mutex::default() })));
         Ok(Self { http: http_client(is_loopback)?, local: None, link })
     }
 
-    pub fn local(config: Config) -> Result<Self, Failure> {
+    pub fn local(config: Config) -> Result<Self, CallError> {
         Ok(Self { http: http_client(true)?, local: Some(config), link: Mutex::default() })
     }
 
@@ -179,7 +184,7 @@ impl Client {
     }
 
     /// The link in use, or a new one in the place of `broken`.
-    async fn link(&self, broken: Option<&Arc<Link>>) -> Result<Arc<Link>, Failure> {
+    async fn link(&self, broken: Option<&Arc<Link>>) -> Result<Arc<Link>, CallError> {
         let mut link = self.link.lock().await;
         if let Some(old) = link.take_if(|link| broken.is_some_and(|broken| Arc::ptr_eq(link, broken))) {
             if let Some(owner) = old.owner.lock().await.take() {
@@ -190,17 +195,20 @@ impl Client {
         }
         match (&*link, &self.local) {
             (None, Some(config)) => {
-                let (plate, owner) = owner::find_or_become(config).await?;
-                Ok(link.insert(Arc::new(Link { plate, owner: Mutex::new(owner) })).clone())
+                let (owner_address, owner) = owner::find_or_become(config).await?;
+                Ok(link.insert(Arc::new(Link { owner_address, owner: Mutex::new(owner) })).clone())
             }
-            (link, _) => link.clone().ok_or_else(|| Failure::new("internal", "the client is closed")),
+            (link, _) => link.clone().ok_or_else(|| CallError::new("internal", "the client is closed")),
         }
     }
 
-    async fn send_over(&self, plate: &Doorplate, call: Call) -> reqwest::Result<Answer> {
+    async fn send_over(&self, owner_address: &OwnerAddress, call: Call) -> reqwest::Result<Answer> {
+        let request = self
+            .http
+            .request(call.method, format!("{}{}", owner_address.url, call.path))
+            .headers(call.headers);
         let request =
-            self.http.request(call.method, format!("{}{}", plate.url, call.path)).headers(call.headers);
-        let request = if plate.key.is_empty() { request } else { request.bearer_auth(&plate.key) };
+            if owner_address.key.is_empty() { request } else { request.bearer_auth(&owner_address.key) };
         let response = request.body(call.body).send().await?;
         let mut answer = Answer::default();
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
@@ -211,10 +219,10 @@ impl Client {
 
 impl Api for Client {
     /// On a local folder it is sent again if the owner goes away, which every write can bear.
-    async fn send(&self, call: Call) -> Result<Answer, Failure> {
+    async fn send(&self, call: Call) -> Result<Answer, CallError> {
         let (mut link, mut attempts) = (self.link(None).await?, 1);
         loop {
-            let outcome = self.send_over(&link.plate, call.clone()).await;
+            let outcome = self.send_over(&link.owner_address, call.clone()).await;
             let is_parked = |answer: &Answer| {
                 answer.status() == StatusCode::SERVICE_UNAVAILABLE
                     && String::from_utf8_lossy(answer.body()).contains("job_parked")
@@ -223,19 +231,19 @@ impl Api for Client {
             let has_left =
                 outcome.as_ref().map_or(true, |it| it.status() == StatusCode::UNAUTHORIZED || is_parked(it));
             if self.local.is_none() || !has_left || attempts == ATTEMPTS {
-                return outcome.map_err(|cause| Failure::new("unreachable", causes(&cause)));
+                return outcome.map_err(|cause| CallError::new("unreachable", causes(&cause)));
             }
             (link, attempts) = (self.link(Some(&link)).await?, attempts + 1);
         }
     }
 }
 
-fn http_client(is_loopback: bool) -> Result<reqwest::Client, Failure> {
+fn http_client(is_loopback: bool) -> Result<reqwest::Client, CallError> {
     let builder =
         reqwest::Client::builder().user_agent(crate::base::USER_AGENT).connect_timeout(CONNECT_TIMEOUT);
     let builder = if is_loopback { builder.no_proxy() } else { builder };
     builder
         .redirect(reqwest::redirect::Policy::none())
         .build()
-        .map_err(|cause| Failure::new("internal", causes(&cause)))
+        .map_err(|cause| CallError::new("internal", causes(&cause)))
 }

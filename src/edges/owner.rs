@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use crate::base::error::{Error, Result, causes};
 use crate::base::threads::joined;
-use crate::edges::http::Doorplate;
+use crate::edges::http::OwnerAddress;
 use crate::store::is_in_use;
 use crate::{Config, Memory, Server};
 
@@ -18,7 +18,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 
 /// This process's hold on a data folder, with a private server for the others.
 pub struct Owner {
-    pub plate: Doorplate,
+    pub owner_address: OwnerAddress,
     stop: oneshot::Sender<()>,
     task: tokio::task::JoinHandle<Result<()>>,
 }
@@ -28,7 +28,7 @@ impl Owner {
     pub async fn start(memory: Memory, config: &Config, yields: bool) -> Result<Self> {
         let server = Server::bind_privately(memory.clone(), config).await?;
         let (stop, stopped) = oneshot::channel();
-        let plate = server.plate();
+        let owner_address = server.owner_address();
         let wanted = server.wanted();
         let task = tokio::spawn(async move {
             let ending = async move {
@@ -40,7 +40,7 @@ impl Owner {
             let _ = server.run(ending).await;
             memory.close_and_back_up().await
         });
-        Ok(Self { plate, stop, task })
+        Ok(Self { owner_address, stop, task })
     }
 
     /// The others' requests get a few seconds. What is then unfinished resumes under the next owner.
@@ -53,17 +53,17 @@ impl Owner {
 }
 
 /// The address of the folder's owner. If it has none, this process becomes it, and that is given too.
-pub async fn find_or_become(config: &Config) -> Result<(Doorplate, Option<Owner>)> {
+pub async fn find_or_become(config: &Config) -> Result<(OwnerAddress, Option<Owner>)> {
     let started = Instant::now();
     loop {
         match Memory::open(config).await {
             Ok(memory) => {
                 let owner = Owner::start(memory, config, true).await?;
-                return Ok((owner.plate.clone(), Some(owner)));
+                return Ok((owner.owner_address.clone(), Some(owner)));
             }
             Err(error) if is_in_use(&error) && started.elapsed() < OWNER_PATIENCE => {
-                match Doorplate::read(config) {
-                    Some(plate) => return Ok((plate, None)),
+                match OwnerAddress::read(config) {
+                    Some(owner_address) => return Ok((owner_address, None)),
                     None => tokio::time::sleep(PAUSE).await,
                 }
             }
@@ -78,8 +78,8 @@ pub async fn take_over(config: &Config) -> Result<Memory> {
     loop {
         match Memory::open(config).await {
             Err(error) if is_in_use(&error) && started.elapsed() < OWNER_PATIENCE / 3 => {
-                if let Some(plate) = Doorplate::read(config)
-                    && refuses_to_hand_over(plate).await?
+                if let Some(owner_address) = OwnerAddress::read(config)
+                    && refuses_to_hand_over(owner_address).await?
                 {
                     return Err(error);
                 }
@@ -90,13 +90,17 @@ pub async fn take_over(config: &Config) -> Result<Memory> {
     }
 }
 
-async fn refuses_to_hand_over(plate: Doorplate) -> Result<bool> {
+async fn refuses_to_hand_over(owner_address: OwnerAddress) -> Result<bool> {
     let http = reqwest::Client::builder()
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .timeout(ANSWER_PATIENCE)
         .build();
     let http = http.map_err(|cause| Error::Internal(causes(&cause)))?;
-    let answer = http.post(format!("{}/server/hand-over", plate.url)).bearer_auth(plate.key).send().await;
+    let answer = http
+        .post(format!("{}/server/hand-over", owner_address.url))
+        .bearer_auth(owner_address.key)
+        .send()
+        .await;
     Ok(answer.is_ok_and(|answer| answer.status() == StatusCode::CONFLICT))
 }

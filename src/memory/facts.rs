@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::document::body::fact_text;
 use crate::document::edit::Changes;
-use crate::document::ledger::{Fact, FactStatus, Quote, Reason, Review, Source, Witness};
+use crate::document::ledger::{Fact, FactStatus, Provenance, Quote, Reason, Review, Source};
 use crate::document::traces::is_import;
 use crate::state::{Draft, IndexedEntity, View, Written};
 
@@ -184,7 +184,7 @@ impl Memory {
     /// Takes a fact out of the Markdown. The reason decides what recall shows of it.
     pub async fn retire_fact(&self, user: &UserId, id: &FactId, reason: Reason) -> Result<StoredFacts> {
         let fact = id.clone();
-        let written = self.catalog.write_naming_commit(user, move |draft| match draft.snapshot {
+        let written = self.catalog.write_naming_commit(user, move |draft| match draft.git_state {
             Some(_) => explicit::retract_fact(draft, &fact, reason),
             None => Err(Error::UnknownUser(draft.user.clone())),
         });
@@ -207,21 +207,24 @@ fn stored_facts(
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
-    let (status, witness) = (fact.status(as_of)?, fact.witness(as_of));
+    let (status, provenance) = (fact.status(as_of)?, fact.provenance(as_of));
     let end = fact.end.as_ref().filter(|_| status != FactStatus::Current);
     let others =
-        fact.witnesses().filter(|other| *other != witness && (as_of.is_none() || other.date <= as_of));
-    let cited = evidence(witness);
+        fact.provenances().filter(|other| *other != provenance && (as_of.is_none() || other.date <= as_of));
+    let cited = evidence(provenance);
     Some(FactRecord {
         id: fact.id.clone(),
         content: fact.text.clone(),
         entity: entity.card().name.clone(),
         path: entity.path.to_string(),
         status,
-        source: witness.source,
-        confidence: witness.confidence,
+        source: provenance.source,
+        confidence: provenance.confidence,
         timestamp: fact.since(),
-        confirmations: fact.witnesses().filter(|witness| as_of.is_none() || witness.date <= as_of).count()
+        confirmations: fact
+            .provenances()
+            .filter(|provenance| as_of.is_none() || provenance.date <= as_of)
+            .count()
             - 1,
         until: end.and_then(|end| end.date),
         reason: end.and_then(|end| end.reason),
@@ -235,10 +238,10 @@ pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDat
     })
 }
 
-pub(super) fn evidence(witness: &Witness) -> Option<Evidence> {
-    let quotes = &witness.quotes;
+pub(super) fn evidence(provenance: &Provenance) -> Option<Evidence> {
+    let quotes = &provenance.quotes;
     Some(Evidence {
-        session_id: witness.session.clone(),
+        session_id: provenance.session.clone(),
         speaker: quotes.last()?.speaker.clone(),
         quote: quotes.iter().map(|quote| quote.text.as_str()).collect::<Vec<_>>().join(" … "),
         lines: quotes.iter().filter_map(|quote| quote.lines).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),

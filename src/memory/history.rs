@@ -166,11 +166,10 @@ impl Memory {
             let position = |name: &str| history.named(name)?.ok_or_else(|| Error::not_found("Commit", name));
             let to = to.as_deref().map_or(Ok(0), position)?;
             let from = match &from {
-                Some(from) => history.snapshot_at(position(from)?)?,
-                None => history.snapshot_before(to)?,
+                Some(from) => history.state_at(position(from)?)?,
+                None => history.state_before(to)?,
             };
-            let (old, new) =
-                (view.advanced(&branch, from)?, view.advanced(&branch, history.snapshot_at(to)?)?);
+            let (old, new) = (view.advanced(&branch, from)?, view.advanced(&branch, history.state_at(to)?)?);
             let mut lines = String::new();
             for change in
                 branch.changes(Some(old.tip()?), new.tip()?)?.iter().filter(|it| scope.holds(&it.path))

@@ -85,15 +85,15 @@ impl Memory {
         let id = id.clone();
         let explained = self.catalog.read(user, None, move |view| {
             let (entity, fact) = view.fact(&id)?;
-            let (ledger, witness) = (&entity.ledger, fact.witness(None));
+            let (ledger, provenance) = (&entity.ledger, fact.provenance(None));
             let chain = ledger.versions(fact).into_iter();
             let mut history: Vec<FactRecord> = chain.filter_map(|fact| record(entity, fact, None)).collect();
             history.sort_by_key(|fact| (fact.replaced_by.is_none(), fact.timestamp));
-            let spans: Vec<[usize; 2]> = witness.quotes.iter().filter_map(|quote| quote.lines).collect();
+            let spans: Vec<[usize; 2]> = provenance.quotes.iter().filter_map(|quote| quote.lines).collect();
             let is_near = |line: usize, by: usize| {
                 spans.iter().any(|[first, last]| line + by >= *first && line.saturating_sub(by) <= *last)
             };
-            let session = witness.session.as_ref().and_then(|id| view.sessions.get(id));
+            let session = provenance.session.as_ref().and_then(|id| view.sessions.get(id));
             let lines = session.into_iter().flat_map(|session| (1..).zip(session.transcript.lines()));
             let transcript = lines.filter(|(line, _)| is_near(*line, LINES_AROUND)).take(MAX_LINES).map(
                 |(line, words)| TranscriptLine {
@@ -133,8 +133,10 @@ impl Memory {
                     }
                     _ => return None,
                 };
-                let marks =
-                    fact.iter().flat_map(|fact| [fact.witness(None).source.mark(), fact.doubt()]).flatten();
+                let marks = fact
+                    .iter()
+                    .flat_map(|fact| [fact.provenance(None).source.mark(), fact.doubt()])
+                    .flatten();
                 Some(OutlineBlock {
                     kind,
                     level,

@@ -276,14 +276,14 @@ impl Submitter<'_> {
         secrets_masked: usize,
         archive: impl Fn(&mut Draft) -> Result<Job> + Send + 'static,
     ) -> Result<Ticket<T>> {
-        let place = self.memory.jobs.reserve(self.user)?;
+        let reservation = self.memory.jobs.reserve(self.user)?;
         let memory = self.memory.clone();
         let user = self.user.clone();
         joined(tokio::spawn(async move {
             let Written { value: job, commit, .. } =
                 memory.catalog.write_naming_commit(&user, archive).await?;
             let payload = Payload::from(job).after(Intake { commit, secrets_masked });
-            memory.jobs.submit(place, payload, self.callback).await
+            memory.jobs.submit(reservation, payload, self.callback).await
         }))
         .await
     }

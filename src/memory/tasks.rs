@@ -10,7 +10,7 @@ use crate::base::ids::{FactId, UserId};
 use crate::base::text;
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Fact, Reason, Source, Witness};
+use crate::document::ledger::{Fact, Provenance, Reason, Source};
 use crate::document::tasks::{Task, canonical_status};
 use crate::state::{Draft, View, Written};
 use crate::store::Operation;
@@ -135,15 +135,15 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
     }
     if line != fact.text {
         // It is still the task that the session gave, and goes when that is undone or forgotten.
-        let Witness { session, quotes, .. } = fact.witness(None).clone();
-        let witness = Witness {
+        let Provenance { session, quotes, .. } = fact.provenance(None).clone();
+        let provenance = Provenance {
             session,
             quotes,
-            ..Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
+            ..Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
         };
         let (path, edit) = (
             entity.path.clone(),
-            Edit::new(Action::Replace { target: fact.id.clone(), text: line }, witness)
+            Edit::new(Action::Replace { target: fact.id.clone(), text: line }, provenance)
                 .because(Reason::Changed),
         );
         draft.describe(Operation::Task, "Update a task |");
@@ -196,6 +196,6 @@ fn record(view: &View, entity: &Entity, fact: &Fact) -> TaskRecord {
         owner: task.owner.map(|owner| text::unlink(&owner).into_owned()),
         due: task.due,
         path: entity.path.to_string(),
-        evidence: lines.iter().rev().find_map(|line| evidence(line.witness(None))),
+        evidence: lines.iter().rev().find_map(|line| evidence(line.provenance(None))),
     }
 }

@@ -88,8 +88,8 @@ impl Memory {
             .flat_map(|session| &session.turns)
             .filter(|turn| matches!(turn.role, Role::User | Role::Assistant));
         let messages: Vec<Message> = turns.map(|turn| Message::new(turn.role, &turn.text)).collect();
-        match &self.snapshots.mirror {
-            Some(mirror) if stored.is_empty() => mirror.messages(user, thread.as_str()).await,
+        match &self.snapshots.redis {
+            Some(redis) if stored.is_empty() => redis.messages(user, thread.as_str()).await,
             _ => Ok(messages),
         }
     }
@@ -111,8 +111,8 @@ impl Memory {
         for session in &heard.sessions {
             self.schedule_distilling(&user, session).await?;
         }
-        if let Some(mirror) = &self.snapshots.mirror
-            && let Err(error) = mirror.add_messages(&user, thread.as_str(), &heard.messages).await
+        if let Some(redis) = &self.snapshots.redis
+            && let Err(error) = redis.add_messages(&user, thread.as_str(), &heard.messages).await
         {
             added.warnings.push(format!("they are stored, but were not copied: {error}"));
         }

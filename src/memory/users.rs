@@ -121,7 +121,7 @@ impl Memory {
         user: &UserId,
     ) -> Result<Option<(String, DateTime<FixedOffset>)>> {
         let catalog = self.catalog.clone();
-        let version = self.catalog.read(user, None, move |view| match &view.snapshot {
+        let version = self.catalog.read(user, None, move |view| match &view.git_state {
             Some(tip) => catalog.store.branch(&view.user)?.last_change(tip, &view.profile_path),
             None => Ok(None),
         });

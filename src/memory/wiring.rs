@@ -17,7 +17,7 @@ use crate::model::Models;
 use crate::services::accounts::{self, Tokens};
 use crate::services::backup::Backup;
 use crate::services::jobs::{Inline, Jobs};
-use crate::services::redis::Mirror;
+use crate::services::redis::Redis;
 use crate::state::Catalog;
 
 /// Sessions in hand for each model call in flight. Some are between calls, or waiting to retry one.
@@ -71,7 +71,7 @@ fn build(config: Config) -> Result<Services> {
         snapshots: Arc::new(Snapshots {
             catalog: catalog.clone(),
             reflector: reflector.clone(),
-            mirror: config.mirror.map(Mirror::new),
+            redis: config.redis.map(Redis::new),
         }),
         threads: Arc::new(Threads::new(catalog.clone(), models.clone(), config.threads)),
         backup: None,

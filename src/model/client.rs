@@ -13,7 +13,7 @@ use super::azure::{self, Azure};
 use super::dialect::Dialect;
 use super::meter::Meter;
 use super::request::{Reply, Request, content};
-use super::transport::{Failure, Transport};
+use super::transport::{ProviderError, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
 use crate::base::threads::lock;
@@ -78,7 +78,7 @@ impl Model {
                                 format!("That cannot be used: {why}. Answer again, in the form asked for.");
                             asked =
                                 request.corrected(&crate::base::text::clip(&answer.text, 500), &correction);
-                            Failure::Unusable(why)
+                            ProviderError::Unusable(why)
                         }
                     }
                 }
@@ -103,13 +103,18 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, request: &Request, dialect: Dialect, meter: &Meter) -> Result<Reply, Failure> {
+    async fn attempt(
+        &self,
+        request: &Request,
+        dialect: Dialect,
+        meter: &Meter,
+    ) -> Result<Reply, ProviderError> {
         let body = dialect.body(&self.settings, request);
         let reply = match dialect.uses_responses {
             true => self.send(request.step, RESPONSES, azure::as_responses_request(&body), meter).await?,
             false => self.send(request.step, "/chat/completions", body, meter).await?,
         };
-        content(&reply).map_err(|why| Failure::Unusable(why.to_owned()))
+        content(&reply).map_err(|why| ProviderError::Unusable(why.to_owned()))
     }
 
     /// One counted exchange, within the timeout.
@@ -119,11 +124,12 @@ impl Model {
         path: &str,
         body: Value,
         meter: &Meter,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, ProviderError> {
         let _permit = self.permits.acquire().await;
         meter.count(step, Usage { calls: 1, ..Usage::default() });
         let (sent, timeout) = (self.transport.send(step, path, body), self.settings.timeout);
-        let reply = tokio::time::timeout(timeout, sent).await.map_err(|_| Failure::TimedOut(timeout))??;
+        let reply =
+            tokio::time::timeout(timeout, sent).await.map_err(|_| ProviderError::TimedOut(timeout))??;
         let reply = if path == RESPONSES { azure::as_chat_reply(&reply) } else { reply };
         let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
         meter.count(
@@ -139,15 +145,15 @@ impl Model {
 }
 
 /// How long to wait before the next attempt; `None` if another would be pointless.
-pub(super) fn wait_after(failure: &Failure, attempts: u32) -> Option<Duration> {
+pub(super) fn wait_after(failure: &ProviderError, attempts: u32) -> Option<Duration> {
     let backoff = FIRST_BACKOFF.saturating_mul(1 << (attempts - 1).min(16)).min(LONGEST_BACKOFF);
     let backoff = backoff.mul_f64(1.0 + fastrand::f64() / 2.0);
     match failure {
-        Failure::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
+        ProviderError::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
             Some(retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
         }
-        Failure::Refused { .. } => None,
-        Failure::Network(_) => Some(backoff),
-        Failure::TimedOut(_) | Failure::Unusable(_) => Some(Duration::ZERO),
+        ProviderError::Refused { .. } => None,
+        ProviderError::Network(_) => Some(backoff),
+        ProviderError::TimedOut(_) | ProviderError::Unusable(_) => Some(Duration::ZERO),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::transport::Failure;
+use super::transport::ProviderError;
 use super::{Format, ModelSettings, Request};
 
 const LIMIT_NAMES: [&str; 2] = ["max_tokens", "max_completion_tokens"];
@@ -45,8 +45,8 @@ impl Dialect {
     }
 
     /// A dialect with one option fewer, if the failure may have been about an option.
-    pub fn after(self, failure: &Failure, settings: &ModelSettings, format: &Format) -> Option<Self> {
-        let Failure::Refused { status, message, .. } = failure else { return None };
+    pub fn after(self, failure: &ProviderError, settings: &ModelSettings, format: &Format) -> Option<Self> {
+        let ProviderError::Refused { status, message, .. } = failure else { return None };
         let message = message.to_lowercase();
         let names = |words: &[&str]| words.iter().any(|word| message.contains(word));
         let cooler = (!self.no_temperature).then_some(Self { no_temperature: true, ..self });

@@ -20,7 +20,7 @@ use crate::base::secret::Secret;
 use crate::base::text;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum ProviderError {
     #[error("HTTP {status}: {message}{}", retry_after.map(|wait| format!(" (retry after {wait:.0?})")).unwrap_or_default())]
     Refused { status: u16, message: String, retry_after: Option<Duration> },
     #[error("the connection failed: {0}")]
@@ -31,7 +31,7 @@ pub enum Failure {
     Unusable(String),
 }
 
-impl Failure {
+impl ProviderError {
     /// For the log, which must not hold a provider's message, since that may repeat the prompt.
     pub fn kind(&self) -> String {
         match self {
@@ -77,7 +77,11 @@ impl Transport {
                 }
                 let authorised = authorise(request.headers_mut(), settings, entra.as_ref()).await;
                 authorised.map_err(|message| {
-                    OpenAIError::Boxed(Box::new(Failure::Refused { status: 401, message, retry_after: None }))
+                    OpenAIError::Boxed(Box::new(ProviderError::Refused {
+                        status: 401,
+                        message,
+                        retry_after: None,
+                    }))
                 })?;
                 let response = sender.execute(request).await?;
                 if response.status().is_success() {
@@ -85,13 +89,13 @@ impl Transport {
                 }
                 let (status, retry_after) = (response.status().as_u16(), retry_after(response.headers()));
                 let message = response.text().await.unwrap_or_default();
-                Err(OpenAIError::Boxed(Box::new(Failure::Refused { status, message, retry_after })))
+                Err(OpenAIError::Boxed(Box::new(ProviderError::Refused { status, message, retry_after })))
             }
         });
         Ok(Self { client: Client::build(http, config).with_http_service(service), key: settings.key.clone() })
     }
 
-    pub async fn send(&self, step: &str, path: &str, body: Value) -> Result<Value, Failure> {
+    pub async fn send(&self, step: &str, path: &str, body: Value) -> Result<Value, ProviderError> {
         let sent = async {
             self.client
                 .chat()
@@ -112,20 +116,24 @@ impl Transport {
             Ok(reply) => {
                 let status =
                     reply["error"]["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(502);
-                Failure::Refused { status: status as u16, message: reply.to_string(), retry_after: None }
+                ProviderError::Refused {
+                    status: status as u16,
+                    message: reply.to_string(),
+                    retry_after: None,
+                }
             }
             Err(OpenAIError::Boxed(cause)) => {
-                cause.downcast().map_or_else(|e| Failure::Network(e.to_string()), |f| *f)
+                cause.downcast().map_or_else(|e| ProviderError::Network(e.to_string()), |f| *f)
             }
             Err(OpenAIError::JSONDeserialize(..)) => {
-                Failure::Unusable("the endpoint's reply is not JSON".into())
+                ProviderError::Unusable("the endpoint's reply is not JSON".into())
             }
-            Err(OpenAIError::Reqwest(cause)) => Failure::Network(causes(&cause.without_url())),
-            Err(other) => Failure::Network(other.to_string()),
+            Err(OpenAIError::Reqwest(cause)) => ProviderError::Network(causes(&cause.without_url())),
+            Err(other) => ProviderError::Network(other.to_string()),
         };
         Err(match failure {
-            Failure::Refused { status, message, retry_after } => {
-                Failure::Refused { status, message: self.explanation(&message), retry_after }
+            ProviderError::Refused { status, message, retry_after } => {
+                ProviderError::Refused { status, message: self.explanation(&message), retry_after }
             }
             other => other,
         })

@@ -3,15 +3,15 @@
 //! Nothing here is stored. Each passage is stemmed in its own language, and a query in every language present.
 
 mod analysis;
-mod manner;
 mod matches;
 mod segment;
+mod turn_features;
 
 use self::analysis::{Language, Term, terms};
 pub use self::analysis::{content_words, root, words};
-pub use self::manner::Manner;
 pub use self::matches::Matches;
 pub use self::segment::{Distinctiveness, Segment, distinctiveness};
+pub use self::turn_features::TurnFeatures;
 
 /// What a match of a word's first letters counts for, beside a match of its stem.
 const START_WEIGHT: f32 = 0.8;

@@ -37,13 +37,13 @@ impl Catalog {
             self.adopt(&branch, &slot, &self.empty_view(user))?;
         }
         let view = self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?;
-        if view.snapshot.is_none() { branch.unmount() } else { Ok(()) }
+        if view.git_state.is_none() { branch.unmount() } else { Ok(()) }
     }
 
     /// Needs the commit lock. Nothing changes if the branch has moved since `base`.
     pub(super) fn adopt(&self, branch: &Branch, slot: &Slot, base: &Arc<View>) -> Result<()> {
-        let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
-        let mut uncommitted = branch.uncommitted(base.snapshot.as_ref(), &base.profile_path)?;
+        let mut transaction = branch.transaction(base.git_state.clone(), self.now());
+        let mut uncommitted = branch.uncommitted(base.git_state.as_ref(), &base.profile_path)?;
         let transcripts: Vec<MemoryPath> =
             uncommitted.keys().filter(|path| is_transcript(path)).cloned().collect();
         // DiffMem writes the transcript first. If nothing followed, the session was cut short and is pending.
@@ -51,7 +51,7 @@ impl Catalog {
         // What it staged is the Markdown beside such a transcript. Its index is kept in history and replaced.
         let is_staged = |path: &MemoryPath, file: &mut Option<Vec<u8>>| {
             let is_markdown = path.as_str().ends_with(".md") && path.as_str() != INDEX_FILE;
-            is_markdown && file.is_some() && !transcripts.is_empty() && base.snapshot.is_some()
+            is_markdown && file.is_some() && !transcripts.is_empty() && base.git_state.is_some()
         };
         let staged: Files = uncommitted.extract_if(.., is_staged).collect();
         let mut keeping = Draft::new(base.clone(), self.now());
@@ -61,7 +61,7 @@ impl Catalog {
         let Some(mut draft) = self.draft_after(branch, base, &transaction)? else { return Ok(()) };
         let mut past = Past::read(&self.history(&draft)?, &base.profile_path)?;
         let is_waiting =
-            |path: &MemoryPath| transcripts.contains(path) && (base.snapshot.is_some() || !were_distilled);
+            |path: &MemoryPath| transcripts.contains(path) && (base.git_state.is_some() || !were_distilled);
         let mut waiting = Vec::new();
         draft.describe(Operation::Adopt, "Adopt a DiffMem memory");
         for (path, told) in &past.sessions {
@@ -97,18 +97,18 @@ impl Catalog {
                 draft.write_to(&mut transaction)?;
             }
         }
-        self.land(branch, slot, base, &transaction).map(drop)
+        self.finish(branch, slot, base, &transaction).map(drop)
     }
 }
 
 fn stage(draft: &mut Draft, past: &mut Past, session: &Session, transcripts: &[MemoryPath], files: Files) {
     let Record { session_id, date, .. } = &session.record;
-    let mut witness = past.witness(transcripts.iter(), Some(*date));
-    witness.op.clone_from(&draft.commit.op);
+    let mut provenance = past.provenance(transcripts.iter(), Some(*date));
+    provenance.op.clone_from(&draft.commit.op);
     let entities = files.iter().filter(|(path, _)| past.holds_facts(path));
     let entities: Vec<_> =
         entities.map(|(path, file)| (path.clone(), file.as_deref().map(encoding::read_history))).collect();
-    let changes = past.revise(&entities, &witness);
+    let changes = past.revise(&entities, &provenance);
     for entity in entities.iter().filter_map(|(path, _)| past.entities.get(path)) {
         draft.put_ledger(entity.clone());
     }

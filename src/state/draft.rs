@@ -232,7 +232,7 @@ impl Draft {
         self.render_entities()?;
         if !self.has_state && !self.files.is_empty() {
             self.put_state(transaction.first_epoch(&self.user)?);
-            if self.snapshot.is_none() {
+            if self.git_state.is_none() {
                 self.put(MemoryPath::known(GUIDE_FILE), self.ontology.guide.clone());
             }
         }

@@ -7,7 +7,7 @@ use super::rewording::Wording;
 use super::view::note_keys;
 use crate::base::ids::{FactId, MemoryPath};
 use crate::document::entity::{Entity, STATUS_SECTION};
-use crate::document::ledger::{Fact, Happening, Reason, Source, Witness};
+use crate::document::ledger::{EventKind, Fact, Provenance, Reason, Source};
 use crate::document::revision::follow_moves;
 
 /// A removed line is compared with this many new ones at most, so that a huge edit stays linear.
@@ -21,9 +21,9 @@ impl Draft {
         if texts.is_empty() {
             return;
         }
-        let witness = Witness::new(&self.commit.op, Some(self.today()), Source::Manual);
+        let provenance = Provenance::new(&self.commit.op, Some(self.today()), Source::Manual);
         let (files, notes): (Vec<_>, Vec<_>) = texts.into_iter().partition(|(path, _)| self.is_entity(path));
-        let ending = Witness { heard: Some(self.heard()), ..witness.clone() };
+        let ending = Provenance { heard: Some(self.heard()), ..provenance.clone() };
         let in_notes = self.keys_in_notes(&notes);
         let mut entities = Entities::new();
         for (path, _) in &files {
@@ -35,11 +35,11 @@ impl Draft {
         for (path, text) in &files {
             let Some(entity) = entities.get_mut(path) else { continue };
             let known = entity.ledger.facts().len();
-            for (id, happening) in endings(entity, text.as_deref(), &witness, &in_notes) {
-                entity.ledger.record(&id, happening, &ending);
+            for (id, kind) in endings(entity, text.as_deref(), &provenance, &in_notes) {
+                entity.ledger.record(&id, kind, &ending);
             }
             let typed = entity.ledger.facts()[known..].to_vec();
-            self.restore_evidence(&mut entities, path, &typed, &witness);
+            self.restore_evidence(&mut entities, path, &typed, &provenance);
         }
         for entity in entities.into_values() {
             self.put_ledger(entity);
@@ -63,7 +63,7 @@ impl Draft {
         entities: &mut Entities,
         path: &MemoryPath,
         typed: &[Fact],
-        witness: &Witness,
+        provenance: &Provenance,
     ) {
         let is_gone_namesake = |other: &Entity| !other.exists && other.path.stem() == path.stem();
         let origins = self.entities.values().filter(|other| other.ledger.has_removals_by_hand());
@@ -86,8 +86,8 @@ impl Draft {
             let Some(entity) = entities.get_mut(path) else { return };
             entity.ledger.receive(&events);
             for (old, new) in returning {
-                let back = Happening::Replace { by: new.id.clone(), reason: Some(Reason::Reworded) };
-                entity.ledger.record(&old, back, witness);
+                let back = EventKind::Replace { by: new.id.clone(), reason: Some(Reason::Reworded) };
+                entity.ledger.record(&old, back, provenance);
             }
         }
     }
@@ -97,11 +97,11 @@ impl Draft {
 fn endings(
     entity: &mut Entity,
     text: Option<&str>,
-    witness: &Witness,
+    provenance: &Provenance,
     in_notes: &HashSet<String>,
-) -> Vec<(FactId, Happening)> {
+) -> Vec<(FactId, EventKind)> {
     let (before, known) = (entity.clone(), entity.ledger.facts().len());
-    let gone = entity.take_lines(text, |_| witness.clone());
+    let gone = entity.take_lines(text, |_| provenance.clone());
     if gone.is_empty() {
         return Vec::new();
     }
@@ -127,18 +127,18 @@ fn endings(
             fact.section_title() == old.section_title()
                 && (old.section == STATUS_SECTION || wording.shares_subject_with(new))
         });
-        let happening = match (reworded, replaced) {
-            _ if staying.contains(&old.key) => Happening::Duplicate,
-            (Some((new, _)), _) => Happening::Replace { by: new.id.clone(), reason: Some(Reason::Reworded) },
+        let kind = match (reworded, replaced) {
+            _ if staying.contains(&old.key) => EventKind::Duplicate,
+            (Some((new, _)), _) => EventKind::Replace { by: new.id.clone(), reason: Some(Reason::Reworded) },
             // Whether the old line was outdated or wrong, only the person knows.
-            (None, Some((new, _))) => Happening::Replace { by: new.id.clone(), reason: None },
-            _ if in_notes.contains(&old.key) => Happening::Retract { reason: Some(Reason::Reworded) },
+            (None, Some((new, _))) => EventKind::Replace { by: new.id.clone(), reason: None },
+            _ if in_notes.contains(&old.key) => EventKind::Retract { reason: Some(Reason::Reworded) },
             _ => match in_place.get(&old.id) {
-                Some(new) => Happening::Replace { by: new.clone(), reason: None },
-                None => Happening::Retract { reason: Some(Reason::Withdrawn) },
+                Some(new) => EventKind::Replace { by: new.clone(), reason: None },
+                None => EventKind::Retract { reason: Some(Reason::Withdrawn) },
             },
         };
-        endings.push((old.id.clone(), happening));
+        endings.push((old.id.clone(), kind));
     }
     endings
 }

@@ -7,7 +7,7 @@ use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::threads::lock;
-use crate::store::{Branch, HandEdits, Operation, Snapshot};
+use crate::store::{Branch, GitState, HandEdits, Operation};
 
 /// What to do about a file that was saved a moment ago.
 #[derive(Clone, Copy, PartialEq)]
@@ -108,9 +108,9 @@ impl Catalog {
     fn recover_unseen(&self, branch: &Branch, slot: &Slot, base: &Arc<View>) -> Result<Option<Arc<View>>> {
         let mut draft = Draft::new(base.clone(), self.now());
         draft.describe(Operation::Merge, "Keep what was stored during a merge or rebase in the worktree");
-        let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
+        let mut transaction = branch.transaction(base.git_state.clone(), self.now());
         transaction.recover_unseen(&draft.commit)?;
-        let view = self.land(branch, slot, base, &transaction)?;
+        let view = self.finish(branch, slot, base, &transaction)?;
         if view.is_some() {
             branch.release_unseen()?;
         }
@@ -120,7 +120,7 @@ impl Catalog {
 
 fn search(
     branch: &Branch,
-    tip: &Snapshot,
+    tip: &GitState,
     view: &View,
     since: Option<SystemTime>,
     just_saved: JustSaved,

@@ -14,7 +14,7 @@ use crate::document::names::name_key;
 use crate::document::session::Session;
 use crate::document::timeline::Entry;
 use crate::document::turn::{RECALL_OPEN, Role, Turn};
-use crate::search::{Manner, Segment};
+use crate::search::{Segment, TurnFeatures};
 
 /// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
 const LONG_TURN_BYTES: usize = 2400;
@@ -73,7 +73,7 @@ impl IndexedEntity {
             let about = self.names().chain(cues).collect::<Vec<_>>().join(", ");
             let facts = self.ledger.facts().iter().map(|fact| {
                 // Quotes let a question in the speaker's own words, or language, find the fact.
-                let quotes = fact.witness(None).quotes.iter().map(|quote| quote.text.clone());
+                let quotes = fact.provenance(None).quotes.iter().map(|quote| quote.text.clone());
                 let texts =
                     [text::unlink(&fact.text).into_owned(), fact.section_title()].into_iter().chain(quotes);
                 texts.filter(|_| !fact.rejected).collect()
@@ -120,7 +120,7 @@ pub struct Passage {
     pub cost: usize,
     /// Its speaker's place among [`IndexedSession::people`].
     pub person: Option<usize>,
-    pub manner: Manner,
+    pub features: TurnFeatures,
 }
 
 impl IndexedSession {
@@ -151,8 +151,8 @@ impl IndexedSession {
                 let person = person(turn).and_then(|name| self.people.binary_search(&name).ok());
                 let passage = |piece: Option<Turn>| {
                     let words = piece.as_ref().unwrap_or(turn).text.trim();
-                    let (cost, manner) = (text::cost(words), Manner::of(words));
-                    Passage { turn: index, piece: piece.map(Box::new), cost, person, manner }
+                    let (cost, features) = (text::cost(words), TurnFeatures::of(words));
+                    Passage { turn: index, piece: piece.map(Box::new), cost, person, features }
                 };
                 if turn.text.len() <= LONG_TURN_BYTES && !turn.text.contains(RECALL_OPEN) {
                     passages.push(passage(None));

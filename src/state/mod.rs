@@ -9,7 +9,6 @@ mod edited_facts;
 mod hand_edits;
 mod indexed;
 mod migration;
-mod notebook;
 mod past;
 mod pull;
 mod replace;
@@ -17,6 +16,7 @@ mod rewording;
 mod stored_ids;
 mod topics;
 mod undo;
+mod verdict_cache;
 mod view;
 mod withdrawals;
 mod written;
@@ -32,9 +32,9 @@ use tokio::sync::{Semaphore, watch};
 
 pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
-pub use self::notebook::Notebook;
 pub use self::replace::Successor;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
+pub use self::verdict_cache::VerdictCache;
 pub use self::view::{SessionState, Talk, View, read_entity};
 pub use self::withdrawals::LineFilter;
 pub use self::written::Written;
@@ -45,7 +45,7 @@ use crate::base::text::encoding::read_history;
 use crate::base::threads::{blocking, lock, yielding};
 use crate::document::layout::HIDDEN_FOLDER;
 use crate::document::ontology::Ontology;
-use crate::store::{Branch, Files, History, Snapshot, Store, StoreSettings, Transaction, patch};
+use crate::store::{Branch, Files, GitState, History, Store, StoreSettings, Transaction, patch};
 
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
@@ -80,7 +80,7 @@ struct Slot {
     /// The commit lock. It holds the time when the worktree was last searched for edits.
     writing: Mutex<Option<SystemTime>>,
     /// Set under the commit lock only, so that a slow reader cannot put an older state back.
-    tip: Mutex<Option<(Snapshot, Instant)>>,
+    tip: Mutex<Option<(GitState, Instant)>>,
 }
 
 impl Catalog {
@@ -129,7 +129,7 @@ impl Catalog {
         let (this, user) = (self.clone(), user.clone());
         blocking(move || {
             let view = this.newest(&user)?;
-            let Some((at, tip)) = at.zip(view.snapshot.as_ref()) else { return read(&view) };
+            let Some((at, tip)) = at.zip(view.git_state.as_ref()) else { return read(&view) };
             let branch = this.store.branch(&user)?;
             read(&Arc::new(view.advanced(&branch, branch.ancestor(tip, &at)?)?))
         })
@@ -157,7 +157,7 @@ impl Catalog {
     /// Drops what this node has derived from the user's history.
     pub fn drop_traces(&self, user: &UserId) -> Result<()> {
         self.views.invalidate(user);
-        Notebook::remove_all(self, user)
+        VerdictCache::remove_all(self, user)
     }
 
     /// Fails if the user's newest commit cannot be read. It leaves the cache alone, and blocks.
@@ -200,7 +200,7 @@ impl Catalog {
     }
 
     /// Takes back a draft's checkpoints, and gives what they would have done to the Markdown, as a unified diff.
-    pub fn withdraw(&self, draft: &mut Draft) -> Result<String> {
+    pub fn dry_run_diff(&self, draft: &mut Draft) -> Result<String> {
         let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
         draft.reset();
         let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
@@ -247,9 +247,9 @@ impl Catalog {
     /// `None` if the branch moved since the draft began.
     fn commit(&self, branch: &Branch, slot: &Slot, draft: Draft) -> Result<Option<Arc<View>>> {
         let base = draft.base().clone();
-        let mut transaction = branch.transaction(base.snapshot.clone(), self.now());
+        let mut transaction = branch.transaction(base.git_state.clone(), self.now());
         draft.write_to(&mut transaction)?;
-        self.land(branch, slot, &base, &transaction)
+        self.finish(branch, slot, &base, &transaction)
     }
 
     /// A draft for the transaction's next commit. `None` while it has none.
@@ -264,26 +264,26 @@ impl Catalog {
     }
 
     /// Finishes a transaction that began at `base`. `None` if the branch has moved since.
-    fn land(
+    fn finish(
         &self,
         branch: &Branch,
         slot: &Slot,
         base: &Arc<View>,
         transaction: &Transaction,
     ) -> Result<Option<Arc<View>>> {
-        let changed = |head: &&Snapshot| base.snapshot.as_ref().is_none_or(|old| !old.is_same(head));
+        let changed = |head: &&GitState| base.git_state.as_ref().is_none_or(|old| !old.is_same(head));
         let Some(tip) = transaction.head().filter(changed).cloned() else { return Ok(Some(base.clone())) };
         // Parsed before the swap, so that no error can be reported for a change that was made.
         let view = Arc::new(base.advanced(branch, tip.clone())?);
         if !transaction.finish()? {
             return Ok(None);
         }
-        self.show(branch, slot, &view, &tip);
+        self.publish_view(branch, slot, &view, &tip);
         Ok(Some(view))
     }
 
     /// Tells readers, the backup and the worktree that the ref has moved.
-    fn show(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &Snapshot) {
+    fn publish_view(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &GitState) {
         self.views.insert(view.user.clone(), view.clone());
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
         self.commits.send_replace(());
@@ -292,9 +292,9 @@ impl Catalog {
         }
     }
 
-    fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: Snapshot) -> Result<Arc<View>> {
+    fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: GitState) -> Result<Arc<View>> {
         let cached = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
-        if cached.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_same(&tip)) {
+        if cached.git_state.as_ref().is_some_and(|git_state| git_state.is_same(&tip)) {
             return Ok(cached);
         }
         let view = Arc::new(match branch {
@@ -317,7 +317,7 @@ impl Catalog {
     fn release_if_unused(&self, view: &View) {
         let mut users = lock(&self.users);
         let only_ours = |slot: &Arc<Slot>| Arc::strong_count(slot) <= 2;
-        if view.snapshot.is_none() && users.get(&view.user).is_some_and(only_ours) {
+        if view.git_state.is_none() && users.get(&view.user).is_some_and(only_ours) {
             users.remove(&view.user);
         }
     }

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, digest, random_id};
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Source, Witness};
+use crate::document::ledger::{Provenance, Source};
 use crate::document::revision::follow_moves;
 use crate::document::session::{Record, TRANSCRIPT_FOLDER};
 use crate::document::timeline;
@@ -53,16 +53,16 @@ impl Past {
         // Onboarding has no date of its own, and came before every session.
         let mut day = past.sessions.values().map(|told| told.record.date).chain([steps[0].0]).min();
         for (_, changes) in &steps {
-            let witness = past.witness(changes.iter().map(|change| &change.path), day);
-            day = day.max(witness.date);
+            let provenance = past.provenance(changes.iter().map(|change| &change.path), day);
+            day = day.max(provenance.date);
             let mut files = Vec::new();
             for change in changes.iter().filter(|change| past.holds_facts(&change.path)) {
                 files.push((change.path.clone(), change.new.map(|blob| history.text(blob)).transpose()?));
             }
-            let counts = past.revise(&files, &witness);
+            let counts = past.revise(&files, &provenance);
             for change in changes {
                 if let Some(told) = past.sessions.get_mut(&change.path) {
-                    (told.op, told.changes) = (witness.op.clone(), counts);
+                    (told.op, told.changes) = (provenance.op.clone(), counts);
                 }
             }
         }
@@ -77,29 +77,29 @@ impl Past {
     }
 
     /// Who vouches for a change to these files: the last session among them, or else nobody, on the day `otherwise`.
-    pub fn witness<'a>(
+    pub fn provenance<'a>(
         &self,
         paths: impl Iterator<Item = &'a MemoryPath>,
         otherwise: Option<NaiveDate>,
-    ) -> Witness {
+    ) -> Provenance {
         let records: Vec<&Record> =
             paths.filter_map(|path| self.sessions.get(path)).map(|told| &told.record).collect();
         let date = records.iter().map(|record| record.date).max();
-        let mut witness = Witness::new(&random_id(), date.or(otherwise), Source::Imported);
-        witness.baseline = date.is_none();
+        let mut provenance = Provenance::new(&random_id(), date.or(otherwise), Source::Imported);
+        provenance.baseline = date.is_none();
         if let [only] = records.as_slice() {
-            witness.session = Some(only.session_id.clone());
+            provenance.session = Some(only.session_id.clone());
         }
-        witness
+        provenance
     }
 
     /// Records one change to some files. A line that left one of them for another takes its past along.
-    pub fn revise(&mut self, files: &[(MemoryPath, Option<String>)], witness: &Witness) -> Changes {
+    pub fn revise(&mut self, files: &[(MemoryPath, Option<String>)], provenance: &Provenance) -> Changes {
         follow_moves(&mut self.entities, files);
         let mut changes = Changes::default();
         for (path, text) in files {
             if let Some(entity) = self.entities.get_mut(path) {
-                changes.add(entity.revise(text.as_deref(), witness));
+                changes.add(entity.revise(text.as_deref(), provenance));
             }
         }
         changes

@@ -9,14 +9,14 @@ use crate::base::ids::{MemoryPath, UserId};
 use crate::base::threads::lock;
 use crate::document::entity::Entity;
 use crate::document::layout::STATE_FILE;
-use crate::store::{Branch, Files, Operation, Reader, Reviser, Snapshot};
+use crate::store::{Branch, Files, GitState, Operation, Reader, Reviser};
 
 /// Far enough from the end that erasures can always go on counting.
 const MAX_EPOCH: u64 = 1 << 52;
 
 /// A history to take the place of a user's.
 pub struct Successor {
-    pub tip: Snapshot,
+    pub tip: GitState,
     /// Files in the worktree that git does not hold, and that have to go too.
     pub strays: Vec<String>,
 }
@@ -44,7 +44,7 @@ impl Catalog {
                 continue;
             }
             let unfinished: Vec<MemoryPath> = edits.left_alone.into_keys().collect();
-            if let Some(refs) = self.succeed_keeping(&branch, &slot, &view, successor, &unfinished)? {
+            if let Some(refs) = self.install_history_keeping(&branch, &slot, &view, successor, &unfinished)? {
                 return Ok((value, refs));
             }
         }
@@ -52,18 +52,18 @@ impl Catalog {
     }
 
     /// Needs the commit lock. `None` if the branch has moved since `old`.
-    pub(super) fn succeed(
+    pub(super) fn install_history(
         &self,
         branch: &Branch,
         slot: &Slot,
         old: &View,
         new: Successor,
     ) -> Result<Option<usize>> {
-        self.succeed_keeping(branch, slot, old, new, &[])
+        self.install_history_keeping(branch, slot, old, new, &[])
     }
 
     /// The `kept` files stay in the worktree as they are, unless they are among the successor's strays.
-    fn succeed_keeping(
+    fn install_history_keeping(
         &self,
         branch: &Branch,
         slot: &Slot,
@@ -78,7 +78,7 @@ impl Catalog {
         if !branch.install(Some(tip), &new.tip)? {
             return Ok(None);
         }
-        self.show(branch, slot, &Arc::new(view), &new.tip);
+        self.publish_view(branch, slot, &Arc::new(view), &new.tip);
         // A sweep that began in between has not seen it.
         self.store.owe_sweep().map(|()| Some(refs))
     }
@@ -88,10 +88,10 @@ impl Catalog {
         &self,
         branch: &Branch,
         user: &UserId,
-        tip: Snapshot,
+        tip: GitState,
         epoch: u64,
         change: impl FnOnce(&mut Draft),
-    ) -> Result<Snapshot> {
+    ) -> Result<GitState> {
         let mut transaction = branch.transaction(Some(tip.clone()), self.now());
         let mut draft =
             Draft::new(Arc::new(self.empty_view(user).advanced(branch, tip.clone())?), self.now());
@@ -143,12 +143,12 @@ impl Catalog {
             return Err(exists());
         }
         let unbundled = self.store.unbundle(user, bundle)?;
-        let tip = self.naturalise(&unbundled.branch, &unbundled.tip, unbundled.user.as_ref(), user).map_err(
-            |error| match error {
+        let tip = self
+            .rename_user_in(&unbundled.branch, &unbundled.tip, unbundled.user.as_ref(), user)
+            .map_err(|error| match error {
                 Error::Invalid { field: "bundle", .. } => error,
                 other => Error::invalid("bundle", format!("holds no memory that can be read: {other}")),
-            },
-        )?;
+            })?;
         let slot = self.slot(user);
         let mut scanned = lock(&slot.writing);
         let branch = self.store.branch_to_write(user)?;
@@ -160,13 +160,13 @@ impl Catalog {
     }
 
     /// The bundle's history as this user's. Commits that need no change keep their ids.
-    fn naturalise(
+    fn rename_user_in(
         &self,
         branch: &Branch,
-        tip: &Snapshot,
+        tip: &GitState,
         named: Option<&UserId>,
         user: &UserId,
-    ) -> Result<Snapshot> {
+    ) -> Result<GitState> {
         let state = branch.read(tip, &MemoryPath::known(STATE_FILE))?;
         let state: Option<State> =
             state.map(|json| serde_json::from_str(&json)).transpose().map_err(Error::storage)?;

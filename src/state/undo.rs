@@ -7,11 +7,11 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId};
 use crate::document::entity::Entity;
 use crate::document::layout::{FileKind, STATE_FILE};
-use crate::document::ledger::{Event, Happening, Review, Source, Witness};
+use crate::document::ledger::{Event, EventKind, Provenance, Review, Source};
 use crate::document::revert::revert_lines;
 use crate::document::session::Withdrawal;
 use crate::document::{tasks, timeline};
-use crate::store::{Branch, Files, History, LoggedCommit, Operation, Snapshot, is_editable};
+use crate::store::{Branch, Files, GitState, History, LoggedCommit, Operation, is_editable};
 
 /// Pairs of files whose merge was undone, one pair a line, with a tab between the paths.
 pub const KEPT_APART_FILE: &str = ".diffmem/kept-apart.txt";
@@ -19,8 +19,8 @@ pub const LISTING_SUBJECT: &str = "rebuild master index.md";
 
 /// One commit's change.
 struct Step {
-    before: Snapshot,
-    after: Snapshot,
+    before: GitState,
+    after: GitState,
     /// Each entity that it changed, before and after.
     entities: Vec<[Entity; 2]>,
     files: Vec<MemoryPath>,
@@ -79,7 +79,7 @@ impl<'a> Undoing<'a> {
         }
         let ops = self.draft.outcomes.get(id).map(|outcome| outcome.operations.clone()).unwrap_or_default();
         self.drop_events(&|event| {
-            event.witness.session.as_ref() == Some(id) || ops.contains(&event.witness.op)
+            event.provenance.session.as_ref() == Some(id) || ops.contains(&event.provenance.op)
         });
         let (commits, undone) = (self.history.commits()?, self.history.undone()?);
         let own =
@@ -133,8 +133,7 @@ impl<'a> Undoing<'a> {
             )
         ) {
             return refuse("it changed no fact itself");
-        } else if self.branch.blob(&self.history.snapshot_at(at)?, &MemoryPath::known(STATE_FILE))?.is_none()
-        {
+        } else if self.branch.blob(&self.history.state_at(at)?, &MemoryPath::known(STATE_FILE))?.is_none() {
             return refuse("it is from before this memory had ledgers; name its session instead");
         }
         let recorder = self.recorder(at)?;
@@ -204,14 +203,14 @@ impl<'a> Undoing<'a> {
             return Ok(at);
         };
         let changes =
-            self.branch.changes(Some(&self.history.snapshot_at(at)?), &self.history.snapshot_at(next)?)?;
+            self.branch.changes(Some(&self.history.state_at(at)?), &self.history.state_at(next)?)?;
         let is_edit = |path: &MemoryPath| is_editable(path) && !self.draft.is_generated(path);
         Ok(if changes.iter().any(|change| is_edit(&change.path)) { at } else { next })
     }
 
     fn step(&self, first: usize, last: usize) -> Result<Step> {
-        let before = self.history.snapshot_before(first)?;
-        let (after, mut entities, mut files) = (self.history.snapshot_at(last)?, BTreeSet::new(), Vec::new());
+        let before = self.history.state_before(first)?;
+        let (after, mut entities, mut files) = (self.history.state_at(last)?, BTreeSet::new(), Vec::new());
         for path in self.branch.changes(Some(&before), &after)?.into_iter().map(|change| change.path) {
             match self.draft.kind_of(&path) {
                 FileKind::Entity => drop(entities.insert(path)),
@@ -220,7 +219,7 @@ impl<'a> Undoing<'a> {
                 _ => files.push(path),
             }
         }
-        let open = |snapshot, path| super::read_entity(&self.branch, snapshot, path);
+        let open = |git_state, path| super::read_entity(&self.branch, git_state, path);
         let entities = entities.iter().map(|path| Ok([open(&before, path)?, open(&after, path)?]));
         Ok(Step { entities: entities.collect::<Result<_>>()?, before, after, files })
     }
@@ -237,8 +236,8 @@ impl<'a> Undoing<'a> {
         };
         // A person's own commit has no operation, and was recorded by a later one.
         self.drop_events(&|event| {
-            let is_by_hand = operation.is_none() && event.witness.source == Source::Manual;
-            event.witness.op == op
+            let is_by_hand = operation.is_none() && event.provenance.source == Source::Manual;
+            event.provenance.op == op
                 || (event.begins() && came(&event.fact))
                 || (is_by_hand && event.ends() && went(&event.fact))
         });
@@ -292,14 +291,14 @@ impl<'a> Undoing<'a> {
 
     /// Keeps the next reflection from making the same repair.
     fn overrule_reviews(&mut self, after: &Entity, op: &str) {
-        let witness = Witness::new(&self.draft.commit.op, Some(self.draft.today()), Source::Manual);
-        for event in after.ledger.events().filter(|event| event.witness.op == op) {
-            let Happening::Review { review: Some(review) } = event.happening else { continue };
+        let provenance = Provenance::new(&self.draft.commit.op, Some(self.draft.today()), Source::Manual);
+        for event in after.ledger.events().filter(|event| event.provenance.op == op) {
+            let EventKind::Review { review: Some(review) } = event.kind else { continue };
             let entity = self.entity(&after.path);
             if entity.ledger.get(&event.fact).is_some_and(|fact| fact.doubt().is_none()) {
                 let reason = "the repair was undone".to_owned();
                 let review = Review { is_doubted: false, reason, citations: Vec::new(), ..review };
-                entity.review(&event.fact, Some(review), &witness);
+                entity.review(&event.fact, Some(review), &provenance);
             }
         }
     }
@@ -313,8 +312,8 @@ impl<'a> Undoing<'a> {
 
     fn revert_other_items(&mut self, step: &Step) -> Result<()> {
         let path = MemoryPath::known(tasks::FOLLOWUPS_FILE);
-        let items = |snapshot| {
-            self.branch.read(snapshot, &path).map(|it| tasks::other_items(&it.unwrap_or_default()))
+        let items = |git_state| {
+            self.branch.read(git_state, &path).map(|it| tasks::other_items(&it.unwrap_or_default()))
         };
         let sides = [items(&step.before)?, items(&step.after)?, self.draft.other_items.clone()];
         let [before, after, now] =

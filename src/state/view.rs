@@ -23,7 +23,7 @@ use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, With
 use crate::document::traces::Traces;
 use crate::document::{index, tasks, timeline};
 use crate::search::{Distinctiveness, distinctiveness};
-use crate::store::{Branch, Snapshot, is_editable};
+use crate::store::{Branch, GitState, is_editable};
 
 pub const FORMAT: u32 = 1;
 /// So many of the newest sessions are taken to be still going on.
@@ -66,7 +66,7 @@ pub struct View {
     pub profile_path: MemoryPath,
     pub ontology: Arc<Ontology>,
     /// `None` until the user's first commit.
-    pub snapshot: Option<Snapshot>,
+    pub git_state: Option<GitState>,
     /// False for a memory that DiffMem wrote, until it is adopted.
     pub has_state: bool,
     pub epoch: u64,
@@ -94,7 +94,7 @@ impl View {
             profile_path: user.profile_path(),
             user,
             ontology,
-            snapshot: None,
+            git_state: None,
             has_state: false,
             epoch: 0,
             is_utf8: false,
@@ -111,15 +111,15 @@ impl View {
         }
     }
 
-    /// The view of another snapshot, made by parsing only the files that differ.
-    pub fn advanced(&self, branch: &Branch, to: Snapshot) -> Result<Self> {
+    /// The view of another state, made by parsing only the files that differ.
+    pub fn advanced(&self, branch: &Branch, to: GitState) -> Result<Self> {
         let mut view = self.clone();
         let mut entities = BTreeSet::new();
-        let changes = branch.changes(self.snapshot.as_ref(), &to);
+        let changes = branch.changes(self.git_state.as_ref(), &to);
         // Across an erasure, the old commit may be gone.
         let is_unbroken =
             changes.as_ref().is_ok_and(|all| all.iter().all(|change| change.path.as_str() != STATE_FILE));
-        if self.snapshot.is_some() && !is_unbroken {
+        if self.git_state.is_some() && !is_unbroken {
             return Self::empty(view.user, view.ontology).advanced(branch, to);
         }
         let changes = changes?;
@@ -206,7 +206,7 @@ impl View {
             view.withdrawals = Arc::default();
             view.talk = Arc::default();
         }
-        view.snapshot = Some(to);
+        view.git_state = Some(to);
         Ok(view)
     }
 
@@ -214,7 +214,7 @@ impl View {
     fn reread_transcripts(
         &mut self,
         branch: &Branch,
-        to: &Snapshot,
+        to: &GitState,
         paths: &HashSet<MemoryPath>,
     ) -> Result<()> {
         if paths.is_empty() {
@@ -260,11 +260,11 @@ impl View {
     }
 
     pub fn commit(&self) -> String {
-        self.snapshot.as_ref().map(Snapshot::id).unwrap_or_default()
+        self.git_state.as_ref().map(GitState::id).unwrap_or_default()
     }
 
-    pub fn tip(&self) -> Result<&Snapshot> {
-        self.snapshot.as_ref().ok_or_else(|| Error::UnknownUser(self.user.clone()))
+    pub fn tip(&self) -> Result<&GitState> {
+        self.git_state.as_ref().ok_or_else(|| Error::UnknownUser(self.user.clone()))
     }
 
     pub fn kind_of(&self, path: &MemoryPath) -> FileKind {
@@ -289,7 +289,7 @@ impl View {
 
     /// The text of any file, parsed or not.
     pub fn read(&self, branch: &Branch, path: &MemoryPath) -> Result<Option<String>> {
-        self.snapshot.as_ref().map_or(Ok(None), |snapshot| branch.read(snapshot, path))
+        self.git_state.as_ref().map_or(Ok(None), |git_state| branch.read(git_state, path))
     }
 
     pub fn is_entity(&self, path: &MemoryPath) -> bool {
@@ -421,9 +421,9 @@ impl View {
             sessions.retain(|session| session.record.withdrawn.is_none());
             let sessions: Vec<_> =
                 sessions.into_iter().map(|session| self.withdrawals().session(session)).collect();
-            let standing =
+            let by_session =
                 distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
-            sessions.into_iter().zip(standing).collect()
+            sessions.into_iter().zip(by_session).collect()
         })
     }
 
@@ -448,7 +448,7 @@ impl View {
             if withdrawal == Withdrawal::Undone { SessionState::Undone } else { SessionState::Forgotten }
         } else if self.distilled_lines(session.id()) < session.line_count() {
             SessionState::Pending
-        } else if self.snapshot.iter().flat_map(Snapshot::staged).any(|id| id == session.id()) {
+        } else if self.git_state.iter().flat_map(GitState::staged).any(|id| id == session.id()) {
             SessionState::Staged
         } else {
             SessionState::Distilled
@@ -464,9 +464,9 @@ pub(super) fn note_keys(text: &str) -> HashSet<String> {
 }
 
 /// Whether or not it has a file or a ledger there.
-pub fn read_entity(branch: &Branch, snapshot: &Snapshot, path: &MemoryPath) -> Result<Entity> {
-    let ledger = branch.read(snapshot, &Entity::ledger_path(path))?.unwrap_or_default();
-    Ok(Entity::open(path.clone(), branch.read(snapshot, path)?.as_deref(), &ledger))
+pub fn read_entity(branch: &Branch, git_state: &GitState, path: &MemoryPath) -> Result<Entity> {
+    let ledger = branch.read(git_state, &Entity::ledger_path(path))?.unwrap_or_default();
+    Ok(Entity::open(path.clone(), branch.read(git_state, path)?.as_deref(), &ledger))
 }
 
 /// A damaged file of our own is an error: passing over it would let the next write replace it.

@@ -74,11 +74,11 @@ impl Withdrawals {
         let mut hasher = DefaultHasher::new();
         for (entity, fact, end) in facts {
             let mut wordings = vec![Topic::of(&text::unlink(&fact.text), &in_use)];
-            for witness in fact.witnesses() {
-                wordings.extend(witness.quotes.iter().filter_map(|quote| Topic::of_quote(&quote.text)));
+            for provenance in fact.provenances() {
+                wordings.extend(provenance.quotes.iter().filter_map(|quote| Topic::of_quote(&quote.text)));
                 let placed: Vec<Quote> =
-                    witness.quotes.iter().filter(|it| it.lines.is_some()).cloned().collect();
-                if let Some(session) = &witness.session {
+                    provenance.quotes.iter().filter(|it| it.lines.is_some()).cloned().collect();
+                if let Some(session) = &provenance.session {
                     (session, placed.len()).hash(&mut hasher);
                     all.sources.entry(session.clone()).or_default().extend(placed);
                 }
@@ -244,7 +244,7 @@ impl LineFilter {
         let mut traces = Vec::new();
         for (_, fact, _) in withdrawn_facts(view) {
             traces.push(fact.id.to_string());
-            let quotes = fact.witnesses().flat_map(|witness| &witness.quotes);
+            let quotes = fact.provenances().flat_map(|provenance| &provenance.quotes);
             traces.extend(quotes.map(|quote| serde_json::json!(quote.text).to_string()));
         }
         for entity in view.entities.values() {
@@ -285,7 +285,7 @@ impl LineFilter {
 fn withdrawn_facts(view: &View) -> Vec<(&IndexedEntity, &Fact, &End)> {
     let is_stated_again = |entity: &IndexedEntity, fact: &Fact, end: &End| {
         let is_moved_here = |other: &Fact| {
-            other.is_current() && other.witness(None).source == Source::Manual && other.since() >= end.date
+            other.is_current() && other.provenance(None).source == Source::Manual && other.since() >= end.date
         };
         entity.ledger.with_key(&fact.key).any(Fact::is_current)
             || (end.source == Source::Manual

@@ -6,7 +6,7 @@ use std::path::Path;
 use git2::{Config, Repository};
 
 use super::worktree::{hash, relative, remove_if_there};
-use super::{Branch, Files, Snapshot, Store, found, sync_folder};
+use super::{Branch, Files, GitState, Store, found, sync_folder};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
 
@@ -117,7 +117,7 @@ impl Store {
 
 impl Branch<'_> {
     /// The files that differ from the commit, in a worktree that DiffMem left. Hidden files and links stay out.
-    pub fn uncommitted(&self, tip: Option<&Snapshot>, profile: &MemoryPath) -> Result<Files> {
+    pub fn uncommitted(&self, tip: Option<&GitState>, profile: &MemoryPath) -> Result<Files> {
         let (root, mut files) = (self.root(), Files::new());
         if !root.is_dir() || self.was_checked_out() {
             return Ok(files);

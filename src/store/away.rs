@@ -7,8 +7,8 @@ use std::fs;
 
 use git2::Oid;
 
+use super::git_state::{Blob, Change, GitState};
 use super::line_merge::merge_lines;
-use super::snapshot::{Blob, Change, Snapshot};
 use super::worktree::FILES_MARKER;
 use super::{Branch, Commit, Transaction, found};
 use crate::base::error::Result;
@@ -46,7 +46,7 @@ impl Branch<'_> {
     }
 
     /// Call it after each of our commits.
-    pub fn keep_if_unseen(&self, tip: &Snapshot) -> Result<()> {
+    pub fn keep_if_unseen(&self, tip: &GitState) -> Result<()> {
         if self.operation_in_progress().is_some() || self.unseen_commit()?.is_some() {
             self.clear_stale_lock(&self.store.storage.join(format!("{}.lock", self.unseen_ref())))?;
             self.repo.reference(&self.unseen_ref(), tip.commit, true, "")?;
@@ -97,7 +97,7 @@ impl Transaction<'_> {
         if unseen == tip.commit {
             return Ok(());
         }
-        let unseen = branch.snapshot(unseen)?;
+        let unseen = branch.git_state(unseen)?;
         if branch.repo.graph_descendant_of(unseen.commit, tip.commit)? {
             self.head = Some(unseen);
             return Ok(());

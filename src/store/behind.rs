@@ -9,7 +9,7 @@ use std::fs;
 use git2::Oid;
 
 use super::Branch;
-use super::snapshot::Blob;
+use super::git_state::Blob;
 use super::worktree::remove_if_there;
 use crate::base::error::Result;
 use crate::base::ids::MemoryPath;

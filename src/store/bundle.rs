@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use flate2::bufread::ZlibDecoder;
 use git2::{FileMode, Indexer, Oid, Repository, RepositoryInitOptions};
 
+use super::git_state::GitState;
 use super::objects::remove_all;
-use super::snapshot::Snapshot;
 use super::{Branch, Store, USER_REFS};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId, random_id};
@@ -28,7 +28,7 @@ const MAX_NAME_BYTES: usize = 255;
 pub struct Unbundled<'a> {
     /// Reads the bundle's objects alone, and writes to memory.
     pub branch: Branch<'a>,
-    pub tip: Snapshot,
+    pub tip: GitState,
     /// The user that its branch is named after.
     pub user: Option<UserId>,
     _folder: Quarantine,
@@ -44,7 +44,7 @@ impl Drop for Quarantine {
 }
 
 impl Branch<'_> {
-    pub fn bundle(&self, tip: &Snapshot) -> Result<Vec<u8>> {
+    pub fn bundle(&self, tip: &GitState) -> Result<Vec<u8>> {
         // With HEAD in it, a plain `git clone` checks the branch out.
         let mut bundle =
             format!("# v2 git bundle\n{0} {1}\n{0} HEAD\n\n", tip.id(), self.reference()).into_bytes();
@@ -72,7 +72,7 @@ impl Store {
             Branch { store: self, repo, refs: super::USER_REFS, name: user.storage_name(), _writing: None }
                 .in_memory()?;
         check_history(&branch.repo, commit)?;
-        let tip = branch.snapshot(commit).map_err(|cause| refused(format!("is damaged: {cause}")))?;
+        let tip = branch.git_state(commit).map_err(|cause| refused(format!("is damaged: {cause}")))?;
         Ok(Unbundled { branch, tip, user: named, _folder: folder })
     }
 }

@@ -5,9 +5,9 @@ use std::fs;
 use std::io::ErrorKind;
 use std::time::{Duration, SystemTime};
 
+use super::git_state::{Blob, GitState};
 use super::line_merge::merge_lines;
 use super::settling::{self, Saving, changed_at};
-use super::snapshot::{Blob, Snapshot};
 use super::worktree::{MAX_EDITED_BYTES, hash, is_markdown, is_open_to_edits, relative};
 use super::{Branch, CONSOLIDATOR_LOCK, Files};
 use crate::base::error::Result;
@@ -65,7 +65,7 @@ impl Branch<'_> {
     /// A worktree with no `profile` is taken to be damaged, not edited, and its missing files are put back.
     pub fn hand_edits(
         &self,
-        tip: &Snapshot,
+        tip: &GitState,
         since: Option<SystemTime>,
         profile: &MemoryPath,
     ) -> Result<HandEdits> {
@@ -113,7 +113,7 @@ impl Branch<'_> {
     }
 
     /// Call it once the edits are committed. A file that was committed in another form is then refreshed.
-    pub fn note_taken(&self, tip: &Snapshot, edits: &HandEdits) -> Result<()> {
+    pub fn note_taken(&self, tip: &GitState, edits: &HandEdits) -> Result<()> {
         if edits.as_saved.is_empty() {
             return Ok(());
         }
@@ -125,7 +125,7 @@ impl Branch<'_> {
         self.check_out(tip)
     }
 
-    fn examine(&self, tip: &Snapshot, file: &Candidate, edits: &mut HandEdits) -> Result<()> {
+    fn examine(&self, tip: &GitState, file: &Candidate, edits: &mut HandEdits) -> Result<()> {
         let root = self.root();
         let location = root.join(file.path.as_str());
         let bytes = fs::read(&location)?;
@@ -164,14 +164,14 @@ impl Branch<'_> {
     }
 
     /// Staged edits look uncommitted to a person's git, so `git stash` and `git checkout -f` take them off the disk.
-    fn was_unstaged_by_git(&self, tip: &Snapshot, path: &MemoryPath, found: Option<Blob>) -> Result<bool> {
+    fn was_unstaged_by_git(&self, tip: &GitState, path: &MemoryPath, found: Option<Blob>) -> Result<bool> {
         let is_staged = tip.layers.iter().any(|layer| layer.files.contains_key(path));
         Ok(is_staged && self.git_wrote_index() && self.file_at(tip.commit, path.as_str())?.map(Blob) == found)
     }
 
     fn examine_missing(
         &self,
-        tip: &Snapshot,
+        tip: &GitState,
         mut missing: Vec<MemoryPath>,
         profile: &MemoryPath,
         edits: &mut HandEdits,

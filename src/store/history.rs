@@ -7,15 +7,15 @@ use std::ops::Range;
 use chrono::{DateTime, FixedOffset, NaiveDate};
 use git2::{DiffOptions, ObjectType, Oid, Patch, Signature, Sort};
 
+use super::git_state::{Blob, Change, GitState};
 use super::revision::Step;
-use super::snapshot::{Blob, Change, Snapshot};
 use super::{Branch, Operation, Revision};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SessionId};
 
 pub struct History<'a> {
     branch: Branch<'a>,
-    tip: Snapshot,
+    tip: GitState,
     commits: OnceCell<Vec<LoggedCommit>>,
     filter: Option<TextFilter>,
 }
@@ -57,8 +57,8 @@ pub struct Hunk {
 }
 
 impl<'a> Branch<'a> {
-    /// The history that ends at this snapshot.
-    pub fn history(self, tip: Snapshot) -> History<'a> {
+    /// The history that ends at this state.
+    pub fn history(self, tip: GitState) -> History<'a> {
         History { branch: self, tip, commits: OnceCell::new(), filter: None }
     }
 
@@ -67,7 +67,7 @@ impl<'a> Branch<'a> {
     /// Commits whose subject starts with `passed_over` do not count.
     pub fn recent_changes(
         &self,
-        tip: &Snapshot,
+        tip: &GitState,
         count: usize,
         passed_over: &str,
         wanted: &dyn Fn(&MemoryPath) -> bool,
@@ -89,7 +89,7 @@ impl<'a> Branch<'a> {
     }
 
     /// The ids of the last `count` commits, by the id of their operation.
-    pub fn last_operations(&self, tip: &Snapshot, count: usize) -> Result<HashMap<String, String>> {
+    pub fn last_operations(&self, tip: &GitState, count: usize) -> Result<HashMap<String, String>> {
         let operations = self.first_parents(tip)?.take(count).filter_map(|commit| {
             let op = commit.message().ok()?.lines().find_map(|line| line.strip_prefix("Operation-Id: "))?;
             Some((op.to_owned(), commit.id().to_string()))
@@ -97,12 +97,12 @@ impl<'a> Branch<'a> {
         Ok(operations.collect())
     }
 
-    /// The day on which the snapshot's commit was made.
-    pub fn committed_on(&self, snapshot: &Snapshot) -> Result<NaiveDate> {
-        Ok(person(&self.repo.find_commit(snapshot.commit)?.committer()).time.date_naive())
+    /// The day on which the state's commit was made.
+    pub fn committed_on(&self, git_state: &GitState) -> Result<NaiveDate> {
+        Ok(person(&self.repo.find_commit(git_state.commit)?.committer()).time.date_naive())
     }
 
-    fn first_parents(&self, tip: &Snapshot) -> Result<impl Iterator<Item = git2::Commit<'_>> + use<'_>> {
+    fn first_parents(&self, tip: &GitState) -> Result<impl Iterator<Item = git2::Commit<'_>> + use<'_>> {
         let parent = |commit: &git2::Commit| self.repo.find_commit(commit.parent_id(0).ok()?).ok();
         Ok(std::iter::successors(Some(self.repo.find_commit(tip.commit)?), parent))
     }
@@ -110,7 +110,7 @@ impl<'a> Branch<'a> {
     /// The id and author time of the last commit that changed the file. It reads no further back than that.
     pub fn last_change(
         &self,
-        tip: &Snapshot,
+        tip: &GitState,
         path: &MemoryPath,
     ) -> Result<Option<(String, DateTime<FixedOffset>)>> {
         let file =
@@ -163,7 +163,7 @@ impl History<'_> {
 
     /// The files that differ, in path order. Folders for which `enter` is false may be left out.
     pub fn changes(&self, old: Version, new: Version, enter: &dyn Fn(&str) -> bool) -> Result<Vec<Change>> {
-        let mut changes = match (self.snapshot(old)?, self.snapshot(new)?) {
+        let mut changes = match (self.git_state(old)?, self.git_state(new)?) {
             (old, Some(new)) if !new.layers.is_empty() => self.branch.changes(old.as_ref(), &new)?,
             (old, new) => self.branch.diff_within(old.map(|old| old.tree), new.map(|new| new.tree), enter)?,
         };
@@ -172,7 +172,7 @@ impl History<'_> {
     }
 
     pub fn file(&self, version: Version, path: &MemoryPath) -> Result<Option<Blob>> {
-        self.snapshot(version)?.map_or(Ok(None), |snapshot| self.branch.blob(&snapshot, path))
+        self.git_state(version)?.map_or(Ok(None), |git_state| self.branch.blob(&git_state, path))
     }
 
     pub fn text(&self, blob: Blob) -> Result<String> {
@@ -220,27 +220,27 @@ impl History<'_> {
     }
 
     /// The commit at this position, with what it had staged.
-    pub fn snapshot_at(&self, at: usize) -> Result<Snapshot> {
-        self.branch.snapshot(Oid::from_str(&self.commits()?[at].id)?)
+    pub fn state_at(&self, at: usize) -> Result<GitState> {
+        self.branch.git_state(Oid::from_str(&self.commits()?[at].id)?)
     }
 
     /// What the commit at this position is compared with. Before the first there are no files.
-    pub fn snapshot_before(&self, at: usize) -> Result<Snapshot> {
+    pub fn state_before(&self, at: usize) -> Result<GitState> {
         match self.commits()?[at].parents.first() {
-            Some(parent) => self.snapshot_at(*parent),
+            Some(parent) => self.state_at(*parent),
             None => {
-                Ok(Snapshot { tree: Oid::hash_object(ObjectType::Tree, &[])?, layers: [].into(), ..self.tip })
+                Ok(GitState { tree: Oid::hash_object(ObjectType::Tree, &[])?, layers: [].into(), ..self.tip })
             }
         }
     }
 
-    fn snapshot(&self, version: Version) -> Result<Option<Snapshot>> {
+    fn git_state(&self, version: Version) -> Result<Option<GitState>> {
         let tree = match version {
             Version::Empty => return Ok(None),
             Version::Working => return Ok(Some(self.tip.clone())),
             Version::Commit(at) => self.commits()?[at].tree,
         };
-        Ok(Some(Snapshot { tree, layers: [].into(), ..self.tip }))
+        Ok(Some(GitState { tree, layers: [].into(), ..self.tip }))
     }
 }
 

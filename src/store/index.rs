@@ -11,7 +11,7 @@ use git2::FileMode;
 use sha1::{Digest, Sha1};
 
 use super::Branch;
-use super::snapshot::{Blob, Change, Snapshot};
+use super::git_state::{Blob, Change, GitState};
 use crate::base::error::Result;
 
 /// Not the worktree's own, since the index falls behind while a person's git holds its lock.
@@ -29,7 +29,7 @@ type Entry<'a> = (&'a [u8], &'a [u8]);
 
 impl Branch<'_> {
     /// The index holds the commit without what is staged, so `git status` shows that as uncommitted.
-    pub(super) fn update_index(&self, tip: &Snapshot) -> Result<()> {
+    pub(super) fn update_index(&self, tip: &GitState) -> Result<()> {
         let (path, shown) = (self.admin().join("index"), self.marked(MARKER));
         if path.exists() && shown.as_ref().is_some_and(|shown| shown.is_same(tip)) {
             return Ok(());
@@ -70,7 +70,7 @@ impl Branch<'_> {
     }
 
     /// One that cannot be read is made anew.
-    fn advanced_index(&self, path: &Path, shown: Option<&Snapshot>, tip: &Snapshot) -> Result<Vec<u8>> {
+    fn advanced_index(&self, path: &Path, shown: Option<&GitState>, tip: &GitState) -> Result<Vec<u8>> {
         let old = fs::read(path).unwrap_or_default();
         let (tree, entries) = shown.map(|shown| shown.tree).zip(entries(&old)).unzip();
         Ok(spliced(entries.unwrap_or_default(), &self.diff(tree, Some(tip.tree))?))

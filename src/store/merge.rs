@@ -3,9 +3,9 @@
 use chrono::{DateTime, Utc};
 use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 
-use super::snapshot::Blob;
+use super::git_state::Blob;
 use super::transaction::signature;
-use super::{Branch, Commit, Files, Head, Reader, Reviser, Snapshot, Transaction, found};
+use super::{Branch, Commit, Files, GitState, Head, Reader, Reviser, Transaction, found};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
 use crate::document::layout::STATE_FILE;
@@ -69,19 +69,19 @@ impl Branch<'_> {
         self.write_commit([&nobody; 2], "This user was deleted\n", tree, &[]).map(Head)
     }
 
-    pub fn snapshot_of(&self, head: Head) -> Result<Snapshot> {
-        self.snapshot(head.0)
+    pub fn state_of(&self, head: Head) -> Result<GitState> {
+        self.git_state(head.0)
     }
 
     /// When the commit was made, in seconds.
-    pub fn time_of(&self, snapshot: &Snapshot) -> Result<i64> {
-        Ok(self.repo.find_commit(snapshot.commit)?.time().seconds())
+    pub fn time_of(&self, git_state: &GitState) -> Result<i64> {
+        Ok(self.repo.find_commit(git_state.commit)?.time().seconds())
     }
 
     /// When the oldest commit that leads to it was made, in seconds.
-    pub fn start_of(&self, snapshot: &Snapshot) -> Result<i64> {
+    pub fn start_of(&self, git_state: &GitState) -> Result<i64> {
         let mut walk = self.repo.revwalk()?;
-        walk.push(snapshot.commit)?;
+        walk.push(git_state.commit)?;
         let mut oldest = i64::MAX;
         for commit in walk {
             oldest = oldest.min(self.repo.find_commit(commit?)?.time().seconds());
@@ -90,9 +90,9 @@ impl Branch<'_> {
     }
 
     /// The newest commit that both histories have.
-    pub fn common(&self, ours: &Snapshot, theirs: &Snapshot) -> Result<Option<Snapshot>> {
+    pub fn common(&self, ours: &GitState, theirs: &GitState) -> Result<Option<GitState>> {
         let commit = found(self.repo.merge_base(ours.commit, theirs.commit))?;
-        commit.map(|commit| self.snapshot(commit)).transpose()
+        commit.map(|commit| self.git_state(commit)).transpose()
     }
 
     /// Whether the two have been through the same erasures, and neither stands for a deleted user.
@@ -102,7 +102,7 @@ impl Branch<'_> {
     }
 
     /// Our commits, made anew at their epoch. It is for a history that began after their last erasure.
-    pub fn with_epoch_of(&self, ours: &Snapshot, theirs: Head) -> Result<Snapshot> {
+    pub fn with_epoch_of(&self, ours: &GitState, theirs: Head) -> Result<GitState> {
         let state = self.file_at(theirs.0, STATE_FILE)?.map(|file| self.bytes(Blob(file))).transpose()?;
         Ok(self.rewrite(ours, &WithState(state))?.tip)
     }
@@ -120,7 +120,7 @@ impl Branch<'_> {
     }
 }
 
-impl Snapshot {
+impl GitState {
     pub fn head(&self) -> Head {
         Head(self.commit)
     }
@@ -144,13 +144,13 @@ impl Reviser for WithState {
 
 impl Transaction<'_> {
     /// Builds on another history than the one that it began at, and will replace.
-    pub fn go_on_from(&mut self, head: Option<Snapshot>) {
+    pub fn go_on_from(&mut self, head: Option<GitState>) {
         self.head = head;
     }
 
     /// Takes in their commits, with a merge if need be. Or gives the files in conflict, and takes in none.
     pub fn pull(&mut self, theirs: Head, merge: &Commit, settle: Settle) -> Result<Vec<String>> {
-        let (branch, theirs) = (self.branch, self.branch.snapshot(theirs.0)?);
+        let (branch, theirs) = (self.branch, self.branch.git_state(theirs.0)?);
         let repo = &branch.repo;
         let common = self.head().map(|ours| branch.common(ours, &theirs)).transpose()?.flatten();
         if common.as_ref().is_some_and(|common| common.is_same(&theirs)) {
@@ -165,7 +165,7 @@ impl Transaction<'_> {
         if !they_published && changed.iter().any(|change| is_staged(&change.path)) {
             self.publish(None)?;
         }
-        let is_ahead = |ours: &&Snapshot| common.as_ref().is_none_or(|common| !common.is_same(ours));
+        let is_ahead = |ours: &&GitState| common.as_ref().is_none_or(|common| !common.is_same(ours));
         let Some(ours) = self.head().filter(is_ahead).map(|ours| ours.commit) else {
             self.head = Some(theirs);
             return Ok(Vec::new());

@@ -10,6 +10,7 @@ mod bundle;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod deletion;
+mod git_state;
 mod hand_edits;
 mod history;
 mod index;
@@ -24,7 +25,6 @@ mod rewrite;
 mod settling;
 #[cfg(not(feature = "cluster"))]
 mod single_node;
-mod snapshot;
 mod staging;
 mod sweep;
 mod transaction;
@@ -39,7 +39,8 @@ use git2::{ErrorCode, Oid, Repository, RepositoryInitOptions, RepositoryOpenFlag
 use parking_lot::{RwLock, RwLockReadGuard};
 
 #[cfg(feature = "cluster")]
-pub use self::cluster::{SERVER_SHELF, Shelf, TURN};
+pub use self::cluster::{ClusterKv, SERVER_KV, TURN};
+pub use self::git_state::{Blob, GitState};
 pub use self::hand_edits::HandEdits;
 pub use self::history::{History, Hunk, LoggedCommit, Person, Version, hunks, patch};
 pub use self::merge::{Era, Lead};
@@ -48,7 +49,6 @@ pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
 pub use self::repack::Repacked;
 pub use self::revision::Revision;
 pub use self::rewrite::{Reader, Reviser};
-pub use self::snapshot::{Blob, Snapshot};
 pub use self::transaction::{Commit, Files, Transaction};
 pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
 use crate::base::error::{Error, Result};
@@ -217,8 +217,8 @@ impl Store {
 
 impl Branch<'_> {
     /// The newest state, or `None` if the user does not exist.
-    pub fn tip(&self) -> Result<Option<Snapshot>> {
-        self.head()?.map(|commit| self.snapshot(commit)).transpose()
+    pub fn tip(&self) -> Result<Option<GitState>> {
+        self.head()?.map(|commit| self.git_state(commit)).transpose()
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -230,14 +230,14 @@ impl Branch<'_> {
     }
 
     /// The commit of this history whose id is, or starts with, these hex digits.
-    pub fn ancestor(&self, tip: &Snapshot, id: &str) -> Result<Snapshot> {
+    pub fn ancestor(&self, tip: &GitState, id: &str) -> Result<GitState> {
         if let Some(wanted) = Revision::id(id) {
             let mut walk = self.repo.revwalk()?;
             walk.push(tip.commit)?;
             for commit in walk {
                 let commit = commit?;
                 if wanted.starts_at(&commit.to_string()) {
-                    return self.snapshot(commit);
+                    return self.git_state(commit);
                 }
             }
         }

@@ -5,8 +5,8 @@ use std::fs;
 
 use git2::{Oid, Signature, Sort};
 
+use super::git_state::{Blob, GitState};
 use super::objects::{entries, remove_all};
-use super::snapshot::{Blob, Snapshot};
 use super::staging::{LAYER_COMMIT, split_staged};
 use super::transaction::{Blobs, Commit, Files, signature};
 use super::worktree::{is_editable, relative};
@@ -32,7 +32,7 @@ pub trait Reviser {
 }
 
 pub struct Rewritten {
-    pub tip: Snapshot,
+    pub tip: GitState,
     /// The commits that have another id now, or are gone because nothing was left of them.
     pub commits: usize,
 }
@@ -45,7 +45,7 @@ impl<'a> Branch<'a> {
     }
 
     /// Every tree is built afresh from plain files, so links, submodules and modes do not carry over.
-    pub fn rewrite(&self, tip: &Snapshot, reviser: &dyn Reviser) -> Result<Rewritten> {
+    pub fn rewrite(&self, tip: &GitState, reviser: &dyn Reviser) -> Result<Rewritten> {
         let mut walk = self.repo.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
         walk.push(tip.commit)?;
@@ -79,7 +79,7 @@ impl<'a> Branch<'a> {
         }
         let new = twins.get(&tip.commit).ok_or_else(|| Error::storage("a history lacks its last commit"))?;
         Ok(Rewritten {
-            tip: self.snapshot(*new)?,
+            tip: self.git_state(*new)?,
             commits: twins.iter().filter(|(old, new)| old != new).count(),
         })
     }
@@ -88,7 +88,7 @@ impl<'a> Branch<'a> {
     fn revise(&self, before: Option<Oid>, tree: Oid, reviser: &dyn Reviser) -> Result<Blobs> {
         let (files, mut blobs) = (self.repo.find_tree(tree)?, Blobs::new());
         let read = |path: &str| -> Result<Option<Vec<u8>>> {
-            let blob = found(files.get_path(path.as_ref()))?.filter(super::snapshot::is_file);
+            let blob = found(files.get_path(path.as_ref()))?.filter(super::git_state::is_file);
             blob.map(|entry| self.bytes(Blob(entry.id()))).transpose()
         };
         for change in self.diff(before, Some(tree))? {
@@ -117,14 +117,14 @@ impl<'a> Branch<'a> {
     /// Stores the history that ends at `tip` as one pack, and moves the user's ref to it from `old`.
     ///
     /// `false` if the ref was elsewhere, and then it has not moved.
-    pub fn install(&self, old: Option<&Snapshot>, tip: &Snapshot) -> Result<bool> {
+    pub fn install(&self, old: Option<&GitState>, tip: &GitState) -> Result<bool> {
         self.packed(tip)?.write(&self.store.pack_folder(), 0)?;
         // This handle may be a bundle's, or read what no other can.
         let branch = self.store.open_branch(self.refs, self.name.clone(), None)?;
         branch.swap(old.map(|old| old.commit), tip.commit)
     }
 
-    pub(super) fn packed(&self, tip: &Snapshot) -> Result<git2::PackBuilder<'_>> {
+    pub(super) fn packed(&self, tip: &GitState) -> Result<git2::PackBuilder<'_>> {
         let (mut walk, mut builder) = (self.repo.revwalk()?, self.repo.packbuilder()?);
         walk.push(tip.commit)?;
         builder.insert_walk(&mut walk)?;
@@ -132,13 +132,13 @@ impl<'a> Branch<'a> {
     }
 
     /// Removes the tags, stashes and other branches that lead into this history, and gives their number.
-    pub fn remove_other_refs(&self, tip: &Snapshot) -> Result<usize> {
+    pub fn remove_other_refs(&self, tip: &GitState) -> Result<usize> {
         let mut others = self.other_refs(tip)?;
         others.iter_mut().try_for_each(|(reference, _)| self.delete_ref(reference))?;
         Ok(others.len())
     }
 
-    fn other_refs(&self, tip: &Snapshot) -> Result<Vec<(git2::Reference<'_>, Oid)>> {
+    fn other_refs(&self, tip: &GitState) -> Result<Vec<(git2::Reference<'_>, Oid)>> {
         let mut others = Vec::new();
         for reference in self.repo.references()? {
             let reference = reference?;
@@ -154,7 +154,7 @@ impl<'a> Branch<'a> {
 
     /// How often `matches` is true of what a person's git keeps beside the history: other refs, their commits, the
     /// index and a draft message.
-    pub fn count_aside(&self, tip: &Snapshot, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<usize> {
+    pub fn count_aside(&self, tip: &GitState, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<usize> {
         let (mut walk, mut count) = (self.repo.revwalk()?, 0);
         for (reference, commit) in self.other_refs(tip)? {
             let note = reference.peel_to_tag().ok().and_then(|tag| tag.message_bytes().map(<[u8]>::to_vec));
@@ -196,7 +196,7 @@ impl<'a> Branch<'a> {
     }
 
     /// The files in the worktree that git does not hold, such as an editor's, and of which `matches` is true.
-    pub fn stray_files(&self, tip: &Snapshot, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<Vec<String>> {
+    pub fn stray_files(&self, tip: &GitState, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<Vec<String>> {
         let (root, mut strays) = (self.root(), Vec::new());
         let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter().flatten();
         for entry in entries.filter(|entry| !entry.file_type().is_dir() && entry.path() != root.join(".git"))
@@ -211,16 +211,16 @@ impl<'a> Branch<'a> {
         Ok(strays)
     }
 
-    /// Whether the snapshot has the worktree's file, and no edit to it is waiting.
-    fn holds(&self, tip: &Snapshot, path: &MemoryPath) -> Result<bool> {
+    /// Whether the state has the worktree's file, and no edit to it is waiting.
+    fn holds(&self, tip: &GitState, path: &MemoryPath) -> Result<bool> {
         let held = self.blob(tip, path)?;
         Ok(held.is_some() && (!is_editable(path) || self.on_disk(path)? == held))
     }
 
-    /// Empties the worktree of the snapshot's files but those `kept`, and of the `strays`, until it is next checked out.
+    /// Empties the worktree of the state's files but those `kept`, and of the `strays`, until it is next checked out.
     ///
     /// It comes before a history is replaced, or a crash could leave old files to be taken for a person's edits.
-    pub fn clear_worktree(&self, tip: &Snapshot, kept: &[MemoryPath], strays: &[String]) -> Result<()> {
+    pub fn clear_worktree(&self, tip: &GitState, kept: &[MemoryPath], strays: &[String]) -> Result<()> {
         let held = self.changes(None, tip)?.into_iter().map(|file| file.path);
         let mut paths: Vec<String> =
             held.filter(|path| !kept.contains(path)).map(|it| it.to_string()).collect();

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use git2::Oid;
 
-use super::snapshot::Blob;
+use super::git_state::Blob;
 use super::transaction::{Blobs, Commit, Files, Transaction};
 use super::{Branch, Operation, found};
 use crate::base::error::{Error, Result};

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::{Blob, Snapshot};
+use super::git_state::{Blob, GitState};
 use super::{Branch, Operation};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, UserId};
@@ -35,13 +35,13 @@ pub struct Commit {
 pub struct Transaction<'a> {
     pub(super) branch: &'a Branch<'a>,
     base: Option<Oid>,
-    pub(super) head: Option<Snapshot>,
+    pub(super) head: Option<GitState>,
     now: DateTime<Utc>,
 }
 
 impl<'a> Branch<'a> {
     /// With no `base`, the first commit starts the user's history.
-    pub fn transaction(&'a self, base: Option<Snapshot>, now: DateTime<Utc>) -> Transaction<'a> {
+    pub fn transaction(&'a self, base: Option<GitState>, now: DateTime<Utc>) -> Transaction<'a> {
         Transaction { branch: self, base: base.as_ref().map(|base| base.commit), head: base, now }
     }
 
@@ -118,7 +118,7 @@ impl<'a> Branch<'a> {
 }
 
 impl Transaction<'_> {
-    pub fn head(&self) -> Option<&Snapshot> {
+    pub fn head(&self) -> Option<&GitState> {
         self.head.as_ref()
     }
 
@@ -152,7 +152,7 @@ impl Transaction<'_> {
         let said = commit.date.and_time(self.now.time()).and_utc();
         let (author, committer) = (signature(said.timestamp())?, signature(self.now.timestamp())?);
         let id = self.branch.write_commit([&author, &committer], &commit.message(), tree, parents)?;
-        self.head = Some(self.branch.snapshot(id)?);
+        self.head = Some(self.branch.git_state(id)?);
         Ok(())
     }
 

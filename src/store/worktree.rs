@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid};
 
 use super::behind::Behind;
+use super::git_state::{Blob, Change, GitState};
 use super::objects::remove_all;
 use super::settling::{is_open_for_writing, is_renamed_aside};
-use super::snapshot::{Blob, Change, Snapshot};
 use super::{Branch, Store};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
@@ -29,8 +29,8 @@ impl Store {
 }
 
 impl Branch<'_> {
-    /// Brings the worktree and git's index to the snapshot. A file that a person changed is left as it is.
-    pub fn check_out(&self, tip: &Snapshot) -> Result<()> {
+    /// Brings the worktree and git's index to the state. A file that a person changed is left as it is.
+    pub fn check_out(&self, tip: &GitState) -> Result<()> {
         if self.store.cluster_id().is_some() {
             return Ok(());
         }
@@ -42,7 +42,7 @@ impl Branch<'_> {
         self.update_index(tip)
     }
 
-    fn refresh_files(&self, tip: &Snapshot) -> Result<()> {
+    fn refresh_files(&self, tip: &GitState) -> Result<()> {
         let shown = self.marked(FILES_MARKER);
         let was_behind = self.behind()?;
         let has_moved = shown.as_ref().is_none_or(|shown| !shown.is_same(tip));
@@ -110,7 +110,7 @@ impl Branch<'_> {
         Ok(true)
     }
 
-    pub(super) fn put_back_missing(&self, tip: &Snapshot) -> Result<()> {
+    pub(super) fn put_back_missing(&self, tip: &GitState) -> Result<()> {
         for Change { path, new, .. } in self.changes(None, tip)? {
             if self.on_disk(&path)?.is_none() {
                 self.put(&path, new)?;
@@ -124,18 +124,18 @@ impl Branch<'_> {
     }
 
     /// Written over in place, so that neither a crash nor a full disk leaves it empty.
-    pub(super) fn mark(&self, marker: &str, tip: &Snapshot) -> Result<()> {
+    pub(super) fn mark(&self, marker: &str, tip: &GitState) -> Result<()> {
         let file =
             fs::File::options().write(true).create(true).truncate(false).open(self.admin().join(marker));
         Ok(file?.write_all(tip.id().as_bytes())?)
     }
 
-    pub(super) fn marked(&self, marker: &str) -> Option<Snapshot> {
-        self.snapshot(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
+    pub(super) fn marked(&self, marker: &str) -> Option<GitState> {
+        self.git_state(Oid::from_str(&fs::read_to_string(self.admin().join(marker)).ok()?).ok()?).ok()
     }
 
     /// Those that people may edit.
-    pub fn markdown_files(&self, tip: &Snapshot) -> Result<BTreeMap<MemoryPath, Blob>> {
+    pub fn markdown_files(&self, tip: &GitState) -> Result<BTreeMap<MemoryPath, Blob>> {
         let committed = self.diff_within(None, Some(tip.tree), &is_open)?.into_iter();
         let committed = committed.filter(|file| is_editable(&file.path));
         let mut files: BTreeMap<_, _> = committed.filter_map(|file| Some((file.path, file.new?))).collect();

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::ids::digest;
 use crate::document::entity::Entity;
 use crate::model::{Metered, Request, Usage, lenient};
-use crate::state::Notebook;
+use crate::state::VerdictCache;
 
 /// With this many failures and no answer, the model is taken to be down.
 const FAILURES_TO_GIVE_UP: usize = 8;
@@ -46,11 +46,11 @@ impl Question {
 }
 
 impl Answers {
-    pub fn new(is_model_set: bool, has_model: bool, notebook: &Notebook) -> Self {
+    pub fn new(is_model_set: bool, has_model: bool, cache: &VerdictCache) -> Self {
         Self {
             is_model_set,
             has_model,
-            settled: notebook.settled.iter().cloned().collect(),
+            settled: cache.settled.iter().cloned().collect(),
             given: HashMap::new(),
             usage: Usage::default(),
         }

@@ -135,7 +135,10 @@ fn describe(entity: &IndexedEntity, is_profile: bool) -> String {
     let facts = outline::newest(outline::lines(entity).collect(), SHOWN_BYTES);
     let facts = facts.iter().map(|line| {
         let date = line.fact.since().map(|date| format!(" ({date})")).unwrap_or_default();
-        (line.context.as_slice(), format!("- {}{date}", line.fact.witness(None).source.marked(&line.words())))
+        (
+            line.context.as_slice(),
+            format!("- {}{date}", line.fact.provenance(None).source.marked(&line.words())),
+        )
     });
     format!("{}\n{}</file>", lines.join("\n"), outline::render(facts))
 }

@@ -28,7 +28,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
 use crate::model::Models;
-use crate::state::{Catalog, Draft, Notebook, View};
+use crate::state::{Catalog, Draft, VerdictCache, View};
 use crate::store::{CONSOLIDATOR_LOCK, Head};
 
 /// Each merge can raise new questions about its survivor. What is left after this many rounds waits for the next run.
@@ -97,13 +97,13 @@ impl Consolidator {
         let begin = move || {
             Ok((
                 Sign::put_up(&this.catalog, &whose),
-                Notebook::read(&this.catalog, &whose, Notebook::CONSOLIDATOR),
+                VerdictCache::read(&this.catalog, &whose, VerdictCache::CONSOLIDATOR),
             ))
         };
-        let (_shown, mut notebook) = blocking(begin).await?;
+        let (_shown, mut cache) = blocking(begin).await?;
         let has_model = self.models.main(user).is_ok();
         let (asked, mut answers) =
-            (Arc::new(asked), Arc::new(Answers::new(self.models.is_set(), has_model, &notebook)));
+            (Arc::new(asked), Arc::new(Answers::new(self.models.is_set(), has_model, &cache)));
         for _ in 0..if has_model { ROUNDS } else { 0 } {
             let (this, asked, known) = (self.clone(), asked.clone(), answers.clone());
             let open =
@@ -117,7 +117,7 @@ impl Consolidator {
             let mut workspace = Workspace::open(&catalog, draft, &wanted, &known)?;
             let reports: Vec<_> = in_order(&wanted).map(|tool| workspace.run(tool)).collect();
             let settled = workspace.settled();
-            let diff = wanted.dry_run.then(|| catalog.withdraw(draft)).transpose()?;
+            let diff = wanted.dry_run.then(|| catalog.dry_run_diff(draft)).transpose()?;
             Ok((reports, settled, diff))
         });
         let ((reports, settled, diff), view) = landed.await?;
@@ -128,7 +128,7 @@ impl Consolidator {
                 let is_whole = report.is_complete()
                     && has_model == this.models.is_set()
                     && *asked == Consolidation::default();
-                notebook.update(settled, is_whole.then(|| view.commit()));
+                cache.update(settled, is_whole.then(|| view.commit()));
             }
             match answers.total_failure() {
                 Some(why) if report.commits.is_empty() => Err(Error::Model(why.to_owned())),
@@ -140,7 +140,7 @@ impl Consolidator {
 
     /// Whether the user has commits that no whole run with the default settings has seen. It blocks.
     pub fn has_changed(&self, user: &UserId, head: Head) -> bool {
-        Notebook::read(&self.catalog, user, Notebook::CONSOLIDATOR).consolidated != Some(head.id())
+        VerdictCache::read(&self.catalog, user, VerdictCache::CONSOLIDATOR).consolidated != Some(head.id())
     }
 
     /// Those of the first tool that has any, since its answers change what the others would ask.

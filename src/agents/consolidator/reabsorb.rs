@@ -9,7 +9,7 @@ use super::workspace::{Change, Workspace};
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
 use crate::document::entity::{Entity, STATUS_SECTION};
-use crate::document::ledger::{Fact, Ledger, Source, Witness};
+use crate::document::ledger::{Fact, Ledger, Provenance, Source};
 use crate::document::links::{leads_to, target_key};
 use crate::document::tasks::{OPEN_ITEMS, canonical_status};
 use crate::state::View;
@@ -64,16 +64,17 @@ fn owner<'a>(view: &'a View, commitment: &str) -> Option<&'a MemoryPath> {
 /// Writes the task, and beneath it every line that the task does not already say in full.
 fn fold(workspace: &Workspace, mut commitment: Entity, owner: &mut Entity) {
     let draft = &*workspace.draft;
-    let mut witness = Witness::new(&draft.commit.op, Some(draft.today()), Source::Imported);
+    let mut provenance = Provenance::new(&draft.commit.op, Some(draft.today()), Source::Imported);
     commitment.ledger =
         Ledger::parse(workspace.note_ledgers.get(&commitment.path).map_or("", String::as_str));
-    commitment.rewrite(Some(&commitment.file.render()), |_| witness.clone());
+    commitment.rewrite(Some(&commitment.file.render()), |_| provenance.clone());
     // It is dated by its last news, so that any later session can change it.
-    witness.date = commitment.ledger.activity().1.or(witness.date);
-    witness.baseline = true;
+    provenance.date = commitment.ledger.activity().1.or(provenance.date);
+    provenance.baseline = true;
     // If one session told all of it, the task goes when that is undone or forgotten.
-    let sessions: BTreeSet<_> = commitment.current().map(|fact| fact.witness(None).session.clone()).collect();
-    witness.session = sessions.first().filter(|_| sessions.len() == 1).cloned().flatten();
+    let sessions: BTreeSet<_> =
+        commitment.current().map(|fact| fact.provenance(None).session.clone()).collect();
+    provenance.session = sessions.first().filter(|_| sessions.len() == 1).cloned().flatten();
 
     let [status, assignee, due] = [STATUS, ASSIGNEE, DUE].map(|labels| field(&commitment, labels));
     let known =
@@ -109,7 +110,7 @@ fn fold(workspace: &Workspace, mut commitment: Entity, owner: &mut Entity) {
     let markdown = format!("- {task}\n{}", nested(&commitment, &details));
     owner.ledger.receive(&commitment.ledger.take(&details));
     owner.file.body.put_first(OPEN_ITEMS, &markdown);
-    owner.rewrite(Some(&owner.file.render()), |_| witness.clone());
+    owner.rewrite(Some(&owner.file.render()), |_| provenance.clone());
 }
 
 /// The lines as bullets one level down. A heading that says something becomes a bullet above its own.

@@ -97,7 +97,7 @@ impl ConsolidationReport {
         diff: Option<String>,
         usage: Usage,
     ) -> Result<Self> {
-        if let Some(tip) = view.snapshot.as_ref().filter(|_| diff.is_none()) {
+        if let Some(tip) = view.git_state.as_ref().filter(|_| diff.is_none()) {
             let made = tools.iter().map(|tool| tool.operations.len()).sum();
             let ids = catalog.store.branch(&view.user)?.last_operations(tip, made)?;
             for tool in &mut tools {

@@ -59,7 +59,7 @@ impl<'a> Workspace<'a> {
         asked: &'a Consolidation,
         answers: &'a Answers,
     ) -> Result<Self> {
-        let tip = draft.snapshot.clone().filter(|_| draft.profile().is_some());
+        let tip = draft.git_state.clone().filter(|_| draft.profile().is_some());
         let tip = tip.ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
         let branch = catalog.store.branch(&draft.user)?;
         let is_generated =
@@ -193,7 +193,7 @@ impl<'a> Workspace<'a> {
         Some(entity)
     }
 
-    /// Puts the change in the draft, unless reading it back shows a fact, a witness or a link to be lost.
+    /// Puts the change in the draft, unless reading it back shows a fact, its provenance or a link to be lost.
     pub fn apply(&mut self, about: &str, mut change: Change) -> bool {
         let notes = match &change.removal {
             Some((_, to)) if !links::can_be_linked(to.link()) => {
@@ -301,6 +301,6 @@ pub fn about(files: &[MemoryPath]) -> String {
 
 /// Whether `new` says what `old` did, stands as it did, and has all its evidence.
 fn keeps(old: &Fact, new: &Fact) -> bool {
-    let has_witness = |witness| new.witnesses().any(|kept| kept == witness);
-    new.key == old.key && new.status(None) == old.status(None) && old.witnesses().all(has_witness)
+    let has_witness = |provenance| new.provenances().any(|kept| kept == provenance);
+    new.key == old.key && new.status(None) == old.status(None) && old.provenances().all(has_witness)
 }

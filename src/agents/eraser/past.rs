@@ -7,7 +7,7 @@ use crate::base::ids::{MemoryPath, SessionId};
 use crate::document::entity::Entity;
 use crate::document::timeline;
 use crate::state::{Catalog, View, read_entity};
-use crate::store::{Operation, Snapshot};
+use crate::store::{GitState, Operation};
 
 /// The operations that take events out of a ledger.
 const REMOVING: [Operation; 4] =
@@ -29,7 +29,7 @@ impl Past {
     pub fn read(catalog: &Catalog, view: &View, sessions: &HashSet<SessionId>) -> Result<Self> {
         let (history, branch, mut past) =
             (catalog.history(view)?, catalog.store.branch(&view.user)?, Self::default());
-        let open = |snapshot: &Snapshot, path: &MemoryPath| read_entity(&branch, snapshot, path);
+        let open = |snapshot: &GitState, path: &MemoryPath| read_entity(&branch, snapshot, path);
         for (at, commit) in history.commits()?.iter().enumerate() {
             let session = commit.session();
             let is_own = session.as_ref().is_some_and(|id| sessions.contains(id));
@@ -37,7 +37,7 @@ impl Past {
             if !is_own && !is_removing {
                 continue;
             }
-            let (before, after) = (history.snapshot_before(at)?, history.snapshot_at(at)?);
+            let (before, after) = (history.state_before(at)?, history.state_at(at)?);
             let changed = branch.changes(Some(&before), &after)?.into_iter().map(|change| change.path);
             for path in changed.map(|path| Entity::of_ledger(&path).unwrap_or(path)).collect::<BTreeSet<_>>()
             {

@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, digest, random_id};
 use crate::base::text;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Event, Fact, Happening, Ledger, Quote, Reason, Review, Source, Witness};
+use crate::document::ledger::{Event, EventKind, Fact, Ledger, Provenance, Quote, Reason, Review, Source};
 use crate::document::session::Session;
 use crate::document::tasks::Task;
 use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
@@ -137,8 +137,9 @@ impl Survey {
         {
             self.facts.insert(fact.id.clone());
             self.keys.insert(fact.key.clone());
-            self.retold.extend(fact.witnesses().filter_map(|witness| witness.session.clone()));
-            if fact.witnesses().any(|witness| is_import(witness.source, witness.session.as_ref())) {
+            self.retold.extend(fact.provenances().filter_map(|provenance| provenance.session.clone()));
+            if fact.provenances().any(|provenance| is_import(provenance.source, provenance.session.as_ref()))
+            {
                 self.traces.add_import(&fact.text);
             }
             lost.extend(
@@ -170,7 +171,7 @@ impl Survey {
     /// Whether the file goes, given the `rest` of its ledger. One that a person made may hold more than facts.
     pub fn empties(&self, entity: &Entity, rest: &Ledger) -> bool {
         let is_by_hand =
-            |fact: &Fact| fact.witnesses().any(|it| it.source == Source::Manual && it.date.is_some());
+            |fact: &Fact| fact.provenances().any(|it| it.source == Source::Manual && it.date.is_some());
         let is_own = entity.path == self.view.profile_path
             || (entity.ledger.facts().iter().any(is_by_hand) && !self.is_in(&entity.name()));
         rest.facts().is_empty() && !entity.ledger.facts().is_empty() && !is_own
@@ -266,7 +267,7 @@ impl Survey {
     /// The ledger without the facts that hold the text or rest on nothing else. What they had replaced stays ended.
     pub fn purged(&self, ledger: &Ledger) -> Ledger {
         let says_it = |fact: &&Fact| {
-            let is_unrecorded = fact.witness(None).date.is_none();
+            let is_unrecorded = fact.provenance(None).date.is_none();
             self.target.facts.contains(&fact.id)
                 || self.is_in(&text::unlink(&fact.text))
                 || (is_unrecorded && self.keys.contains(&fact.key))
@@ -274,46 +275,46 @@ impl Survey {
         let saying: HashSet<&FactId> = ledger.facts().iter().filter(says_it).map(|fact| &fact.id).collect();
         let mut rest = ledger.without(&|event| {
             let goes =
-                |fact: &Fact| saying.contains(&fact.id) || self.was_drawn_from_it(fact, &event.witness);
+                |fact: &Fact| saying.contains(&fact.id) || self.was_drawn_from_it(fact, &event.provenance);
             (event.begins() || event.repeats())
-                && (ledger.get(&event.fact).is_some_and(goes) || self.taints(&event.witness))
+                && (ledger.get(&event.fact).is_some_and(goes) || self.taints(&event.provenance))
         });
         for event in ledger.events().filter(Event::ends) {
             if rest.get(&event.fact).is_some_and(Fact::is_current) {
                 // With its successor gone and no reason, it would pass for a fact that was taken back.
-                let was_replaced = matches!(event.happening, Happening::Replace { .. });
+                let was_replaced = matches!(event.kind, EventKind::Replace { .. });
                 let reason = event.reason().or(was_replaced.then_some(Reason::Ended));
-                rest.record(&event.fact, Happening::Retract { reason }, &event.witness);
+                rest.record(&event.fact, EventKind::Retract { reason }, &event.provenance);
             }
         }
         Ledger::parse(&rest.mapped(|event| Some(self.cleaned(event))))
     }
 
     /// A fact with no quote rested on the erased words if it has one that its transcript has lost.
-    fn was_drawn_from_it(&self, fact: &Fact, witness: &Witness) -> bool {
-        let transcript = witness.session.as_ref().and_then(|id| self.blanked.get(id));
+    fn was_drawn_from_it(&self, fact: &Fact, provenance: &Provenance) -> bool {
+        let transcript = provenance.session.as_ref().and_then(|id| self.blanked.get(id));
         let has_lost_word =
             |it: &BlankedTranscript| stems(&fact.text).iter().any(|word| it.lost_words.contains(word));
-        witness.quotes.is_empty() && transcript.is_some_and(has_lost_word)
+        provenance.quotes.is_empty() && transcript.is_some_and(has_lost_word)
     }
 
-    fn taints(&self, witness: &Witness) -> bool {
-        let transcript = witness.session.as_ref().and_then(|id| self.blanked.get(id));
+    fn taints(&self, provenance: &Provenance) -> bool {
+        let transcript = provenance.session.as_ref().and_then(|id| self.blanked.get(id));
         let is_lost = |quote: &Quote| {
             let words = text::fold(&quote.text);
             self.is_in(&quote.text)
                 || transcript.is_some_and(|it| it.old.contains(&words) && !it.new.contains(&words))
         };
-        witness.session.as_ref().is_some_and(|id| self.target.sessions.contains(id))
-            || witness.quotes.iter().any(is_lost)
+        provenance.session.as_ref().is_some_and(|id| self.target.sessions.contains(id))
+            || provenance.quotes.iter().any(is_lost)
     }
 
     /// Every field is named, so that a new one does not compile until it is known whether it holds words.
     fn cleaned(&self, mut event: Event) -> Event {
-        let is_tainted = self.taints(&event.witness);
-        let Event { fact: _, happening, witness } = &mut event;
-        let Witness { session, quotes, op: _, date: _, baseline: _, source: _, confidence: _, heard: _ } =
-            witness;
+        let is_tainted = self.taints(&event.provenance);
+        let Event { fact: _, kind, provenance } = &mut event;
+        let Provenance { session, quotes, op: _, date: _, baseline: _, source: _, confidence: _, heard: _ } =
+            provenance;
         if is_tainted {
             quotes.clear();
         }
@@ -322,25 +323,25 @@ impl Survey {
             *speaker = self.blank(&format!("{speaker}:")).trim_end_matches(':').to_owned();
         }
         *session = session.take().and_then(|id| SessionId::new(self.rename(id.as_str())).ok());
-        match happening {
-            Happening::Assert { text, section, unplaced: _ } => {
+        match kind {
+            EventKind::Assert { text, section, unplaced: _ } => {
                 *text = self.blank(text);
                 *section = self.blank(section);
             }
-            Happening::Reject { text } => *text = self.blank(text),
-            Happening::Review {
+            EventKind::Reject { text } => *text = self.blank(text),
+            EventKind::Review {
                 review: Some(Review { reason, citations, drift: _, is_doubted: _, against: _ }),
             } => {
                 let is_quoting = self.echoes(reason) || self.paraphrases(reason);
                 *reason = if is_quoting { text::BLANK.to_owned() } else { self.blank(reason) };
                 citations.retain(|citation| !self.is_in(&serde_json::json!(citation).to_string()));
             }
-            Happening::Review { review: None }
-            | Happening::Confirm
-            | Happening::Duplicate
-            | Happening::Merge { into: _ }
-            | Happening::Replace { by: _, reason: _ }
-            | Happening::Retract { reason: _ } => {}
+            EventKind::Review { review: None }
+            | EventKind::Confirm
+            | EventKind::Duplicate
+            | EventKind::Merge { into: _ }
+            | EventKind::Replace { by: _, reason: _ }
+            | EventKind::Retract { reason: _ } => {}
         }
         event
     }

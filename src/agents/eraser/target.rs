@@ -8,7 +8,7 @@ use super::survey::stems;
 use crate::base::error::Result;
 use crate::base::ids::{FactId, SessionId};
 use crate::base::text;
-use crate::document::ledger::{Fact, Ledger, Reason, Witness};
+use crate::document::ledger::{Fact, Ledger, Provenance, Reason};
 use crate::document::session::Session;
 use crate::document::turn::Role;
 use crate::state::View;
@@ -45,17 +45,17 @@ impl Target {
     fn add_fact(&mut self, view: &View, ledger: &Ledger, fact: &Fact) {
         let other_ids = ledger.merged().filter(|(_, own)| **own == fact.id).map(|(id, _)| id.clone());
         self.facts.extend(other_ids.chain([fact.id.clone()]));
-        let mut witnesses: Vec<Witness> = fact.witnesses().cloned().collect();
+        let mut provenances: Vec<Provenance> = fact.provenances().cloned().collect();
         // The words that took it back tell it too. Those that replaced it are its successor's evidence.
         if fact.end.as_ref().is_some_and(|end| end.by.is_none()) {
             let endings = ledger.events().filter(|event| event.ends() && self.facts.contains(&event.fact));
-            witnesses.extend(endings.map(|event| event.witness));
+            provenances.extend(endings.map(|event| event.provenance));
         }
         let stated = text::unlink(&fact.text).into_owned();
-        for witness in &witnesses {
-            let mut words: Vec<String> = witness.quotes.iter().map(|quote| quote.text.clone()).collect();
-            if let Some(session) = witness.session.as_ref().and_then(|id| view.sessions.get(id)) {
-                words.extend(answers(session, witness, &stated));
+        for provenance in &provenances {
+            let mut words: Vec<String> = provenance.quotes.iter().map(|quote| quote.text.clone()).collect();
+            if let Some(session) = provenance.session.as_ref().and_then(|id| view.sessions.get(id)) {
+                words.extend(answers(session, provenance, &stated));
                 let needles = words.iter().chain([&stated]).filter_map(|it| needle_in(session, it));
                 self.quoted.entry(session.id().clone()).or_default().extend(needles);
             }
@@ -93,10 +93,10 @@ fn needle_in(session: &Session, words: &str) -> Option<Needle> {
 }
 
 /// The sentences in which the assistant took up the fact, in its answer to the quoted words.
-fn answers(session: &Session, witness: &Witness, fact: &str) -> Vec<String> {
+fn answers(session: &Session, provenance: &Provenance, fact: &str) -> Vec<String> {
     let topic: HashSet<String> = stems(fact).into_iter().collect();
     let mut answers = Vec::new();
-    for [_, last] in witness.quotes.iter().filter_map(|quote| quote.lines) {
+    for [_, last] in provenance.quotes.iter().filter_map(|quote| quote.lines) {
         let later =
             session.turns.iter().skip_while(|turn| turn.lines.first().is_none_or(|line| *line <= last));
         let replies = later.take_while(|turn| turn.role != Role::User);

@@ -21,11 +21,11 @@ use crate::base::ids::{FactId, MemoryPath, UserId, digest};
 use crate::base::text;
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::is_open_items;
-use crate::document::ledger::{DriftType, Fact, Reason, Review, Source, Witness};
+use crate::document::ledger::{DriftType, Fact, Provenance, Reason, Review, Source};
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::{Role, Voice};
 use crate::search::{Query, search};
-use crate::state::{Catalog, Draft, IndexedEntity, Notebook, View};
+use crate::state::{Catalog, Draft, IndexedEntity, VerdictCache, View};
 use crate::store::{Operation, Revision};
 
 const PASSAGES_CHECKED: usize = 20;
@@ -69,11 +69,11 @@ fn entries(view: &View, entity: &IndexedEntity) -> Vec<Entry> {
         scopes.insert(id, scope);
     }
     let entry = |fact: &Fact| {
-        let witness = fact.witness(None);
+        let provenance = fact.provenance(None);
         let mut entry = Entry(
-            json!({"id": fact.id, "content": text::unlink(&fact.text), "source": witness.source, "confidence": witness.confidence}),
+            json!({"id": fact.id, "content": text::unlink(&fact.text), "source": provenance.source, "confidence": provenance.confidence}),
         );
-        if let Some(day) = fact.witnesses().filter_map(|witness| witness.date).max() {
+        if let Some(day) = fact.provenances().filter_map(|provenance| provenance.date).max() {
             entry.0["timestamp"] = format!("{day}T00:00:00Z").into();
         }
         let details = [
@@ -81,7 +81,7 @@ fn entries(view: &View, entity: &IndexedEntity) -> Vec<Entry> {
             ("path", json!(entity.path.as_str())),
             ("scope", json!(scopes.get(&fact.id).filter(|scope| !scope.is_empty()))),
             ("section", json!(Some(&fact.section).filter(|section| !section.is_empty()))),
-            ("provenance", json!((witness.source == Source::Unverified).then_some("model"))),
+            ("provenance", json!((provenance.source == Source::Unverified).then_some("model"))),
             (
                 "is_record",
                 json!(
@@ -116,8 +116,8 @@ pub async fn known_before(
     catalog.read(user, day.is_none().then(|| since.to_owned()), ids).await
 }
 
-pub fn pass_over_settled(comparison: &mut Comparison, notebook: &Notebook, known: &HashSet<String>) {
-    let (entries, settled): (_, HashSet<&String>) = (&comparison.entries, notebook.settled.iter().collect());
+pub fn pass_over_settled(comparison: &mut Comparison, cache: &VerdictCache, known: &HashSet<String>) {
+    let (entries, settled): (_, HashSet<&String>) = (&comparison.entries, cache.settled.iter().collect());
     comparison.unclear.retain(|&(later, earlier)| {
         !known.contains(entries[later].id())
             && !settled.contains(&pair_key(&entries[earlier], &entries[later]))
@@ -182,11 +182,11 @@ fn is_sure(finding: &Finding) -> bool {
 
 fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Option<Case> {
     let own = |at: usize| fact(view, &entries[at]).map(|(_, fact)| fact);
-    let is_unvouched = |at: usize| own(at).is_some_and(|fact| !fact.witness(None).source.is_vouched());
+    let is_unvouched = |at: usize| own(at).is_some_and(|fact| !fact.provenance(None).source.is_vouched());
     let mut entry = at;
     if let Some(earlier) = finding.other {
         let is_starting_point =
-            own(at)?.witnesses().all(|witness| witness.baseline) && own(earlier)?.settled().is_some();
+            own(at)?.provenances().all(|provenance| provenance.baseline) && own(earlier)?.settled().is_some();
         let earlier_loses = match (is_unvouched(earlier), is_unvouched(at)) {
             (true, false) => true,
             (false, true) => false,
@@ -207,14 +207,14 @@ fn case(view: &View, entries: &[Entry], at: usize, mut finding: Finding) -> Opti
             |at: usize| fact(view, &entries[at]).map(|(entity, fact)| entity.ledger.position(&fact.id));
         let is_misdated = is_starting_point && position(at) > position(earlier);
         // Two things said in one breath do not replace each other.
-        let is_one_telling = own(at)?.witness(None).op == own(earlier)?.witness(None).op
+        let is_one_telling = own(at)?.provenance(None).op == own(earlier)?.provenance(None).op
             && entries[at].time() == entries[earlier].time();
         if (is_one_telling || is_misdated) && finding.kind != DriftType::Redundancy {
             finding.certainty = Certainty::Doubtful;
         }
     }
     let (usual, allowed) = if entries[entry].is_by_a_model() {
-        repairs_of_a_models(&finding, own(entry)?.witness(None).source == Source::Assistant)
+        repairs_of_a_models(&finding, own(entry)?.provenance(None).source == Source::Assistant)
     } else {
         repairs_of_a_persons(&finding)
     };
@@ -338,26 +338,26 @@ pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -
             against: other.map(|(_, other)| other.id.clone()),
             citations: verdict.citations.clone(),
         };
-        let witness = Witness::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
+        let provenance = Provenance::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
         let entity = draft.entity_mut(&path);
-        entity.review(&fact.id, Some(review.clone()), &witness);
+        entity.review(&fact.id, Some(review.clone()), &provenance);
         match action {
             RepairAction::Delete => entity.retire(
                 &fact,
                 successor,
                 finding.kind == DriftType::Redundancy,
                 Some(reason),
-                &Witness { date: day, ..witness },
+                &Provenance { date: day, ..provenance },
             ),
             RepairAction::Rewrite => {
                 let rewrite = Edit::new(
                     Action::Replace { target: fact.id.clone(), text: verdict.text.clone() },
-                    witness.clone(),
+                    provenance.clone(),
                 )
                 .because(reason);
                 let _ = entity.apply(&rewrite);
                 let checked = Review { drift: DriftType::Hallucination, against: None, ..review };
-                entity.review(&rewrite.id, Some(checked), &witness);
+                entity.review(&rewrite.id, Some(checked), &provenance);
             }
             RepairAction::Annotate | RepairAction::Keep => {}
         }

@@ -5,18 +5,18 @@ use chrono::NaiveDate;
 use super::language::{PASSED, Speaker, USER, claims, staleness};
 use super::live::{DISAGREES, REPEATS};
 use crate::base::text;
-use crate::document::ledger::{DriftType, Fact, Review, Source, Witness};
+use crate::document::ledger::{DriftType, Fact, Provenance, Review, Source};
 use crate::state::{Draft, View};
 
 /// `today` is the day against which facts age.
 pub fn lift_unfounded(draft: &mut Draft, today: NaiveDate) {
     let base = draft.base().clone();
-    let witness = Witness::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
+    let provenance = Provenance::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
     for entity in base.entities.values() {
         for fact in entity.current() {
             let Some(review) = &fact.review else { continue };
             if has_lost_its_rival(&base, review) || is_a_rules_guess(fact, review, today) {
-                draft.entity_mut(&entity.path).review(&fact.id, None, &witness);
+                draft.entity_mut(&entity.path).review(&fact.id, None, &provenance);
             }
         }
     }
@@ -33,7 +33,7 @@ fn has_lost_its_rival(view: &View, review: &Review) -> bool {
 
 /// Earlier versions marked a person's fact where the rules were unsure. A model's opinion follows the rule's reason.
 fn is_a_rules_guess(fact: &Fact, review: &Review, today: NaiveDate) -> bool {
-    if !review.is_doubted || !fact.witness(None).source.is_vouched() {
+    if !review.is_doubted || !fact.provenance(None).source.is_vouched() {
         return false;
     }
     if review.drift != DriftType::Staleness {
@@ -42,7 +42,7 @@ fn is_a_rules_guess(fact: &Fact, review: &Review, today: NaiveDate) -> bool {
     }
     let ended = review.reason.strip_prefix(PASSED).and_then(|day| day.trim().parse::<NaiveDate>().ok());
     let Some(day_after) = ended.and_then(|day| day.succ_opt()) else { return false };
-    let said = fact.witnesses().filter_map(|witness| witness.date).max();
+    let said = fact.provenances().filter_map(|provenance| provenance.date).max();
     let claims = claims(&text::unlink(&fact.text), Speaker { is_model: false, about: USER });
     !claims
         .iter()

@@ -33,7 +33,7 @@ use crate::base::ids::UserId;
 use crate::base::threads::blocking;
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::model::{Models, Vector};
-use crate::state::{Catalog, Notebook};
+use crate::state::{Catalog, VerdictCache};
 
 pub struct Reflector {
     pub catalog: Arc<Catalog>,
@@ -89,13 +89,13 @@ impl Reflector {
             Ok((
                 view.clone(),
                 live::examined(view),
-                Notebook::read(&catalog, &view.user, Notebook::REFLECTION),
+                VerdictCache::read(&catalog, &view.user, VerdictCache::REFLECTION),
             ))
         });
-        let (view, new, mut notebook) = read.await?;
+        let (view, new, mut cache) = read.await?;
         let sides = Sides { old: Snapshot::default(), new, now, nearest: None, warnings: Vec::new() };
         let mut comparison = self.compare(&judge, sides).await?;
-        live::pass_over_settled(&mut comparison, &notebook, &known);
+        live::pass_over_settled(&mut comparison, &cache, &known);
         let mut settled = judge.settle_unclear(&mut comparison).await;
         let (comparison, mut cases) = blocking(move || {
             let cases = live::cases(&view, &mut comparison, &known);
@@ -106,7 +106,7 @@ impl Reflector {
         if !self.models.is_set() && !asked.dry_run {
             let unsure =
                 |case: &Case| (case.usual == RepairAction::Keep).then(|| live::report_key(&comparison, case));
-            let reported: HashSet<&String> = notebook.settled.iter().collect();
+            let reported: HashSet<&String> = cache.settled.iter().collect();
             settled.extend(cases.iter().filter_map(unsure));
             cases.retain(|case| unsure(case).is_none_or(|key| !reported.contains(&key)));
         }
@@ -123,7 +123,7 @@ impl Reflector {
         let ((findings, before), view) = written.await?;
         if !dry_run && !settled.is_empty() {
             blocking(move || {
-                notebook.update(settled, None);
+                cache.update(settled, None);
                 Ok(())
             })
             .await?;

@@ -52,9 +52,9 @@ impl<'a> Phrasing<'a> {
                 if view.withdrawals().hides_fact(&entity.path, fact) {
                     continue;
                 }
-                for witness in fact.witnesses() {
-                    let Some(session) = &witness.session else { continue };
-                    let lines = witness.quotes.iter().filter_map(|quote| quote.lines);
+                for provenance in fact.provenances() {
+                    let Some(session) = &provenance.session else { continue };
+                    let lines = provenance.quotes.iter().filter_map(|quote| quote.lines);
                     outdated.entry(session).or_default().extend(lines.map(|lines| (lines, (entity, fact))));
                 }
             }
@@ -63,8 +63,8 @@ impl<'a> Phrasing<'a> {
     }
 
     pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
-        let (name, witness) = (&entity.card().name, fact.witness(self.as_of));
-        let mut content = witness.source.marked(&inert::words(&text::unlink(&fact.text)));
+        let (name, provenance) = (&entity.card().name, fact.provenance(self.as_of));
+        let mut content = provenance.source.marked(&inert::words(&text::unlink(&fact.text)));
         content.extend(
             fact.doubt()
                 .filter(|_| self.as_of.is_none() && fact.is_current())
@@ -72,7 +72,7 @@ impl<'a> Phrasing<'a> {
         );
         let block = |kind| Block {
             date: fact.since(),
-            session_id: witness.session.clone(),
+            session_id: provenance.session.clone(),
             fact_id: Some(fact.id.clone()),
             ..Block::new(kind, &entity.path, content.clone())
         };
@@ -87,8 +87,8 @@ impl<'a> Phrasing<'a> {
             return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
         }
         let is_worth_naming =
-            |speaker: &String| speaker != "User" && speaker != name && witness.source.is_vouched();
-        let speaker = witness.quotes.last().map(|quote| quote.speaker.clone()).filter(is_worth_naming);
+            |speaker: &String| speaker != "User" && speaker != name && provenance.source.is_vouched();
+        let speaker = provenance.quotes.last().map(|quote| quote.speaker.clone()).filter(is_worth_naming);
         let line =
             format!("- {content}{}", aside([fact.since().map(|date| date.to_string()), speaker], ", "));
         // No other heading starts with "About", so no name can pass for one.
@@ -187,7 +187,7 @@ fn ending(fact: &Fact) -> String {
     let end = fact.end.as_ref();
     let day = end.and_then(|end| end.date).map_or("some later day".to_owned(), |day| day.to_string());
     match fact.reason() {
-        _ if fact.review.is_some() && fact.witness(None).source.is_hearsay() => "unsupported".to_owned(),
+        _ if fact.review.is_some() && fact.provenance(None).source.is_hearsay() => "unsupported".to_owned(),
         Some(Reason::Wrong) => "wrong".to_owned(),
         Some(_) => format!("held until {day}"),
         None if was_edited_by_hand(fact) => format!("edited by hand on {day}"),

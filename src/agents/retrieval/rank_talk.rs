@@ -55,7 +55,7 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
         [matches.by_passage(), matches.by_window(WINDOW_REACH), matches.by_segment()].map(relative);
 
     let mut scored = Vec::new();
-    for (index, (session, standing)) in talk.iter().enumerate() {
+    for (index, (session, distinctiveness)) in talk.iter().enumerate() {
         let [own, windows, whole] = [&own, &windows, &wholes].map(|hits| in_segment(hits, index));
         let passages = session.passages();
         let fit = |at: usize| cues.period.map_or(0.0, |period| period.fit(passage_day(session, at)));
@@ -68,20 +68,20 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
         let shared = BEST_IN_SESSION * best + SESSION * whole.first().map_or(0.0, |hit| hit.score);
         let mut scores: Vec<f32> = passages
             .iter()
-            .zip(standing)
+            .zip(distinctiveness)
             .enumerate()
-            .map(|(at, (passage, standing))| {
+            .map(|(at, (passage, distinctiveness))| {
                 shared
                     + PERIOD * fit(at)
                     + SPEAKER * f32::from(passage.person.is_some_and(|person| named[person]))
-                    + worth(session, at, standing)
+                    + worth(session, at, distinctiveness)
             })
             .collect();
         windows.iter().for_each(|hit| scores[hit.passage] += WINDOW * hit.score);
         for hit in own {
             scores[hit.passage] += OWN * hit.score;
             if let Some(answer) = scores.get_mut(hit.passage + 1) {
-                *answer += QUESTION_BEFORE * hit.score * passages[hit.passage].manner.asks;
+                *answer += QUESTION_BEFORE * hit.score * passages[hit.passage].features.asks;
             }
         }
         let hits =
@@ -100,17 +100,17 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
     scored.into_iter().map(|hit| Item::Passage(&talk[hit.segment].0, hit.passage)).collect()
 }
 
-fn worth(session: &IndexedSession, at: usize, standing: &Distinctiveness) -> f32 {
+fn worth(session: &IndexedSession, at: usize, distinctiveness: &Distinctiveness) -> f32 {
     let passages = session.passages();
-    let (passage, manner) = (&passages[at], passages[at].manner);
+    let (passage, features) = (&passages[at], passages[at].features);
     NOT_A_PERSON * f32::from(session.turns[passage.turn].role != Role::User)
-        + NEW_WORDS * standing.new_words.ln_1p()
-        + RARITY * standing.rarity
-        + SPECIFIC * manner.specific
-        + ABOUT_SELF * manner.about_self
-        + ABOUT_LISTENER * manner.about_listener
-        + ENDS_ASKING * manner.ends_asking
-        + ANSWERS * at.checked_sub(1).map_or(0.0, |before| passages[before].manner.asks)
+        + NEW_WORDS * distinctiveness.new_words.ln_1p()
+        + RARITY * distinctiveness.rarity
+        + SPECIFIC * features.specific
+        + ABOUT_SELF * features.about_self
+        + ABOUT_LISTENER * features.about_listener
+        + ENDS_ASKING * features.ends_asking
+        + ANSWERS * at.checked_sub(1).map_or(0.0, |before| passages[before].features.asks)
         + LATE_IN_SESSION * (passage.turn.min(40) as f32).ln_1p()
         + COST * (passage.cost as f32 + 20.0).ln()
 }

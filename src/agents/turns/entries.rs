@@ -57,9 +57,9 @@ fn preferences_by_turn(view: &View, wanted: impl Fn(&Fact) -> bool) -> SetIn<'_>
     let mut set_in = SetIn::new();
     for fact in view.profile().into_iter().flat_map(|profile| profile.ledger.facts()) {
         let Some(preference) = preferences::of_fact(fact).filter(|_| wanted(fact)) else { continue };
-        for witness in fact.witnesses() {
-            let Some(session) = &witness.session else { continue };
-            let line = witness.quotes.first().and_then(|quote| quote.lines).map(|[first, _]| first);
+        for provenance in fact.provenances() {
+            let Some(session) = &provenance.session else { continue };
+            let line = provenance.quotes.first().and_then(|quote| quote.lines).map(|[first, _]| first);
             set_in.entry((session, line)).or_default().push(preference.clone());
         }
     }

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::ids::{SessionId, ThreadId, digest};
 use crate::base::masking::Masker;
 use crate::base::text;
-use crate::document::ledger::{Quote, Source, Witness};
+use crate::document::ledger::{Provenance, Quote, Source};
 use crate::document::session::{Conversation, Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn, Voice};
 use crate::state::{Draft, View};
@@ -19,7 +19,7 @@ use crate::store::Operation;
 
 /// What a write added to a thread.
 #[derive(Default)]
-pub struct Heard {
+pub struct AddedMessages {
     /// The sessions that grew, in the order of the messages.
     pub sessions: Vec<Session>,
     pub messages: Vec<Message>,
@@ -32,10 +32,10 @@ pub struct Heard {
 
 /// The user's own words, left for the model to find favourites in.
 pub struct Unread {
-    /// Its place among [`Heard::sessions`].
+    /// Its place among [`AddedMessages::sessions`].
     pub session: usize,
     pub turn: Turn,
-    /// How many of [`Heard::keys`] were set before it.
+    /// How many of [`AddedMessages::keys`] were set before it.
     pub keys_before: usize,
 }
 
@@ -48,7 +48,7 @@ pub fn hear(
     masker: &Masker,
     mode: Mode,
     now: DateTime<Utc>,
-) -> Result<Option<Heard>> {
+) -> Result<Option<AddedMessages>> {
     let base = draft.base().clone();
     let thread = &base.stored_thread_id(thread);
     let earlier = sessions_of(&base, Some(thread));
@@ -58,7 +58,7 @@ pub fn hear(
     }
     let all_turns = sessions_of(&base, None).into_iter().flat_map(|session| &session.turns);
     let spoken = all_turns.filter(|turn| turn.role == Role::User).count();
-    let mut heard = Heard { spoken: [spoken; 2], ..Heard::default() };
+    let mut heard = AddedMessages { spoken: [spoken; 2], ..AddedMessages::default() };
     let mut open = earlier.last().copied().filter(|session| is_open(session, settings, now));
     let mut number = earlier.len();
     let mut arrival = base.next_arrival();
@@ -125,7 +125,7 @@ fn by_day(messages: Vec<Message>, now: DateTime<Utc>) -> Vec<(NaiveDate, Vec<Mes
 }
 
 /// Stores the favourites that patterns find in a turn of the user's, or leaves the turn for the model.
-fn hear_preferences(draft: &mut Draft, heard: &mut Heard, session: &Record, turn: &Turn, mode: Mode) {
+fn hear_preferences(draft: &mut Draft, heard: &mut AddedMessages, session: &Record, turn: &Turn, mode: Mode) {
     for (_, turn) in turn.voices().into_iter().filter(|(voice, _)| *voice == Voice::Person) {
         let stated = if mode == Mode::Llm { Vec::new() } else { preferences::stated(&turn.text) };
         let is_for_model = stated.is_empty()
@@ -163,10 +163,10 @@ pub fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &
         None => return false,
     };
     // A clock that is a day ahead must not pin a favourite until then.
-    let mut witness = Witness::new(&draft.commit.op, Some(session.date.min(draft.today())), source);
-    witness.session = Some(session.session_id.clone());
+    let mut provenance = Provenance::new(&draft.commit.op, Some(session.date.min(draft.today())), source);
+    provenance.session = Some(session.session_id.clone());
     let lines = Some(turn.line_span(0..turn.text.len()));
-    witness.quotes = vec![Quote { text: text::clip(said.trim(), 500), speaker: turn.speaker(), lines }];
-    preferences::store(draft, key, value, witness);
+    provenance.quotes = vec![Quote { text: text::clip(said.trim(), 500), speaker: turn.speaker(), lines }];
+    preferences::store(draft, key, value, provenance);
     true
 }

@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-pub use self::hearing::Heard;
+pub use self::hearing::AddedMessages;
 use self::hearing::{Unread, hear, store_preference};
 use self::own_words::own_words;
-use self::preferences::{Mode, Reading};
+use self::preferences::{Mode, PreferenceReply};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ThreadId, UserId};
 use crate::base::masking::Masker;
@@ -67,7 +67,7 @@ impl Threads {
         thread: ThreadId,
         messages: Vec<Message>,
         masker: Masker,
-    ) -> Result<Written<Option<Heard>>> {
+    ) -> Result<Written<Option<AddedMessages>>> {
         let mode = if self.models.is_set() { self.settings.preference_mode } else { Mode::Deterministic };
         let settings = self.settings.clone();
         let now = self.catalog.now();
@@ -79,7 +79,7 @@ impl Threads {
     pub async fn learn_preferences(
         &self,
         user: &UserId,
-        heard: &Heard,
+        heard: &AddedMessages,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Written<Vec<String>>>> {
         let unread = &heard.unread[heard.unread.len().saturating_sub(MESSAGES_READ)..];
@@ -90,7 +90,7 @@ impl Threads {
             let record = &heard.sessions[*session].record;
             let reading = reading.unwrap_or_else(|error| {
                 warnings.push(format!("preferences were not read: {error}"));
-                Reading::default()
+                PreferenceReply::default()
             });
             for (key, value) in reading.updates {
                 let is_restated = heard.keys[*keys_before..]
@@ -142,8 +142,8 @@ impl Threads {
     }
 
     /// Within the time budget.
-    async fn read_preferences(&self, user: &UserId, words: &str) -> Result<Reading> {
-        let Ok(model) = self.models.main(user) else { return Ok(Reading::default()) };
+    async fn read_preferences(&self, user: &UserId, words: &str) -> Result<PreferenceReply> {
+        let Ok(model) = self.models.main(user) else { return Ok(PreferenceReply::default()) };
         let started = Instant::now();
         let budget = self.settings.preference_budget;
         let reading = tokio::time::timeout(budget, preferences::read(&model, words)).await;

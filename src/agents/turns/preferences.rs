@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::document::body::Place;
 use crate::document::edit::{Action, Edit};
-use crate::document::ledger::{Fact, Witness};
+use crate::document::ledger::{Fact, Provenance};
 use crate::document::turn::Role;
 use crate::model::{Format, Metered, Request, lenient, schema};
 use crate::state::{Draft, View};
@@ -91,7 +91,7 @@ pub struct Preference {
 
 /// What the model made of a turn.
 #[derive(Default)]
-pub struct Reading {
+pub struct PreferenceReply {
     pub query_key: Option<String>,
     pub updates: Vec<(String, String)>,
 }
@@ -192,7 +192,7 @@ pub fn cuisine_for_now(words: &str) -> Option<&str> {
     Some(CUISINE_FOR_NOW.captures(words)?.get(1)?.as_str().trim())
 }
 
-pub async fn read(model: &Metered, words: &str) -> Result<Reading> {
+pub async fn read(model: &Metered, words: &str) -> Result<PreferenceReply> {
     let string = json!({"type": "string"});
     let update = schema::object(json!({"key": string, "value": string}));
     let format = Format::Schema(schema::object(
@@ -214,7 +214,10 @@ pub async fn read(model: &Metered, words: &str) -> Result<Reading> {
                 .into_iter()
                 .flatten()
                 .filter_map(|update| Some((key(&update["key"])?, value(&update["value"])?)));
-            Ok(Reading { query_key: key(&reply["query_key"]), updates: updates.take(MAX_UPDATES).collect() })
+            Ok(PreferenceReply {
+                query_key: key(&reply["query_key"]),
+                updates: updates.take(MAX_UPDATES).collect(),
+            })
         })
         .await
 }
@@ -231,7 +234,7 @@ pub fn latest(view: &View) -> Vec<Preference> {
         .profile()
         .into_iter()
         .flat_map(|profile| profile.current())
-        .filter(|fact| fact.witnesses().any(|witness| is_users_word(view, witness)));
+        .filter(|fact| fact.provenances().any(|provenance| is_users_word(view, provenance)));
     let mut all: Vec<_> = facts.filter_map(|fact| Some((of_fact(fact)?, fact))).collect();
     all.reverse();
     all.sort_by_key(|((key, _), fact)| (key.clone(), std::cmp::Reverse(fact.settled())));
@@ -241,13 +244,13 @@ pub fn latest(view: &View) -> Vec<Preference> {
         .collect()
 }
 
-fn is_users_word(view: &View, witness: &Witness) -> bool {
-    !witness.source.is_hearsay()
-        && witness.quotes.last().is_none_or(|quote| is_the_user(view, &quote.speaker))
+fn is_users_word(view: &View, provenance: &Provenance) -> bool {
+    !provenance.source.is_hearsay()
+        && provenance.quotes.last().is_none_or(|quote| is_the_user(view, &quote.speaker))
 }
 
 /// Makes it a fact in the profile, in the place of the key's last value.
-pub fn store(draft: &mut Draft, key: &str, value: &str, witness: Witness) {
+pub fn store(draft: &mut Draft, key: &str, value: &str, provenance: Provenance) {
     let (path, text) = (draft.profile_path.clone(), sentence(key, value));
     let section = draft.ontology.profile.section("Preferences").unwrap_or("Preferences").to_owned();
     let profile = draft.entity_mut(&path);
@@ -261,12 +264,14 @@ pub fn store(draft: &mut Draft, key: &str, value: &str, witness: Witness) {
             Action::Replace { target: fact.id.clone(), text: fact.text.clone() }
         }
         // A model's wording does not displace what the user said.
-        Some((fact, _)) if fact.witness(None).source.is_vouched() && !witness.source.is_vouched() => return,
+        Some((fact, _)) if fact.provenance(None).source.is_vouched() && !provenance.source.is_vouched() => {
+            return;
+        }
         Some((fact, _)) => Action::Replace { target: fact.id.clone(), text },
         None => Action::Add { text, place: Place::Section(section) },
     };
     // Its target was current a moment ago.
-    let _ = profile.apply(&Edit::new(action, witness));
+    let _ = profile.apply(&Edit::new(action, provenance));
 }
 
 #[cfg(test)]

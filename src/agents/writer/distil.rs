@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::threads::yielding;
 use crate::document::file::EntityFile;
-use crate::document::ledger::{Witness, fact_key};
+use crate::document::ledger::{Provenance, fact_key};
 use crate::document::names::name_key;
 use crate::document::ontology::Prompt;
 use crate::model::{Format, Metered, Request, lenient};
@@ -31,13 +31,13 @@ pub struct Distiller<'a> {
 }
 
 /// One part of the session, prepared for asking about.
-struct Reading<'a> {
+struct PreparedPart<'a> {
     briefing: Briefing,
     transcript: Transcript,
     query: Query,
     /// Folded, for finding names.
     spoken: String,
-    witness: &'a Witness,
+    provenance: &'a Provenance,
 }
 
 enum Answer {
@@ -51,17 +51,18 @@ impl Distiller<'_> {
         let mut effects = Effects::default();
         let shown = scratch.withdrawals().session(self.session);
         let parts = parts::split(&shown, scratch.distilled_lines(self.session.id()));
-        let (witness, mut applied) = (plan.witness.clone(), 0);
+        let (provenance, mut applied) = (plan.provenance.clone(), 0);
         let mut catch_up = |plan: &Plan, scratch: &mut Draft| {
-            let done =
-                plan.files[applied..].iter().try_for_each(|file| file.apply(scratch, &witness, &mut effects));
+            let done = plan.files[applied..]
+                .iter()
+                .try_for_each(|file| file.apply(scratch, &provenance, &mut effects));
             applied = plan.files.len();
             done.map_err(|_| Error::Internal("a plan does not fit the state that it was made for".into()))
         };
         for (number, part) in (1..).zip(&parts) {
             catch_up(&plan, &mut scratch)?;
             let (summary, files) =
-                self.read(part, &mut scratch, &witness).await.map_err(|error| match error {
+                self.read(part, &mut scratch, &provenance).await.map_err(|error| match error {
                     Error::Model(why) if parts.len() > 1 => {
                         Error::Model(format!("part {number} of {}: {why}", parts.len()))
                     }
@@ -95,7 +96,7 @@ impl Distiller<'_> {
         &self,
         part: &Part,
         scratch: &mut Draft,
-        witness: &Witness,
+        provenance: &Provenance,
     ) -> Result<(String, Vec<FilePlan>)> {
         let (view, spoken, today) = (View::clone(scratch), part.spoken_text(), scratch.today());
         let (known, query, spoken) = yielding(move || {
@@ -104,8 +105,9 @@ impl Distiller<'_> {
         })
         .await?;
         let briefing = self.briefing(scratch, part.render(&self.session.record));
-        let reading = Reading { briefing, transcript: Transcript::new(&part.turns), query, spoken, witness };
-        let identified = self.identify(&reading, scratch, &known).await?;
+        let prepared =
+            PreparedPart { briefing, transcript: Transcript::new(&part.turns), query, spoken, provenance };
+        let identified = self.identify(&prepared, scratch, &known).await?;
         let targets = self.targets(&identified, scratch);
         let mut entities = Vec::new();
         for target in &targets {
@@ -118,17 +120,17 @@ impl Distiller<'_> {
         let calls = targets
             .iter()
             .zip(&entities)
-            .map(|(target, entity)| self.write(&reading, scratch, &targets, target, entity));
+            .map(|(target, entity)| self.write(&prepared, scratch, &targets, target, entity));
         Ok((identified.summary, try_join_all(calls).await?))
     }
 
-    async fn identify(&self, reading: &Reading<'_>, view: &View, known: &str) -> Result<Identified> {
+    async fn identify(&self, prepared: &PreparedPart<'_>, view: &View, known: &str) -> Result<Identified> {
         let prompts = &view.ontology.prompts;
         let own = prompts.onboard_identify.as_ref().filter(|_| self.session.record.onboarding.is_some());
         let prompt = own.unwrap_or(&prompts.identify);
         let format =
             if prompt.overridden { Format::Json } else { Format::Schema(Identified::schema(&view.ontology)) };
-        let request = reading.briefing.request("identify", prompt, format, |name| match name {
+        let request = prepared.briefing.request("identify", prompt, format, |name| match name {
             "profile" => shortlist::profile_core(view),
             _ => known.to_owned(),
         });
@@ -181,7 +183,7 @@ impl Distiller<'_> {
 
     async fn write(
         &self,
-        reading: &Reading<'_>,
+        prepared: &PreparedPart<'_>,
         view: &View,
         targets: &[Target],
         target: &Target,
@@ -195,23 +197,23 @@ impl Distiller<'_> {
             _ => ("update", &prompts.update),
         };
         let grounds = Grounds {
-            transcript: &reading.transcript,
+            transcript: &prepared.transcript,
             record: &self.session.record,
-            witness: reading.witness,
+            provenance: prepared.provenance,
             quotes_required: prompt.asks_for_quotes(),
         };
         let takes_markdown = step == "create" && !grounds.quotes_required;
-        let shown = shortlist::facts(entity, &reading.query);
+        let shown = shortlist::facts(entity, &prepared.query);
         let format = match prompt.overridden {
-            false => Format::Schema(Updates::schema(kind, !shown.is_empty(), reading.spoken.len())),
+            false => Format::Schema(Updates::schema(kind, !shown.is_empty(), prepared.spoken.len())),
             true if takes_markdown => Format::Text,
             true => Format::Json,
         };
-        let request = reading.briefing.request(step, prompt, format, |name| match name {
+        let request = prepared.briefing.request(step, prompt, format, |name| match name {
             "file_path" => target.path.to_string(),
             "file_path_name" => target.path.file_name().to_owned(),
             "file_content" => briefing::excerpt(entity, &shown),
-            "file_rules" => reading.briefing.file_rules(kind, is_profile),
+            "file_rules" => prepared.briefing.file_rules(kind, is_profile),
             "facts" => briefing::labelled(entity, kind, &shown),
             "other_files" => briefing::other_files(targets, target),
             "entity_name" => target.name.clone(),
@@ -223,7 +225,7 @@ impl Distiller<'_> {
                     let shown = view.withdrawals().entity(profile);
                     briefing::excerpt(
                         shown.as_ref().unwrap_or(profile),
-                        &shortlist::facts(profile, &reading.query),
+                        &shortlist::facts(profile, &prepared.query),
                     )
                 })
                 .unwrap_or_default(),
@@ -231,13 +233,13 @@ impl Distiller<'_> {
         let read = |reply: &str| Ok((Answer::read(reply, takes_markdown)?, reply.to_owned()));
         let mut plan = FilePlan::new(target.clone());
         match self.model.ask(&request, read).await? {
-            (Answer::WholeFile(text), _) => plan.whole = Some((text.clone(), witnesses(&text, grounds))),
+            (Answer::WholeFile(text), _) => plan.whole = Some((text.clone(), provenances(&text, grounds))),
             (Answer::Updates(answer), reply) => {
                 let labels = shown.iter().map(|fact| fact.id.clone()).collect();
                 let wording = Wording::new(&view.ontology, &target.path);
                 let mut resolver = Resolver::new((**entity).clone(), wording, grounds, labels);
                 plan.keep_empty = answer.updates.is_empty()
-                    && text::find_phrase(&reading.spoken, &text::fold(&target.name)).is_some();
+                    && text::find_phrase(&prepared.spoken, &text::fold(&target.name)).is_some();
                 self.settle(&mut resolver, &answer.updates, &request, &reply).await?;
                 (plan.edits, plan.unplaced, plan.index) = (resolver.edits, resolver.unplaced, answer.index);
             }
@@ -303,9 +305,9 @@ impl Answer {
     }
 }
 
-fn witnesses(file: &str, grounds: Grounds) -> HashMap<String, Witness> {
+fn provenances(file: &str, grounds: Grounds) -> HashMap<String, Provenance> {
     let body = EntityFile::parse(file).body;
     body.lines()
-        .filter_map(|line| Some((fact_key(line.text), grounds.witness(&[], line.text).ok()??)))
+        .filter_map(|line| Some((fact_key(line.text), grounds.provenance(&[], line.text).ok()??)))
         .collect()
 }

@@ -11,8 +11,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId};
 use crate::base::text;
 use crate::document::body::fact_text;
-use crate::document::edit::{Action, Changes, Edit, Outcome};
-use crate::document::ledger::{Happening, Quote, Reason, Source, Witness};
+use crate::document::edit::{Action, Changes, Edit, EditOutcome};
+use crate::document::ledger::{EventKind, Provenance, Quote, Reason, Source};
 use crate::state::{Draft, SessionState};
 use crate::store::Operation;
 
@@ -86,10 +86,10 @@ pub fn add_facts(
             .apply(&edit)
             .map_err(|_| not_current(fact.replaces.as_ref().unwrap_or(&edit.id)))?;
         changes.count(&outcome);
-        let is_replaced = matches!(outcome, Outcome::Replaced { .. });
+        let is_replaced = matches!(outcome, EditOutcome::Replaced { .. });
         changes.withdrawn += usize::from(is_replaced && edit.reason == Some(Reason::Withdrawn));
         stored.push(match outcome {
-            Outcome::Replaced { new: id, .. } | Outcome::Known(id) => (path, id),
+            EditOutcome::Replaced { new: id, .. } | EditOutcome::Known(id) => (path, id),
             _ => (path, edit.id),
         });
     }
@@ -112,17 +112,18 @@ pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(M
     if fact.reason() == Some(reason) {
         return Ok((path, changes));
     }
-    let mut witness = Witness::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
+    let mut provenance =
+        Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
     if reason == Reason::Withdrawn {
-        witness.heard = Some(draft.heard());
+        provenance.heard = Some(draft.heard());
         changes.withdrawn = 1;
     }
     draft.describe(Operation::Retract, "Retract |");
     let entity = draft.entity_mut(&path);
     if fact.end.is_some() {
-        entity.ledger.record(id, Happening::Retract { reason: Some(reason) }, &witness);
+        entity.ledger.record(id, EventKind::Retract { reason: Some(reason) }, &provenance);
     } else {
-        let edit = Edit::new(Action::Delete { target: id.clone() }, witness).because(reason);
+        let edit = Edit::new(Action::Delete { target: id.clone() }, provenance).because(reason);
         changes.count(&entity.apply(&edit).map_err(|_| not_current(id))?);
     }
     Ok((path, changes))
@@ -138,33 +139,33 @@ fn prepare(
     if content.is_empty() || content.chars().count() > MAX_CONTENT_CHARS {
         return Err(Error::invalid("content", format!("must be from 1 to {MAX_CONTENT_CHARS} characters")));
     }
-    let mut witness = witness(draft, fact, fact.session_id.as_ref().or(completes), transcripts)?;
+    let mut provenance = provenance(draft, fact, fact.session_id.as_ref().or(completes), transcripts)?;
     let ontology = draft.ontology.clone();
     if let Some(id) = &fact.replaces {
         let (entity, old) = draft.fact(id)?;
-        if fact.date.is_none() && witness.session.is_none() {
-            witness.date = witness.date.max(old.settled());
+        if fact.date.is_none() && provenance.session.is_none() {
+            provenance.date = provenance.date.max(old.settled());
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
         let reason = fact.reason.unwrap_or(Reason::Changed);
-        witness.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
-        return Ok((entity.path.clone(), Edit::new(action, witness).because(reason)));
+        provenance.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
+        return Ok((entity.path.clone(), Edit::new(action, provenance).because(reason)));
     }
     if fact.reason.is_some() {
         return Err(Error::invalid("reason", "says why a fact is replaced, so it needs replaces"));
     }
-    let path = home(draft, fact, witness.date.unwrap_or(draft.today()))?;
+    let path = home(draft, fact, provenance.date.unwrap_or(draft.today()))?;
     let wording = Wording::new(&ontology, &path);
     let action = wording.addition(draft.entity_mut(&path), &content, &wording.place(fact.section.as_deref()));
-    Ok((path, Edit::new(action, witness)))
+    Ok((path, Edit::new(action, provenance)))
 }
 
-fn witness(
+fn provenance(
     draft: &Draft,
     fact: &NewFact,
     session: Option<&SessionId>,
     transcripts: &mut HashMap<SessionId, Transcript>,
-) -> Result<Witness> {
+) -> Result<Provenance> {
     if fact.confidence.is_some_and(|confidence| !(0.0..=1.0).contains(&confidence)) {
         return Err(Error::invalid("confidence", "must be from 0 to 1"));
     }
@@ -178,15 +179,15 @@ fn witness(
     if let Some(date) = fact.date {
         check_not_ahead("date", date, draft.today())?;
     }
-    let mut witness = Witness::new(&draft.commit.op, None, fact.source);
+    let mut provenance = Provenance::new(&draft.commit.op, None, fact.source);
     match session.filter(|_| !fact.quotes.is_empty()) {
         Some(session) => {
             let transcript =
                 transcripts.entry(session.id().clone()).or_insert_with(|| Transcript::new(&session.turns));
             match transcript.check(&fact.quotes, &fact.content) {
                 Support::Found { source, quotes } => {
-                    witness.quotes = quotes;
-                    witness.source = if source.is_hearsay() { source } else { fact.source };
+                    provenance.quotes = quotes;
+                    provenance.source = if source.is_hearsay() { source } else { fact.source };
                 }
                 Support::Recalled => {
                     return Err(Error::invalid("quote", "is recalled memory, which nobody said"));
@@ -201,15 +202,15 @@ fn witness(
                 speaker: speaker.to_owned(),
                 lines: None,
             };
-            witness.quotes = fact.quotes.iter().map(quote).collect();
+            provenance.quotes = fact.quotes.iter().map(quote).collect();
         }
     }
-    let said = session.map(|session| session.record.day_of_quotes(&witness.quotes));
+    let said = session.map(|session| session.record.day_of_quotes(&provenance.quotes));
     let said = said.filter(|day| !is_too_far_ahead(*day, draft.today()));
-    witness.date = Some(fact.date.or(said).unwrap_or(draft.today()));
-    witness.session = session.map(|session| session.id().clone());
-    witness.confidence = fact.confidence.unwrap_or(witness.source.confidence());
-    Ok(witness)
+    provenance.date = Some(fact.date.or(said).unwrap_or(draft.today()));
+    provenance.session = session.map(|session| session.id().clone());
+    provenance.confidence = fact.confidence.unwrap_or(provenance.source.confidence());
+    Ok(provenance)
 }
 
 /// The file of the entity that the fact is about, which is begun if there is none.

@@ -29,7 +29,7 @@ use crate::base::ids::{SessionId, UserId};
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
 use crate::document::edit::Changes;
-use crate::document::ledger::{Source, Witness};
+use crate::document::ledger::{Provenance, Source};
 use crate::document::session::{Conversation, Failure, Record, Session};
 use crate::model::{Metered, Models, Unavailable, Usage};
 use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
@@ -211,17 +211,18 @@ impl Writer {
             return Ok(None);
         }
         let scratch = Draft::new(view.clone(), self.catalog.now());
-        let mut witness = Witness::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
-        witness.session = Some(session.id().clone());
-        witness.baseline = session.record.is_baseline();
+        let mut provenance =
+            Provenance::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
+        provenance.session = Some(session.id().clone());
+        provenance.baseline = session.record.is_baseline();
         let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
             Some(asked) => match &asked.template {
-                Some(template) => Some(onboarding::from_template(view, session, template, &witness)),
-                None => model.is_none().then(|| onboarding::from_introduction(view, session, &witness)),
+                Some(template) => Some(onboarding::from_template(view, session, template, &provenance)),
+                None => model.is_none().then(|| onboarding::from_introduction(view, session, &provenance)),
             },
             None => None,
         };
-        let mut plan = Plan::new(witness);
+        let mut plan = Plan::new(provenance);
         plan.files.extend(profile);
         match model {
             Some(model) => Distiller { model, language: self.language.clone(), session }

@@ -6,7 +6,7 @@ use super::plan::{FilePlan, Target};
 use crate::base::text;
 use crate::document::body::{Place, fact_text};
 use crate::document::edit::{Action, Edit};
-use crate::document::ledger::{Quote, Source, Witness, fact_key};
+use crate::document::ledger::{Provenance, Quote, Source, fact_key};
 use crate::document::session::Session;
 use crate::document::turn::{Turn, Voice};
 use crate::state::View;
@@ -16,22 +16,22 @@ const CORE_FACTS: usize = 8;
 /// The rest of a longer introduction is still found in its transcript.
 const MAX_FACTS: usize = 200;
 
-pub fn from_template(view: &View, session: &Session, template: &str, witness: &Witness) -> FilePlan {
+pub fn from_template(view: &View, session: &Session, template: &str, provenance: &Provenance) -> FilePlan {
     let lines = (1..).zip(session.transcript.lines());
-    let witnesses: HashMap<String, Witness> = lines
-        .map(|(number, line)| (fact_key(&fact_text(line)), said(witness, "User".into(), line, number)))
+    let provenances: HashMap<String, Provenance> = lines
+        .map(|(number, line)| (fact_key(&fact_text(line)), said(provenance, "User".into(), line, number)))
         .collect();
-    let mut whole = (template.to_owned(), witnesses);
+    let mut whole = (template.to_owned(), provenances);
     for line in crate::document::file::EntityFile::parse(template).body.lines() {
         whole
             .1
             .entry(fact_key(line.text))
-            .or_insert_with(|| Witness { source: Source::User, ..witness.clone() });
+            .or_insert_with(|| Provenance { source: Source::User, ..provenance.clone() });
     }
     FilePlan { whole: Some(whole), ..profile(view) }
 }
 
-pub fn from_introduction(view: &View, session: &Session, witness: &Witness) -> FilePlan {
+pub fn from_introduction(view: &View, session: &Session, provenance: &Provenance) -> FilePlan {
     let spoken = session.turns.iter().flat_map(Turn::voices).filter(|(voice, _)| *voice == Voice::Person);
     let lines: Vec<&str> = session.transcript.lines().collect();
     let mut edits = Vec::new();
@@ -48,7 +48,10 @@ pub fn from_introduction(view: &View, session: &Session, witness: &Witness) -> F
                     _ => Place::Section("Background".to_owned()),
                 };
                 let action = Action::Add { text: sentence.trim().to_owned(), place };
-                edits.push(Edit::new(action, said(witness, turn.role.label().to_owned(), sentence, number)));
+                edits.push(Edit::new(
+                    action,
+                    said(provenance, turn.role.label().to_owned(), sentence, number),
+                ));
                 if edits.len() == MAX_FACTS {
                     return FilePlan { edits, ..profile(view) };
                 }
@@ -68,7 +71,7 @@ fn profile(view: &View) -> FilePlan {
     FilePlan { keep_empty: true, ..FilePlan::new(target) }
 }
 
-fn said(witness: &Witness, speaker: String, words: &str, line: usize) -> Witness {
+fn said(provenance: &Provenance, speaker: String, words: &str, line: usize) -> Provenance {
     let quotes = vec![Quote { text: words.trim().to_owned(), speaker, lines: Some([line, line]) }];
-    Witness { source: Source::User, confidence: Source::User.confidence(), quotes, ..witness.clone() }
+    Provenance { source: Source::User, confidence: Source::User.confidence(), quotes, ..provenance.clone() }
 }

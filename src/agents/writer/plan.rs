@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
 use crate::document::descriptor::Descriptor;
-use crate::document::edit::{Changes, Edit, Outcome, Stale};
+use crate::document::edit::{Changes, Edit, EditOutcome, Stale};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Witness, fact_key};
+use crate::document::ledger::{Provenance, fact_key};
 use crate::document::names::name_key;
 use crate::document::session::Record;
 use crate::document::timeline::{Entry, Summary};
@@ -25,8 +25,8 @@ pub struct Target {
 #[derive(Clone, Debug)]
 pub struct FilePlan {
     pub target: Target,
-    /// A new file that was written in one piece, with a witness for each of its facts by key.
-    pub whole: Option<(String, HashMap<String, Witness>)>,
+    /// A new file that was written in one piece, with the provenance of each of its facts by key.
+    pub whole: Option<(String, HashMap<String, Provenance>)>,
     pub edits: Vec<Edit>,
     pub unplaced: usize,
     pub index: Descriptor,
@@ -37,7 +37,7 @@ pub struct FilePlan {
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The operation, session and date that its facts carry.
-    pub witness: Witness,
+    pub provenance: Provenance,
     pub files: Vec<FilePlan>,
     pub summaries: Vec<String>,
     /// From the ontology's own prompts, if it has them.
@@ -70,7 +70,12 @@ impl FilePlan {
         }
     }
 
-    pub fn apply(&self, draft: &mut Draft, fallback: &Witness, effects: &mut Effects) -> Result<(), Stale> {
+    pub fn apply(
+        &self,
+        draft: &mut Draft,
+        fallback: &Provenance,
+        effects: &mut Effects,
+    ) -> Result<(), Stale> {
         let Target { path, name, is_new, .. } = &self.target;
         let existed = draft.entity(path).is_some();
         let is_ours =
@@ -82,11 +87,11 @@ impl FilePlan {
         let fields = draft.ontology.type_of(path).fields.clone();
         let entity = draft.start_entity(path, name);
         let mut outcomes = Vec::new();
-        if let Some((text, witnesses)) = &self.whole {
-            entity.rewrite(Some(text), |fact| witnesses.get(&fact_key(fact)).unwrap_or(fallback).clone());
+        if let Some((text, provenances)) = &self.whole {
+            entity.rewrite(Some(text), |fact| provenances.get(&fact_key(fact)).unwrap_or(fallback).clone());
             entity.mark_doubtful();
             entity.file.set_title(name);
-            outcomes.extend(entity.in_order().map(|fact| Outcome::Added(fact.id.clone())));
+            outcomes.extend(entity.in_order().map(|fact| EditOutcome::Added(fact.id.clone())));
         }
         for edit in &self.edits {
             outcomes.push(entity.apply(edit)?);
@@ -123,26 +128,26 @@ impl FilePlan {
     }
 }
 
-fn before_and_after(entity: &Entity, outcome: &Outcome) -> Option<(Option<String>, Option<String>)> {
+fn before_and_after(entity: &Entity, outcome: &EditOutcome) -> Option<(Option<String>, Option<String>)> {
     let text = |id: &FactId| entity.ledger.get(id).map(|fact| fact.marked(None));
     match outcome {
-        Outcome::Added(new) => Some((None, text(new))),
-        Outcome::Replaced { old, new } => Some((text(old), text(new))),
-        Outcome::Removed(old) => Some((text(old), None)),
+        EditOutcome::Added(new) => Some((None, text(new))),
+        EditOutcome::Replaced { old, new } => Some((text(old), text(new))),
+        EditOutcome::Removed(old) => Some((text(old), None)),
         _ => None,
     }
 }
 
 impl Plan {
-    pub fn new(witness: Witness) -> Self {
-        Self { witness, files: Vec::new(), summaries: Vec::new(), timeline: None, other_items: None }
+    pub fn new(provenance: Provenance) -> Self {
+        Self { provenance, files: Vec::new(), summaries: Vec::new(), timeline: None, other_items: None }
     }
 
     pub fn apply(&self, draft: &mut Draft, session: &Record) -> Result<Effects, Stale> {
         let mut effects = Effects::default();
-        draft.commit.op.clone_from(&self.witness.op);
+        draft.commit.op.clone_from(&self.provenance.op);
         for file in &self.files {
-            file.apply(draft, &self.witness, &mut effects)?;
+            file.apply(draft, &self.provenance, &mut effects)?;
         }
         draft.ensure_profile();
         if let Some(items) = &self.other_items {

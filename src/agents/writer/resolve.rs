@@ -8,7 +8,7 @@ use crate::base::text;
 use crate::document::body::{Body, Kind, Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Fact, Quote, Source, Witness, fact_key};
+use crate::document::ledger::{Fact, Provenance, Quote, Source, fact_key};
 use crate::document::session::Record;
 use crate::document::tasks::Task;
 
@@ -21,7 +21,7 @@ pub struct Grounds<'a> {
     pub transcript: &'a Transcript,
     pub record: &'a Record,
     /// The operation, session and date.
-    pub witness: &'a Witness,
+    pub provenance: &'a Provenance,
     pub quotes_required: bool,
 }
 
@@ -37,7 +37,7 @@ pub struct Resolver<'a> {
 }
 
 /// What an update meant, as far as that could be told.
-struct Reading {
+struct Meaning {
     actions: Vec<Action>,
     /// Why its target was not found. The actions then only append.
     lost: Option<String>,
@@ -45,14 +45,14 @@ struct Reading {
 
 impl Grounds<'_> {
     /// `Ok(None)` if the words are only our own recalled text.
-    pub fn witness(&self, quotes: &[String], fact: &str) -> Result<Option<Witness>, String> {
+    pub fn provenance(&self, quotes: &[String], fact: &str) -> Result<Option<Provenance>, String> {
         let vouched = |source: Source, confidence: f64, quotes: Vec<Quote>| {
-            Ok(Some(Witness {
+            Ok(Some(Provenance {
                 date: Some(self.record.day_of_quotes(&quotes)),
                 source,
                 confidence: source.confidence().min(confidence),
                 quotes,
-                ..self.witness.clone()
+                ..self.provenance.clone()
             }))
         };
         let (support, confidence) = if quotes.is_empty() && !self.quotes_required {
@@ -77,7 +77,7 @@ impl<'a> Resolver<'a> {
     /// Takes the update if all is well with it, and otherwise says what is wrong.
     pub fn offer(&mut self, update: &Update) -> Result<(), String> {
         let reading = self.read(update);
-        let quoted = reading.actions.iter().try_for_each(|action| self.witness(update, action).map(drop));
+        let quoted = reading.actions.iter().try_for_each(|action| self.provenance(update, action).map(drop));
         match (quoted.err(), &reading.lost) {
             (None, None) => self.force(update),
             (quote, target) => {
@@ -89,11 +89,11 @@ impl<'a> Resolver<'a> {
 
     /// Takes the update, faults and all: with no evidence it is rejected, and with no target appended.
     pub fn force(&mut self, update: &Update) {
-        let Reading { actions, lost } = self.read(update);
+        let Meaning { actions, lost } = self.read(update);
         let mut rejected = false;
         for action in actions {
-            let edit = match self.witness(update, &action) {
-                Ok(Some(witness)) => Edit { unplaced: lost.is_some(), ..Edit::new(action, witness) },
+            let edit = match self.provenance(update, &action) {
+                Ok(Some(provenance)) => Edit { unplaced: lost.is_some(), ..Edit::new(action, provenance) },
                 Ok(None) => continue,
                 Err(_) => {
                     rejected = true;
@@ -107,8 +107,8 @@ impl<'a> Resolver<'a> {
         self.unplaced += usize::from(lost.is_some() && !rejected);
     }
 
-    fn witness(&self, update: &Update, action: &Action) -> Result<Option<Witness>, String> {
-        self.grounds.witness(&update.quotes, self.text_of(action))
+    fn provenance(&self, update: &Update, action: &Action) -> Result<Option<Provenance>, String> {
+        self.grounds.provenance(&update.quotes, self.text_of(action))
     }
 
     fn rejection(&self, update: &Update, action: &Action) -> Edit {
@@ -121,13 +121,13 @@ impl<'a> Resolver<'a> {
             speaker: String::new(),
             lines: None,
         });
-        let witness = Witness {
+        let provenance = Provenance {
             source: Source::Unverified,
             confidence: 0.0,
             quotes: claimed.collect(),
-            ..self.grounds.witness.clone()
+            ..self.grounds.provenance.clone()
         };
-        Edit::new(Action::Reject { text }, witness)
+        Edit::new(Action::Reject { text }, provenance)
     }
 
     fn text_of<'t>(&'t self, action: &'t Action) -> &'t str {
@@ -137,7 +137,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn read(&self, update: &Update) -> Reading {
+    fn read(&self, update: &Update) -> Meaning {
         let written = update.replacement_text.as_deref().unwrap_or_default();
         let searched = Body::parse(update.search_text.as_deref().unwrap_or_default());
         let anchor = searched.blocks.iter().rev().find_map(|block| match &block.kind {
@@ -160,25 +160,25 @@ impl<'a> Resolver<'a> {
             UpdateKind::Append | UpdateKind::InsertAfter => appended.is_empty(),
         };
         if needs_text {
-            return Reading { actions: Vec::new(), lost: Some("replacement_text holds no fact".into()) };
+            return Meaning { actions: Vec::new(), lost: Some("replacement_text holds no fact".into()) };
         }
         let only_structure = update.search_text.is_some() && searched.lines().next().is_none();
         if update.operation == UpdateKind::Append || (only_structure && update.fact.is_none()) {
-            return Reading { actions: appended, lost: None };
+            return Meaning { actions: appended, lost: None };
         }
         let actions = match (self.targets(update, &searched), update.operation) {
-            (Err(why), UpdateKind::Delete) => return Reading { actions: Vec::new(), lost: Some(why) },
+            (Err(why), UpdateKind::Delete) => return Meaning { actions: Vec::new(), lost: Some(why) },
             (Err(why), _) => {
                 let is_placed = |action: &Action| self.wording.has_one_place(&self.entity, action);
                 let lost = (appended.is_empty() || !appended.iter().all(is_placed)).then_some(why);
-                return Reading { actions: appended, lost };
+                return Meaning { actions: appended, lost };
             }
             (Ok(targets), UpdateKind::Delete) => {
                 if let Some((fact, _)) =
                     targets.iter().find(|(fact, part)| is_one_of_several(fact, part.as_deref()))
                 {
                     let why = format!("it would delete all of {:?}; replace that fact instead", fact.text);
-                    return Reading { actions: Vec::new(), lost: Some(why) };
+                    return Meaning { actions: Vec::new(), lost: Some(why) };
                 }
                 let current = targets.iter().filter(|(fact, _)| fact.is_current());
                 current.map(|(fact, _)| Action::Delete { target: fact.id.clone() }).collect()
@@ -190,7 +190,7 @@ impl<'a> Resolver<'a> {
                 append(&place).into_iter().rev().collect()
             }
         };
-        Reading { actions, lost: None }
+        Meaning { actions, lost: None }
     }
 
     /// The facts that an update points at, each with the part of its text that was searched for.
@@ -214,7 +214,7 @@ impl<'a> Resolver<'a> {
     fn search(&self, wanted: &str) -> Option<(&Fact, Option<String>)> {
         let key = fact_key(wanted);
         // An older session may point at a value that later ones have since moved on from.
-        let (ledger, date) = (&self.entity.ledger, self.grounds.witness.date);
+        let (ledger, date) = (&self.entity.ledger, self.grounds.provenance.date);
         let ended_later = |fact: &&Fact| {
             fact.end
                 .as_ref()
@@ -248,7 +248,9 @@ impl<'a> Resolver<'a> {
             match old.next().map(|fact| (fact, self.entity.ledger.latest(fact, None))) {
                 Some((fact, _)) if fact.is_current() => actions.push(self.wording.replacement(fact, line)),
                 // A later-dated session replaced it, so this belongs in the past of its successor.
-                Some((_, latest)) if latest.is_current() && latest.settled() > self.grounds.witness.date => {
+                Some((_, latest))
+                    if latest.is_current() && latest.settled() > self.grounds.provenance.date =>
+                {
                     actions.push(self.wording.replacement(latest, line));
                 }
                 _ => {

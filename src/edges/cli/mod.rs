@@ -20,13 +20,13 @@ use serde_json::Value;
 use self::arguments::{Arguments, Command, Options};
 use self::printing::Printable;
 use crate::config::{Files, passed_over, user_file};
-use crate::edges::client::{Client, Failure, parsed};
+use crate::edges::client::{CallError, Client, parsed};
 use crate::{Config, UserId};
 
 /// For a commit that is being written. A push to a silent remote is not waited for.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
-type Result<T> = std::result::Result<T, Failure>;
+type Result<T> = std::result::Result<T, CallError>;
 
 /// What a command has to say, in both forms.
 struct Output {
@@ -104,7 +104,7 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
             let (client, user) = (options.client()?, options.user()?);
             let output = tokio::select! {
                 output = operations::run(operation, &client, &user) => output,
-                () = serving::stop_signal() => Err(Failure::new("stopped", "stopped; what was accepted is kept")),
+                () = serving::stop_signal() => Err(CallError::new("stopped", "stopped; what was accepted is kept")),
             };
             if let Err(error) = client.close().await {
                 eprintln!("diffmem: the memory is stored here, but is not backed up: {error}");
@@ -220,6 +220,6 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     read.map_err(|cause| about(path, cause))
 }
 
-fn about(path: &Path, why: impl std::fmt::Display) -> Failure {
-    Failure::new("invalid_file", format!("{}: {why}", path.display()))
+fn about(path: &Path, why: impl std::fmt::Display) -> CallError {
+    CallError::new("invalid_file", format!("{}: {why}", path.display()))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::arguments::MemoryCommand;
 use super::{Output, Result, about, ingest, is_standard_stream, print, printing, read};
-use crate::edges::client::{Api, Call, Client, Failure, parsed, succeeded};
+use crate::edges::client::{Api, Call, CallError, Client, parsed, succeeded};
 use crate::edges::http::{CommitList, Diagnosis, FactList, Imported};
 use crate::store::Revision;
 use crate::{Consolidated, Difference, DriftReport, Recall, Reflected, Undone, UserId};
@@ -16,7 +16,7 @@ use crate::{Consolidated, Difference, DriftReport, Recall, Reflected, Undone, Us
 pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let output = call(operation, client, user).await;
     output.map_err(|failure| match failure.is_unknown_user() {
-        true => Failure {
+        true => CallError {
             detail: format!("{user} has no memory here; name another with --user, or ingest something"),
             ..failure
         },

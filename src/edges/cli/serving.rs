@@ -12,8 +12,8 @@ use rmcp::ServiceExt;
 use subtle::ConstantTimeEq;
 
 use super::{Result, print};
-use crate::edges::client::{Api, Call, Client, Failure};
-use crate::edges::http::Doorplate;
+use crate::edges::client::{Api, Call, CallError, Client};
+use crate::edges::http::OwnerAddress;
 use crate::edges::mcp::Tools;
 use crate::edges::owner::{Owner, take_over};
 use crate::{Config, Error, Memory, Server, UserId};
@@ -60,7 +60,7 @@ pub async fn chat(config: Config, user: UserId) -> crate::Result<()> {
 pub async fn mcp(client: Client, user: UserId) -> Result<()> {
     let api = Arc::new(client);
     let served = async {
-        let failed = |cause: String| Failure::new("mcp_failed", cause);
+        let failed = |cause: String| CallError::new("mcp_failed", cause);
         let tools = Tools { api: api.clone(), user, read_only: false };
         let running =
             tools.serve(rmcp::transport::stdio()).await.map_err(|cause| failed(cause.to_string()))?;
@@ -70,17 +70,17 @@ pub async fn mcp(client: Client, user: UserId) -> Result<()> {
         ended = served => ended,
         () = stop_signal() => Ok(()),
     };
-    ended.and(api.close().await.map_err(Failure::from))
+    ended.and(api.close().await.map_err(CallError::from))
 }
 
 /// Gives the Python package one address that outlasts the folder's owners.
 pub async fn relay(client: Client) -> Result<()> {
     let (client, listener) =
         (Arc::new(client), tokio::net::TcpListener::bind("127.0.0.1:0").await.map_err(Error::from)?);
-    let plate = Doorplate::new(listener.local_addr().map_err(Error::from)?);
+    let owner_address = OwnerAddress::new(listener.local_addr().map_err(Error::from)?);
     client.ask(Call::new(Method::GET, "/health")).await?;
-    print(format!("{}\n", serde_json::json!(plate)).as_bytes())?;
-    let (api, expected) = (client.clone(), format!("Bearer {}", plate.key));
+    print(format!("{}\n", serde_json::json!(owner_address)).as_bytes())?;
+    let (api, expected) = (client.clone(), format!("Bearer {}", owner_address.key));
     let pass_on = async move |method: Method, uri: Uri, given: HeaderMap, body: Bytes| {
         if !given.get(AUTHORIZATION).is_some_and(|key| key.as_bytes().ct_eq(expected.as_bytes()).into()) {
             return StatusCode::UNAUTHORIZED.into_response();

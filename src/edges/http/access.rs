@@ -11,10 +11,10 @@ use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer, ExposeHeaders};
 
 use super::App;
-use super::doorplate::KEY_START;
 use super::error::ApiError;
 use super::input::User;
 use super::observe::REQUEST_ID;
+use super::owner_address::KEY_START;
 use crate::base::hosts::{ip_of, split_port};
 use crate::config::ServerSettings;
 use crate::services::accounts::Grant;
@@ -57,7 +57,7 @@ pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, A
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
     let is = |key: &str| given.is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into());
     match (&app.settings.api_key, given) {
-        _ if is(&app.plate.key) => Ok(None),
+        _ if is(&app.owner_address.key) => Ok(None),
         (Some(key), _) if is(key.expose()) => Ok(None),
         (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
         (_, None) => Err(refuse("Authorization header required")),

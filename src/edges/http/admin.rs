@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Params, Place, input};
+use super::input::{Body, Params, PathParams, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::base::threads::blocking;
 use crate::memory::CheckState;
@@ -168,7 +168,7 @@ pub async fn revoke_tokens(
     delete, path = "/server/tokens/{id}", tag = "server", params(TokenPath),
     responses((status = OK, description = "They no longer work", body = inline(Success<Revoked>))),
 )]
-pub async fn revoke_token(State(app): State<App>, Place(path): Place<TokenPath>) -> Reply<Revoked> {
+pub async fn revoke_token(State(app): State<App>, PathParams(path): PathParams<TokenPath>) -> Reply<Revoked> {
     revoke(app, TokenChoice { id: Some(path.id), user_id: None }).await
 }
 

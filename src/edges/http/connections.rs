@@ -38,7 +38,8 @@ pub async fn serve(
     settings: &ServerSettings,
     stop: impl Future<Output = ()>,
 ) {
-    let (patience, seats) = (settings.client_timeout, Arc::new(Semaphore::new(settings.max_connections)));
+    let (patience, connection_permits) =
+        (settings.client_timeout, Arc::new(Semaphore::new(settings.max_connections)));
     let (mut http, mut stop, open) = (http1::Builder::new(), pin!(stop), GracefulShutdown::new());
     http.timer(TokioTimer::new()).header_read_timeout(patience);
     let busy = Router::new().fallback(async || {
@@ -51,17 +52,17 @@ pub async fn serve(
             () = &mut stop => break,
         };
         tune(&stream, patience);
-        let seat = seats.clone().try_acquire_owned().ok();
-        let router = if seat.is_some() { &router } else { &busy }.clone();
+        let permit = connection_permits.clone().try_acquire_owned().ok();
+        let router = if permit.is_some() { &router } else { &busy }.clone();
         let answer = move |request: Request<Incoming>| {
             router.clone().oneshot(request.map(|body| paced(Body::new(body), patience)))
         };
         let connection =
-            http.keep_alive(seat.is_some()).serve_connection(TokioIo::new(stream), service_fn(answer));
+            http.keep_alive(permit.is_some()).serve_connection(TokioIo::new(stream), service_fn(answer));
         let connection = open.watch(connection);
         tokio::spawn(async move {
-            match seat {
-                Some(_seat) => drop(connection.await),
+            match permit {
+                Some(_permit) => drop(connection.await),
                 None => drop(timeout(REFUSAL_TIME, connection).await),
             }
         });

@@ -6,7 +6,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::error::ApiError;
-use super::input::{Body, Fields, Input, Reading, UserPath, input, read_strictly};
+use super::input::{Body, Fields, Input, Parsed, UserPath, input, read_strictly};
 use super::jobs::{JobReply, Submission, Waiting};
 use super::reply::Success;
 use super::sessions::SessionRequest;
@@ -51,7 +51,7 @@ pub struct CombinedRequest {
 }
 
 impl Input for CombinedRequest {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         read_strictly(value)
     }
 }
@@ -61,7 +61,7 @@ impl Fields for CombinedRequest {
         [SessionRequest::names(), Afterwards::names()].concat()
     }
 
-    fn read_known(value: &Value) -> Reading<Self> {
+    fn read_known(value: &Value) -> Parsed<Self> {
         match (SessionRequest::read_known(value), Afterwards::read_known(value)) {
             (Ok(session), Ok(afterwards)) => Ok(Self { session, afterwards }),
             (Err(faults), _) if !value.is_object() => Err(faults),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Fields, Input, Params, Place, Reading, User, UserPath, choice, fault, input};
+use super::input::{Body, Fields, Input, Params, Parsed, PathParams, User, UserPath, choice, fault, input};
 use super::reply::{Paging, Reply, Success, success};
 use super::unknown::unknown_fields;
 use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, Reason, SessionId, Source, StoredFacts};
@@ -106,7 +106,7 @@ struct Statuses(Option<FactStatus>);
 struct Quotes(Vec<String>);
 
 impl Input for Statuses {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         use FactStatus::{Current, Retracted, Superseded, Unsupported};
         let choices = [
             ("current", Some(Current)),
@@ -120,7 +120,7 @@ impl Input for Statuses {
 }
 
 impl Input for Source {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         choice(
             value,
             &[
@@ -138,7 +138,7 @@ impl Input for Source {
 }
 
 impl Input for Reason {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let choices = [
             ("changed", Self::Changed),
             ("ended", Self::Ended),
@@ -151,14 +151,14 @@ impl Input for Reason {
 }
 
 impl Input for Quotes {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let quotes = if value.is_array() { Vec::read(value)? } else { vec![String::read(value)?] };
         Ok(Self(quotes.into_iter().filter(|quote| !quote.trim().is_empty()).collect()))
     }
 }
 
 impl Input for AddRequest {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let unknown = unknown_fields(value, &[FactRequest::names(), vec!["facts"]].concat());
         if !unknown.is_empty() {
             return Err(unknown);
@@ -265,7 +265,7 @@ pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<A
 pub async fn retract(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<FactPath>,
+    PathParams(path): PathParams<FactPath>,
     Params(query): Params<RetractQuery>,
 ) -> Reply<Stored> {
     let reason = query.reason.unwrap_or(Reason::Withdrawn);

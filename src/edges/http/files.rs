@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
-use super::input::{Body, Params, Place, Raw, User, UserPath, input};
+use super::input::{Body, Params, PathParams, Raw, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{Edited, FileRecord, Precondition};
 
@@ -88,7 +88,7 @@ pub async fn list(
 pub async fn show(
     State(app): State<App>,
     User(user): User,
-    Place(FilePath { path }): Place<FilePath>,
+    PathParams(FilePath { path }): PathParams<FilePath>,
     Params(At { at }): Params<At>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
@@ -119,7 +119,7 @@ pub async fn show(
 pub async fn put(
     State(app): State<App>,
     User(user): User,
-    Place(FilePath { path }): Place<FilePath>,
+    PathParams(FilePath { path }): PathParams<FilePath>,
     headers: HeaderMap,
     Raw(bytes): Raw,
 ) -> Result<Response, ApiError> {
@@ -137,7 +137,7 @@ pub async fn put(
 pub async fn rename(
     State(app): State<App>,
     User(user): User,
-    Place(from): Place<FilePath>,
+    PathParams(from): PathParams<FilePath>,
     Body(to): Body<RenameRequest>,
 ) -> Reply<Edited> {
     success(app.memory.move_files(&user, &from.path, Some(&to.path)).await?)
@@ -152,7 +152,7 @@ pub async fn rename(
 pub async fn delete(
     State(app): State<App>,
     User(user): User,
-    Place(FilePath { path }): Place<FilePath>,
+    PathParams(FilePath { path }): PathParams<FilePath>,
     Params(Depth { recursive }): Params<Depth>,
     headers: HeaderMap,
 ) -> Reply<Edited> {

@@ -17,11 +17,11 @@ use crate::base::error::{Error, chain};
 use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 use crate::base::{dates, text};
 
-pub type Reading<T> = Result<T, Vec<Fault>>;
+pub type Parsed<T> = Result<T, Vec<Fault>>;
 
 /// A type that can be read from a piece of a request.
 pub trait Input: Sized {
-    fn read(value: &Value) -> Reading<Self>;
+    fn read(value: &Value) -> Parsed<Self>;
 
     /// The value of a field that is not there, if it may be left out.
     fn absent() -> Option<Self> {
@@ -34,11 +34,11 @@ pub trait Fields: Sized {
     fn names() -> Vec<&'static str>;
 
     /// Passes over other keys, which the caller must allow or check.
-    fn read_known(value: &Value) -> Reading<Self>;
+    fn read_known(value: &Value) -> Parsed<Self>;
 }
 
 /// Reads a struct, and refuses any key that is not one of its fields.
-pub fn read_strictly<T: Fields>(value: &Value) -> Reading<T> {
+pub fn read_strictly<T: Fields>(value: &Value) -> Parsed<T> {
     let mut faults = unknown_fields(value, &T::names());
     match T::read_known(value) {
         Ok(read) if faults.is_empty() => return Ok(read),
@@ -48,7 +48,7 @@ pub fn read_strictly<T: Fields>(value: &Value) -> Reading<T> {
     Err(faults)
 }
 
-pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -> Reading<T> {
+pub fn fault<T>(kind: &'static str, message: impl Into<String>, input: &Value) -> Parsed<T> {
     Err(vec![Fault::new(kind, message, input)])
 }
 
@@ -67,7 +67,7 @@ macro_rules! input {
         pub struct $name { $($(#[$($about)*])* $vis $field: $type,)* }
 
         impl $crate::edges::http::input::Input for $name {
-            fn read(value: &serde_json::Value) -> $crate::edges::http::input::Reading<Self> {
+            fn read(value: &serde_json::Value) -> $crate::edges::http::input::Parsed<Self> {
                 $crate::edges::http::input::read_strictly(value)
             }
         }
@@ -77,7 +77,7 @@ macro_rules! input {
                 vec![$(stringify!($field).trim_start_matches("r#")),*]
             }
 
-            fn read_known(value: &serde_json::Value) -> $crate::edges::http::input::Reading<Self> {
+            fn read_known(value: &serde_json::Value) -> $crate::edges::http::input::Parsed<Self> {
                 if !value.is_object() {
                     return $crate::edges::http::input::fault("dict_type", "Input should be a JSON object", value);
                 }
@@ -91,7 +91,7 @@ macro_rules! input {
 pub(super) use input;
 
 impl<T: Input> Input for Option<T> {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         if value.is_null() { Ok(None) } else { T::read(value).map(Some) }
     }
 
@@ -101,7 +101,7 @@ impl<T: Input> Input for Option<T> {
 }
 
 impl<T: Input> Input for Vec<T> {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let Some(items) = value.as_array() else {
             return fault("list_type", "Input should be a valid list", value);
         };
@@ -118,13 +118,13 @@ impl<T: Input> Input for Vec<T> {
 }
 
 impl Input for Value {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         Ok(value.clone())
     }
 }
 
 impl Input for String {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         value.as_str().map_or_else(
             || fault("string_type", "Input should be a valid string", value),
             |text| Ok(text.to_owned()),
@@ -138,7 +138,7 @@ pub fn scalar(value: &Value) -> Option<String> {
 }
 
 impl Input for f64 {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let number =
             scalar(value).and_then(|text| text.trim().parse().ok()).filter(|number: &f64| number.is_finite());
         number.map_or_else(|| fault("float_parsing", "Input should be a valid number", value), Ok)
@@ -146,7 +146,7 @@ impl Input for f64 {
 }
 
 impl Input for usize {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         match f64::read(value) {
             Ok(number) if number < 0.0 => {
                 fault("greater_than_equal", "Input should be greater than or equal to 0", value)
@@ -158,56 +158,56 @@ impl Input for usize {
 }
 
 impl Input for bool {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let flag = value.as_bool().or_else(|| text::boolean(&scalar(value)?));
         flag.map_or_else(|| fault("bool_parsing", "Input should be a valid boolean", value), Ok)
     }
 }
 
 impl Input for NaiveDate {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         dates::parse_date(&scalar(value).unwrap_or_else(|| value.to_string()))
             .or_else(|why| fault("date_parsing", why, value))
     }
 }
 
-fn id<T: TryFrom<String, Error = Error>>(value: &Value) -> Reading<T> {
+fn id<T: TryFrom<String, Error = Error>>(value: &Value) -> Parsed<T> {
     T::try_from(scalar(value).map_or_else(|| String::read(value), Ok)?)
         .or_else(|error| fault("value_error", error.to_string(), value))
 }
 
 impl Input for UserId {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         id(value)
     }
 }
 
 impl Input for SessionId {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         id(value)
     }
 }
 
 impl Input for SnapshotId {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         id(value)
     }
 }
 
 impl Input for ThreadId {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         id(value)
     }
 }
 
 impl Input for FactId {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         id(value)
     }
 }
 
 /// Reads one of a fixed set of words, in any case.
-pub fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Reading<T> {
+pub fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Parsed<T> {
     let given = String::read(value)?;
     choices
         .iter()
@@ -219,7 +219,7 @@ pub fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Reading<T> {
         })
 }
 
-fn located<T>(place: &str, read: Reading<T>) -> Result<T, ApiError> {
+fn located<T>(place: &str, read: Parsed<T>) -> Result<T, ApiError> {
     read.map_err(|faults| ApiError::invalid(faults.into_iter().map(|fault| fault.within(place))))
 }
 
@@ -285,9 +285,9 @@ impl<T: Fields> FromRequestParts<App> for Params<T> {
 }
 
 /// The named parts of the path.
-pub struct Place<T>(pub T);
+pub struct PathParams<T>(pub T);
 
-impl<T: Fields> FromRequestParts<App> for Place<T> {
+impl<T: Fields> FromRequestParts<App> for PathParams<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
@@ -323,7 +323,7 @@ impl FromRequestParts<App> for User {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let Place(UserPath { user_id }) = Place::from_request_parts(parts, app).await?;
+        let PathParams(UserPath { user_id }) = PathParams::from_request_parts(parts, app).await?;
         tracing::Span::current().record("user", user_id.as_str());
         Ok(Self(user_id))
     }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::facts::FactPath;
 use super::files::FilePath;
-use super::input::{Place, User, UserPath};
+use super::input::{PathParams, User, UserPath};
 use super::reply::{Reply, Success, success};
 use crate::Explanation;
 use crate::memory::{Node, Outline};
@@ -25,7 +25,7 @@ pub struct Graph {
 pub async fn explain(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<FactPath>,
+    PathParams(path): PathParams<FactPath>,
 ) -> Reply<Explanation> {
     success(app.memory.explain(&user, &path.fact_id).await?)
 }
@@ -38,7 +38,7 @@ pub async fn explain(
 pub async fn outline(
     State(app): State<App>,
     User(user): User,
-    Place(file): Place<FilePath>,
+    PathParams(file): PathParams<FilePath>,
 ) -> Reply<Outline> {
     success(app.memory.outline(&user, &file.path).await?)
 }

@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
-use super::input::{Params, Place, User, UserPath, input};
+use super::input::{Params, PathParams, User, UserPath, input};
 use super::reply::{Metadata, Reply, Success, success};
 use crate::base::dates::stamp;
 use crate::base::hosts::HostList;
@@ -191,6 +191,10 @@ pub struct OneJob {
     params(UserPath, JobPath),
     responses((status = OK, description = "The job", body = inline(Success<OneJob>))),
 )]
-pub async fn show(State(app): State<App>, User(user): User, Place(path): Place<JobPath>) -> Reply<OneJob> {
+pub async fn show(
+    State(app): State<App>,
+    User(user): User,
+    PathParams(path): PathParams<JobPath>,
+) -> Reply<OneJob> {
     success(OneJob { job: app.memory.job(&user, &path.job_id).await?, metadata: app.metadata(&user) })
 }

@@ -16,7 +16,7 @@ use super::error::ApiError;
 use super::input::User;
 use super::{App, access};
 use crate::UserId;
-use crate::edges::client::{Answer, Api, Call, Failure};
+use crate::edges::client::{Answer, Api, Call, CallError};
 use crate::edges::mcp::Tools;
 
 struct InProcess {
@@ -25,8 +25,8 @@ struct InProcess {
 }
 
 impl Api for InProcess {
-    async fn send(&self, call: Call) -> Result<Answer, Failure> {
-        let failed = |cause: String| Failure::new("internal", cause);
+    async fn send(&self, call: Call) -> Result<Answer, CallError> {
+        let failed = |cause: String| CallError::new("internal", cause);
         let request = Request::builder().method(call.method).uri(call.path).body(Body::from(call.body));
         let mut request = request.map_err(|cause| failed(cause.to_string()))?;
         request.headers_mut().extend(self.authorization.clone().map(|key| (AUTHORIZATION, key)));

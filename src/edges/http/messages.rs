@@ -9,7 +9,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::error::Fault;
-use super::input::{Fields, Input, Reading, fault, input, scalar};
+use super::input::{Fields, Input, Parsed, fault, input, scalar};
 use crate::base::text;
 use crate::document::turn::{Message, Role};
 
@@ -90,7 +90,7 @@ pub fn messages(wire: Vec<WireMessage>) -> Vec<Message> {
 }
 
 impl Input for WireMessage {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let fields = MessageFields::read_known(value)?;
         let (mut role, name) = match Role::of_message(&fields.role) {
             Some(role) => (role, fields.name.clone()),
@@ -120,7 +120,7 @@ impl Input for WireMessage {
 
 impl MessageFields {
     /// Some frameworks give the same words in two of the fields, and they are then kept once.
-    fn passages(&self, is_person: bool) -> Reading<Vec<Passage>> {
+    fn passages(&self, is_person: bool) -> Parsed<Vec<Passage>> {
         let mut all = Vec::new();
         for (field, given) in [("content", &self.content), ("parts", &self.parts), ("text", &self.text)] {
             let read = match given {
@@ -145,7 +145,7 @@ impl MessageFields {
 }
 
 /// The text in a string, a part or a list of them. In a person's message, a part that cannot be read is refused.
-fn passages(content: &Value, is_person: bool) -> Reading<Vec<Passage>> {
+fn passages(content: &Value, is_person: bool) -> Parsed<Vec<Passage>> {
     match content {
         Value::Array(parts) => {
             let mut all = Vec::new();
@@ -159,7 +159,7 @@ fn passages(content: &Value, is_person: bool) -> Reading<Vec<Passage>> {
     }
 }
 
-fn passages_of_part(part: &Value, is_person: bool) -> Reading<Vec<Passage>> {
+fn passages_of_part(part: &Value, is_person: bool) -> Parsed<Vec<Passage>> {
     // Gemini and Bedrock give no `type`, and put the part under a key that names its kind.
     let first_key = part.as_object().and_then(|fields| fields.iter().find(|(_, value)| value.is_object()));
     let (kind, inner) = match (part["type"].as_str(), first_key) {
@@ -192,14 +192,14 @@ fn passages_of_part(part: &Value, is_person: bool) -> Reading<Vec<Passage>> {
 }
 
 /// The text in the first of these places that is given.
-fn from_tool(places: &[&Value]) -> Reading<Vec<Passage>> {
+fn from_tool(places: &[&Value]) -> Parsed<Vec<Passage>> {
     let Some(place) = places.iter().find(|place| !place.is_null()) else { return Ok(Vec::new()) };
     let found = passages(place, false)?;
     Ok(found.into_iter().map(|passage| Passage { is_from_tool: true, ..passage }).collect())
 }
 
 /// For a message or a part in which no words were found under the keys that were `read`.
-fn refuse_unread_text(object: &Value, read: &[&str]) -> Reading<()> {
+fn refuse_unread_text(object: &Value, read: &[&str]) -> Parsed<()> {
     let may_hold_words = |key: &str| {
         let name = letters(key);
         let is_id = ["id", "uuid"].contains(&name.as_str()) || key.ends_with("_id") || key.ends_with("Id");

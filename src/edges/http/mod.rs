@@ -5,7 +5,6 @@ mod admin;
 mod backup;
 mod connections;
 mod consolidation;
-mod doorplate;
 mod error;
 mod facts;
 mod files;
@@ -17,6 +16,7 @@ mod mcp;
 mod messages;
 mod observe;
 mod onboarding;
+mod owner_address;
 mod recall;
 mod reflection;
 mod reply;
@@ -49,13 +49,13 @@ use utoipa_swagger_ui::SwaggerUi;
 
 use self::access::Right;
 pub use self::admin::Diagnosis;
-pub use self::doorplate::Doorplate;
-use self::doorplate::Hung;
 use self::error::ApiError;
 pub use self::facts::FactList;
 pub use self::files::Imported;
 pub use self::history::CommitList;
 use self::observe::Traffic;
+pub use self::owner_address::OwnerAddress;
+use self::owner_address::Published;
 use self::unknown::refusing_unknown;
 use crate::base::error::{Error, Result};
 use crate::config::{Config, ServerSettings};
@@ -77,7 +77,7 @@ struct App {
     traffic: Traffic,
     /// It listens on loopback only.
     is_local: bool,
-    plate: Arc<Doorplate>,
+    owner_address: Arc<OwnerAddress>,
     /// For a command's private server: signals that `diffmem serve` wants the folder.
     wanted: Option<Arc<Notify>>,
 }
@@ -87,7 +87,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     app: App,
-    _hung: Option<Hung>,
+    _published: Option<Published>,
 }
 
 impl std::fmt::Debug for Server {
@@ -125,24 +125,24 @@ impl Server {
         wanted: Option<Arc<Notify>>,
     ) -> Result<Self> {
         let (address, settings) = (listener.local_addr()?, Arc::new(config.server.clone()));
-        let (plate, is_local) = (Arc::new(Doorplate::new(address)), address.ip().is_loopback());
-        let _hung = match plate.hang(memory.repository()) {
+        let (owner_address, is_local) = (Arc::new(OwnerAddress::new(address)), address.ip().is_loopback());
+        let _published = match owner_address.publish(memory.repository()) {
             Err(error @ Error::DiskFull(_)) => {
                 tracing::warn!(%error, "commands on the data folder will not find this server until it restarts");
                 None
             }
-            hung => Some(hung?),
+            published => Some(published?),
         };
         Ok(Self {
             listener,
             address,
-            app: App { memory, settings, traffic: Traffic::new()?, is_local, plate, wanted },
-            _hung,
+            app: App { memory, settings, traffic: Traffic::new()?, is_local, owner_address, wanted },
+            _published,
         })
     }
 
-    pub(crate) fn plate(&self) -> Doorplate {
-        Doorplate::clone(&self.app.plate)
+    pub(crate) fn owner_address(&self) -> OwnerAddress {
+        OwnerAddress::clone(&self.app.owner_address)
     }
 
     pub(crate) fn wanted(&self) -> Arc<Notify> {
@@ -226,7 +226,7 @@ fn router(app: App) -> Router {
         .routes(routes!(admin::usage))
         .routes(routes!(admin::repack))
         .routes(routes!(admin::doctor))
-        .route("/server/hand-over", post(doorplate::hand_over))
+        .route("/server/hand-over", post(owner_address::hand_over))
         .routes(routes!(backup::report))
         .routes(routes!(backup::sync))
         .routes(routes!(observe::metrics));

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::ApiError;
-use super::input::{Body, Input, Reading, User, UserPath, choice, input};
+use super::input::{Body, Input, Parsed, User, UserPath, choice, input};
 use super::messages::{WireMessage, messages};
 use super::reply::{Metadata, Reply, Success, success};
 use crate::{
@@ -74,7 +74,7 @@ enum Mode {
 }
 
 impl Input for Mode {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         choice(value, &[("fast", Self::Fast), ("agent", Self::Agent)])
     }
 }

@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::{ApiError, Fault};
-use super::input::{Body, Input, Params, Place, Reading, User, UserPath, fault, input, scalar};
+use super::input::{Body, Input, Params, Parsed, PathParams, User, UserPath, fault, input, scalar};
 use super::jobs::{JobReply, Submission, Waiting};
 use super::reply::{Paging, Reply, Success, success};
 use crate::base::dates::parse_time;
@@ -75,7 +75,7 @@ input! {
 }
 
 impl Input for DateTime<Utc> {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         let time = scalar(value).as_deref().and_then(parse_time);
         time.map_or_else(
             || fault("datetime_parsing", "Input should be a date or an ISO 8601 time", value),
@@ -85,7 +85,7 @@ impl Input for DateTime<Utc> {
 }
 
 impl Input for Snapshot {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         Self::new(value.clone()).map_err(|error| match error {
             Error::InvalidSnapshot(flaws) => flaws.iter().map(Fault::from).collect(),
             other => vec![Fault::new("value_error", other.to_string(), &Value::Null)],
@@ -94,7 +94,7 @@ impl Input for Snapshot {
 }
 
 impl Input for SnapshotRef {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         if scalar(value).is_some() {
             SnapshotId::read(value).map(Self::Named)
         } else {
@@ -112,7 +112,7 @@ impl Input for SnapshotRef {
 pub async fn put(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<SnapshotPath>,
+    PathParams(path): PathParams<SnapshotPath>,
     Body(snapshot): Body<Snapshot>,
 ) -> Reply<StoredSnapshot> {
     success(app.memory.put_snapshot(&user, &path.snapshot_id, snapshot).await?)
@@ -126,7 +126,7 @@ pub async fn put(
 pub async fn show(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<SnapshotPath>,
+    PathParams(path): PathParams<SnapshotPath>,
 ) -> Result<Json<Snapshot>, ApiError> {
     Ok(Json(app.memory.snapshot(&user, &path.snapshot_id).await?))
 }
@@ -152,7 +152,7 @@ pub struct SnapshotList {
 pub async fn delete(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<SnapshotPath>,
+    PathParams(path): PathParams<SnapshotPath>,
 ) -> Reply<SnapshotName> {
     app.memory.delete_snapshot(&user, &path.snapshot_id).await?;
     success(SnapshotName { snapshot_id: path.snapshot_id.to_string() })

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::{ApiError, Fault};
-use super::input::{Body, Params, Place, User, UserPath, input};
+use super::input::{Body, Params, PathParams, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
@@ -123,7 +123,7 @@ pub async fn commit_session(
 )]
 pub async fn retry(
     submission: Submission,
-    Place(path): Place<SessionPath>,
+    PathParams(path): PathParams<SessionPath>,
     Body(request): Body<Option<JobRequest>>,
 ) -> Result<Response, ApiError> {
     submission.reply(submission.submitter_for(request)?.retry_session(&path.session_id).await?).await
@@ -195,7 +195,7 @@ pub struct OneSession {
 pub async fn show(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<SessionPath>,
+    PathParams(path): PathParams<SessionPath>,
 ) -> Reply<OneSession> {
     success(OneSession { session: app.memory.session(&user, &path.session_id).await? })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Input, Params, Place, Reading, User, UserPath, input};
+use super::input::{Body, Input, Params, Parsed, PathParams, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{FactId, TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 
@@ -50,7 +50,7 @@ input! {
 struct Clearable<T>(Option<Option<T>>);
 
 impl<T: Input> Input for Clearable<T> {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         Option::read(if value == "" { &Value::Null } else { value }).map(|given| Self(Some(given)))
     }
 
@@ -91,7 +91,7 @@ pub async fn list(
 pub async fn update(
     State(app): State<App>,
     User(user): User,
-    Place(path): Place<TaskPath>,
+    PathParams(path): PathParams<TaskPath>,
     Body(request): Body<TaskRequest>,
 ) -> Reply<UpdatedTask> {
     let change = TaskChange { status: request.status, owner: request.owner.0, due: request.due.0 };

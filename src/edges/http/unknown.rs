@@ -12,7 +12,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::App;
 use super::error::{ApiError, Fault, MAX_FAULTS};
-use super::input::{Body, Input, Reading, fault, refused};
+use super::input::{Body, Input, Parsed, fault, refused};
 use crate::base::text;
 
 /// More of a name than this is neither compared nor sent back.
@@ -22,7 +22,7 @@ const MAX_NAME_CHARS: usize = 100;
 struct NoFields;
 
 impl Input for NoFields {
-    fn read(value: &Value) -> Reading<Self> {
+    fn read(value: &Value) -> Parsed<Self> {
         if !value.is_object() {
             return fault("extra_forbidden", "This route takes no body", &Value::Null);
         }

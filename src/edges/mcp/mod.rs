@@ -12,7 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 
 use crate::document::turn::RECALL_OPEN;
-use crate::edges::client::{Api, Call, Failure, encoded, parsed};
+use crate::edges::client::{Api, Call, CallError, encoded, parsed};
 use crate::{BlockKind, FactId, Recall, UserId};
 
 const LIST_TTL_MS: u64 = 3_600_000;
@@ -70,7 +70,7 @@ impl<A: Api> ServerHandler for Tools<A> {
 }
 
 impl<A: Api> Tools<A> {
-    async fn run(&self, tool: &Tool, mut arguments: Map<String, Value>) -> Result<Value, Failure> {
+    async fn run(&self, tool: &Tool, mut arguments: Map<String, Value>) -> Result<Value, CallError> {
         arguments.retain(|_, value| !value.is_null());
         // As `recall` and the HTTP API's replies name it.
         if let Some(id) = arguments.shift_remove("fact_id") {
@@ -83,7 +83,7 @@ impl<A: Api> Tools<A> {
             let id = FactId::new(arguments["id"].as_str().unwrap_or_default())?;
             let reason = arguments["reason"].as_str().map(|reason| format!("?reason={}", encoded(reason)));
             let route = format!("facts/{}{}", encoded(id.as_str()), reason.unwrap_or_default());
-            Ok::<_, Failure>(self.api.ask(Call::to(&self.user, method, &route)))
+            Ok::<_, CallError>(self.api.ask(Call::to(&self.user, method, &route)))
         };
         let mut reply = match &*tool.name {
             "recall" => return recalled(post("retrieve").await),
@@ -98,7 +98,10 @@ impl<A: Api> Tools<A> {
         if let ("record_session", Some(state @ ("undone" | "forgotten"))) =
             (&*tool.name, reply["state"].as_str())
         {
-            return Err(Failure::new("conflict", format!("That session was {state}; use a new session_id")));
+            return Err(CallError::new(
+                "conflict",
+                format!("That session was {state}; use a new session_id"),
+            ));
         }
         if let Some(fields) = reply.as_object_mut() {
             let is_repeated = |key: &str| key == "facts" && arguments["facts"].is_null();
@@ -111,8 +114,8 @@ impl<A: Api> Tools<A> {
 }
 
 /// Refuses an argument that a model made up, such as `user_id`, and a fact that it copied from a recall.
-fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), Failure> {
-    let refuse = |why: String| Err(Failure::new("invalid_request", why));
+fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), CallError> {
+    let refuse = |why: String| Err(CallError::new("invalid_request", why));
     if tool == "remember"
         && given["content"].as_str().is_some_and(|fact| fact.trim_start().starts_with(RECALL_OPEN))
     {
@@ -130,7 +133,7 @@ fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), Failure> {
 }
 
 /// The text, and the ids that the other tools take. The passages would only say the text twice.
-fn recalled(reply: Result<Value, Failure>) -> Result<Value, Failure> {
+fn recalled(reply: Result<Value, CallError>) -> Result<Value, CallError> {
     let recall: Recall = match reply {
         Err(failure) if failure.is_unknown_user() => return Ok(json!({"text": NOTHING_YET, "facts": []})),
         reply => parsed(&reply?)?,

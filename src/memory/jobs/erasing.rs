@@ -25,8 +25,8 @@ impl Services {
             let found =
                 catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
             // Redis goes first: once git has forgotten, nothing says what to look for there.
-            if let Some(mirror) = &self.snapshots.mirror {
-                mirror
+            if let Some(redis) = &self.snapshots.redis {
+                redis
                     .erase(
                         user,
                         |name| found.is_in(name),
@@ -57,8 +57,8 @@ impl Services {
         {
             return self.finish(user, 0, BackupErasure::Deleted).await;
         }
-        if let Some(mirror) = &self.snapshots.mirror {
-            mirror.erase(user, |_| true, |_| None, |_| true).await?;
+        if let Some(redis) = &self.snapshots.redis {
+            redis.erase(user, |_| true, |_| None, |_| true).await?;
         }
         let (tokens, models, catalog) = (self.tokens.clone(), self.models.clone(), self.catalog.clone());
         let whose = user.clone();

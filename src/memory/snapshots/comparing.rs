@@ -19,11 +19,9 @@ impl Snapshots {
         let stored = if let SnapshotRef::Named(id) = &pair.old { Some(id.clone()) } else { None };
         let (old, new) = (self.resolve(user, pair.old).await?, self.resolve(user, pair.new).await?);
         let (mut warnings, mut found) = (Vec::new(), None);
-        if let Some((mirror, id)) =
-            self.mirror.as_ref().filter(|mirror| mirror.searches_vectors()).zip(stored)
-        {
+        if let Some((redis, id)) = self.redis.as_ref().filter(|redis| redis.searches_vectors()).zip(stored) {
             let entries = self.embedded(user, &new, &mut warnings).await;
-            let nearest = mirror.nearest(user, id.as_str(), &entries).await;
+            let nearest = redis.nearest(user, id.as_str(), &entries).await;
             found = nearest
                 .inspect_err(|error| warnings.push(format!("vectors were searched in this process: {error}")))
                 .ok()

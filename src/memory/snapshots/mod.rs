@@ -17,7 +17,7 @@ use crate::base::threads::blocking;
 use crate::document::layout::SNAPSHOT_FOLDER;
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::model::Vector;
-use crate::services::redis::Mirror;
+use crate::services::redis::Redis;
 use crate::state::{Catalog, View};
 use crate::store::{Operation, Revision};
 
@@ -37,7 +37,7 @@ pub enum SnapshotRef {
 pub struct Snapshots {
     pub catalog: Arc<Catalog>,
     pub reflector: Arc<Reflector>,
-    pub mirror: Option<Mirror>,
+    pub redis: Option<Redis>,
 }
 
 impl Snapshots {
@@ -61,12 +61,12 @@ impl Snapshots {
             Ok(())
         });
         let commit = written.await?.commit;
-        let Some(mirror) = &self.mirror else { return Ok((commit, Vec::new())) };
+        let Some(redis) = &self.redis else { return Ok((commit, Vec::new())) };
         let mut warnings = Vec::new();
         let copied = async {
-            mirror.put_snapshot(user, id.as_str(), &json).await?;
-            if mirror.searches_vectors() {
-                mirror
+            redis.put_snapshot(user, id.as_str(), &json).await?;
+            if redis.searches_vectors() {
+                redis
                     .put_vectors(user, id.as_str(), &self.embedded(user, &snapshot, &mut warnings).await)
                     .await?;
             }
@@ -99,8 +99,8 @@ impl Snapshots {
                 {
                     return Ok(snapshot);
                 }
-                let copy = match &self.mirror {
-                    Some(mirror) => mirror.snapshot(user, id.as_str()).await?,
+                let copy = match &self.redis {
+                    Some(redis) => redis.snapshot(user, id.as_str()).await?,
                     None => None,
                 };
                 copy.ok_or_else(|| {
@@ -133,8 +133,8 @@ impl Snapshots {
         let catalog = self.catalog.clone();
         let stored = self.catalog.read(user, None, move |view| stored_ids(&catalog, view)).await;
         let (mut ids, mut warnings) = (BTreeSet::new(), Vec::new());
-        if let Some(mirror) = &self.mirror {
-            match mirror.snapshot_ids(user).await {
+        if let Some(redis) = &self.redis {
+            match redis.snapshot_ids(user).await {
                 Ok(copies) => ids.extend(copies),
                 Err(error) => warnings.push(format!("snapshots that only Redis has are missing: {error}")),
             }
@@ -145,8 +145,8 @@ impl Snapshots {
 
     /// Redis goes first, since a copy that stayed there would come back.
     pub async fn delete(&self, user: &UserId, id: &SnapshotId) -> Result<()> {
-        let was_copied = match &self.mirror {
-            Some(mirror) => mirror.delete_snapshot(user, id.as_str()).await?,
+        let was_copied = match &self.redis {
+            Some(redis) => redis.delete_snapshot(user, id.as_str()).await?,
             None => false,
         };
         let (catalog, id) = (self.catalog.clone(), id.clone());
@@ -190,7 +190,7 @@ fn path(id: &SnapshotId) -> MemoryPath {
 }
 
 fn stored_ids(catalog: &Catalog, view: &View) -> Result<Vec<String>> {
-    let Some(tip) = &view.snapshot else { return Ok(Vec::new()) };
+    let Some(tip) = &view.git_state else { return Ok(Vec::new()) };
     let files = catalog.store.branch(&view.user)?.files_in(tip, SNAPSHOT_FOLDER)?;
     Ok(files.iter().map(|path| crate::base::ids::decoded(path.stem())).collect())
 }

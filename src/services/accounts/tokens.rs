@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::ids::{UserId, random_id};
 use crate::base::threads::lock;
 #[cfg(feature = "cluster")]
-use crate::store::{SERVER_SHELF, Shelf};
+use crate::store::{ClusterKv, SERVER_KV};
 
 #[cfg(feature = "cluster")]
 const FOLDER: &str = "tokens";
@@ -80,8 +80,8 @@ impl Tokens {
                 Ok(())
             }),
             #[cfg(feature = "cluster")]
-            Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf| {
-                new.iter().for_each(|(hash, grant)| shelf.put(&file(hash), grant));
+            Self::Shared(catalog) => catalog.store.kv(SERVER_KV).change(|kv| {
+                new.iter().for_each(|(hash, grant)| kv.put(&file(hash), grant));
                 Ok(())
             }),
         }
@@ -93,8 +93,7 @@ impl Tokens {
             #[cfg(feature = "cluster")]
             Self::Shared(catalog) => {
                 let (catalog, file) = (catalog.clone(), file(&hash(token)));
-                crate::base::threads::blocking(move || catalog.store.shelf(SERVER_SHELF).read()?.get(&file))
-                    .await
+                crate::base::threads::blocking(move || catalog.store.kv(SERVER_KV).read()?.get(&file)).await
             }
         }
     }
@@ -105,7 +104,7 @@ impl Tokens {
             Self::Own(_, grants) => lock(grants).values().cloned().collect(),
             #[cfg(feature = "cluster")]
             Self::Shared(catalog) => {
-                let files = catalog.store.shelf(SERVER_SHELF).read()?.all(FOLDER)?;
+                let files = catalog.store.kv(SERVER_KV).read()?.all(FOLDER)?;
                 files.into_iter().map(|(_, grant)| grant).collect()
             }
         };
@@ -124,9 +123,9 @@ impl Tokens {
                 }
             }
             #[cfg(feature = "cluster")]
-            Self::Shared(catalog) => catalog.store.shelf(SERVER_SHELF).change(|shelf: &mut Shelf| {
-                let files = shelf.all::<Grant>(FOLDER)?.into_iter();
-                files.filter(|(_, grant)| ids.contains(&grant.id)).for_each(|(name, _)| shelf.remove(&name));
+            Self::Shared(catalog) => catalog.store.kv(SERVER_KV).change(|kv: &mut ClusterKv| {
+                let files = kv.all::<Grant>(FOLDER)?.into_iter();
+                files.filter(|(_, grant)| ids.contains(&grant.id)).for_each(|(name, _)| kv.remove(&name));
                 Ok(())
             })?,
         }

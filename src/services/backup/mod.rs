@@ -5,7 +5,7 @@
 
 mod destination;
 mod pace;
-mod standing;
+mod remote_state;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, Weak};
@@ -16,8 +16,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use self::destination::Destination;
 use self::pace::Pace;
-use self::standing::Standings;
-pub use self::standing::{BackupHealth, UserBackup};
+use self::remote_state::RemoteState;
+pub use self::remote_state::{BackupHealth, UserBackup};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::{blocking, joined, lock};
@@ -67,7 +67,7 @@ pub struct Backup {
     /// Held for a whole round.
     turn: tokio::sync::Mutex<()>,
     pace: Mutex<Pace>,
-    standings: Mutex<Standings>,
+    remote_state: Mutex<RemoteState>,
     /// Signals each sign of life in a fetch, and the end of each round. It holds whether a fetch has ended yet.
     progress: watch::Sender<bool>,
 }
@@ -77,10 +77,10 @@ impl Backup {
     pub async fn start(catalog: Arc<Catalog>, settings: BackupSettings) -> Result<Arc<Self>> {
         let (commits, pace) = (catalog.commits.subscribe(), Mutex::new(Pace::new(&settings)));
         let (progress, mut watched) = watch::channel(false);
-        let (turn, standings) = Default::default();
+        let (turn, remote_state) = Default::default();
         let destination = Destination::new(&settings);
         let remote = settings.remote;
-        let backup = Arc::new(Self { catalog, remote, destination, turn, pace, standings, progress });
+        let backup = Arc::new(Self { catalog, remote, destination, turn, pace, remote_state, progress });
         let is_empty = backup.on_thread(|this| this.catalog.store.is_empty()).await?;
         if is_empty {
             backup.on_thread(|this| this.catalog.store.begin_restore()).await?;
@@ -103,13 +103,13 @@ impl Backup {
         joined(tokio::spawn(self.clone().round(if user.is_some() { Round::Nudged } else { Round::Asked })))
             .await?;
         self.sweep().await?;
-        lock(&self.standings).trouble(user).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
+        lock(&self.remote_state).trouble(user).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
     /// Before an erasure, takes in what only the remote has, since its branch will be replaced. `false` if it cannot.
     pub async fn catch_up(self: &Arc<Self>, user: &UserId) -> bool {
         let round = timeout(ERASURE_PATIENCE, joined(tokio::spawn(self.clone().round(Round::Fetch)))).await;
-        matches!(round, Ok(Ok(()))) && !lock(&self.standings).has_unmerged(user)
+        matches!(round, Ok(Ok(()))) && !lock(&self.remote_state).has_unmerged(user)
     }
 
     /// An erasure replaces the remote's branch, which may be all that is left of a memory that is not restored yet.
@@ -137,7 +137,7 @@ impl Backup {
         let round = timeout(ERASURE_PATIENCE, joined(tokio::spawn(self.clone().round(Round::Asked)))).await;
         round
             .map_err(|_| Error::Backup("the remote is slow to answer, or pushes are being paced".into()))??;
-        lock(&self.standings).trouble(Some(user)).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
+        lock(&self.remote_state).trouble(Some(user)).map_or(Ok(()), |trouble| Err(Error::Backup(trouble)))
     }
 
     pub async fn close(self: &Arc<Self>, patience: Duration) -> Result<()> {
@@ -146,14 +146,14 @@ impl Backup {
     }
 
     pub fn health(&self) -> BackupHealth {
-        lock(&self.standings).health()
+        lock(&self.remote_state).health()
     }
 
     pub async fn users(self: &Arc<Self>) -> Result<Vec<UserBackup>> {
         self.on_thread(|this| {
-            let (store, standings) = (&this.catalog.store, lock(&this.standings).clone());
+            let (store, remote_state) = (&this.catalog.store, lock(&this.remote_state).clone());
             let heads = store.heads()?.into_iter();
-            Ok(heads.map(|(user, head)| standings.report(store, user, head, this.catalog.now())).collect())
+            Ok(heads.map(|(user, head)| remote_state.report(store, user, head, this.catalog.now())).collect())
         })
         .await
     }
@@ -167,7 +167,7 @@ impl Backup {
         if let Err(error) = &outcome {
             tracing::warn!(%error, "the backup failed");
         }
-        let has_refusals = lock(&self.standings).end_round(outcome.as_ref().err(), self.catalog.now());
+        let has_refusals = lock(&self.remote_state).end_round(outcome.as_ref().err(), self.catalog.now());
         lock(&self.pace).end_round(outcome.is_ok(), has_refusals);
         self.progress.send_replace(true);
         outcome
@@ -195,7 +195,7 @@ impl Backup {
 
     fn needs_fetch(&self) -> bool {
         let retry_is_due = lock(&self.pace).retry_is_due();
-        lock(&self.standings).needs_fetch(retry_is_due)
+        lock(&self.remote_state).needs_fetch(retry_is_due)
     }
 
     async fn pull(self: &Arc<Self>) -> Result<()> {
@@ -264,7 +264,7 @@ impl Backup {
             store.owe_sweep()?;
         }
         store.finish_restore()?;
-        lock(&self.standings).fetched(fetched.heads.clone(), conflicts, withheld);
+        lock(&self.remote_state).fetched(fetched.heads.clone(), conflicts, withheld);
         self.progress.send_replace(true);
         Ok(stale)
     }
@@ -322,7 +322,7 @@ impl Backup {
                 let Pushed::Except(also_refused) = send(&kept)? else { return Ok(false) };
                 refused.extend(also_refused);
             }
-            lock(&this.standings).replaced(stale, &refused);
+            lock(&this.remote_state).replaced(stale, &refused);
             if !refused.is_empty() {
                 lock(&this.pace).note_refusal(false);
             }
@@ -346,9 +346,9 @@ impl Backup {
         };
         let batches = self.on_thread(move |this| {
             let (store, heads) = (&this.catalog.store, this.catalog.store.heads()?);
-            lock(&this.standings).keep_only(&heads);
-            let standings = lock(&this.standings).clone();
-            Ok(standings.batches(store, heads, retries))
+            lock(&this.remote_state).keep_only(&heads);
+            let remote_state = lock(&this.remote_state).clone();
+            Ok(remote_state.batches(store, heads, retries))
         });
         let batches = batches.await?;
         // Also with nothing to send, so that a remote that shows all it has does not pass for sound.
@@ -369,7 +369,7 @@ impl Backup {
                 });
             let Pushed::Except(refused) = pushed.await? else { return Ok(false) };
             tracing::info!(branches = batch.len(), refused = refused.len(), "pushed to the backup");
-            let is_narrowing = lock(&self.standings).pushed(batch, &refused);
+            let is_narrowing = lock(&self.remote_state).pushed(batch, &refused);
             if !refused.is_empty() {
                 lock(&self.pace).note_refusal(is_narrowing);
             }

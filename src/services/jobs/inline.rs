@@ -13,11 +13,11 @@ use tokio::sync::{oneshot, watch};
 use tracing::Instrument;
 
 use super::callbacks::Courier;
-use super::places::Places;
 use super::records::Records;
+use super::reservations::Reservations;
 use super::{
-    Callback, Delivery, Done, Executor, JobCounts, JobRecord, Later, Payload, Place, QueueLimits, Readiness,
-    Runner, Ticket, new_job_id,
+    Callback, Delivery, Done, Executor, JobCounts, JobRecord, Later, Payload, QueueLimits, Readiness,
+    Reservation, Runner, Ticket, new_job_id,
 };
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
@@ -40,7 +40,7 @@ pub struct Inline {
     runner: Arc<dyn Runner>,
     clock: Clock,
     limits: QueueLimits,
-    places: Places,
+    reservations: Reservations,
     /// A user has an entry for exactly as long as a worker is running for them.
     queues: Mutex<HashMap<UserId, VecDeque<Queued>>>,
     /// Each worker holds a receiver, so the last to end closes it.
@@ -53,7 +53,7 @@ struct Queued {
     id: String,
     job: Payload,
     is_resumed: bool,
-    place: Place,
+    reservation: Reservation,
     waiter: oneshot::Sender<Result<Value>>,
 }
 
@@ -70,21 +70,21 @@ impl Executor for Inline {
         "InlineExecutor"
     }
 
-    fn reserve(&self, user: &UserId) -> Result<Place> {
-        self.places.take(user, Some(self.limits), Default::default())
+    fn reserve(&self, user: &UserId) -> Result<Reservation> {
+        self.reservations.take(user, Some(self.limits), Default::default())
     }
 
     fn accept(
         self: Arc<Self>,
-        place: Place,
+        reservation: Reservation,
         job: Payload,
         callback: Option<Callback>,
     ) -> Later<Ticket<Value>> {
         Box::pin(blocking(move || {
             let (id, submitted_at) = (new_job_id(), (self.clock)());
-            self.records.insert(&id, &place.user, &job, callback.as_ref(), submitted_at)?;
+            self.records.insert(&id, &reservation.user, &job, callback.as_ref(), submitted_at)?;
             let (waiter, outcome) = oneshot::channel();
-            self.enqueue(Queued { id: id.clone(), job, is_resumed: false, place, waiter });
+            self.enqueue(Queued { id: id.clone(), job, is_resumed: false, reservation, waiter });
             Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
         }))
     }
@@ -102,8 +102,8 @@ impl Executor for Inline {
             let deferred =
                 self.with_records(|records, now| records.expire(now).and_then(|()| records.deferred(now)));
             for (user, job) in deferred.await?.into_iter().filter(|(user, _)| is_ready(user)) {
-                if let Ok(place) = self.reserve(&user) {
-                    self.clone().accept(place, job, None).await?;
+                if let Ok(reservation) = self.reserve(&user) {
+                    self.clone().accept(reservation, job, None).await?;
                 }
             }
             Ok(())
@@ -111,7 +111,7 @@ impl Executor for Inline {
     }
 
     fn counts(&self) -> JobCounts {
-        JobCounts { unfinished: self.places.taken(), ..*lock(&self.counts) }
+        JobCounts { unfinished: self.reservations.taken(), ..*lock(&self.counts) }
     }
 
     fn is_open(&self) -> bool {
@@ -141,7 +141,7 @@ impl Inline {
             runner,
             clock,
             limits,
-            places: Places::default(),
+            reservations: Reservations::default(),
             queues: Mutex::default(),
             phase: watch::Sender::new(Phase::Open),
             courier: Arc::new(Courier::new()),
@@ -155,7 +155,7 @@ impl Inline {
                 id,
                 job,
                 is_resumed: true,
-                place: jobs.places.take(&user, None, Default::default())?,
+                reservation: jobs.reservations.take(&user, None, Default::default())?,
                 waiter: oneshot::channel().0,
             });
         }
@@ -163,7 +163,7 @@ impl Inline {
     }
 
     fn enqueue(self: &Arc<Self>, queued: Queued) {
-        let (mut queues, user) = (lock(&self.queues), queued.place.user.clone());
+        let (mut queues, user) = (lock(&self.queues), queued.reservation.user.clone());
         let queue = queues.entry(user.clone()).or_insert_with(|| {
             tokio::spawn(self.clone().work(user, self.phase.subscribe()));
             VecDeque::new()
@@ -172,14 +172,14 @@ impl Inline {
     }
 
     async fn work(self: Arc<Self>, user: UserId, mut phase: watch::Receiver<Phase>) {
-        while let Some(Queued { id, job, is_resumed, place, waiter }) = self.next(&user) {
+        while let Some(Queued { id, job, is_resumed, reservation, waiter }) = self.next(&user) {
             let span = tracing::info_span!("job", %user, job = id);
             // A job that is parked has no outcome, which tells its waiter.
             let Some(outcome) = self.run(&id, &user, job, is_resumed, &mut phase).instrument(span).await
             else {
                 continue;
             };
-            drop(place);
+            drop(reservation);
             tokio::spawn(announce(Arc::downgrade(&self), user.clone(), id));
             let _ = waiter.send(outcome);
         }

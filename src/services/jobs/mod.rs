@@ -7,8 +7,8 @@ mod callbacks;
 pub mod cluster;
 mod inline;
 mod payload;
-mod places;
 mod records;
+mod reservations;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -24,8 +24,8 @@ use tokio::sync::oneshot;
 pub use self::callbacks::Callback;
 pub use self::inline::Inline;
 pub use self::payload::{Intake, Payload};
-pub use self::places::{Place, QueueLimits};
 pub use self::records::{Delivery, JobRecord, Scrub};
+pub use self::reservations::{QueueLimits, Reservation};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 
@@ -108,11 +108,11 @@ pub trait Executor: Send + Sync {
     fn name(&self) -> &'static str;
 
     /// Fails if the queue is full.
-    fn reserve(&self, user: &UserId) -> Result<Place>;
+    fn reserve(&self, user: &UserId) -> Result<Reservation>;
 
     fn accept(
         self: Arc<Self>,
-        place: Place,
+        reservation: Reservation,
         job: Payload,
         callback: Option<Callback>,
     ) -> Later<Ticket<Value>>;
@@ -146,21 +146,22 @@ pub trait Executor: Send + Sync {
 impl Jobs {
     pub async fn submit<T: 'static>(
         self: &Arc<Self>,
-        place: Place,
+        reservation: Reservation,
         job: Payload,
         callback: Option<Callback>,
     ) -> Result<Ticket<T>> {
         let secrets_masked = job.intake.as_ref().map(|intake| intake.secrets_masked);
-        let Ticket { id, submitted_at, outcome, .. } = self.clone().accept(place, job, callback).await?;
+        let Ticket { id, submitted_at, outcome, .. } =
+            self.clone().accept(reservation, job, callback).await?;
         Ok(Ticket { id, submitted_at, secrets_masked, outcome, result: PhantomData })
     }
 
     /// Submits the job after a wait, which starts again if it is scheduled again. It waits for room, and for Temporal.
     pub async fn schedule(self: &Arc<Self>, user: &UserId, job: Payload, wait: Duration) -> Result<()> {
         if wait.is_zero()
-            && let Ok(place) = self.reserve(user)
+            && let Ok(reservation) = self.reserve(user)
         {
-            match self.clone().accept(place, job.clone(), None).await {
+            match self.clone().accept(reservation, job.clone(), None).await {
                 Err(Error::Cluster(_)) => {}
                 accepted => return accepted.map(drop),
             }

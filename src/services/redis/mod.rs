@@ -23,7 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub struct MirrorSettings {
+pub struct RedisSettings {
     pub client: Client,
     pub snapshot_prefix: String,
     /// Whose the keys with no name in them are.
@@ -31,13 +31,13 @@ pub struct MirrorSettings {
     pub vectors: Option<VectorSettings>,
 }
 
-pub struct Mirror {
-    settings: MirrorSettings,
+pub struct Redis {
+    settings: RedisSettings,
     connection: Mutex<Option<MultiplexedConnection>>,
 }
 
-impl Mirror {
-    pub fn new(settings: MirrorSettings) -> Self {
+impl Redis {
+    pub fn new(settings: RedisSettings) -> Self {
         Self { settings, connection: Mutex::default() }
     }
 

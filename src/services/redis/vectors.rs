@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use redis::Value;
 
-use super::Mirror;
+use super::Redis;
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::document::snapshot::Entry;
@@ -28,7 +28,7 @@ enum Engine {
     Sets,
 }
 
-impl Mirror {
+impl Redis {
     pub fn searches_vectors(&self) -> bool {
         self.settings.vectors.is_some()
     }

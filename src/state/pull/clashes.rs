@@ -9,7 +9,7 @@ use super::appending::Appended;
 use crate::base::error::Result;
 use crate::base::ids::{SessionId, digest};
 use crate::document::entity::Entity;
-use crate::document::ledger::Witness;
+use crate::document::ledger::Provenance;
 use crate::document::session::{Outcome, Session};
 use crate::state::{Draft, View, json_file};
 use crate::store::Branch;
@@ -124,7 +124,7 @@ impl<'a> Clashes<'a> {
         for entity in self.ours.entities.values() {
             let ledger = entity.saved_ledger();
             let events = ledger.mapped(|mut event| {
-                self.repoint(&mut event.witness);
+                self.repoint(&mut event.provenance);
                 Some(event)
             });
             if events != ledger.text() {
@@ -133,12 +133,12 @@ impl<'a> Clashes<'a> {
         }
     }
 
-    fn repoint(&self, witness: &mut Witness) {
-        let clash = self.clashes.iter().find(|clash| witness.session.as_ref() == Some(clash.ours.id()));
+    fn repoint(&self, provenance: &mut Provenance) {
+        let clash = self.clashes.iter().find(|clash| provenance.session.as_ref() == Some(clash.ours.id()));
         match clash.map(|clash| &clash.remedy) {
-            Some(Remedy::Rename(id)) => witness.session = Some(id.clone()),
+            Some(Remedy::Rename(id)) => provenance.session = Some(id.clone()),
             Some(Remedy::Append(appended)) => {
-                for quote in &mut witness.quotes {
+                for quote in &mut provenance.quotes {
                     quote.lines = quote.lines.map(|lines| lines.map(|line| appended.place_of(line)));
                 }
             }

@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
 use crate::document::layout::STATE_FILE;
 use crate::state::{Draft, View};
-use crate::store::{Branch, Head, Operation, Snapshot, Transaction};
+use crate::store::{Branch, GitState, Head, Operation, Transaction};
 
 pub struct Joining<'a> {
     pub branch: &'a Branch<'a>,
@@ -22,12 +22,12 @@ pub struct Joining<'a> {
 impl Joining<'_> {
     /// Adds their commits to a transaction that began at ours. If it gives files in conflict, drop the transaction.
     pub fn join(&self, transaction: &mut Transaction, theirs: Head) -> Result<Vec<String>> {
-        let theirs = self.branch.snapshot_of(theirs)?;
-        let common = match &self.ours.snapshot {
+        let theirs = self.branch.state_of(theirs)?;
+        let common = match &self.ours.git_state {
             Some(ours) => self.branch.common(ours, &theirs)?,
             None => None,
         };
-        let is_one_ahead = match (&self.ours.snapshot, &common) {
+        let is_one_ahead = match (&self.ours.git_state, &common) {
             (Some(ours), Some(common)) => common.is_same(ours) || common.is_same(&theirs),
             (Some(_), None) => false,
             (None, _) => true,
@@ -54,8 +54,8 @@ impl Joining<'_> {
     fn join_parted(
         &self,
         transaction: &mut Transaction,
-        common: Option<Snapshot>,
-        theirs: Snapshot,
+        common: Option<GitState>,
+        theirs: GitState,
     ) -> Result<Vec<String>> {
         let common_view = common.clone().map(|common| self.ours.advanced(self.branch, common)).transpose()?;
         let their_view = common_view.as_ref().unwrap_or(&self.ours).advanced(self.branch, theirs.clone())?;

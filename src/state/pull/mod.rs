@@ -13,7 +13,7 @@ use super::{Catalog, SWAP_ATTEMPTS, Successor, View, keeps_changing};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::lock;
-use crate::store::{Era, Head, Snapshot};
+use crate::store::{Era, GitState, Head};
 
 impl Catalog {
     /// Brings the remote's commits into the user's branch, which is created if there is none. It blocks.
@@ -36,15 +36,15 @@ impl Catalog {
         for _ in 0..SWAP_ATTEMPTS {
             let view = self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?;
             if branch.is_placeholder(theirs)? {
-                return Ok(if view.snapshot.is_some() { Era::Before } else { Era::Same });
+                return Ok(if view.git_state.is_some() { Era::Before } else { Era::Same });
             }
             let mut ours = view.clone();
             match branch.era(user, theirs)? {
                 Era::Same => {}
                 // Ours is an old copy, such as a volume's snapshot, with nothing in it from after the erasure.
                 Era::After(epoch) if branch.time_of(view.tip()?)?.unsigned_abs() <= epoch => {
-                    let successor = Successor { tip: branch.snapshot_of(theirs)?, strays: Vec::new() };
-                    if self.succeed(&branch, &slot, &view, successor)?.is_some() {
+                    let successor = Successor { tip: branch.state_of(theirs)?, strays: Vec::new() };
+                    if self.install_history(&branch, &slot, &view, successor)?.is_some() {
                         return Ok(Era::Same);
                     }
                     continue;
@@ -56,26 +56,26 @@ impl Catalog {
                 }
                 other => return Ok(other),
             }
-            let mut transaction = branch.transaction(view.snapshot.clone(), self.now());
-            transaction.go_on_from(ours.snapshot.clone());
+            let mut transaction = branch.transaction(view.git_state.clone(), self.now());
+            transaction.go_on_from(ours.git_state.clone());
             let joining = Joining { branch: &branch, ours, on_conflict, now: self.now() };
             let conflicts = joining.join(&mut transaction, theirs)?;
             if !conflicts.is_empty() {
                 // Staged edits that it published stay so, or a person would have no side of ours to merge.
                 if transaction.head().is_some_and(|head| head.staged().next().is_none()) {
-                    let mut publishing = branch.transaction(view.snapshot.clone(), self.now());
+                    let mut publishing = branch.transaction(view.git_state.clone(), self.now());
                     publishing.publish(None)?;
-                    self.land(&branch, &slot, &view, &publishing)?;
+                    self.finish(&branch, &slot, &view, &publishing)?;
                 }
                 return Err(Error::Conflict(format!("both sides changed {}", conflicts.join(", "))));
             }
             // A restored memory is parsed on first use, so that a restore costs no more than the download.
             // A side branch is parsed at once, or a damaged one would keep the user's own branch out.
-            if view.snapshot.is_none() && on_conflict == OnConflict::Stop {
+            if view.git_state.is_none() && on_conflict == OnConflict::Stop {
                 if transaction.finish()? {
                     return Ok(Era::Same);
                 }
-            } else if self.land(&branch, &slot, &view, &transaction)?.is_some() {
+            } else if self.finish(&branch, &slot, &view, &transaction)?.is_some() {
                 return self.take_in_hand_edits(user, &branch, &slot, &mut scanned).map(|_| Era::Same);
             }
         }
@@ -88,11 +88,11 @@ impl Catalog {
         let (ontology, clock) = (self.ontology.clone(), self.clock.clone());
         self.store.on_parting(Box::new(move |branch, user, ours, theirs| {
             let empty = View::empty(user.clone(), ontology.clone());
-            let view = Arc::new(empty.advanced(branch, branch.snapshot_of(ours)?)?);
-            let mut transaction = branch.transaction(view.snapshot.clone(), clock());
+            let view = Arc::new(empty.advanced(branch, branch.state_of(ours)?)?);
+            let mut transaction = branch.transaction(view.git_state.clone(), clock());
             let joining = Joining { branch, ours: view, on_conflict: OnConflict::KeepBoth, now: clock() };
             let conflicts = joining.join(&mut transaction, theirs)?;
-            let joined = transaction.head().filter(|_| conflicts.is_empty()).map(Snapshot::head);
+            let joined = transaction.head().filter(|_| conflicts.is_empty()).map(GitState::head);
             joined.ok_or_else(|| Error::Conflict(format!("both sides changed {}", conflicts.join(", "))))
         }));
     }

@@ -12,14 +12,14 @@ use crate::base::ids::UserId;
 use crate::base::threads::{context, with_context};
 use crate::store::{Branch, Store};
 
-/// On a user's shelf, the name of the one attempt that may push.
+/// On a user's key-value branch, the name of the one attempt that may push.
 pub const TURN: &str = "turn";
 const TRAILER: &str = "Job: ";
 
 /// One run of a job. It travels with the task, so that the agents need not know of it.
 pub struct Attempt {
     name: String,
-    shelf: String,
+    kv: String,
     /// The user's commit and epoch when it began.
     start: Option<(Oid, u64)>,
 }
@@ -40,12 +40,12 @@ impl Attempt {
 }
 
 impl Store {
-    /// For one who has just put `name` on the shelf as its [`TURN`].
-    pub fn attempt(&self, user: &UserId, shelf: &str, name: &str) -> Result<Attempt> {
+    /// For one who has just put `name` on the key-value branch as its [`TURN`].
+    pub fn attempt(&self, user: &UserId, kv: &str, name: &str) -> Result<Attempt> {
         let branch = self.branch_to_write(user)?;
         branch.follow()?;
         let start = branch.head()?.map(|commit| branch.epoch_of(commit).map(|epoch| (commit, epoch)));
-        Ok(Attempt { name: name.to_owned(), shelf: shelf.to_owned(), start: start.transpose()? })
+        Ok(Attempt { name: name.to_owned(), kv: kv.to_owned(), start: start.transpose()? })
     }
 }
 
@@ -53,7 +53,7 @@ impl Branch<'_> {
     /// Fails unless the current attempt, if there is one, may push on top of `base`.
     pub(super) fn check_attempt(&self, base: Option<Oid>) -> Result<()> {
         let Some(attempt) = Attempt::current() else { return Ok(()) };
-        let turn: Option<String> = self.store.nested_shelf(&attempt.shelf).read()?.get(TURN)?;
+        let turn: Option<String> = self.store.nested_kv(&attempt.kv).read()?.get(TURN)?;
         if turn.as_ref() == Some(&attempt.name) && !self.is_disturbed(&attempt, base)? {
             return Ok(());
         }

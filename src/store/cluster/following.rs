@@ -101,7 +101,7 @@ impl Branch<'_> {
     /// `deleted_at` is the user's tombstone, read since their branch was found missing.
     fn has_gone_back(&self, ours: Option<Oid>, theirs: Option<Oid>, deleted_at: Option<u64>) -> Result<bool> {
         if !self.is_a_users() {
-            return ours.map_or(Ok(false), |ours| self.is_later_shelf(ours, theirs));
+            return ours.map_or(Ok(false), |ours| self.is_later_kv(ours, theirs));
         }
         let Some(user) = self.user_of(theirs.or(ours)).filter(|_| ours != theirs) else { return Ok(false) };
         // DiffMem's history, just imported, has no epoch until it is adopted.

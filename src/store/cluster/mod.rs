@@ -2,7 +2,7 @@
 
 mod attempt;
 mod following;
-mod shelf;
+mod kv;
 mod tombstones;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use git2::{Oid, Repository};
 
 pub use self::attempt::{Attempt, TURN};
-use self::shelf::{CLUSTER_ID, SHELF_REFS};
-pub use self::shelf::{SERVER_SHELF, Shelf};
+use self::kv::{CLUSTER_ID, KV_REFS};
+pub use self::kv::{ClusterKv, SERVER_KV};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
 use crate::base::threads::lock;
@@ -91,7 +91,7 @@ impl Shared {
 
     /// A remote that was emptied by mistake must not empty every cache too.
     fn checked(&self, refs: Vec<(String, Oid)>) -> Result<Refs> {
-        let (refs, server) = (Refs::from_iter(refs), format!("{SHELF_REFS}{SERVER_SHELF}"));
+        let (refs, server) = (Refs::from_iter(refs), format!("{KV_REFS}{SERVER_KV}"));
         if self.id.get().is_some() && !refs.contains_key(&server) {
             return Err(Error::Cluster(format!("the cluster's remote has lost {server}; restore it")));
         }
@@ -117,9 +117,9 @@ impl Store {
             (Some(shared), _) => shared,
         };
         known.clone().map(|id| shared.id.set(id));
-        let id = self.shelf(SERVER_SHELF).change(|shelf| {
-            let id = shelf.get(CLUSTER_ID)?.unwrap_or_else(random_id);
-            shelf.put(CLUSTER_ID, &id);
+        let id = self.kv(SERVER_KV).change(|kv| {
+            let id = kv.get(CLUSTER_ID)?.unwrap_or_else(random_id);
+            kv.put(CLUSTER_ID, &id);
             Ok(id)
         })?;
         if *shared.id.get_or_init(|| id.clone()) != id {
@@ -127,9 +127,9 @@ impl Store {
         }
         if known.is_none() {
             // A remote that refuses forced pushes shows now, and not halfway through an erasure.
-            self.shelf(SERVER_SHELF).change(|shelf| {
-                shelf.put(PROBE, &random_id());
-                shelf.cut_history();
+            self.kv(SERVER_KV).change(|kv| {
+                kv.put(PROBE, &random_id());
+                kv.cut_history();
                 Ok(())
             })?;
             fs::write(&marker, id)?;
@@ -160,13 +160,13 @@ impl Store {
         let differs = |name: &&String| ours.get(*name) != theirs.get(*name);
         let names: BTreeSet<_> = ours.keys().chain(theirs.keys()).filter(differs).collect();
         if names.len() >= MANY {
-            let wanted = [USER_REFS, SHELF_REFS].map(|refs| format!("{refs}*"));
+            let wanted = [USER_REFS, KV_REFS].map(|refs| format!("{refs}*"));
             shared.download(&self.repository()?, &wanted)?;
         }
         let mut has_moved = false;
         for full in names {
             let split = |refs: &'static str| Some((refs, full.strip_prefix(refs)?));
-            let Some((refs, name)) = split(USER_REFS).or(split(SHELF_REFS)) else { continue };
+            let Some((refs, name)) = split(USER_REFS).or(split(KV_REFS)) else { continue };
             let branch = self.open_branch(refs, name.to_owned(), Some(self.gate.read()))?;
             branch.catch_up(shared, ours.get(full).copied(), theirs.get(full).copied())?;
             has_moved |= refs == USER_REFS;

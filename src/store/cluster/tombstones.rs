@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::SERVER_SHELF;
+use super::SERVER_KV;
 use crate::base::error::Result;
 use crate::base::ids::{UserId, digest};
 use crate::store::Store;
@@ -13,7 +13,7 @@ impl Store {
     /// By the digest of each user's id. It reads a single node's too, for when that joins a cluster.
     pub fn tombstones(&self) -> Result<BTreeMap<String, u64>> {
         if self.shared.is_some() {
-            let files = self.shelf(SERVER_SHELF).read()?.all(DELETED)?.into_iter();
+            let files = self.kv(SERVER_KV).read()?.all(DELETED)?.into_iter();
             return Ok(files.map(|(name, epoch)| (name[DELETED.len() + 1..].to_owned(), epoch)).collect());
         }
         let files = entries(&self.storage.join(DELETED))?;
@@ -25,21 +25,21 @@ impl Store {
     /// The user's tombstone, as far as this node has heard.
     pub(super) fn known_tombstone(&self, user: &UserId) -> Result<u64> {
         let name = format!("{DELETED}/{}", digest(user.as_str()));
-        Ok(self.nested_shelf(SERVER_SHELF).cached()?.get(&name)?.unwrap_or(0))
+        Ok(self.nested_kv(SERVER_KV).cached()?.get(&name)?.unwrap_or(0))
     }
 
     pub(in crate::store) fn shared_tombstone(&self, name: &str) -> Result<u64> {
-        Ok(self.nested_shelf(SERVER_SHELF).read()?.get(&format!("{DELETED}/{name}"))?.unwrap_or(0))
+        Ok(self.nested_kv(SERVER_KV).read()?.get(&format!("{DELETED}/{name}"))?.unwrap_or(0))
     }
 
     pub(in crate::store) fn put_shared_tombstones(&self, epochs: &BTreeMap<String, u64>) -> Result<()> {
-        self.nested_shelf(SERVER_SHELF).change(|shelf| {
+        self.nested_kv(SERVER_KV).change(|kv| {
             for (name, epoch) in epochs {
                 let name = format!("{DELETED}/{name}");
-                shelf.put(&name, &shelf.get(&name)?.unwrap_or(0).max(*epoch));
+                kv.put(&name, &kv.get(&name)?.unwrap_or(0).max(*epoch));
             }
             // Earlier states name the user in their tokens.
-            shelf.cut_history();
+            kv.cut_history();
             Ok(())
         })
     }

@@ -19,7 +19,7 @@ use crate::base::ids::digest;
 use crate::base::masking::Masker;
 use crate::base::{dates, text};
 use crate::document::ledger::fact_key;
-use crate::edges::client::{Api, Call, Client, Failure, encoded};
+use crate::edges::client::{Api, Call, CallError, Client, encoded};
 use crate::{Error, SessionId, UserId};
 
 const ENDINGS: [&str; 9] = ["txt", "md", "markdown", "vtt", "srt", "eml", "json", "jsonl", "ndjson"];
@@ -75,7 +75,7 @@ pub async fn run(asked: Ingest, client: &Client, user: &UserId) -> Result<Output
     }
     match (talks.as_mut_slice(), asked.session) {
         ([], _) if facts.is_empty() => {
-            return Err(Failure::new(
+            return Err(CallError::new(
                 "invalid_file",
                 format!("there is nothing to store. {}", tally.warnings.join("; ")),
             ));
@@ -165,7 +165,7 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
         .await
     {
         Err(failure) if failure.is_unknown_user() || failure.code == "not_found" => Ok(None),
-        reply => Ok::<_, Failure>(reply?["session"]["transcript"].as_str().map(str::to_owned)),
+        reply => Ok::<_, CallError>(reply?["session"]["transcript"].as_str().map(str::to_owned)),
     };
     let (mut id, lines, mut tries) = (talk.id.clone(), talk.lines(), 0);
     let mut before = transcript(&id).await?;

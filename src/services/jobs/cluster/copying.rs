@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::papers::{self, Paper, shelf_of};
+use super::job_records::{self, StoredJob, kv_name};
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::services::jobs::Payload;
@@ -23,13 +23,13 @@ pub fn copy_jobs(
             continue;
         }
         let callback = records.get(user, id)?.callback.and_then(|delivery| delivery.url);
-        let paper = Paper::new(job.clone(), callback, now);
-        papers::change(&cluster.store, &shelf_of(user), now, |papers| papers.add(user, id, &paper))?;
+        let stored = StoredJob::new(job.clone(), callback, now);
+        job_records::change(&cluster.store, &kv_name(user), now, |records| records.add(user, id, &stored))?;
     }
     let deferred = records.deferred(DateTime::<Utc>::from_timestamp_nanos(i64::MAX))?;
     for (user, job) in &deferred {
-        papers::change(&cluster.store, &shelf_of(user), now, |papers| {
-            papers.defer(user, job, now);
+        job_records::change(&cluster.store, &kv_name(user), now, |records| {
+            records.defer(user, job, now);
             Ok(())
         })?;
     }

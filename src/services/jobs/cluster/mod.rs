@@ -3,9 +3,9 @@
 //! Each user has one workflow, which has their unfinished jobs run one at a time. Temporal sees digests and ids only.
 
 mod copying;
-mod failure;
-mod papers;
+mod job_records;
 mod steps;
+mod stored_error;
 mod temporal;
 
 use std::collections::HashMap;
@@ -20,13 +20,13 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 pub use self::copying::copy_jobs;
-use self::papers::{Agenda, Paper, Papers, SHELVES, shelf_of};
+use self::job_records::{Agenda, JobRecords, KV_PREFIX, StoredJob, kv_name};
 use self::temporal::{Errand, Temporal};
 use super::callbacks::Courier;
-use super::places::{Elsewhere, Places};
+use super::reservations::{Elsewhere, Reservations};
 use super::{
-    Callback, Executor, JobCounts, JobRecord, Later, Payload, Place, QueueLimits, Readiness, Runner, Ticket,
-    new_job_id,
+    Callback, Executor, JobCounts, JobRecord, Later, Payload, QueueLimits, Readiness, Reservation, Runner,
+    Ticket, new_job_id,
 };
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
@@ -56,8 +56,8 @@ pub struct Cluster {
     courier: Courier,
     limits: QueueLimits,
     takeover: Duration,
-    places: Places,
-    /// By shelf, as this node last saw them.
+    reservations: Reservations,
+    /// By key-value branch, as this node last saw them.
     agendas: Mutex<HashMap<String, Seen>>,
     counts: Mutex<JobCounts>,
     is_troubled: AtomicBool,
@@ -87,7 +87,7 @@ impl Cluster {
             courier: Courier::new(),
             limits,
             takeover: settings.takeover,
-            places: Places::default(),
+            reservations: Reservations::default(),
             agendas: Mutex::default(),
             counts: Mutex::default(),
             is_troubled: AtomicBool::default(),
@@ -102,49 +102,49 @@ impl Cluster {
 
     async fn change<T: Send + 'static>(
         self: &Arc<Self>,
-        shelf: &str,
-        change: impl Fn(&mut Papers) -> Result<T> + Send + 'static,
+        kv: &str,
+        change: impl Fn(&mut JobRecords) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (this, shelf) = (self.clone(), shelf.to_owned());
+        let (this, kv) = (self.clone(), kv.to_owned());
         blocking(move || {
-            let (value, agenda) = papers::change(&this.catalog.store, &shelf, this.catalog.now(), change)?;
-            lock(&this.agendas).insert(shelf, Seen { agenda, head: None, quiet_since: Instant::now() });
+            let (value, agenda) = job_records::change(&this.catalog.store, &kv, this.catalog.now(), change)?;
+            lock(&this.agendas).insert(kv, Seen { agenda, head: None, quiet_since: Instant::now() });
             Ok(value)
         })
         .await
     }
 
-    async fn paper(self: &Arc<Self>, shelf: &str, id: &str) -> Result<Paper> {
-        let (this, shelf, id) = (self.clone(), shelf.to_owned(), id.to_owned());
+    async fn stored(self: &Arc<Self>, kv: &str, id: &str) -> Result<StoredJob> {
+        let (this, kv, id) = (self.clone(), kv.to_owned(), id.to_owned());
         blocking(move || {
-            let papers = this.catalog.store.shelf(&shelf).read()?;
+            let records = this.catalog.store.kv(&kv).read()?;
             // A caller who is told that a job has ended must not find it still filling the queue.
-            let agenda = Agenda::on(&papers)?;
-            lock(&this.agendas).entry(shelf.clone()).and_modify(|seen| seen.agenda = agenda);
-            Paper::on(&papers, &id)
+            let agenda = Agenda::on(&records)?;
+            lock(&this.agendas).entry(kv.clone()).and_modify(|seen| seen.agenda = agenda);
+            StoredJob::on(&records, &id)
         })
         .await
     }
 
     async fn submit(
         self: Arc<Self>,
-        place: Place,
+        reservation: Reservation,
         job: Payload,
         callback: Option<Callback>,
     ) -> Result<Ticket<Value>> {
         let is_secret = self.runner.is_secret(&job);
-        let (id, shelf, submitted_at) = (new_job_id(), shelf_of(&place.user), self.catalog.now());
-        let (paper, added) =
-            (Paper::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at), id.clone());
-        self.change(&shelf, move |papers| papers.add(&place.user, &added, &paper)).await?;
-        if let Err(error) = self.temporal.call(Errand::jobs(&shelf)).await {
+        let (id, kv, submitted_at) = (new_job_id(), kv_name(&reservation.user), self.catalog.now());
+        let (stored, added) =
+            (StoredJob::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at), id.clone());
+        self.change(&kv, move |records| records.add(&reservation.user, &added, &stored)).await?;
+        if let Err(error) = self.temporal.call(Errand::jobs(&kv)).await {
             let id = id.clone();
-            if self.change(&shelf, move |papers| papers.withdraw(&id, is_secret)).await? {
+            if self.change(&kv, move |records| records.withdraw(&id, is_secret)).await? {
                 return Err(error);
             }
         }
         let (waiter, outcome) = oneshot::channel();
-        tokio::spawn(watch(Arc::downgrade(&self), shelf, id.clone(), waiter));
+        tokio::spawn(watch(Arc::downgrade(&self), kv, id.clone(), waiter));
         Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
     }
 
@@ -152,11 +152,11 @@ impl Cluster {
     fn look_around(&self) -> Result<()> {
         let store = &self.catalog.store;
         self.catalog.follow_all()?;
-        for (shelf, head) in store.shelves(SHELVES)? {
-            if lock(&self.agendas).get(&shelf).is_none_or(|seen| seen.head != Some(head)) {
-                let agenda = Agenda::on(&store.shelf(&shelf).cached()?)?;
+        for (kv, head) in store.kv_heads(KV_PREFIX)? {
+            if lock(&self.agendas).get(&kv).is_none_or(|seen| seen.head != Some(head)) {
+                let agenda = Agenda::on(&store.kv(&kv).cached()?)?;
                 lock(&self.agendas)
-                    .insert(shelf, Seen { agenda, head: Some(head), quiet_since: Instant::now() });
+                    .insert(kv, Seen { agenda, head: Some(head), quiet_since: Instant::now() });
             }
         }
         store.sweep()
@@ -170,16 +170,16 @@ impl Cluster {
             lock(&self.agendas).values().filter(is_due).filter_map(|it| it.agenda.user.clone()),
         );
         for user in users.into_iter().filter(|user| is_ready(user) && self.reserve(user).is_ok()) {
-            let shelf = shelf_of(&user);
-            let submit = move |papers: &mut Papers| {
-                let mut due = papers.agenda.deferred.clone().into_iter().filter(|(_, due)| *due <= now);
+            let kv = kv_name(&user);
+            let submit = move |records: &mut JobRecords| {
+                let mut due = records.agenda.deferred.clone().into_iter().filter(|(_, due)| *due <= now);
                 due.try_for_each(|(job, _)| {
-                    papers.undefer(&job);
-                    papers.add(&user, &new_job_id(), &Paper::new(job, None, now))
+                    records.undefer(&job);
+                    records.add(&user, &new_job_id(), &StoredJob::new(job, None, now))
                 })
             };
-            self.change(&shelf, submit).await?;
-            self.temporal.call(Errand::jobs(&shelf)).await?;
+            self.change(&kv, submit).await?;
+            self.temporal.call(Errand::jobs(&kv)).await?;
         }
         Ok(())
     }
@@ -187,11 +187,11 @@ impl Cluster {
     /// Calls again for work that does not move: a node may have died before it called, or Temporal lost its data.
     async fn remind(&self) -> Result<()> {
         let mut errands = Vec::new();
-        for (shelf, Seen { agenda, quiet_since, .. }) in lock(&self.agendas).iter_mut() {
+        for (kv, Seen { agenda, quiet_since, .. }) in lock(&self.agendas).iter_mut() {
             if quiet_since.elapsed() > 2 * self.takeover {
                 *quiet_since = Instant::now();
-                errands.extend(agenda.unfinished.first().map(|_| Errand::jobs(shelf)));
-                errands.extend(agenda.unannounced.iter().map(|id| Errand::callback(shelf, id)));
+                errands.extend(agenda.unfinished.first().map(|_| Errand::jobs(kv)));
+                errands.extend(agenda.unannounced.iter().map(|id| Errand::callback(kv, id)));
             }
         }
         for errand in errands {
@@ -210,35 +210,35 @@ impl Executor for Cluster {
         "TemporalExecutor"
     }
 
-    fn reserve(&self, user: &UserId) -> Result<Place> {
-        let own = lock(&self.agendas).get(&shelf_of(user)).map_or(0, |seen| seen.agenda.unfinished.len());
-        self.places.take(user, Some(self.limits), Elsewhere { own, total: self.unfinished() })
+    fn reserve(&self, user: &UserId) -> Result<Reservation> {
+        let own = lock(&self.agendas).get(&kv_name(user)).map_or(0, |seen| seen.agenda.unfinished.len());
+        self.reservations.take(user, Some(self.limits), Elsewhere { own, total: self.unfinished() })
     }
 
     fn accept(
         self: Arc<Self>,
-        place: Place,
+        reservation: Reservation,
         job: Payload,
         callback: Option<Callback>,
     ) -> Later<Ticket<Value>> {
         // A task of its own, so that a caller who goes away does not leave it half done.
-        Box::pin(joined(tokio::spawn(self.submit(place, job, callback))))
+        Box::pin(joined(tokio::spawn(self.submit(reservation, job, callback))))
     }
 
     fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()> {
-        let (shelf, due) = (shelf_of(&user), self.catalog.now() + wait);
-        let defer = move |papers: &mut Papers| {
-            papers.defer(&user, &job, due);
+        let (kv, due) = (kv_name(&user), self.catalog.now() + wait);
+        let defer = move |records: &mut JobRecords| {
+            records.defer(&user, &job, due);
             Ok(())
         };
-        Box::pin(async move { self.change(&shelf, defer).await })
+        Box::pin(async move { self.change(&kv, defer).await })
     }
 
     fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord> {
         Box::pin(async move {
-            let paper = Some(self.paper(&shelf_of(&user), &id).await?)
+            let stored = Some(self.stored(&kv_name(&user), &id).await?)
                 .filter(|it| !it.has_expired(self.catalog.now()));
-            Ok(paper.ok_or_else(|| Error::not_found("Job", &id))?.into_record(&id))
+            Ok(stored.ok_or_else(|| Error::not_found("Job", &id))?.into_record(&id))
         })
     }
 
@@ -277,7 +277,7 @@ impl Executor for Cluster {
 /// Tells the waiter how the job ended, for as long as they wait. A remote that stays down is an answer too.
 async fn watch(
     cluster: Weak<Cluster>,
-    shelf: String,
+    kv: String,
     id: String,
     waiter: oneshot::Sender<Result<Value>>,
 ) -> Option<()> {
@@ -286,8 +286,8 @@ async fn watch(
         let pause = LOOK_EVERY_MS - chrono::Utc::now().timestamp_millis().rem_euclid(LOOK_EVERY_MS);
         tokio::time::sleep(Duration::from_millis(pause.unsigned_abs())).await;
         let cluster = cluster.upgrade().filter(|cluster| cluster.is_open() && !waiter.is_closed())?;
-        match cluster.paper(&shelf, &id).await {
-            Ok(Paper { outcome: Some(outcome), .. }) => break outcome.map_err(Error::from),
+        match cluster.stored(&kv, &id).await {
+            Ok(StoredJob { outcome: Some(outcome), .. }) => break outcome.map_err(Error::from),
             Ok(_) if answered.elapsed() < cluster.takeover => {}
             Ok(_) => match cluster.temporal.check().await {
                 Ok(()) => answered = Instant::now(),

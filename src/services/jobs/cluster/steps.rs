@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::Cluster;
-use super::papers::{Calls, Ending, Paper, Papers};
+use super::job_records::{Calls, Ending, JobRecords, StoredJob};
 use super::temporal::Errand;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
@@ -18,32 +18,29 @@ const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// Gives the wait until the errand's next step; `None` if it has none. After an error, the step is tried again.
-    pub(super) async fn step(
-        self: Arc<Self>,
-        Errand { shelf, callback }: Errand,
-    ) -> Result<Option<Duration>> {
+    pub(super) async fn step(self: Arc<Self>, Errand { kv, callback }: Errand) -> Result<Option<Duration>> {
         match callback {
-            Some(id) => self.call_back(&shelf, id).await,
-            None => self.run_next(&shelf).await,
+            Some(id) => self.call_back(&kv, id).await,
+            None => self.run_next(&kv).await,
         }
     }
 
-    async fn run_next(self: &Arc<Self>, shelf: &str) -> Result<Option<Duration>> {
-        let begin = |papers: &mut Papers| {
-            let job = papers.agenda.user.clone().zip(papers.agenda.unfinished.first().cloned());
-            Ok(job.zip(papers.begin_next(&random_id())?))
+    async fn run_next(self: &Arc<Self>, kv: &str) -> Result<Option<Duration>> {
+        let begin = |records: &mut JobRecords| {
+            let job = records.agenda.user.clone().zip(records.agenda.unfinished.first().cloned());
+            Ok(job.zip(records.begin_next(&random_id())?))
         };
-        let Some(((user, id), (attempt, paper))) = self.change(shelf, begin).await? else { return Ok(None) };
-        let (span, has_callback) = (tracing::info_span!("job", %user, job = id), paper.callback.is_some());
-        let ending = self.attempt(&user, shelf, &attempt, paper).instrument(span.clone()).await?;
+        let Some(((user, id), (attempt, stored))) = self.change(kv, begin).await? else { return Ok(None) };
+        let (span, has_callback) = (tracing::info_span!("job", %user, job = id), stored.callback.is_some());
+        let ending = self.attempt(&user, kv, &attempt, stored).instrument(span.clone()).await?;
         let (ending, job) = (Arc::new(ending), (user, id.clone(), attempt));
         // Running the job again would lose its result, so this is tried for as long as the step is ours.
         let (is_ours, has_more) = loop {
             let (ending, (user, id, attempt)) = (ending.clone(), job.clone());
-            let finish = move |papers: &mut Papers| {
-                Ok((papers.finish(&user, &id, &attempt, &ending)?, !papers.agenda.unfinished.is_empty()))
+            let finish = move |records: &mut JobRecords| {
+                Ok((records.finish(&user, &id, &attempt, &ending)?, !records.agenda.unfinished.is_empty()))
             };
-            match self.change(shelf, finish).await {
+            match self.change(kv, finish).await {
                 Err(Error::Cluster(_)) => tokio::time::sleep(RECORD_AGAIN_AFTER).await,
                 finished => break finished?,
             }
@@ -53,18 +50,19 @@ impl Cluster {
         }
         if is_ours && has_callback {
             // If this fails, the reminder makes up for it.
-            let _ = self.temporal.call(Errand::callback(shelf, &id)).await;
+            let _ = self.temporal.call(Errand::callback(kv, &id)).await;
         }
         Ok(has_more.then_some(Duration::ZERO))
     }
 
     /// It fails if the trouble is this node's or the cluster's, and not the job's.
-    async fn attempt(&self, user: &UserId, shelf: &str, name: &str, paper: Paper) -> Result<Ending> {
-        let (catalog, (whose, shelf, name)) =
-            (self.catalog.clone(), (user.clone(), shelf.to_owned(), name.to_owned()));
-        let attempt = blocking(move || catalog.store.attempt(&whose, &shelf, &name)).await?;
-        let is_secret = self.runner.is_secret(&paper.job);
-        let work = attempt.run(self.runner.clone().run(user.clone(), paper.job, paper.started_at.is_some()));
+    async fn attempt(&self, user: &UserId, kv: &str, name: &str, stored: StoredJob) -> Result<Ending> {
+        let (catalog, (whose, kv, name)) =
+            (self.catalog.clone(), (user.clone(), kv.to_owned(), name.to_owned()));
+        let attempt = blocking(move || catalog.store.attempt(&whose, &kv, &name)).await?;
+        let is_secret = self.runner.is_secret(&stored.job);
+        let work =
+            attempt.run(self.runner.clone().run(user.clone(), stored.job, stored.started_at.is_some()));
         let outcome = std::panic::AssertUnwindSafe(work).catch_unwind().await;
         match outcome.unwrap_or_else(|_| Err(Error::Internal("the job panicked".into()))) {
             Ok(Done { result, deferred, scrub }) => {
@@ -78,20 +76,20 @@ impl Cluster {
         }
     }
 
-    async fn call_back(self: &Arc<Self>, shelf: &str, id: String) -> Result<Option<Duration>> {
-        let mut paper = match self.paper(shelf, &id).await {
+    async fn call_back(self: &Arc<Self>, kv: &str, id: String) -> Result<Option<Duration>> {
+        let mut stored = match self.stored(kv, &id).await {
             Err(Error::NotFound { .. }) => return Ok(None),
-            paper => paper?,
+            stored => stored?,
         };
-        let Some(Calls { url: Some(url), attempts, .. }) = paper.callback.take() else { return Ok(None) };
+        let Some(Calls { url: Some(url), attempts, .. }) = stored.callback.take() else { return Ok(None) };
         let (failure, attempts) =
-            (self.courier.post(&url, &paper.into_record(&id)).await.err(), attempts + 1);
+            (self.courier.post(&url, &stored.into_record(&id)).await.err(), attempts + 1);
         let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
         let calls = Calls { url: wait.map(|_| url), attempts, error: failure.map(|failure| failure.reason) };
         if let Some(reason) = calls.error.as_ref().filter(|_| wait.is_none()) {
             tracing::warn!(job = id, attempts, reason, "a callback was given up");
             lock(&self.counts).callbacks_failed += 1;
         }
-        self.change(shelf, move |papers| papers.note_call(&id, &calls)).await.map(|()| wait)
+        self.change(kv, move |records| records.note_call(&id, &calls)).await.map(|()| wait)
     }
 }

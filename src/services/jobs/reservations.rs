@@ -1,4 +1,4 @@
-//! The bound on the queue. A place is taken before anything is stored, so a refusal leaves nothing behind.
+//! The bound on the queue. A reservation is taken before anything is stored, so a refusal leaves nothing behind.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -14,7 +14,7 @@ pub struct QueueLimits {
     pub per_user: usize,
 }
 
-/// The unfinished jobs that hold no place on this node, because they are the cluster's.
+/// The unfinished jobs that hold no reservation on this node, because they are the cluster's.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Elsewhere {
     pub own: usize,
@@ -28,17 +28,22 @@ struct Taken {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Places(Arc<Mutex<Taken>>);
+pub(super) struct Reservations(Arc<Mutex<Taken>>);
 
 /// Room for one job. Dropping it gives the room back.
-pub struct Place {
+pub struct Reservation {
     pub(super) user: UserId,
-    places: Places,
+    reservations: Reservations,
 }
 
-impl Places {
+impl Reservations {
     /// With no limits for a job that was accepted before.
-    pub fn take(&self, user: &UserId, limits: Option<QueueLimits>, elsewhere: Elsewhere) -> Result<Place> {
+    pub fn take(
+        &self,
+        user: &UserId,
+        limits: Option<QueueLimits>,
+        elsewhere: Elsewhere,
+    ) -> Result<Reservation> {
         let mut taken = lock(&self.0);
         let own = taken.by_user.get(user).copied().unwrap_or_default();
         let full = |whose: &str, count, setting| {
@@ -55,7 +60,7 @@ impl Places {
         }
         taken.total += 1;
         taken.by_user.insert(user.clone(), own + 1);
-        Ok(Place { user: user.clone(), places: self.clone() })
+        Ok(Reservation { user: user.clone(), reservations: self.clone() })
     }
 
     pub fn taken(&self) -> usize {
@@ -63,9 +68,9 @@ impl Places {
     }
 }
 
-impl Drop for Place {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        let mut taken = lock(&self.places.0);
+        let mut taken = lock(&self.reservations.0);
         taken.total -= 1;
         if let Some(own) = taken.by_user.remove(&self.user).filter(|own| *own > 1) {
             taken.by_user.insert(self.user.clone(), own - 1);

@@ -13,25 +13,25 @@ use crate::base::text;
 
 /// One state of a user's memory. It never changes.
 #[derive(Clone, Debug)]
-pub struct Snapshot {
+pub struct GitState {
     pub(super) commit: Oid,
     pub(super) tree: Oid,
     /// Oldest first.
     pub(super) layers: Arc<[Layer]>,
 }
 
-/// The content of a file in some snapshot.
+/// The content of a file in some state.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Blob(pub(super) Oid);
 
-/// A file that differs between two snapshots.
+/// A file that differs between two states.
 pub struct Change {
     pub path: MemoryPath,
     pub old: Option<Blob>,
     pub new: Option<Blob>,
 }
 
-impl Snapshot {
+impl GitState {
     pub fn id(&self) -> String {
         self.commit.to_string()
     }
@@ -47,24 +47,24 @@ impl Snapshot {
 }
 
 impl Branch<'_> {
-    pub(super) fn snapshot(&self, commit: Oid) -> Result<Snapshot> {
+    pub(super) fn git_state(&self, commit: Oid) -> Result<GitState> {
         let tree = self.repo.find_commit(commit)?.tree_id();
-        Ok(Snapshot { commit, tree, layers: self.layers(tree)?.into() })
+        Ok(GitState { commit, tree, layers: self.layers(tree)?.into() })
     }
 
-    pub fn read(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<String>> {
-        self.blob(snapshot, path)?.map(|blob| self.text(blob)).transpose()
+    pub fn read(&self, git_state: &GitState, path: &MemoryPath) -> Result<Option<String>> {
+        self.blob(git_state, path)?.map(|blob| self.text(blob)).transpose()
     }
 
     /// The committed files in a folder and below, by their paths inside it.
-    pub fn files_in(&self, snapshot: &Snapshot, folder: &str) -> Result<Vec<MemoryPath>> {
-        let folder = found(self.repo.find_tree(snapshot.tree)?.get_path(folder.as_ref()))?;
+    pub fn files_in(&self, git_state: &GitState, folder: &str) -> Result<Vec<MemoryPath>> {
+        let folder = found(self.repo.find_tree(git_state.tree)?.get_path(folder.as_ref()))?;
         Ok(self.diff(None, folder.map(|folder| folder.id()))?.into_iter().map(|file| file.path).collect())
     }
 
     /// Every file of the commit, with those of staged sessions under the paths where they are kept.
-    pub fn committed_files(&self, snapshot: &Snapshot) -> Result<Vec<(MemoryPath, Blob)>> {
-        let files = self.diff(None, Some(snapshot.tree))?.into_iter();
+    pub fn committed_files(&self, git_state: &GitState) -> Result<Vec<(MemoryPath, Blob)>> {
+        let files = self.diff(None, Some(git_state.tree))?.into_iter();
         Ok(files.filter_map(|file| Some((file.path, file.new?))).collect())
     }
 
@@ -82,8 +82,8 @@ impl Branch<'_> {
     }
 
     /// Whether a file at this path would take the place of a folder, or one of its folders that of a file.
-    pub fn is_in_the_way(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<bool> {
-        let tree = self.repo.find_tree(snapshot.tree)?;
+    pub fn is_in_the_way(&self, git_state: &GitState, path: &MemoryPath) -> Result<bool> {
+        let tree = self.repo.find_tree(git_state.tree)?;
         let is_folder =
             |path: &str| tree.get_path(path.as_ref()).ok().map(|it| it.kind() == Some(ObjectType::Tree));
         let mut folders = path.as_str().match_indices('/').map(|(at, _)| &path.as_str()[..at]);
@@ -91,11 +91,11 @@ impl Branch<'_> {
     }
 
     /// The files that differ, in path order; with no `old`, every file. The cost follows the change.
-    pub fn changes(&self, old: Option<&Snapshot>, new: &Snapshot) -> Result<Vec<Change>> {
+    pub fn changes(&self, old: Option<&GitState>, new: &GitState) -> Result<Vec<Change>> {
         let committed = self.diff(old.map(|old| old.tree), Some(new.tree))?;
         let mut changes: BTreeMap<_, _> =
             committed.into_iter().map(|change| (change.path.clone(), change)).collect();
-        let layers = old.into_iter().chain([new]).flat_map(|snapshot| snapshot.layers.iter());
+        let layers = old.into_iter().chain([new]).flat_map(|git_state| git_state.layers.iter());
         for path in layers.flat_map(|layer| layer.files.keys()).collect::<BTreeSet<_>>() {
             let old = old.map(|old| self.blob(old, path)).transpose()?.flatten();
             changes.insert(path.clone(), Change { path: path.clone(), old, new: self.blob(new, path)? });
@@ -103,11 +103,11 @@ impl Branch<'_> {
         Ok(changes.into_values().filter(|change| change.old != change.new).collect())
     }
 
-    pub fn blob(&self, snapshot: &Snapshot, path: &MemoryPath) -> Result<Option<Blob>> {
-        if let Some(staged) = snapshot.layers.iter().rev().find_map(|layer| layer.files.get(path)) {
+    pub fn blob(&self, git_state: &GitState, path: &MemoryPath) -> Result<Option<Blob>> {
+        if let Some(staged) = git_state.layers.iter().rev().find_map(|layer| layer.files.get(path)) {
             return Ok(Some(*staged));
         }
-        let entry = found(self.repo.find_tree(snapshot.tree)?.get_path(path.as_str().as_ref()))?;
+        let entry = found(self.repo.find_tree(git_state.tree)?.get_path(path.as_str().as_ref()))?;
         Ok(entry.filter(is_file).map(|entry| Blob(entry.id())))
     }
 

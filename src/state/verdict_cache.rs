@@ -14,7 +14,7 @@ use crate::base::ids::UserId;
 const OLDER_KEYS: usize = 2000;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Notebook {
+pub struct VerdictCache {
     #[serde(skip)]
     path: PathBuf,
     /// The commit at which the last whole run ended.
@@ -23,7 +23,7 @@ pub struct Notebook {
     pub settled: Vec<String>,
 }
 
-impl Notebook {
+impl VerdictCache {
     pub const CONSOLIDATOR: &str = "diffmem-consolidated";
     pub const REFLECTION: &str = "diffmem-reflected";
 

@@ -9,7 +9,7 @@ const SECOND_PERSON: [&str; 14] =
 
 /// Each is from 0 to 1.
 #[derive(Clone, Copy, Debug)]
-pub struct Manner {
+pub struct TurnFeatures {
     pub about_self: f32,
     pub about_listener: f32,
     /// Names, numbers and titles.
@@ -18,7 +18,7 @@ pub struct Manner {
     pub ends_asking: f32,
 }
 
-impl Manner {
+impl TurnFeatures {
     pub fn of(text: &str) -> Self {
         let share = |count: usize, enough: usize| count.min(enough) as f32 / enough as f32;
         let lower = text.to_lowercase();

@@ -18,17 +18,17 @@ use crate::store::OWNER_FILE;
 pub const KEY_START: &str = "dm_owner_";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Doorplate {
+pub struct OwnerAddress {
     pub url: String,
     /// It opens every route, until the owner stops.
     pub key: String,
 }
 
-/// Takes the doorplate down when it is dropped.
+/// Removes the file when it is dropped.
 #[derive(Debug)]
-pub struct Hung(PathBuf);
+pub struct Published(PathBuf);
 
-impl Doorplate {
+impl OwnerAddress {
     pub fn new(mut address: SocketAddr) -> Self {
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() {
@@ -47,7 +47,7 @@ impl Doorplate {
         serde_json::from_slice(&fs::read(config.storage.join(OWNER_FILE)).ok()?).ok()
     }
 
-    pub fn hang(&self, storage: &Path) -> Result<Hung> {
+    pub fn publish(&self, storage: &Path) -> Result<Published> {
         let (path, mut options) = (storage.join(OWNER_FILE), fs::OpenOptions::new());
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -57,11 +57,11 @@ impl Doorplate {
             .truncate(true)
             .open(&path)?
             .write_all(serde_json::json!(self).to_string().as_bytes())?;
-        Ok(Hung(path))
+        Ok(Published(path))
     }
 }
 
-impl Drop for Hung {
+impl Drop for Published {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }

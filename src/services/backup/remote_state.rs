@@ -14,7 +14,7 @@ use crate::store::{Head, Heads, Lead, Replacement, Store};
 const USERS_NAMED: usize = 5;
 
 #[derive(Clone, Default)]
-pub struct Standings {
+pub struct RemoteState {
     /// `None` until the first fetch.
     remote: Option<Heads>,
     /// Why the remote's commits could not be taken in.
@@ -72,7 +72,7 @@ impl BackupHealth {
     }
 }
 
-impl Standings {
+impl RemoteState {
     /// After a failure, what we knew may be out of date.
     pub fn needs_fetch(&self, retry_is_due: bool) -> bool {
         self.remote.is_none() || self.last_error.is_some() || (retry_is_due && !self.withheld.is_empty())

@@ -11,7 +11,7 @@ use crate::base::threads::lock;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Failure {
+pub enum StoredError {
     Invalid(String, String),
     InvalidSnapshot(Vec<(String, String)>),
     UnknownUser(UserId),
@@ -25,7 +25,7 @@ pub enum Failure {
     Internal(String),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for StoredError {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid { field, reason } => Self::Invalid(field.to_owned(), reason),
@@ -46,22 +46,22 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
+impl From<StoredError> for Error {
+    fn from(failure: StoredError) -> Self {
         match failure {
-            Failure::Invalid(field, reason) => Self::invalid(interned(field), reason),
-            Failure::InvalidSnapshot(flaws) => {
+            StoredError::Invalid(field, reason) => Self::invalid(interned(field), reason),
+            StoredError::InvalidSnapshot(flaws) => {
                 Self::InvalidSnapshot(flaws.into_iter().map(|(path, reason)| Flaw { path, reason }).collect())
             }
-            Failure::UnknownUser(user) => Self::UnknownUser(user),
-            Failure::AlreadyOnboarded(user) => Self::AlreadyOnboarded(user),
-            Failure::NotFound(kind, id) => Self::not_found(interned(kind), id),
-            Failure::Conflict(why) => Self::Conflict(why),
-            Failure::Model(why) => Self::Model(why),
-            Failure::Unavailable(why) => Self::Unavailable(why),
-            Failure::Backup(why) => Self::Backup(why),
-            Failure::Storage(why) => Self::storage(why),
-            Failure::Internal(why) => Self::Internal(why),
+            StoredError::UnknownUser(user) => Self::UnknownUser(user),
+            StoredError::AlreadyOnboarded(user) => Self::AlreadyOnboarded(user),
+            StoredError::NotFound(kind, id) => Self::not_found(interned(kind), id),
+            StoredError::Conflict(why) => Self::Conflict(why),
+            StoredError::Model(why) => Self::Model(why),
+            StoredError::Unavailable(why) => Self::Unavailable(why),
+            StoredError::Backup(why) => Self::Backup(why),
+            StoredError::Storage(why) => Self::storage(why),
+            StoredError::Internal(why) => Self::Internal(why),
         }
     }
 }

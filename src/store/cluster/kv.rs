@@ -10,50 +10,50 @@ use serde::de::DeserializeOwned;
 use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
 use crate::store::transaction::signature;
-use crate::store::{Branch, Files, Head, Snapshot, Store};
+use crate::store::{Branch, Files, GitState, Head, Store};
 
-pub(super) const SHELF_REFS: &str = "refs/heads/cluster/";
+pub(super) const KV_REFS: &str = "refs/heads/cluster/";
 /// It holds the cluster's id, the tokens, and which users were deleted.
-pub const SERVER_SHELF: &str = "server";
+pub const SERVER_KV: &str = "server";
 pub(super) const CLUSTER_ID: &str = "id";
 /// Starts each commit's message. The number rises even where the history is cut.
 const VERSION: &str = "Version ";
 const ATTEMPTS: u64 = 30;
 
-pub struct ShelfRef<'a> {
+pub struct ClusterKvRef<'a> {
     store: &'a Store,
     name: &'a str,
     is_nested: bool,
 }
 
-/// One state of a shelf, with the changes that were made to it since.
-pub struct Shelf<'a> {
+/// One state of a key-value branch, with the changes that were made to it since.
+pub struct ClusterKv<'a> {
     branch: Branch<'a>,
-    tip: Option<Snapshot>,
+    tip: Option<GitState>,
     changes: Files,
     keeps_history: bool,
 }
 
 impl Store {
-    pub fn shelf<'a>(&'a self, name: &'a str) -> ShelfRef<'a> {
-        ShelfRef { store: self, name, is_nested: false }
+    pub fn kv<'a>(&'a self, name: &'a str) -> ClusterKvRef<'a> {
+        ClusterKvRef { store: self, name, is_nested: false }
     }
 
     /// For a caller who may be behind the gate already, and so must not queue behind a sweep.
-    pub(super) fn nested_shelf<'a>(&'a self, name: &'a str) -> ShelfRef<'a> {
-        ShelfRef { store: self, name, is_nested: true }
+    pub(super) fn nested_kv<'a>(&'a self, name: &'a str) -> ClusterKvRef<'a> {
+        ClusterKvRef { store: self, name, is_nested: true }
     }
 
     /// Those in the cache whose names start like this.
-    pub fn shelves(&self, start: &str) -> Result<BTreeMap<String, Head>> {
-        let refs = self.refs(&format!("{SHELF_REFS}{start}"))?.into_iter();
-        Ok(refs.map(|(name, commit)| (name[SHELF_REFS.len()..].to_owned(), Head(commit))).collect())
+    pub fn kv_heads(&self, start: &str) -> Result<BTreeMap<String, Head>> {
+        let refs = self.refs(&format!("{KV_REFS}{start}"))?.into_iter();
+        Ok(refs.map(|(name, commit)| (name[KV_REFS.len()..].to_owned(), Head(commit))).collect())
     }
 }
 
 impl Branch<'_> {
-    /// Whether `ours` is a later state of the same shelf, of the same cluster.
-    pub(super) fn is_later_shelf(&self, ours: Oid, theirs: Option<Oid>) -> Result<bool> {
+    /// Whether `ours` is a later state of the same key-value branch, of the same cluster.
+    pub(super) fn is_later_kv(&self, ours: Oid, theirs: Option<Oid>) -> Result<bool> {
         let id = theirs.map(|theirs| self.file_at(theirs, CLUSTER_ID)).transpose()?.flatten();
         Ok(self.version(Some(ours))? > self.version(theirs)? && self.file_at(ours, CLUSTER_ID)? == id)
     }
@@ -65,27 +65,27 @@ impl Branch<'_> {
     }
 }
 
-impl<'a> ShelfRef<'a> {
+impl<'a> ClusterKvRef<'a> {
     /// As the remote has it now.
-    pub fn read(&self) -> Result<Shelf<'a>> {
+    pub fn read(&self) -> Result<ClusterKv<'a>> {
         let branch = self.branch()?;
         branch.follow()?;
-        Shelf::of(branch)
+        ClusterKv::of(branch)
     }
 
-    pub fn cached(&self) -> Result<Shelf<'a>> {
-        Shelf::of(self.branch()?)
+    pub fn cached(&self) -> Result<ClusterKv<'a>> {
+        ClusterKv::of(self.branch()?)
     }
 
     /// Pushes what `change` does to the newest state. It may run more than once.
-    pub fn change<T>(&self, change: impl Fn(&mut Shelf) -> Result<T>) -> Result<T> {
-        let mut shelf = self.cached()?;
+    pub fn change<T>(&self, change: impl Fn(&mut ClusterKv) -> Result<T>) -> Result<T> {
+        let mut kv = self.cached()?;
         let _editing = self.store.shared.as_ref().map(|shared| shared.editing.lock(self.name));
         for attempt in 1..=ATTEMPTS {
-            shelf.branch.follow()?;
-            shelf = Shelf::of(shelf.branch)?;
-            let value = change(&mut shelf)?;
-            if shelf.commit()? {
+            kv.branch.follow()?;
+            kv = ClusterKv::of(kv.branch)?;
+            let value = change(&mut kv)?;
+            if kv.commit()? {
                 return Ok(value);
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * attempt)));
@@ -95,11 +95,11 @@ impl<'a> ShelfRef<'a> {
 
     fn branch(&self) -> Result<Branch<'a>> {
         let gate = if self.is_nested { self.store.gate.read_recursive() } else { self.store.gate.read() };
-        self.store.open_branch(SHELF_REFS, self.name.to_owned(), Some(gate))
+        self.store.open_branch(KV_REFS, self.name.to_owned(), Some(gate))
     }
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> ClusterKv<'a> {
     fn of(branch: Branch<'a>) -> Result<Self> {
         Ok(Self { tip: branch.tip()?, branch, changes: Files::new(), keeps_history: true })
     }

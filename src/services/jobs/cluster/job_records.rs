@@ -1,18 +1,18 @@
-//! A user's job records, on a shelf that is named by a digest of their id.
+//! A user's job records, on a key-value branch that is named by a digest of their id.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::failure::Failure;
+use super::stored_error::StoredError;
 use crate::base::dates::stamp;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
 use crate::services::jobs::records::{ERASED, KEPT_FOR};
 use crate::services::jobs::{Delivery, JobRecord, Payload, Scrub};
-use crate::store::{Shelf, Store, TURN};
+use crate::store::{ClusterKv, Store, TURN};
 
-pub const SHELVES: &str = "jobs/";
+pub const KV_PREFIX: &str = "jobs/";
 const AGENDA: &str = "agenda";
 const RECORDS: &str = "records";
 /// After a token limit. Those are each node's own, so another would hand the job back at once.
@@ -31,12 +31,12 @@ pub struct Agenda {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Paper {
+pub struct StoredJob {
     pub job: Payload,
     pub submitted_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
     pub completed_at: Option<DateTime<Utc>>,
-    pub outcome: Option<Result<Value, Failure>>,
+    pub outcome: Option<Result<Value, StoredError>>,
     pub callback: Option<Calls>,
 }
 
@@ -50,53 +50,53 @@ pub struct Calls {
 
 /// How an attempt at a job ended.
 pub struct Ending {
-    pub outcome: Result<Value, Failure>,
+    pub outcome: Result<Value, StoredError>,
     pub deferred: Option<Payload>,
     pub scrub: Option<Scrub>,
     /// The job's own arguments are to be erased.
     pub is_secret: bool,
 }
 
-pub struct Papers<'a, 'b> {
-    shelf: &'a mut Shelf<'b>,
+pub struct JobRecords<'a, 'b> {
+    kv: &'a mut ClusterKv<'b>,
     pub agenda: Agenda,
     now: DateTime<Utc>,
 }
 
-pub fn shelf_of(user: &UserId) -> String {
-    format!("{SHELVES}{}", digest(user.as_str()))
+pub fn kv_name(user: &UserId) -> String {
+    format!("{KV_PREFIX}{}", digest(user.as_str()))
 }
 
 /// Also gives the agenda as it is afterwards. `change` may run more than once.
 pub fn change<T>(
     store: &Store,
-    shelf: &str,
+    kv: &str,
     now: DateTime<Utc>,
-    change: impl Fn(&mut Papers) -> Result<T>,
+    change: impl Fn(&mut JobRecords) -> Result<T>,
 ) -> Result<(T, Agenda)> {
-    store.shelf(shelf).change(|shelf| {
-        let mut papers = Papers { agenda: Agenda::on(shelf)?, shelf, now };
-        let (value, mut agenda) = (change(&mut papers)?, papers.agenda);
+    store.kv(kv).change(|kv| {
+        let mut records = JobRecords { agenda: Agenda::on(kv)?, kv, now };
+        let (value, mut agenda) = (change(&mut records)?, records.agenda);
         agenda.user.take_if(|_| agenda.unfinished.is_empty() && agenda.deferred.is_empty());
-        shelf.put(AGENDA, &agenda);
+        kv.put(AGENDA, &agenda);
         Ok((value, agenda))
     })
 }
 
 impl Agenda {
-    pub fn on(shelf: &Shelf) -> Result<Self> {
-        Ok(shelf.get(AGENDA)?.unwrap_or_default())
+    pub fn on(kv: &ClusterKv) -> Result<Self> {
+        Ok(kv.get(AGENDA)?.unwrap_or_default())
     }
 }
 
-impl Paper {
+impl StoredJob {
     pub fn new(job: Payload, callback: Option<String>, submitted_at: DateTime<Utc>) -> Self {
         let callback = callback.map(|url| Calls { url: Some(url), attempts: 0, error: None });
         Self { job, submitted_at, started_at: None, completed_at: None, outcome: None, callback }
     }
 
-    pub fn on(shelf: &Shelf, id: &str) -> Result<Self> {
-        shelf.get(&file(id))?.ok_or_else(|| Error::not_found("Job", id))
+    pub fn on(kv: &ClusterKv, id: &str) -> Result<Self> {
+        kv.get(&file(id))?.ok_or_else(|| Error::not_found("Job", id))
     }
 
     pub fn has_expired(&self, now: DateTime<Utc>) -> bool {
@@ -111,27 +111,27 @@ impl Paper {
     }
 }
 
-impl Papers<'_, '_> {
-    pub fn add(&mut self, user: &UserId, id: &str, paper: &Paper) -> Result<()> {
-        if self.shelf.get::<Paper>(&file(id))?.is_none() {
+impl JobRecords<'_, '_> {
+    pub fn add(&mut self, user: &UserId, id: &str, stored: &StoredJob) -> Result<()> {
+        if self.kv.get::<StoredJob>(&file(id))?.is_none() {
             self.agenda.user = Some(user.clone());
             self.agenda.unfinished.push(id.to_owned());
-            self.shelf.put(&file(id), paper);
+            self.kv.put(&file(id), stored);
         }
         Ok(())
     }
 
     /// Takes back a job that was not acknowledged. `false` if it has begun.
     pub fn withdraw(&mut self, id: &str, is_secret: bool) -> Result<bool> {
-        let paper = Paper::on(self.shelf, id)?;
-        if paper.started_at.is_some() {
+        let stored = StoredJob::on(self.kv, id)?;
+        if stored.started_at.is_some() {
             return Ok(false);
         }
         if is_secret {
-            self.shelf.cut_history();
+            self.kv.cut_history();
         }
         self.agenda.unfinished.retain(|other| other != id);
-        self.shelf.remove(&file(id));
+        self.kv.remove(&file(id));
         Ok(true)
     }
 
@@ -146,48 +146,50 @@ impl Papers<'_, '_> {
     }
 
     /// Gives the oldest unfinished job to a new attempt. Returns the attempt's name, and the record as it was.
-    pub fn begin_next(&mut self, attempt: &str) -> Result<Option<(String, Paper)>> {
+    pub fn begin_next(&mut self, attempt: &str) -> Result<Option<(String, StoredJob)>> {
         let Some(id) = self.agenda.unfinished.first() else { return Ok(None) };
-        let (paper, name) = (Paper::on(self.shelf, id)?, format!("{id}/{attempt}"));
-        self.shelf.put(&file(id), &Paper { started_at: Some(self.now), ..paper.clone() });
-        self.shelf.put(TURN, &name);
-        self.undefer(&paper.job);
-        Ok(Some((name, paper)))
+        let (stored, name) = (StoredJob::on(self.kv, id)?, format!("{id}/{attempt}"));
+        self.kv.put(&file(id), &StoredJob { started_at: Some(self.now), ..stored.clone() });
+        self.kv.put(TURN, &name);
+        self.undefer(&stored.job);
+        Ok(Some((name, stored)))
     }
 
     /// `false` if the turn has passed to another attempt.
     pub fn finish(&mut self, user: &UserId, id: &str, attempt: &str, ending: &Ending) -> Result<bool> {
-        if self.shelf.get::<String>(TURN)?.is_none_or(|turn| turn != attempt) {
+        if self.kv.get::<String>(TURN)?.is_none_or(|turn| turn != attempt) {
             return Ok(false);
         }
-        let mut paper = Paper::on(self.shelf, id)?;
+        let mut stored = StoredJob::on(self.kv, id)?;
         self.clear_out(ending.scrub.as_ref())?;
         if ending.is_secret || ending.scrub.is_some() {
-            paper.job = Payload::erased();
-            self.shelf.cut_history();
+            stored.job = Payload::erased();
+            self.kv.cut_history();
         }
-        (paper.completed_at, paper.outcome) = (Some(self.now), Some(ending.outcome.clone()));
-        self.shelf.put(&file(id), &paper);
-        self.shelf.remove(TURN);
+        (stored.completed_at, stored.outcome) = (Some(self.now), Some(ending.outcome.clone()));
+        self.kv.put(&file(id), &stored);
+        self.kv.remove(TURN);
         self.agenda.unfinished.retain(|other| other != id);
-        self.agenda.unannounced.extend(paper.callback.map(|_| id.to_owned()));
+        self.agenda.unannounced.extend(stored.callback.map(|_| id.to_owned()));
         ending.deferred.iter().for_each(|job| self.defer(user, job, self.now + HELD_BACK_FOR));
         Ok(true)
     }
 
     /// Removes the records that have expired, and what an erasure asks for.
     fn clear_out(&mut self, scrub: Option<&Scrub>) -> Result<()> {
-        let papers = self.shelf.all::<Paper>(RECORDS)?.into_iter();
-        for (name, mut paper) in papers.filter(|(_, paper)| paper.completed_at.is_some()) {
-            if paper.has_expired(self.now) || matches!(scrub, Some(Scrub::User)) {
-                self.shelf.remove(&name);
+        let records = self.kv.all::<StoredJob>(RECORDS)?.into_iter();
+        for (name, mut stored) in records.filter(|(_, stored)| stored.completed_at.is_some()) {
+            if stored.has_expired(self.now) || matches!(scrub, Some(Scrub::User)) {
+                self.kv.remove(&name);
                 self.agenda.unannounced.retain(|id| file(id) != name);
             } else if scrub.is_some() {
-                paper.job = Payload::erased();
-                paper.outcome = paper.outcome.map(|outcome| {
-                    outcome.map(|_| json!({"message": ERASED})).map_err(|_| Failure::Conflict(ERASED.into()))
+                stored.job = Payload::erased();
+                stored.outcome = stored.outcome.map(|outcome| {
+                    outcome
+                        .map(|_| json!({"message": ERASED}))
+                        .map_err(|_| StoredError::Conflict(ERASED.into()))
                 });
-                self.shelf.put(&name, &paper);
+                self.kv.put(&name, &stored);
             }
         }
         self.agenda.deferred.retain(|(job, _)| match scrub {
@@ -199,8 +201,8 @@ impl Papers<'_, '_> {
 
     pub fn note_call(&mut self, id: &str, calls: &Calls) -> Result<()> {
         if self.agenda.unannounced.iter().any(|owed| owed == id) {
-            let paper = Paper { callback: Some(calls.clone()), ..Paper::on(self.shelf, id)? };
-            self.shelf.put(&file(id), &paper);
+            let stored = StoredJob { callback: Some(calls.clone()), ..StoredJob::on(self.kv, id)? };
+            self.kv.put(&file(id), &stored);
             self.agenda.unannounced.retain(|owed| owed != id || calls.url.is_some());
         }
         Ok(())
