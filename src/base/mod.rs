@@ -1,5 +1,6 @@
 //! What every other layer may use. It knows nothing of memory.
 
+pub mod backoff;
 pub mod database;
 pub mod dates;
 pub mod error;

@@ -14,6 +14,7 @@ use super::dialect::Dialect;
 use super::meter::Meter;
 use super::request::{Reply, Request, content};
 use super::transport::{ProviderError, Transport};
+use crate::base::backoff::{doubling, jittered};
 use crate::base::error::{Error, Result};
 use crate::base::secret::Secret;
 use crate::base::threads::lock;
@@ -146,8 +147,7 @@ impl Model {
 
 /// How long to wait before the next attempt; `None` if another would be pointless.
 pub(super) fn wait_after(failure: &ProviderError, attempts: u32) -> Option<Duration> {
-    let backoff = FIRST_BACKOFF.saturating_mul(1 << (attempts - 1).min(16)).min(LONGEST_BACKOFF);
-    let backoff = backoff.mul_f64(1.0 + fastrand::f64() / 2.0);
+    let backoff = jittered(doubling(FIRST_BACKOFF, LONGEST_BACKOFF, attempts));
     match failure {
         ProviderError::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
             Some(retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)

@@ -154,6 +154,13 @@ pub fn root(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(&word).chars().take(letters).collect()
 }
 
+/// The first letters of the words that carry meaning, by which "diabetic" goes with "diabetes" in any language.
+pub fn word_starts(text: &str) -> Vec<String> {
+    let start =
+        |word: &String| text::fold(word).trim_end_matches('s').chars().take(ROOT_LETTERS - 1).collect();
+    content_words(text).iter().map(start).collect()
+}
+
 /// The terms that a word is found by.
 pub struct Terms {
     /// Its stem, and the stem of its spelling without accents if that is another.

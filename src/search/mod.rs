@@ -8,7 +8,7 @@ mod segment;
 mod turn_features;
 
 use self::analysis::{Language, Term, terms};
-pub use self::analysis::{content_words, root, words};
+pub use self::analysis::{content_words, root, word_starts, words};
 pub use self::matches::Matches;
 pub use self::segment::{Distinctiveness, Segment, distinctiveness};
 pub use self::turn_features::TurnFeatures;

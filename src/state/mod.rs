@@ -38,6 +38,7 @@ pub use self::verdict_cache::VerdictCache;
 pub use self::view::{SessionState, Talk, View, read_entity};
 pub use self::withdrawals::LineFilter;
 pub use self::written::Written;
+use crate::base::backoff;
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
@@ -50,7 +51,7 @@ use crate::store::{Branch, Files, GitState, History, Store, StoreSettings, Trans
 /// How long reads trust that nobody edited the worktree or moved the branch.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
 /// The ref moves under us only when a person or another node commits at the same moment.
-const SWAP_ATTEMPTS: usize = 30;
+const SWAP_ATTEMPTS: u64 = 30;
 /// Others wait without a thread, so that threads, memory and descriptors are left for reads.
 const WRITES_AT_ONCE: usize = 32;
 
@@ -192,7 +193,7 @@ impl Catalog {
                 if let Some(view) = this.commit(&branch, &slot, draft)? {
                     return Ok((value, view));
                 }
-                std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * attempt as u64)));
+                backoff::after_lost_race(attempt);
             }
             Err(keeps_changing(&user))
         })

@@ -20,7 +20,7 @@ use crate::document::tasks::Task;
 use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
 use crate::document::turn::Role;
 use crate::search;
-use crate::search::words;
+use crate::search::{word_starts, words};
 use crate::state::{Catalog, View};
 
 /// A shorter saying, such as "yes", counts as an echo only if it is all of a line.
@@ -66,8 +66,8 @@ struct BlankedTranscript {
 
 impl BlankedTranscript {
     fn new(old: &str, new: &str) -> Self {
-        let kept: HashSet<String> = stems(new).into_iter().collect();
-        let lost_words = stems(old).into_iter().filter(|word| !kept.contains(word)).collect();
+        let kept: HashSet<String> = word_starts(new).into_iter().collect();
+        let lost_words = word_starts(old).into_iter().filter(|word| !kept.contains(word)).collect();
         Self { old: text::fold(old), new: text::fold(new), lost_words }
     }
 }
@@ -126,7 +126,7 @@ impl Survey {
         let mut kept = HashSet::new();
         for (entity, rest) in &staying {
             let texts = rest.facts().iter().map(|fact| text::unlink(&fact.text));
-            kept.extend(texts.chain([entity.name().into()]).flat_map(|text| stems(&text)));
+            kept.extend(texts.chain([entity.name().into()]).flat_map(|text| word_starts(&text)));
         }
         let stay: HashSet<&FactId> =
             staying.iter().flat_map(|(_, rest)| rest.facts()).map(|fact| &fact.id).collect();
@@ -153,9 +153,9 @@ impl Survey {
         let turns = sessions.flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
         lost.extend(turns.flat_map(|turn| Vec::from_iter(turn.text.lines().map(str::to_owned))));
         let unsaid = self.blanked.values().flat_map(|transcript| transcript.lost_words.iter().cloned());
-        let lost_words = lost.iter().flat_map(|text| stems(text)).chain(unsaid);
+        let lost_words = lost.iter().flat_map(|text| word_starts(text)).chain(unsaid);
         self.lost_words = lost_words.filter(|word| !kept.contains(word)).collect();
-        kept.extend(self.blanked.values().flat_map(|transcript| stems(&transcript.new)));
+        kept.extend(self.blanked.values().flat_map(|transcript| word_starts(&transcript.new)));
         self.kept_words = kept;
         self.sayings =
             lost.iter().map(|saying| text::fold(saying)).filter(|saying| !saying.is_empty()).collect();
@@ -191,7 +191,8 @@ impl Survey {
             return (is_given || is_drawn_from_facts) && !self.past.found.contains(&(file.clone(), phrase));
         }
         // A model may have put the erased words in others, so a phrase stays only if what stays bears it out.
-        is_drawn_from_facts || (is_given && stems(&phrase).iter().any(|word| !self.kept_words.contains(word)))
+        is_drawn_from_facts
+            || (is_given && word_starts(&phrase).iter().any(|word| !self.kept_words.contains(word)))
     }
 
     /// The current facts that took the place of erased ones, and so may repeat them in part.
@@ -255,7 +256,7 @@ impl Survey {
 
     /// Whether a model's summary or cue may have been drawn from what is erased.
     pub fn paraphrases(&self, text: &str) -> bool {
-        !self.lost_words.is_empty() && stems(text).iter().any(|word| self.lost_words.contains(word))
+        !self.lost_words.is_empty() && word_starts(text).iter().any(|word| self.lost_words.contains(word))
     }
 
     /// Whether a line of recalled memory has words or a summary that go.
@@ -294,7 +295,7 @@ impl Survey {
     fn was_drawn_from_it(&self, fact: &Fact, provenance: &Provenance) -> bool {
         let transcript = provenance.session.as_ref().and_then(|id| self.blanked.get(id));
         let has_lost_word =
-            |it: &BlankedTranscript| stems(&fact.text).iter().any(|word| it.lost_words.contains(word));
+            |it: &BlankedTranscript| word_starts(&fact.text).iter().any(|word| it.lost_words.contains(word));
         provenance.quotes.is_empty() && transcript.is_some_and(has_lost_word)
     }
 
@@ -404,9 +405,4 @@ impl Survey {
 fn finder_of_starts<'a>(texts: impl Iterator<Item = &'a String>) -> Result<AhoCorasick> {
     let starts = texts.map(|text| &text[..text.floor_char_boundary(ECHO_CHARS)]);
     AhoCorasick::new(starts).map_err(|cause| Error::Internal(cause.to_string()))
-}
-
-/// The starts of the words that carry meaning, so that "diabetic" goes with "diabetes".
-pub fn stems(text: &str) -> Vec<String> {
-    search::content_words(text).iter().map(|word| text::fold(word).chars().take(5).collect()).collect()
 }

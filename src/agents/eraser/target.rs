@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::Forget;
 use super::needle::Needle;
-use super::survey::stems;
 use crate::base::error::Result;
 use crate::base::ids::{FactId, SessionId};
 use crate::base::text;
 use crate::document::ledger::{Fact, Ledger, Provenance, Reason};
 use crate::document::session::Session;
 use crate::document::turn::Role;
+use crate::search::word_starts;
 use crate::state::View;
 
 #[derive(Default)]
@@ -94,7 +94,7 @@ fn needle_in(session: &Session, words: &str) -> Option<Needle> {
 
 /// The sentences in which the assistant took up the fact, in its answer to the quoted words.
 fn answers(session: &Session, provenance: &Provenance, fact: &str) -> Vec<String> {
-    let topic: HashSet<String> = stems(fact).into_iter().collect();
+    let topic: HashSet<String> = word_starts(fact).into_iter().collect();
     let mut answers = Vec::new();
     for [_, last] in provenance.quotes.iter().filter_map(|quote| quote.lines) {
         let later =
@@ -102,7 +102,8 @@ fn answers(session: &Session, provenance: &Provenance, fact: &str) -> Vec<String
         let replies = later.take_while(|turn| turn.role != Role::User);
         for reply in replies.filter(|turn| turn.role == Role::Assistant) {
             let sentences = text::sentences(&reply.text).into_iter();
-            let on_topic = sentences.filter(|sentence| stems(sentence).iter().any(|it| topic.contains(it)));
+            let on_topic =
+                sentences.filter(|sentence| word_starts(sentence).iter().any(|it| topic.contains(it)));
             answers.extend(on_topic.map(str::to_owned));
         }
     }

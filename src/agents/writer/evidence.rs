@@ -7,7 +7,7 @@ use crate::base::masking::{MASK, with_one_word_masked};
 use crate::base::text;
 use crate::document::ledger::{Quote, Source};
 use crate::document::turn::{Turn, Voice};
-use crate::search::content_words;
+use crate::search::{content_words, word_starts};
 
 /// Words that answer a question without saying what about.
 const ANSWERS: &str = "yes yeah yep yup no nope nah ok okay sure right correct exactly absolutely definitely indeed \
@@ -237,10 +237,8 @@ fn says_nothing(quote: &str) -> bool {
     folded.split(' ').count() <= SHORT_ANSWER_WORDS && (folded.chars().count() < 2 || is_filler)
 }
 
-/// Cut to a few letters, which is stemming enough to compare two sentences in any language.
 fn stems(text: &str) -> HashSet<String> {
-    let words = content_words(&text::fold(&text::unlink(text))).into_iter();
-    words.map(|word| word.trim_end_matches('s').chars().take(5).collect()).collect()
+    word_starts(&text::fold(&text::unlink(text))).into_iter().collect()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::BackupSettings;
+use crate::base::backoff::doubling;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// Commits come in bursts, which are better sent together.
@@ -101,8 +102,8 @@ impl Pace {
         MINUTE / self.pushes_per_minute
     }
 
-    fn backoff(&self, failures: u32) -> Duration {
-        self.gap().saturating_mul(1 << failures.min(20)).min(LONGEST_BACKOFF)
+    fn backoff(&self, earlier_failures: u32) -> Duration {
+        doubling(self.gap(), LONGEST_BACKOFF, earlier_failures.saturating_add(1))
     }
 }
 

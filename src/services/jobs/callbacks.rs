@@ -10,6 +10,7 @@ use reqwest::{Client, Url};
 use tokio::sync::Semaphore;
 
 use super::JobRecord;
+use crate::base::backoff::doubling;
 use crate::base::error::causes;
 use crate::base::hosts::{HostList, ip_of};
 
@@ -59,7 +60,8 @@ impl Callback {
 impl Undelivered {
     /// How long to wait after this many attempts; `None` to give up.
     pub fn retry_after(&self, attempts: u32) -> Option<Duration> {
-        (self.may_pass && attempts < ATTEMPTS).then(|| Duration::from_secs(1 << (attempts - 1)))
+        (self.may_pass && attempts < ATTEMPTS)
+            .then(|| doubling(Duration::from_secs(1), Duration::MAX, attempts))
     }
 }
 

@@ -7,6 +7,7 @@ use git2::Oid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::base::backoff;
 use crate::base::error::{Error, Result};
 use crate::base::ids::MemoryPath;
 use crate::store::transaction::signature;
@@ -88,7 +89,7 @@ impl<'a> ClusterKvRef<'a> {
             if kv.commit()? {
                 return Ok(value);
             }
-            std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * attempt)));
+            backoff::after_lost_race(attempt);
         }
         Err(Error::Cluster("other nodes keep changing the same records; try again".into()))
     }
