@@ -220,7 +220,8 @@ impl Client {
 impl Api for Client {
     /// On a local folder it is sent again if the owner goes away, which every write can bear.
     async fn send(&self, call: Call) -> Result<Answer, CallError> {
-        let (mut link, mut attempts) = (self.link(None).await?, 1);
+        let mut link = self.link(None).await?;
+        let mut attempts = 1;
         loop {
             let outcome = self.send_over(&link.owner_address, call.clone()).await;
             let is_parked = |answer: &Answer| {

@@ -102,7 +102,8 @@ pub(super) async fn keep_tidy(
 
 /// Those with staged sessions are left alone, since a consolidation would commit them.
 fn due(consolidator: &Arc<Consolidator>) -> Result<Heads> {
-    let (store, mut users) = (&consolidator.catalog.store, Heads::new());
+    let store = &consolidator.catalog.store;
+    let mut users = Heads::new();
     for (user, head) in
         store.heads()?.into_iter().filter(|(user, head)| consolidator.has_changed(user, *head))
     {

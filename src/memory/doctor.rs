@@ -77,8 +77,8 @@ impl Memory {
 
     async fn check_model(&self) -> Result<Option<String>> {
         let Some(model) = self.models.main_for_server() else { return Ok(None) };
-        let (request, started) =
-            (Request::new("chat", None, "Answer with the word OK.".into(), Format::Text), Instant::now());
+        let request = Request::new("chat", None, "Answer with the word OK.".into(), Format::Text);
+        let started = Instant::now();
         let answered = tokio::time::timeout(MODEL_PATIENCE, model.ask(&request, |_| Ok(()))).await;
         answered
             .map_err(|_| Error::Model(format!("{} gave no answer in {MODEL_PATIENCE:?}", model.name())))??;

@@ -69,7 +69,8 @@ impl Submitter<'_> {
     }
 
     pub async fn delete_user(self) -> Result<Ticket<Erased>> {
-        let (catalog, whose) = (self.memory.catalog.clone(), self.user.clone());
+        let catalog = self.memory.catalog.clone();
+        let whose = self.user.clone();
         let (exists, earlier) =
             blocking(move || Ok((catalog.has(&whose)?, catalog.store.deleted_at(&whose)?))).await?;
         if !exists {

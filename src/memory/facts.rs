@@ -207,7 +207,8 @@ fn stored_facts(
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {
-    let (status, provenance) = (fact.status(as_of)?, fact.provenance(as_of));
+    let status = fact.status(as_of)?;
+    let provenance = fact.provenance(as_of);
     let end = fact.end.as_ref().filter(|_| status != FactStatus::Current);
     let others =
         fact.provenances().filter(|other| *other != provenance && (as_of.is_none() || other.date <= as_of));

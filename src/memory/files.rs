@@ -81,7 +81,8 @@ impl Memory {
 
     /// Any one file, as of the commit `at` if one is given.
     pub async fn file(&self, user: &UserId, path: &str, at: Option<&str>) -> Result<FileContent> {
-        let (catalog, path) = (self.catalog.clone(), MemoryPath::new(path)?);
+        let catalog = self.catalog.clone();
+        let path = MemoryPath::new(path)?;
         let read = self.catalog.read(user, at.map(str::to_owned), move |view| {
             let branch = catalog.store.branch(&view.user)?;
             let blob = branch.blob(view.tip()?, &path)?.ok_or_else(|| Error::not_found("File", &path))?;
@@ -126,9 +127,13 @@ impl Memory {
     /// Renames a Markdown file or a folder of them, in one commit; or with no `to`, removes it.
     pub async fn move_files(&self, user: &UserId, from: &str, to: Option<&str>) -> Result<Edited> {
         let place = |path: &str| MemoryPath::new(path.trim_end_matches('/'));
-        let (catalog, from, to) = (self.catalog.clone(), place(from)?, to.map(place).transpose()?);
+        let catalog = self.catalog.clone();
+        let from = place(from)?;
+        let to = to.map(place).transpose()?;
         let written = self.catalog.write_naming_commit(user, move |draft| {
-            let (branch, tip, mut edits) = (catalog.store.branch(&draft.user)?, draft.tip()?, Files::new());
+            let branch = catalog.store.branch(&draft.user)?;
+            let tip = draft.tip()?;
+            let mut edits = Files::new();
             let is_moved = |path: &MemoryPath| *path == from || path.is_under(from.as_str());
             for file in branch.changes(None, tip)?.into_iter().filter(|file| is_moved(&file.path)) {
                 check_editable(draft, &file.path, false, true)?;
@@ -163,7 +168,8 @@ impl Memory {
 
     /// Creates the user from a git bundle, which may be of another id, and gives their newest commit.
     pub async fn import(&self, user: &UserId, bundle: impl AsRef<[u8]> + Send + 'static) -> Result<String> {
-        let (catalog, user) = (self.catalog.clone(), user.clone());
+        let catalog = self.catalog.clone();
+        let user = user.clone();
         blocking(move || catalog.import(&user, bundle.as_ref())).await
     }
 
@@ -174,9 +180,11 @@ impl Memory {
         new: Option<Vec<u8>>,
         given: Precondition,
     ) -> Result<Edited> {
-        let (catalog, tag) = (self.catalog.clone(), new.as_deref().map(crate::store::tag).transpose()?);
+        let catalog = self.catalog.clone();
+        let tag = new.as_deref().map(crate::store::tag).transpose()?;
         let written = self.catalog.write_naming_commit(user, move |draft| {
-            let (branch, tip) = (catalog.store.branch(&draft.user)?, draft.tip()?);
+            let branch = catalog.store.branch(&draft.user)?;
+            let tip = draft.tip()?;
             let old = branch.blob(tip, &path)?.map(|blob| blob.id());
             check_editable(draft, &path, old.is_none(), new.is_none())?;
             if old.is_none() && new.is_none() {

@@ -117,10 +117,13 @@ pub struct Undone {
 impl Memory {
     /// The user's commits, newest first.
     pub async fn history(&self, user: &UserId, filter: HistoryFilter) -> Result<Vec<CommitRecord>> {
-        let (catalog, scope) = (self.catalog.clone(), Scope::new(filter.path.as_deref())?);
+        let catalog = self.catalog.clone();
+        let scope = Scope::new(filter.path.as_deref())?;
         let listed = self.catalog.read(user, None, move |view| {
             let history = catalog.history(view)?;
-            let (commits, undone, mut records) = (history.commits()?, history.undone()?, Vec::new());
+            let commits = history.commits()?;
+            let undone = history.undone()?;
+            let mut records = Vec::new();
             let start = filter.from.as_deref().map_or(Ok(0), |from| history.position(from))?;
             for (at, commit) in commits.iter().enumerate().skip(start) {
                 if filter.limit == Some(records.len()) {
@@ -159,10 +162,12 @@ impl Memory {
         to: Option<&str>,
         path: Option<&str>,
     ) -> Result<Difference> {
-        let (catalog, scope) = (self.catalog.clone(), Scope::new(path)?);
+        let catalog = self.catalog.clone();
+        let scope = Scope::new(path)?;
         let (from, to) = (from.map(str::to_owned), to.map(str::to_owned));
         let compared = self.catalog.read(user, None, move |view| {
-            let (history, branch) = (catalog.history(view)?, catalog.store.branch(&view.user)?);
+            let history = catalog.history(view)?;
+            let branch = catalog.store.branch(&view.user)?;
             let position = |name: &str| history.named(name)?.ok_or_else(|| Error::not_found("Commit", name));
             let to = to.as_deref().map_or(Ok(0), position)?;
             let from = match &from {
@@ -238,8 +243,10 @@ type Placed<'a> = (&'a IndexedEntity, &'a Fact);
 
 impl FactChanges {
     fn between(old: &View, new: &View, scope: &Scope) -> Self {
-        let (mut went, mut came) = (only_in(old, new, scope), only_in(new, old, scope));
-        let (mut changed, mut comparisons) = (Vec::new(), 0);
+        let mut went = only_in(old, new, scope);
+        let mut came = only_in(new, old, scope);
+        let mut changed = Vec::new();
+        let mut comparisons = 0;
         let mut pair = |went: &mut Vec<Placed>, find: &mut dyn FnMut(&Placed, &[Placed]) -> Option<usize>| {
             went.retain(|old| {
                 let Some(new) = find(old, &came).map(|at| came.remove(at)) else { return true };

@@ -85,7 +85,8 @@ impl Memory {
         let id = id.clone();
         let explained = self.catalog.read(user, None, move |view| {
             let (entity, fact) = view.fact(&id)?;
-            let (ledger, provenance) = (&entity.ledger, fact.provenance(None));
+            let ledger = &entity.ledger;
+            let provenance = fact.provenance(None);
             let chain = ledger.versions(fact).into_iter();
             let mut history: Vec<FactRecord> = chain.filter_map(|fact| record(entity, fact, None)).collect();
             history.sort_by_key(|fact| (fact.replaced_by.is_none(), fact.timestamp));
@@ -109,12 +110,14 @@ impl Memory {
     }
 
     pub(crate) async fn outline(&self, user: &UserId, path: &str) -> Result<Outline> {
-        let (catalog, path) = (self.catalog.clone(), MemoryPath::new(path)?);
+        let catalog = self.catalog.clone();
+        let path = MemoryPath::new(path)?;
         let outlined = self.catalog.read(user, None, move |view| {
             let file = view
                 .read(&catalog.store.branch(&view.user)?, &path)?
                 .ok_or_else(|| Error::not_found("File", &path))?;
-            let (note, entity) = (Entity::open(path.clone(), Some(&file), ""), view.entity(&path));
+            let note = Entity::open(path.clone(), Some(&file), "");
+            let entity = view.entity(&path);
             let parsed = entity.map_or(&note, |entity| entity);
             let blocks = parsed.file.body.blocks.iter().filter_map(|block| {
                 let fact = entity.zip(block.fact()).and_then(|(entity, id)| entity.ledger.get(id));
@@ -163,7 +166,8 @@ impl Memory {
         let drawn = self.catalog.read(user, None, |view| {
             let targets = Targets::new(view);
             let nodes = view.profile().into_iter().chain(view.others()).map(|entity| {
-                let (body, path) = (entity.file.body.render(), entity.path.to_string());
+                let body = entity.file.body.render();
+                let path = entity.path.to_string();
                 let linked = text::WIKILINK.captures_iter(&body).map(|link| link[1].to_owned());
                 let links = linked.chain(entity.file.references()).filter_map(|target| targets.find(&target));
                 Node {

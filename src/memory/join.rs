@@ -71,12 +71,14 @@ fn copy(source: &Arc<Catalog>, cluster: &Arc<Catalog>, config: &Config, remote: 
 /// None is copied if the cluster has or had another memory under one of the ids.
 fn copy_users(source: &Catalog, cluster: &Catalog, remote: &Remote) -> Result<usize> {
     cluster.follow_all()?;
-    let (ours, theirs, deleted) =
-        (source.store.heads()?, cluster.store.heads()?, cluster.store.tombstones()?);
-    let (mut clashes, mut branches) = (Vec::<&UserId>::new(), Vec::new());
+    let ours = source.store.heads()?;
+    let theirs = cluster.store.heads()?;
+    let deleted = cluster.store.tombstones()?;
+    let mut clashes = Vec::<&UserId>::new();
+    let mut branches = Vec::new();
     for (user, head) in &ours {
-        let (branch, deleted_at) =
-            (source.store.branch(user)?, deleted.get(&crate::base::ids::digest(user.as_str())));
+        let branch = source.store.branch(user)?;
+        let deleted_at = deleted.get(&crate::base::ids::digest(user.as_str()));
         match theirs.get(user) {
             Some(same) if same == head => {}
             None if branch.epoch()? >= deleted_at.copied().unwrap_or(0) => {

@@ -95,7 +95,9 @@ impl Memory {
 
     /// The profile and the recent timeline, and what the question needs. A budget of 0 gives the first two alone.
     pub async fn context(&self, user: &UserId, question: Question) -> Result<Context> {
-        let (max_tokens, as_of, today) = (question.max_tokens, question.as_of, self.catalog.today());
+        let max_tokens = question.max_tokens;
+        let as_of = question.as_of;
+        let today = self.catalog.today();
         if max_tokens == 0 {
             return self
                 .catalog
@@ -113,8 +115,9 @@ impl Memory {
     ///
     /// No shell or program is started. A command that fails or is refused is an output, not an error.
     pub async fn run_command(&self, user: &UserId, command: &str, at: Option<&str>) -> Result<CommandOutput> {
-        let (catalog, command, deadline) =
-            (self.catalog.clone(), command.to_owned(), Instant::now() + sandbox::TIME_LIMIT);
+        let catalog = self.catalog.clone();
+        let command = command.to_owned();
+        let deadline = Instant::now() + sandbox::TIME_LIMIT;
         let run = move |view: &Arc<View>| {
             Ok(Sandbox::new(catalog.history(view)?, catalog.now(), deadline)?.run(&command))
         };
@@ -132,7 +135,8 @@ impl Memory {
             let mut masker = self.masker();
             question.conversation.iter_mut().for_each(|message| masker.mask(&mut message.content));
         }
-        let (started, question) = (Instant::now(), Arc::new(question));
+        let started = Instant::now();
+        let question = Arc::new(question);
         let asked = question.clone();
         let search = move |view: &Arc<View>| Ok((retrieval::fast(view, &asked), view.clone()));
         let (fast, view) = self.catalog.read(user, question.at.clone(), search).await?;

@@ -216,7 +216,8 @@ impl Memory {
     pub async fn session(&self, user: &UserId, id: &SessionId) -> Result<SessionDetails> {
         let view = self.catalog.view(user).await?;
         let session = view.session(id)?;
-        let (path, transcript) = (session.record.transcript_path().to_string(), session.transcript.clone());
+        let path = session.record.transcript_path().to_string();
+        let transcript = session.transcript.clone();
         Ok(SessionDetails { record: record(&view, session), path, transcript, changes: changes(&view, id) })
     }
 }
@@ -303,6 +304,7 @@ fn record(view: &View, session: &Session) -> SessionRecord {
         .failure
         .as_ref()
         .filter(|failure| failure.after_line == view.distilled_lines(session.id()));
-    let (state, error) = (view.state(session), failure.map(|failure| failure.error.clone()));
+    let state = view.state(session);
+    let error = failure.map(|failure| failure.error.clone());
     SessionRecord { session_id: session.id().clone(), date: session.record.date, state, error }
 }

@@ -141,11 +141,9 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
             quotes,
             ..Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
         };
-        let (path, edit) = (
-            entity.path.clone(),
-            Edit::new(Action::Replace { target: fact.id.clone(), text: line }, provenance)
-                .because(Reason::Changed),
-        );
+        let path = entity.path.clone();
+        let edit = Edit::new(Action::Replace { target: fact.id.clone(), text: line }, provenance)
+            .because(Reason::Changed);
         draft.describe(Operation::Task, "Update a task |");
         draft.entity_mut(&path).apply(&edit).map_err(|_| Error::not_found("Task", id))?;
     }
@@ -187,7 +185,8 @@ fn find<'a>(view: &'a View, id: &FactId) -> Result<(&'a Entity, &'a Fact)> {
 }
 
 fn record(view: &View, entity: &Entity, fact: &Fact) -> TaskRecord {
-    let (task, lines) = (Task::parse(&fact.text), entity.ledger.versions(fact));
+    let task = Task::parse(&fact.text);
+    let lines = entity.ledger.versions(fact);
     TaskRecord {
         id: lines.first().map_or(&fact.id, |first| &first.id).clone(),
         fact_id: fact.id.clone(),

@@ -38,7 +38,8 @@ impl Memory {
     }
 
     pub(super) async fn look_for_hand_edits(&self, user: &UserId) -> Result<()> {
-        let (catalog, user) = (self.catalog.clone(), user.clone());
+        let catalog = self.catalog.clone();
+        let user = user.clone();
         blocking(move || catalog.look_for_hand_edits(&user)).await
     }
 

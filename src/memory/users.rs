@@ -111,7 +111,8 @@ impl Memory {
     pub async fn edits_left_alone(&self, user: &UserId) -> Result<Vec<String>> {
         // An unknown user must not get a lock.
         self.catalog.view(user).await?;
-        let (catalog, user) = (self.catalog.clone(), user.clone());
+        let catalog = self.catalog.clone();
+        let user = user.clone();
         blocking(move || catalog.edits_left_alone(&user)).await
     }
 
@@ -151,15 +152,17 @@ fn unread_files(view: &View) -> Vec<String> {
 
 impl Violation {
     pub(crate) fn of(ontology: &Ontology, entity: &Entity) -> Option<Self> {
-        let (kind, declared) = (ontology.type_of(&entity.path), entity.file.declared_type());
+        let kind = ontology.type_of(&entity.path);
+        let declared = entity.file.declared_type();
         let violation = match &declared {
             None => "MISSING_FRONTMATTER",
             Some(None) => "MISSING_TYPE",
             Some(Some(given)) if given.to_lowercase() != kind.index_type.to_lowercase() => "TYPE_MISMATCH",
             Some(Some(_)) => return None,
         };
-        let (path, folder_type, index_type) =
-            (entity.path.to_string(), kind.name.clone(), kind.index_type.clone());
+        let path = entity.path.to_string();
+        let folder_type = kind.name.clone();
+        let index_type = kind.index_type.clone();
         Some(Self {
             path,
             folder_type,

@@ -128,7 +128,8 @@ impl Model {
     ) -> Result<Value, ProviderError> {
         let _permit = self.permits.acquire().await;
         meter.count(step, Usage { calls: 1, ..Usage::default() });
-        let (sent, timeout) = (self.transport.send(step, path, body), self.settings.timeout);
+        let sent = self.transport.send(step, path, body);
+        let timeout = self.settings.timeout;
         let reply =
             tokio::time::timeout(timeout, sent).await.map_err(|_| ProviderError::TimedOut(timeout))??;
         let reply = if path == RESPONSES { azure::as_chat_reply(&reply) } else { reply };

@@ -41,7 +41,8 @@ impl Embedder {
     }
 
     pub(super) async fn embed(&self, texts: Vec<String>, meter: &Meter) -> Result<HashMap<String, Vector>> {
-        let (mut vectors, mut missing) = (HashMap::new(), Vec::new());
+        let mut vectors = HashMap::new();
+        let mut missing = Vec::new();
         for text in texts.into_iter().filter(|text| !text.trim().is_empty()).collect::<BTreeSet<_>>() {
             match self.cache.get(&digest(&text)) {
                 Some(vector) => drop(vectors.insert(text, vector)),
@@ -59,8 +60,8 @@ impl Embedder {
 
     async fn fetch(&self, texts: &[String], meter: &Meter) -> Result<Vec<Vector>> {
         let input: Vec<String> = texts.iter().map(|words| text::clip(words, MAX_CHARS)).collect();
-        let (body, mut attempts) =
-            (json!({"model": self.model.name(), "input": input, "encoding_format": "float"}), 0);
+        let body = json!({"model": self.model.name(), "input": input, "encoding_format": "float"});
+        let mut attempts = 0;
         let reply = loop {
             attempts += 1;
             let failure = match self.model.send(STEP, "/embeddings", body.clone(), meter).await {

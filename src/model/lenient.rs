@@ -57,7 +57,8 @@ fn unfenced(text: &str) -> &str {
 }
 
 fn objects(text: &str) -> impl Iterator<Item = Map<String, Value>> {
-    let (mut at, mut after_broken) = (0, false);
+    let mut at = 0;
+    let mut after_broken = false;
     std::iter::from_fn(move || {
         loop {
             at += text[at..].find('{')?;

@@ -87,7 +87,8 @@ impl Transport {
                 if response.status().is_success() {
                     return Ok(response);
                 }
-                let (status, retry_after) = (response.status().as_u16(), retry_after(response.headers()));
+                let status = response.status().as_u16();
+                let retry_after = retry_after(response.headers());
                 let message = response.text().await.unwrap_or_default();
                 Err(OpenAIError::Boxed(Box::new(ProviderError::Refused { status, message, retry_after })))
             }

@@ -113,7 +113,8 @@ impl Draft {
 
     pub fn ensure_profile(&mut self) {
         if self.profile().is_none() {
-            let (path, name) = (self.profile_path.clone(), self.user.to_string());
+            let path = self.profile_path.clone();
+            let name = self.user.to_string();
             self.start_entity(&path, &name).exists = true;
         }
     }
@@ -250,7 +251,8 @@ impl Draft {
     }
 
     fn render_entities(&mut self) -> Result<()> {
-        let (base, ontology) = (self.base.clone(), self.ontology.clone());
+        let base = self.base.clone();
+        let ontology = self.ontology.clone();
         let mut any_changed = self.other_items != base.other_items;
         for path in self.edited.clone() {
             let by_hand = self.by_hand.contains(&path);

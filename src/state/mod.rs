@@ -127,7 +127,8 @@ impl Catalog {
         at: Option<String>,
         read: impl FnOnce(&Arc<View>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (this, user) = (self.clone(), user.clone());
+        let this = self.clone();
+        let user = user.clone();
         blocking(move || {
             let view = this.newest(&user)?;
             let Some((at, tip)) = at.zip(view.git_state.as_ref()) else { return read(&view) };
@@ -181,10 +182,16 @@ impl Catalog {
         user: &UserId,
         change: impl Fn(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<(T, Arc<View>)> {
-        let (this, user, slot) = (self.clone(), user.clone(), self.slot(user));
-        let turn = (slot.queue.clone().lock_owned().await, self.writers.clone().acquire_owned().await);
+        let slot = self.slot(user);
+        // The locks are always taken in this order: the user's queue, a writer's permit, the commit lock, the gate.
+        let place_in_queue = slot.queue.clone().lock_owned().await;
+        let permit = self.writers.clone().acquire_owned().await;
+        let this = self.clone();
+        let user = user.clone();
         yielding(move || {
-            let (_turn, mut scanned) = (turn, lock(&slot.writing));
+            let _place_in_queue = place_in_queue;
+            let _permit = permit;
+            let mut scanned = lock(&slot.writing);
             let branch = this.store.branch_to_write(&user)?;
             for attempt in 1..=SWAP_ATTEMPTS {
                 let view = this.take_in_hand_edits(&user, &branch, &slot, &mut scanned)?;
@@ -204,7 +211,8 @@ impl Catalog {
     pub fn dry_run_diff(&self, draft: &mut Draft) -> Result<String> {
         let files: Files = draft.checkpoints.drain(..).flat_map(|(_, files)| files).collect();
         draft.reset();
-        let (branch, mut diff) = (self.store.branch(&draft.user)?, String::new());
+        let branch = self.store.branch(&draft.user)?;
+        let mut diff = String::new();
         for (path, new) in files.iter().filter(|(path, _)| !path.is_under(HIDDEN_FOLDER)) {
             let (old, new) = (draft.read(&branch, path)?, new.as_deref().map(read_history));
             diff.push_str(&patch(path, old.as_deref(), new.as_deref())?);

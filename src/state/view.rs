@@ -194,7 +194,8 @@ impl View {
         let written = branch.committed_on(&to)?;
         let has_changed_entities = !entities.is_empty();
         for path in entities {
-            let (file, ledger) = (branch.read(&to, &path)?, branch.read(&to, &Entity::ledger_path(&path))?);
+            let file = branch.read(&to, &path)?;
+            let ledger = branch.read(&to, &Entity::ledger_path(&path))?;
             view.entities.remove(&path);
             if file.is_some() || ledger.is_some() {
                 let mut entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
@@ -346,7 +347,8 @@ impl View {
 
     /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.
     pub fn named(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
-        let (key, name) = (name_key(name), name.trim());
+        let key = name_key(name);
+        let name = name.trim();
         let rank = |entity: &IndexedEntity| {
             let path = &entity.path;
             // Most are ruled out without finding their stem.
@@ -365,7 +367,8 @@ impl View {
 
     /// An entity with no file yet, from its type's template, with any ledger that is left at its path.
     pub fn begun_entity(&self, path: &MemoryPath, name: &str) -> Entity {
-        let (mut entity, kind) = (self.entity_or_blank(path), self.ontology.type_of(path));
+        let mut entity = self.entity_or_blank(path);
+        let kind = self.ontology.type_of(path);
         entity.file =
             EntityFile::parse(&format!("{}\n", text::one_line(&format!("# {} {name}", kind.heading_prefix))));
         entity.file.complete(name, &kind.index_type);

@@ -150,7 +150,8 @@ impl Transaction<'_> {
         parents: &[&git2::Commit],
     ) -> Result<()> {
         let said = commit.date.and_time(self.now.time()).and_utc();
-        let (author, committer) = (signature(said.timestamp())?, signature(self.now.timestamp())?);
+        let author = signature(said.timestamp())?;
+        let committer = signature(self.now.timestamp())?;
         let id = self.branch.write_commit([&author, &committer], &commit.message(), tree, parents)?;
         self.head = Some(self.branch.git_state(id)?);
         Ok(())

@@ -59,7 +59,8 @@ impl Agent {
     }
 
     async fn explore(&self, model: &Metered, fast: &Recall, turns: &mut usize) -> Result<Recall> {
-        let (this, found) = (self.clone(), fast.text.clone());
+        let this = self.clone();
+        let found = fast.text.clone();
         let briefing = blocking(move || Ok(this.briefing(found))).await?;
         let mut request = Request::new("retrieve", Some(INSTRUCTIONS), briefing, Format::Text);
         loop {
@@ -131,7 +132,8 @@ impl Agent {
         &self,
         work: impl FnOnce(&Self, &Sandbox) -> T + Send + 'static,
     ) -> Result<T> {
-        let (this, deadline) = (self.clone(), self.deadline().min(Instant::now() + sandbox::TIME_LIMIT));
+        let this = self.clone();
+        let deadline = self.deadline().min(Instant::now() + sandbox::TIME_LIMIT);
         blocking(move || {
             let mut history = this.catalog.history(&this.view)?;
             if let Some(filter) = LineFilter::of(&this.view) {
@@ -148,7 +150,8 @@ impl Agent {
 
     /// `found` is the text of the fast result.
     fn briefing(&self, mut found: String) -> String {
-        let (Self { view, question, .. }, today) = (self, self.catalog.today());
+        let Self { view, question, .. } = self;
+        let today = self.catalog.today();
         if question.max_tokens > PREVIEW_TOKENS {
             found =
                 super::fast(view, &Question { max_tokens: PREVIEW_TOKENS, ..Question::clone(question) }).text;

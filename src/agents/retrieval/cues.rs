@@ -46,7 +46,8 @@ impl Cues {
         for message in spoken[..last].iter().rev().take(EARLIER_TURNS) {
             let has_name = everyone.iter().any(|name| cues.names_person(name))
                 || view.others().any(|entity| cues.names_any(&entity.card().mentions));
-            let (is_follow_up, earlier) = (is_short && !has_name, own_words(message));
+            let is_follow_up = is_short && !has_name;
+            let earlier = own_words(message);
             let words = content_words(&earlier);
             // A long turn must not outweigh the question by its number of words.
             let weight =

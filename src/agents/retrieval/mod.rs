@@ -176,8 +176,8 @@ pub fn fast(view: &View, question: &Question) -> Recall {
 
 /// The blocks that the agent chose, which fit the budget, and what search finds for the rest of it.
 fn with_chosen(view: &View, question: &Question, chosen: Vec<Block>) -> Recall {
-    let (cues, mut packer) =
-        (Cues::of(&question.conversation, view), Packer::new(view, question.room(), question.as_of));
+    let cues = Cues::of(&question.conversation, view);
+    let mut packer = Packer::new(view, question.room(), question.as_of);
     let left = packer.add_chosen(chosen);
     let facts = rank_facts::rank(view, &cues, question.as_of);
     let passages = rank_talk::rank(view, &cues, question.as_of, left / SHORTEST_LINE + 100);

@@ -82,7 +82,8 @@ impl<'a> Packer<'a> {
 
     /// The lines of the text, and its blocks.
     pub fn print(self) -> (Vec<String>, Vec<Block>) {
-        let (mut lines, mut blocks) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut blocks = Vec::new();
         for mut pieces in self.sections.into_values() {
             pieces.sort_by_key(|piece| piece.order);
             lines.push(pieces[0].title.clone());

@@ -63,7 +63,8 @@ impl<'a> Phrasing<'a> {
     }
 
     pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
-        let (name, provenance) = (&entity.card().name, fact.provenance(self.as_of));
+        let name = &entity.card().name;
+        let provenance = fact.provenance(self.as_of);
         let mut content = provenance.source.marked(&inert::words(&text::unlink(&fact.text)));
         content.extend(
             fact.doubt()
@@ -83,7 +84,8 @@ impl<'a> Phrasing<'a> {
             let ended = if was_edited_by_hand(fact) { "edited by hand on" } else { "until" };
             let until = end.date.map(|date| format!("{ended} {date}"));
             let line = format!("- {name}: {content}{}", aside([since, until], " "));
-            let (kind, title) = (BlockKind::Superseded, HISTORY_TITLE.to_owned());
+            let kind = BlockKind::Superseded;
+            let title = HISTORY_TITLE.to_owned();
             return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
         }
         let is_worth_naming =
@@ -114,7 +116,8 @@ impl<'a> Phrasing<'a> {
         };
         let stated =
             self.outdated.get(session.id()).into_iter().flatten().filter(|(lines, _)| overlaps(lines));
-        let (mut marked, mut successors) = (HashSet::new(), Vec::new());
+        let mut marked = HashSet::new();
+        let mut successors = Vec::new();
         for (_, (entity, fact)) in stated.filter(|(_, (_, fact))| marked.insert(&fact.id)) {
             let successor = Some(entity.ledger.latest(fact, self.as_of))
                 .filter(|latest| latest.status(self.as_of) == Some(FactStatus::Current));
@@ -123,7 +126,8 @@ impl<'a> Phrasing<'a> {
                 successors.extend(successor.map(|successor| (*entity, successor)));
             }
         }
-        let (record, day) = (&session.record, passage_day(session, at));
+        let record = &session.record;
+        let day = passage_day(session, at);
         let block = Block {
             date: Some(day),
             session_id: Some(session.id().clone()),
@@ -154,7 +158,8 @@ impl Piece {
 
     /// A block that the agent chose, by its position in the plan.
     pub fn chosen(at: usize, block: Block) -> Self {
-        let (title, line) = (plan::title(&block), inert::document(&block.content));
+        let title = plan::title(&block);
+        let line = inert::document(&block.content);
         Self { heading: (BlockKind::File, None, at), title, order: 0, line, block }
     }
 

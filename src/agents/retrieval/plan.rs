@@ -83,8 +83,8 @@ impl Plan {
             }
             Some(_) => return Err("pointers must be a list of objects".into()),
         };
-        let (synthesis, entities_identified) =
-            (plan.text("synthesis").unwrap_or_default(), plan.list("entities_identified"));
+        let synthesis = plan.text("synthesis").unwrap_or_default();
+        let entities_identified = plan.list("entities_identified");
         Ok(Self { synthesis, entities_identified, pointers, agent_turns: 0 })
     }
 
@@ -147,7 +147,8 @@ impl Pointer {
         let block = match self.kind.as_str() {
             "file" => Block::new(BlockKind::File, &self.path, sandbox.read(&self.path)?),
             "file_section" => {
-                let (file, first) = (sandbox.read(&self.path)?, self.line_start.max(1));
+                let file = sandbox.read(&self.path)?;
+                let first = self.line_start.max(1);
                 let last = if self.line_end == 0 { file.lines().count() } else { self.line_end };
                 let lines = file.split_inclusive('\n').take(last).skip(first - 1).collect();
                 Block::new(BlockKind::FileSection, format!("{}:{first}-{last}", self.path), lines)

@@ -83,7 +83,8 @@ fn score_facts<'a>(
     let gains = gains(entities, hits, cues);
     // Strength fades from the memory's own last day, so that the result does not depend on the clock.
     let last_day = entities.iter().filter_map(|entity| entity.ledger.activity().1).max().unwrap_or_default();
-    let (mut scored, mut hits) = (Vec::new(), hits.iter().filter(|hit| hit.passage > 0).peekable());
+    let mut scored = Vec::new();
+    let mut hits = hits.iter().filter(|hit| hit.passage > 0).peekable();
     for (index, (entity, gain)) in entities.iter().zip(gains).enumerate() {
         if gain == 0.0 && cues.period.is_none() && hits.peek().is_none_or(|hit| hit.segment != index) {
             continue;

@@ -102,7 +102,8 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
 
 fn worth(session: &IndexedSession, at: usize, distinctiveness: &Distinctiveness) -> f32 {
     let passages = session.passages();
-    let (passage, features) = (&passages[at], passages[at].features);
+    let passage = &passages[at];
+    let features = passages[at].features;
     NOT_A_PERSON * f32::from(session.turns[passage.turn].role != Role::User)
         + NEW_WORDS * distinctiveness.new_words.ln_1p()
         + RARITY * distinctiveness.rarity

@@ -76,7 +76,8 @@ pub fn entries(view: &View, spoken: usize) -> Vec<Value> {
         .flat_map(|session| session.messages().map(move |(turn, _, time)| (*session, turn, time)))
         .collect();
     messages.sort_by_cached_key(|(.., time)| time.and_then(parse_time));
-    let (mut entries, mut count) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut count = 0;
     for (session, turn, time) in messages {
         count += usize::from(turn.role == Role::User);
         let confidence = match turn.role {
@@ -87,7 +88,8 @@ pub fn entries(view: &View, spoken: usize) -> Vec<Value> {
         };
         let place = (session.id(), turn.lines.first().copied());
         let Some(turn) = recallable.get(&place) else { continue };
-        let (id, time) = (turn_id(session, turn), time.unwrap_or_default());
+        let id = turn_id(session, turn);
+        let time = time.unwrap_or_default();
         let words: Vec<String> = turn.without_recalled().into_iter().map(|own| own.text).collect();
         entries.push(json!({"id": id, "content": words.join("\n").trim(), "source": turn.role, "confidence": confidence, "timestamp": time}));
         for (key, value) in set_in.remove(&place).unwrap_or_default() {
@@ -96,7 +98,8 @@ pub fn entries(view: &View, spoken: usize) -> Vec<Value> {
             if !preferences::stated(&turn.text).iter().any(|(stated, _)| *stated == key) {
                 metadata["normalizer"] = "llm".into();
             }
-            let (id, content) = (preference_id(&id, &key, &value), preferences::sentence(&key, &value));
+            let id = preference_id(&id, &key, &value);
+            let content = preferences::sentence(&key, &value);
             entries.push(json!({"id": id, "content": content, "source": "user", "confidence": USER_CONFIDENCE, "timestamp": time, "metadata": metadata}));
         }
     }

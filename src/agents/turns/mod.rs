@@ -136,7 +136,8 @@ impl Threads {
     pub fn log_timings(&self) {
         let timings = std::mem::take(&mut *lock(&self.timings));
         if let Some(mean) = timings.total.checked_div(timings.calls) {
-            let (mean_ms, max_ms) = (mean.as_millis() as u64, timings.longest.as_millis() as u64);
+            let mean_ms = mean.as_millis() as u64;
+            let max_ms = timings.longest.as_millis() as u64;
             tracing::info!(calls = timings.calls, mean_ms, max_ms, "the model's time over preferences");
         }
     }

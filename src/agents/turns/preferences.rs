@@ -251,7 +251,8 @@ fn is_users_word(view: &View, provenance: &Provenance) -> bool {
 
 /// Makes it a fact in the profile, in the place of the key's last value.
 pub fn store(draft: &mut Draft, key: &str, value: &str, provenance: Provenance) {
-    let (path, text) = (draft.profile_path.clone(), sentence(key, value));
+    let path = draft.profile_path.clone();
+    let text = sentence(key, value);
     let section = draft.ontology.profile.section("Preferences").unwrap_or("Preferences").to_owned();
     let profile = draft.entity_mut(&path);
     let last = profile

@@ -51,7 +51,8 @@ impl Distiller<'_> {
         let mut effects = Effects::default();
         let shown = scratch.withdrawals().session(self.session);
         let parts = parts::split(&shown, scratch.distilled_lines(self.session.id()));
-        let (provenance, mut applied) = (plan.provenance.clone(), 0);
+        let provenance = plan.provenance.clone();
+        let mut applied = 0;
         let mut catch_up = |plan: &Plan, scratch: &mut Draft| {
             let done = plan.files[applied..]
                 .iter()
@@ -82,7 +83,8 @@ impl Distiller<'_> {
     }
 
     fn briefing(&self, view: &View, transcript: String) -> Briefing {
-        let (user, ontology) = (view.user.clone(), view.ontology.clone());
+        let user = view.user.clone();
+        let ontology = view.ontology.clone();
         Briefing {
             user,
             ontology,
@@ -98,7 +100,9 @@ impl Distiller<'_> {
         scratch: &mut Draft,
         provenance: &Provenance,
     ) -> Result<(String, Vec<FilePlan>)> {
-        let (view, spoken, today) = (View::clone(scratch), part.spoken_text(), scratch.today());
+        let view = View::clone(scratch);
+        let spoken = part.spoken_text();
+        let today = scratch.today();
         let (known, query, spoken) = yielding(move || {
             let query = Query::of(&spoken);
             Ok((shortlist::entities(&view, &spoken, &query, today), query, text::fold(&spoken)))
@@ -189,7 +193,8 @@ impl Distiller<'_> {
         target: &Target,
         entity: &IndexedEntity,
     ) -> Result<FilePlan> {
-        let (prompts, kind) = (&view.ontology.prompts, view.ontology.type_of(&target.path));
+        let prompts = &view.ontology.prompts;
+        let kind = view.ontology.type_of(&target.path);
         let is_profile = target.path == view.profile_path;
         let (step, prompt): (_, &Prompt) = match (target.is_new, is_profile, &prompts.onboard_profile) {
             (true, true, Some(own)) => ("create", own),
@@ -255,7 +260,8 @@ impl Distiller<'_> {
         request: &Request,
         reply: &str,
     ) -> Result<()> {
-        let (mut faulty, mut faults) = (Vec::new(), String::new());
+        let mut faulty = Vec::new();
+        let mut faults = String::new();
         for (number, update) in (1..).zip(updates) {
             if let Err(why) = resolver.offer(update) {
                 faulty.push(update);

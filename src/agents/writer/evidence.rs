@@ -217,7 +217,8 @@ impl Stretch {
 }
 
 fn letters(source: &str) -> (String, Vec<u32>) {
-    let (mut letters, mut origins) = (String::new(), Vec::new());
+    let mut letters = String::new();
+    let mut origins = Vec::new();
     for (at, c) in source.char_indices() {
         text::fold_char(c, |c| {
             if text::is_word_char(c) {

@@ -78,7 +78,9 @@ pub fn add_facts(
     }
     draft.describe(Operation::Facts, "Remember |");
     draft.ensure_profile();
-    let (mut stored, mut changes, mut transcripts) = (Vec::new(), Changes::default(), HashMap::new());
+    let mut stored = Vec::new();
+    let mut changes = Changes::default();
+    let mut transcripts = HashMap::new();
     for fact in facts {
         let (path, edit) = prepare(draft, fact, completes, &mut transcripts)?;
         let outcome = draft
@@ -107,7 +109,8 @@ pub fn add_facts(
 /// Ends a fact for this reason, and gives its file. A fact that has ended already only takes the new reason.
 pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(MemoryPath, Changes)> {
     let (entity, fact) = draft.fact(id)?;
-    let (path, fact) = (entity.path.clone(), fact.clone());
+    let path = entity.path.clone();
+    let fact = fact.clone();
     let mut changes = Changes::default();
     if fact.reason() == Some(reason) {
         return Ok((path, changes));

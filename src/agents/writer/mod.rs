@@ -153,7 +153,9 @@ impl Writer {
             (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today()))
         });
         let pending: Vec<SessionId> = pending.iter().map(|session| session.id().clone()).collect();
-        let (mut reports, mut failures, mut in_a_row) = (Vec::new(), Vec::new(), 0);
+        let mut reports = Vec::new();
+        let mut failures = Vec::new();
+        let mut in_a_row = 0;
         for id in &pending {
             match self.distil(user, id, Staging::AsNeeded).await {
                 Ok(report) => {
@@ -183,11 +185,13 @@ impl Writer {
 
     /// The session. One that was stored with a date far ahead is given the day on which it arrived.
     async fn believably_dated(&self, view: &Arc<View>, id: &SessionId) -> Result<Arc<IndexedSession>> {
-        let (session, today) = (view.session(id)?.clone(), self.catalog.today());
+        let session = view.session(id)?.clone();
+        let today = self.catalog.today();
         if !is_too_far_ahead(session.record.date, today) {
             return Ok(session);
         }
-        let (catalog, view) = (self.catalog.clone(), view.clone());
+        let catalog = self.catalog.clone();
+        let view = view.clone();
         blocking(move || {
             let history = catalog.history(&view)?;
             let own =
@@ -235,7 +239,8 @@ impl Writer {
 
     /// Keeps the reason with the session, and hands the error back.
     async fn note_failure(&self, user: &UserId, id: &SessionId, error: Error) -> Error {
-        let (id, reason) = (id.clone(), error.to_string());
+        let id = id.clone();
+        let reason = error.to_string();
         let noted = self.catalog.write(user, move |draft| {
             let mut record = draft.session(&id)?.record.clone();
             record.failure = Some(Failure { after_line: draft.distilled_lines(&id), error: reason.clone() });

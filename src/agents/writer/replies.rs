@@ -150,7 +150,8 @@ impl Update {
             quote => Vec::from_iter(quote.as_str()),
         };
         let quotes = quotes.into_iter().filter(|quote| !quote.trim().is_empty()).map(str::to_owned).collect();
-        let (section, replacement_text) = (phrase(&update["section"]), written("replacement_text"));
+        let section = phrase(&update["section"]);
+        let replacement_text = written("replacement_text");
         Ok(Self { operation, section, fact, search_text, replacement_text, quotes })
     }
 }

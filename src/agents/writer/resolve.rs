@@ -214,7 +214,8 @@ impl<'a> Resolver<'a> {
     fn search(&self, wanted: &str) -> Option<(&Fact, Option<String>)> {
         let key = fact_key(wanted);
         // An older session may point at a value that later ones have since moved on from.
-        let (ledger, date) = (&self.entity.ledger, self.grounds.provenance.date);
+        let ledger = &self.entity.ledger;
+        let date = self.grounds.provenance.date;
         let ended_later = |fact: &&Fact| {
             fact.end
                 .as_ref()

@@ -18,6 +18,8 @@ const USUAL_ENTITIES: usize = 10;
 const MAX_ENTITIES: usize = 60;
 const FILE_BYTES: usize = 8_000;
 const CORE_BYTES: usize = 600;
+/// What a line costs beside its fact.
+const LINE_BYTES: usize = 8;
 
 /// The index lines of the entities that the conversation may be about.
 pub fn entities(view: &View, spoken: &str, query: &Query, today: NaiveDate) -> String {
@@ -49,14 +51,15 @@ pub fn entities(view: &View, spoken: &str, query: &Query, today: NaiveDate) -> S
 pub fn profile_core(view: &View) -> String {
     let Some(profile) = view.profile() else { return or_none(Vec::new()) };
     let names = [profile.name()].into_iter().chain(profile.aliases()).collect::<Vec<_>>().join(", ");
-    let core = within(profile.core(None).into_iter(), CORE_BYTES).map(|fact| format!("- {}", fact.text));
+    let core =
+        within(profile.core(None).into_iter(), CORE_BYTES).into_iter().map(|fact| format!("- {}", fact.text));
     or_none([format!("- Known as: {names}")].into_iter().chain(core).collect())
 }
 
 /// The facts of a file to show, in its order: all of them, or of an oversized one the most relevant.
 pub fn facts<'a>(entity: &'a IndexedEntity, query: &Query) -> Vec<&'a Fact> {
     let all: Vec<&Fact> = entity.in_order().collect();
-    if within(all.iter().copied(), FILE_BYTES).count() == all.len() {
+    if within(all.iter().copied(), FILE_BYTES).len() == all.len() {
         return all;
     }
     let mut hits = search(query, &[entity.segment()]);
@@ -65,16 +68,26 @@ pub fn facts<'a>(entity: &'a IndexedEntity, query: &Query) -> Vec<&'a Fact> {
     // What a conversation changes need not share a word with it, so the core and the newest follow.
     let mut rest = all.clone();
     rest.sort_by_key(|fact| Reverse((fact.is_always_loaded(), is_open_items(&fact.section), fact.since())));
+    let mut ranked: Vec<&Fact> =
+        entity.status_fact().into_iter().chain(within(matching, FILE_BYTES * 2 / 3)).chain(rest).collect();
     let mut seen = HashSet::new();
-    let ranked = entity.status_fact().into_iter().chain(within(matching, FILE_BYTES * 2 / 3)).chain(rest);
+    ranked.retain(|fact| seen.insert(&fact.id));
     let chosen: HashSet<&FactId> =
-        within(ranked.filter(|fact| seen.insert(&fact.id)), FILE_BYTES).map(|fact| &fact.id).collect();
+        within(ranked.into_iter(), FILE_BYTES).into_iter().map(|fact| &fact.id).collect();
     all.into_iter().filter(|fact| chosen.contains(&fact.id)).collect()
 }
 
 /// The facts that fit the limit, taken in order.
-fn within<'a>(facts: impl Iterator<Item = &'a Fact>, mut limit: usize) -> impl Iterator<Item = &'a Fact> {
-    facts.filter(move |fact| limit.checked_sub(fact.text.len() + 8).map(|left| limit = left).is_some())
+fn within<'a>(facts: impl Iterator<Item = &'a Fact>, mut limit: usize) -> Vec<&'a Fact> {
+    let mut taken = Vec::new();
+    for fact in facts {
+        let cost = fact.text.len() + LINE_BYTES;
+        if cost <= limit {
+            limit -= cost;
+            taken.push(fact);
+        }
+    }
+    taken
 }
 
 fn or_none(lines: Vec<String>) -> String {

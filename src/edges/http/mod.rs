@@ -124,8 +124,10 @@ impl Server {
         config: &Config,
         wanted: Option<Arc<Notify>>,
     ) -> Result<Self> {
-        let (address, settings) = (listener.local_addr()?, Arc::new(config.server.clone()));
-        let (owner_address, is_local) = (Arc::new(OwnerAddress::new(address)), address.ip().is_loopback());
+        let address = listener.local_addr()?;
+        let settings = Arc::new(config.server.clone());
+        let owner_address = Arc::new(OwnerAddress::new(address));
+        let is_local = address.ip().is_loopback();
         let _published = match owner_address.publish(memory.repository()) {
             Err(error @ Error::DiskFull(_)) => {
                 tracing::warn!(%error, "commands on the data folder will not find this server until it restarts");
@@ -156,7 +158,8 @@ impl Server {
 
     /// Serves until `stop` completes, and then lets requests in flight finish for a few seconds.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> Result<()> {
-        let (stop, settings) = (stop.shared(), self.app.settings.clone());
+        let stop = stop.shared();
+        let settings = self.app.settings.clone();
         tokio::select! {
             () = connections::serve(self.listener, router(self.app), &settings, stop.clone()) => Ok(()),
             () = stop.then(|()| tokio::time::sleep(DRAIN_TIME)) => Ok(()),

@@ -177,7 +177,8 @@ pub async fn context(
         Some(_) => mode == Some(Mode::Agent),
         None => mode != Some(Mode::Fast) && app.memory.models.retrieval(&user).is_ok(),
     };
-    let (agent, started) = (Some(limits(max_turns, timeout_seconds)?).filter(|_| explores), Instant::now());
+    let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| explores);
+    let started = Instant::now();
     let max_tokens = if baseline_only == Some(true) { 0 } else { max_tokens.unwrap_or(CONTEXT_TOKENS) };
     let context = app
         .memory
@@ -186,7 +187,8 @@ pub async fn context(
     let elapsed = context.mode.map_or(0, |_| started.elapsed().as_millis() as u64);
     let tokens = |excerpts: &[Excerpt]| excerpts.iter().map(|excerpt| excerpt.tokens).sum::<usize>();
     let baseline = context.user_entity.tokens + tokens(&context.recent_timeline);
-    let (recalled, always) = (tokens(&context.agent_context), tokens(&context.always_load_blocks));
+    let recalled = tokens(&context.agent_context);
+    let always = tokens(&context.always_load_blocks);
     let plan =
         Plan { entities_identified: context.entities.clone(), ..context.plan.clone().unwrap_or_default() };
     let retrieval_plan = RetrievalPlan { plan, agent_elapsed_ms: elapsed };

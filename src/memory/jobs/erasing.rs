@@ -21,7 +21,8 @@ impl Services {
         };
         if !asked.dry_run {
             self.backup.as_ref().map(|backup| backup.check_restored()).transpose()?;
-            let (wanted, reader) = (asked.clone(), catalog.clone());
+            let wanted = asked.clone();
+            let reader = catalog.clone();
             let found =
                 catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
             // Redis goes first: once git has forgotten, nothing says what to look for there.
@@ -37,7 +38,8 @@ impl Services {
             }
             survey = Some(found);
         }
-        let (whose, dry_run) = (user.clone(), asked.dry_run);
+        let whose = user.clone();
+        let dry_run = asked.dry_run;
         let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked, is_blind)).await?;
         let mut erased = if dry_run {
             let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
@@ -51,7 +53,8 @@ impl Services {
 
     /// A run that was cut short gives the tombstone from before it. Someone may have the id again by now.
     pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
-        let (catalog, whose) = (self.catalog.clone(), user.clone());
+        let catalog = self.catalog.clone();
+        let whose = user.clone();
         if blocking(move || earlier.map_or(Ok(false), |earlier| catalog.was_removed_since(&whose, earlier)))
             .await?
         {
@@ -60,7 +63,9 @@ impl Services {
         if let Some(redis) = &self.snapshots.redis {
             redis.erase(user, |_| true, |_| None, |_| true).await?;
         }
-        let (tokens, models, catalog) = (self.tokens.clone(), self.models.clone(), self.catalog.clone());
+        let tokens = self.tokens.clone();
+        let models = self.models.clone();
+        let catalog = self.catalog.clone();
         let whose = user.clone();
         let refs = blocking(move || {
             tokens.revoke(|grant| grant.user_id == whose)?;
@@ -81,7 +86,8 @@ impl Services {
             erased.warnings.extend(backup.pruning_advice());
         }
         self.models.clear_caches();
-        let (catalog, user) = (self.catalog.clone(), user.clone());
+        let catalog = self.catalog.clone();
+        let user = user.clone();
         blocking(move || catalog.drop_traces(&user).and_then(|()| catalog.store.sweep())).await?;
         Ok(erased)
     }

@@ -33,7 +33,8 @@ impl Snapshots {
         spoken: usize,
         settings: &ThreadSettings,
     ) -> Result<Taken> {
-        let (most, now) = (settings.snapshot_entries, stamp(self.catalog.now()));
+        let most = settings.snapshot_entries;
+        let now = stamp(self.catalog.now());
         let read = self.catalog.read(user, None, move |view| {
             let mut entries = entries(view, spoken);
             entries.drain(..entries.len().saturating_sub(most));

@@ -18,7 +18,8 @@ impl Snapshots {
     pub async fn sides(&self, user: &UserId, pair: SnapshotPair) -> Result<(Sides, Option<&'static str>)> {
         let stored = if let SnapshotRef::Named(id) = &pair.old { Some(id.clone()) } else { None };
         let (old, new) = (self.resolve(user, pair.old).await?, self.resolve(user, pair.new).await?);
-        let (mut warnings, mut found) = (Vec::new(), None);
+        let mut warnings = Vec::new();
+        let mut found = None;
         if let Some((redis, id)) = self.redis.as_ref().filter(|redis| redis.searches_vectors()).zip(stored) {
             let entries = self.embedded(user, &new, &mut warnings).await;
             let nearest = redis.nearest(user, id.as_str(), &entries).await;

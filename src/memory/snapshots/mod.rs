@@ -49,7 +49,8 @@ impl Snapshots {
         snapshot: Snapshot,
     ) -> Result<(Option<String>, Vec<String>)> {
         check_free(id)?;
-        let (snapshot, name) = (snapshot.named(id.as_str()), id.clone());
+        let snapshot = snapshot.named(id.as_str());
+        let name = id.clone();
         let render =
             move || Ok((Arc::new(serde_json::to_string(&snapshot).map_err(Error::storage)?), snapshot));
         let (json, snapshot) = blocking(render).await?;
@@ -83,7 +84,8 @@ impl Snapshots {
         if id.as_str() == CURRENT {
             return self.catalog.read(user, None, |view| Ok(snapshot_of(view))).await;
         }
-        let (catalog, file) = (self.catalog.clone(), path(id));
+        let catalog = self.catalog.clone();
+        let file = path(id);
         let stored = self
             .catalog
             .read(user, None, move |view| view.read(&catalog.store.branch(&view.user)?, &file))
@@ -132,7 +134,8 @@ impl Snapshots {
     pub async fn list(&self, user: &UserId) -> Result<(Vec<String>, Vec<String>)> {
         let catalog = self.catalog.clone();
         let stored = self.catalog.read(user, None, move |view| stored_ids(&catalog, view)).await;
-        let (mut ids, mut warnings) = (BTreeSet::new(), Vec::new());
+        let mut ids = BTreeSet::new();
+        let mut warnings = Vec::new();
         if let Some(redis) = &self.redis {
             match redis.snapshot_ids(user).await {
                 Ok(copies) => ids.extend(copies),
@@ -149,7 +152,8 @@ impl Snapshots {
             Some(redis) => redis.delete_snapshot(user, id.as_str()).await?,
             None => false,
         };
-        let (catalog, id) = (self.catalog.clone(), id.clone());
+        let catalog = self.catalog.clone();
+        let id = id.clone();
         let deleted = self.catalog.write(user, move |draft| {
             match draft.read(&catalog.store.branch(&draft.user)?, &path(&id))? {
                 Some(_) => {

@@ -81,7 +81,8 @@ impl Executor for Inline {
         callback: Option<Callback>,
     ) -> Later<Ticket<Value>> {
         Box::pin(blocking(move || {
-            let (id, submitted_at) = (new_job_id(), (self.clock)());
+            let id = new_job_id();
+            let submitted_at = (self.clock)();
             self.records.insert(&id, &reservation.user, &job, callback.as_ref(), submitted_at)?;
             let (waiter, outcome) = oneshot::channel();
             self.enqueue(Queued { id: id.clone(), job, is_resumed: false, reservation, waiter });
@@ -163,7 +164,8 @@ impl Inline {
     }
 
     fn enqueue(self: &Arc<Self>, queued: Queued) {
-        let (mut queues, user) = (lock(&self.queues), queued.reservation.user.clone());
+        let mut queues = lock(&self.queues);
+        let user = queued.reservation.user.clone();
         let queue = queues.entry(user.clone()).or_insert_with(|| {
             tokio::spawn(self.clone().work(user, self.phase.subscribe()));
             VecDeque::new()
@@ -213,7 +215,9 @@ impl Inline {
         // It is scrubbed as it is finished, and a crash before then runs it again.
         let scrub = outcome.as_mut().ok().and_then(|done| done.scrub.take());
         if is_secret || scrub.is_some() {
-            let (id, user, written) = (id.to_owned(), user.clone(), written(&outcome));
+            let id = id.to_owned();
+            let user = user.clone();
+            let written = written(&outcome);
             let scrubbed = self
                 .with_records(move |records, now| records.finish_erasure(&id, &user, written, scrub, now));
             match scrubbed.await {
@@ -299,7 +303,8 @@ async fn announce(jobs: Weak<Inline>, user: UserId, id: String) -> Option<()> {
         let failure = courier.post(&url, &job).await.err();
         attempts += 1;
         let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
-        let (reason, open) = (failure.map(|failure| failure.reason), jobs.upgrade()?);
+        let reason = failure.map(|failure| failure.reason);
+        let open = jobs.upgrade()?;
         if let Some(reason) = reason.as_ref().filter(|_| wait.is_none()) {
             tracing::warn!(%user, job = id, attempts, reason, "a callback was given up");
             lock(&open.counts).callbacks_failed += 1;

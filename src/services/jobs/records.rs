@@ -84,8 +84,9 @@ impl JobRecord {
             (Some(_), ..) => "running",
             _ => "queued",
         };
-        let (job_id, error, result) =
-            (id.to_owned(), outcome.clone().and_then(Result::err), outcome.and_then(Result::ok));
+        let job_id = id.to_owned();
+        let error = outcome.clone().and_then(Result::err);
+        let result = outcome.and_then(Result::ok);
         Self { job_id, status, submitted_at, started_at, completed_at, result, error, callback }
     }
 }
@@ -130,7 +131,8 @@ impl Records {
         now: DateTime<Utc>,
     ) -> Result<()> {
         let work = job.work.to_string();
-        let (mut connection, job) = (lock(&self.0), json!(job).to_string());
+        let mut connection = lock(&self.0);
+        let job = json!(job).to_string();
         let transaction = connection.transaction()?;
         let row = [id, user.as_str(), &job, &stamp(now)];
         transaction.execute("INSERT INTO jobs (id, user_id, job, submitted_at) VALUES (?, ?, ?, ?)", row)?;
@@ -160,8 +162,9 @@ impl Records {
         scrub: Option<Scrub>,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let (mut connection, user, erased) =
-            (lock(&self.0), user.as_str(), json!(Payload::erased()).to_string());
+        let mut connection = lock(&self.0);
+        let user = user.as_str();
+        let erased = json!(Payload::erased()).to_string();
         let transaction = connection.transaction()?;
         match &scrub {
             Some(Scrub::Words(holds)) => {

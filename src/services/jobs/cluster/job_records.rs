@@ -76,7 +76,8 @@ pub fn change<T>(
 ) -> Result<(T, Agenda)> {
     store.kv(kv).change(|kv| {
         let mut records = JobRecords { agenda: Agenda::on(kv)?, kv, now };
-        let (value, mut agenda) = (change(&mut records)?, records.agenda);
+        let value = change(&mut records)?;
+        let mut agenda = records.agenda;
         agenda.user.take_if(|_| agenda.unfinished.is_empty() && agenda.deferred.is_empty());
         kv.put(AGENDA, &agenda);
         Ok((value, agenda))
@@ -148,7 +149,8 @@ impl JobRecords<'_, '_> {
     /// Gives the oldest unfinished job to a new attempt. Returns the attempt's name, and the record as it was.
     pub fn begin_next(&mut self, attempt: &str) -> Result<Option<(String, StoredJob)>> {
         let Some(id) = self.agenda.unfinished.first() else { return Ok(None) };
-        let (stored, name) = (StoredJob::on(self.kv, id)?, format!("{id}/{attempt}"));
+        let stored = StoredJob::on(self.kv, id)?;
+        let name = format!("{id}/{attempt}");
         self.kv.put(&file(id), &StoredJob { started_at: Some(self.now), ..stored.clone() });
         self.kv.put(TURN, &name);
         self.undefer(&stored.job);

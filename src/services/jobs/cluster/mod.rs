@@ -105,7 +105,8 @@ impl Cluster {
         kv: &str,
         change: impl Fn(&mut JobRecords) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (this, kv) = (self.clone(), kv.to_owned());
+        let this = self.clone();
+        let kv = kv.to_owned();
         blocking(move || {
             let (value, agenda) = job_records::change(&this.catalog.store, &kv, this.catalog.now(), change)?;
             lock(&this.agendas).insert(kv, Seen { agenda, head: None, quiet_since: Instant::now() });
@@ -115,7 +116,9 @@ impl Cluster {
     }
 
     async fn stored(self: &Arc<Self>, kv: &str, id: &str) -> Result<StoredJob> {
-        let (this, kv, id) = (self.clone(), kv.to_owned(), id.to_owned());
+        let this = self.clone();
+        let kv = kv.to_owned();
+        let id = id.to_owned();
         blocking(move || {
             let records = this.catalog.store.kv(&kv).read()?;
             // A caller who is told that a job has ended must not find it still filling the queue.
@@ -133,9 +136,11 @@ impl Cluster {
         callback: Option<Callback>,
     ) -> Result<Ticket<Value>> {
         let is_secret = self.runner.is_secret(&job);
-        let (id, kv, submitted_at) = (new_job_id(), kv_name(&reservation.user), self.catalog.now());
-        let (stored, added) =
-            (StoredJob::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at), id.clone());
+        let id = new_job_id();
+        let kv = kv_name(&reservation.user);
+        let submitted_at = self.catalog.now();
+        let stored = StoredJob::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at);
+        let added = id.clone();
         self.change(&kv, move |records| records.add(&reservation.user, &added, &stored)).await?;
         if let Err(error) = self.temporal.call(Errand::jobs(&kv)).await {
             let id = id.clone();
@@ -226,7 +231,8 @@ impl Executor for Cluster {
     }
 
     fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()> {
-        let (kv, due) = (kv_name(&user), self.catalog.now() + wait);
+        let kv = kv_name(&user);
+        let due = self.catalog.now() + wait;
         let defer = move |records: &mut JobRecords| {
             records.defer(&user, &job, due);
             Ok(())

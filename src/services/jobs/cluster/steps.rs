@@ -31,12 +31,15 @@ impl Cluster {
             Ok(job.zip(records.begin_next(&random_id())?))
         };
         let Some(((user, id), (attempt, stored))) = self.change(kv, begin).await? else { return Ok(None) };
-        let (span, has_callback) = (tracing::info_span!("job", %user, job = id), stored.callback.is_some());
+        let span = tracing::info_span!("job", %user, job = id);
+        let has_callback = stored.callback.is_some();
         let ending = self.attempt(&user, kv, &attempt, stored).instrument(span.clone()).await?;
-        let (ending, job) = (Arc::new(ending), (user, id.clone(), attempt));
+        let ending = Arc::new(ending);
+        let job = (user, id.clone(), attempt);
         // Running the job again would lose its result, so this is tried for as long as the step is ours.
         let (is_ours, has_more) = loop {
-            let (ending, (user, id, attempt)) = (ending.clone(), job.clone());
+            let ending = ending.clone();
+            let (user, id, attempt) = job.clone();
             let finish = move |records: &mut JobRecords| {
                 Ok((records.finish(&user, &id, &attempt, &ending)?, !records.agenda.unfinished.is_empty()))
             };
@@ -57,8 +60,8 @@ impl Cluster {
 
     /// It fails if the trouble is this node's or the cluster's, and not the job's.
     async fn attempt(&self, user: &UserId, kv: &str, name: &str, stored: StoredJob) -> Result<Ending> {
-        let (catalog, (whose, kv, name)) =
-            (self.catalog.clone(), (user.clone(), kv.to_owned(), name.to_owned()));
+        let catalog = self.catalog.clone();
+        let (whose, kv, name) = (user.clone(), kv.to_owned(), name.to_owned());
         let attempt = blocking(move || catalog.store.attempt(&whose, &kv, &name)).await?;
         let is_secret = self.runner.is_secret(&stored.job);
         let work =
@@ -82,8 +85,8 @@ impl Cluster {
             stored => stored?,
         };
         let Some(Calls { url: Some(url), attempts, .. }) = stored.callback.take() else { return Ok(None) };
-        let (failure, attempts) =
-            (self.courier.post(&url, &stored.into_record(&id)).await.err(), attempts + 1);
+        let failure = self.courier.post(&url, &stored.into_record(&id)).await.err();
+        let attempts = attempts + 1;
         let wait = failure.as_ref().and_then(|failure| failure.retry_after(attempts));
         let calls = Calls { url: wait.map(|_| url), attempts, error: failure.map(|failure| failure.reason) };
         if let Some(reason) = calls.error.as_ref().filter(|_| wait.is_none()) {

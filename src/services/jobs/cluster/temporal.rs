@@ -177,8 +177,9 @@ impl Temporal {
 
     /// It runs until this is closed or dropped.
     pub fn start_worker(&self, cluster: Weak<Cluster>, slots: usize) -> Result<()> {
-        let (settings, queue, mut is_closing) =
-            (self.settings.clone(), self.queue.clone(), self.is_closing.subscribe());
+        let settings = self.settings.clone();
+        let queue = self.queue.clone();
+        let mut is_closing = self.is_closing.subscribe();
         let node = Node { cluster, runtime: Handle::current(), takeover: settings.takeover };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let keep_working = move || {
@@ -246,7 +247,8 @@ async fn work(
         .graceful_shutdown_period(GRACE)
         .register_activities(node)
         .register_workflow::<DiffmemErrand>();
-    let (options, client) = (options.map_err(|cause| causes(&cause))?.build(), connect(settings).await?);
+    let options = options.map_err(|cause| causes(&cause))?.build();
+    let client = connect(settings).await?;
     let runtime = Runtime::from_current_tokio(Default::default()).map_err(|cause| causes(&cause))?;
     let mut worker = Worker::new(&runtime, client, options).map_err(|cause| causes(&cause))?;
     let shut_down = worker.shutdown_handle();
