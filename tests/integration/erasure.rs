@@ -135,7 +135,7 @@ async fn a_forgotten_text_is_nowhere_and_all_else_stays() {
 #[tokio::test]
 async fn a_forgotten_session_goes_with_all_that_rested_on_it_alone() {
     let model = Model::start().await;
-    let mut app = App::with_model(&model, &[("AUTO_SNAPSHOT_EVERY", "0")]);
+    let mut app = App::with_model(&model, &[]);
     let user = app.known_user("u").await;
     let jo =
         json!({"updates": [append("Has diabetes", "Jo is diabetic")], "index": {"hard_cues": ["diabetic"]}});

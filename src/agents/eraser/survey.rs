@@ -19,7 +19,6 @@ use crate::document::session::Session;
 use crate::document::tasks::Task;
 use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
 use crate::document::turn::Role;
-use crate::search;
 use crate::search::{word_starts, words};
 use crate::state::{Catalog, View};
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
+use super::filter::Filter;
 use super::{BlockKind, Recall};
 use crate::base::ids::MemoryPath;
 use crate::base::text;
@@ -224,10 +225,9 @@ fn shortened(source: &str, room: usize) -> String {
 pub fn recent_timeline(view: &View, today: NaiveDate, days: u64, as_of: Option<NaiveDate>) -> Vec<Excerpt> {
     let first = as_of.unwrap_or(today).checked_sub_days(Days::new(days)).unwrap_or(NaiveDate::MIN);
     let months = view.timeline.iter().rev().filter_map(|(path, month)| {
-        let is_recent =
-            |entry: &&timeline::Entry| entry.date >= first && as_of.is_none_or(|day| entry.date <= day);
-        let mut entries: Vec<_> = month.entries.iter().filter(is_recent).collect();
-        entries.retain(|entry| !view.withdrawals().hides_summary(view, entry));
+        let filter = Filter { view, as_of };
+        let mut entries: Vec<_> =
+            month.entries.iter().filter(|entry| entry.date >= first && filter.shows_summary(entry)).collect();
         entries.sort_by_key(|entry| entry.date);
         let newest = entries.pop()?;
         let mut content: String = newest.text.chars().take(RECENT_CHARS).collect();

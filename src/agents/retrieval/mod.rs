@@ -1,10 +1,14 @@
 //! Retrieval: the text that a prompt needs from a memory, within a budget.
 //!
+//! It runs in stages, under one `Filter`: `cues` reads the question, `rank_facts` and `rank_talk` score what could
+//! answer it, and `pack` fills the budget with the best, in the wording of `pieces`.
+//!
 //! The fast path asks no model, and the same question at the same commit gives the same bytes.
 
 pub mod agent;
 pub mod context;
 mod cues;
+mod filter;
 mod pack;
 mod period;
 mod pieces;
@@ -16,6 +20,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use self::cues::Cues;
+use self::filter::Filter;
 use self::pack::Packer;
 use self::plan::{AgentLimits, Plan};
 use crate::base::ids::{FactId, SessionId};
@@ -177,10 +182,11 @@ pub fn fast(view: &View, question: &Question) -> Recall {
 /// The blocks that the agent chose, which fit the budget, and what search finds for the rest of it.
 fn with_chosen(view: &View, question: &Question, chosen: Vec<Block>) -> Recall {
     let cues = Cues::of(&question.conversation, view);
-    let mut packer = Packer::new(view, question.room(), question.as_of);
+    let filter = Filter { view, as_of: question.as_of };
+    let mut packer = Packer::new(filter, question.room());
     let left = packer.add_chosen(chosen);
-    let facts = rank_facts::rank(view, &cues, question.as_of);
-    let passages = rank_talk::rank(view, &cues, question.as_of, left / SHORTEST_LINE + 100);
+    let facts = rank_facts::rank(filter, &cues);
+    let passages = rank_talk::rank(filter, &cues, left / SHORTEST_LINE + 100);
     packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
     packer.add_within(left / ALWAYS_LOAD_SHARE, &facts.always_loaded);
     packer.add_within(left / CORE_SHARE, &facts.core);

@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use chrono::NaiveDate;
-
 use super::Block;
+use super::filter::Filter;
 use super::pieces::{Heading, Phrasing, Piece, talk_heading};
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
 use crate::document::ledger::Fact;
 use crate::document::timeline::Entry;
 use crate::search::Query;
-use crate::state::{IndexedEntity, IndexedSession, View};
+use crate::state::{IndexedEntity, IndexedSession};
 
 const SHORTEST_PIECE: usize = 12;
 /// Once this many items have not fitted, the budget is as good as full.
@@ -25,21 +24,26 @@ pub enum Item<'a> {
     Passage(&'a IndexedSession, usize),
 }
 
+/// An item that could answer the question. Scores compare only within one list.
+#[derive(Clone, Copy)]
+pub struct Scored<'a> {
+    pub item: Item<'a>,
+    pub score: f32,
+}
+
 pub struct Packer<'a> {
-    view: &'a View,
+    filter: Filter<'a>,
     phrasing: Phrasing<'a>,
-    as_of: Option<NaiveDate>,
     left: usize,
     sections: BTreeMap<Heading, Vec<Piece>>,
     shown: HashSet<FactId>,
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(view: &'a View, room: usize, as_of: Option<NaiveDate>) -> Self {
+    pub fn new(filter: Filter<'a>, room: usize) -> Self {
         Self {
-            view,
-            phrasing: Phrasing::new(view, as_of),
-            as_of,
+            filter,
+            phrasing: Phrasing::new(filter.view, filter.as_of),
             left: room,
             sections: BTreeMap::new(),
             shown: HashSet::new(),
@@ -54,8 +58,8 @@ impl<'a> Packer<'a> {
 
     /// Adds the best item. If it does not fit, its first piece alone is kept, which is the current value if there
     /// is one, and that is cut down to the part that matches the query.
-    pub fn add_or_cut(&mut self, best: Option<&Item<'a>>, query: &Query) {
-        let mut pieces = best.map(|item| self.pieces(*item)).unwrap_or_default();
+    pub fn add_or_cut(&mut self, best: Option<&Scored<'a>>, query: &Query) {
+        let mut pieces = best.map(|best| self.pieces(best.item)).unwrap_or_default();
         if self.cost(&pieces) > self.left {
             pieces.truncate(1);
         }
@@ -66,12 +70,12 @@ impl<'a> Packer<'a> {
     }
 
     /// Adds the items in order, passing over those that do not fit, and spends at most `share` on them.
-    pub fn add_within(&mut self, share: usize, items: &[Item<'a>]) {
+    pub fn add_within(&mut self, share: usize, items: &[Scored<'a>]) {
         let kept = self.left.saturating_sub(share);
         self.left -= kept;
         let mut misses = 0;
-        for item in items {
-            let pieces = self.pieces(*item);
+        for scored in items {
+            let pieces = self.pieces(scored.item);
             misses += usize::from(!self.place(pieces));
             if misses > MAX_MISSES || self.left < SHORTEST_PIECE {
                 break;
@@ -99,7 +103,7 @@ impl<'a> Packer<'a> {
     fn pieces(&mut self, item: Item<'a>) -> Vec<Piece> {
         let (own, mut facts) = match item {
             Item::Fact(entity, fact) => {
-                (None, vec![(entity, entity.ledger.latest(fact, self.as_of)), (entity, fact)])
+                (None, vec![(entity, entity.ledger.latest(fact, self.filter.as_of)), (entity, fact)])
             }
             Item::Summary(path, entry) => (Some(Piece::summary(path, entry)), Vec::new()),
             Item::Passage(session, at) if self.has(session, at) => return Vec::new(),
@@ -108,11 +112,7 @@ impl<'a> Packer<'a> {
                 (Some(piece), successors)
             }
         };
-        facts.retain(|(entity, fact)| {
-            fact.is_recallable(self.as_of)
-                && !self.shown.contains(&fact.id)
-                && !self.view.withdrawals().hides_fact(&entity.path, fact)
-        });
+        facts.retain(|(entity, fact)| self.filter.shows_fact(entity, fact) && !self.shown.contains(&fact.id));
         let mut seen = HashSet::new();
         facts.retain(|(_, fact)| seen.insert(&fact.id));
         facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect()

@@ -3,11 +3,12 @@
 use chrono::NaiveDate;
 
 use super::cues::Cues;
-use super::pack::Item;
+use super::filter::Filter;
+use super::pack::{Item, Scored};
 use crate::base::text;
 use crate::document::ledger::FactStatus;
 use crate::search::{Hit, Segment, relative, search};
-use crate::state::{IndexedEntity, View};
+use crate::state::IndexedEntity;
 
 /// What an entity's facts gain when the question names it.
 const NAMED: f32 = 0.6;
@@ -27,15 +28,16 @@ const STRONG: f32 = 0.3;
 
 /// Each list is best first.
 pub struct Ranked<'a> {
-    pub strong: Vec<Item<'a>>,
-    pub weak: Vec<Item<'a>>,
-    pub summaries: Vec<Item<'a>>,
+    pub strong: Vec<Scored<'a>>,
+    pub weak: Vec<Scored<'a>>,
+    pub summaries: Vec<Scored<'a>>,
     /// The profile's core, whatever the question: what is marked to be always loaded, and the rest.
-    pub always_loaded: Vec<Item<'a>>,
-    pub core: Vec<Item<'a>>,
+    pub always_loaded: Vec<Scored<'a>>,
+    pub core: Vec<Scored<'a>>,
 }
 
-pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>) -> Ranked<'a> {
+pub fn rank<'a>(filter: Filter<'a>, cues: &Cues) -> Ranked<'a> {
+    let Filter { view, as_of } = filter;
     let entities: Vec<&IndexedEntity> = view.profile().into_iter().chain(view.others()).collect();
     let months: Vec<_> = view.timeline.iter().collect();
     let segments: Vec<&Segment> = entities
@@ -50,27 +52,28 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>) -> Ranked
             .map(|(path, month)| (*path, &month.entries[hit.passage]))
     };
     hits.retain(|hit| match entry(hit) {
-        Some((_, entry)) => {
-            as_of.is_none_or(|day| entry.date <= day) && !view.withdrawals().hides_summary(view, entry)
-        }
-        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| fact.is_searchable(as_of)),
+        Some((_, entry)) => filter.shows_summary(entry),
+        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| filter.searches_fact(fact)),
     });
     let hits = relative(hits);
     let (in_entities, in_timeline) = hits.split_at(hits.partition_point(|hit| hit.segment < entities.len()));
 
-    let mut facts = score_facts(&entities, in_entities, cues, as_of);
-    facts.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let weak = facts.split_off(facts.partition_point(|(score, _)| *score >= STRONG));
-    let mut summaries: Vec<&Hit> = in_timeline.iter().filter(|hit| hit.score >= STRONG).collect();
+    let mut strong = score_facts(&entities, in_entities, cues, as_of);
+    strong.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let weak = strong.split_off(strong.partition_point(|fact| fact.score >= STRONG));
+    let summary = |hit: &Hit| {
+        entry(hit).map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: hit.score })
+    };
+    let mut summaries: Vec<Scored> =
+        in_timeline.iter().filter(|hit| hit.score >= STRONG).filter_map(summary).collect();
     summaries.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let (always_loaded, core) = view
-        .profile()
-        .into_iter()
-        .flat_map(|profile| profile.core(as_of).into_iter().map(move |fact| Item::Fact(profile, fact)))
-        .partition(|item| matches!(item, Item::Fact(_, fact) if fact.is_always_loaded()));
-    let [strong, weak] = [facts, weak].map(|scored| scored.into_iter().map(|(_, item)| item).collect());
-    let summaries =
-        summaries.into_iter().filter_map(entry).map(|(path, entry)| Item::Summary(path, entry)).collect();
+    let (mut always_loaded, mut core) = (Vec::new(), Vec::new());
+    if let Some(profile) = view.profile() {
+        for fact in profile.core(as_of) {
+            let list = if fact.is_always_loaded() { &mut always_loaded } else { &mut core };
+            list.push(Scored { item: Item::Fact(profile, fact), score: 0.0 });
+        }
+    }
     Ranked { strong, weak, summaries, always_loaded, core }
 }
 
@@ -79,7 +82,7 @@ fn score_facts<'a>(
     hits: &[Hit],
     cues: &Cues,
     as_of: Option<NaiveDate>,
-) -> Vec<(f32, Item<'a>)> {
+) -> Vec<Scored<'a>> {
     let gains = gains(entities, hits, cues);
     // Strength fades from the memory's own last day, so that the result does not depend on the clock.
     let last_day = entities.iter().filter_map(|entity| entity.ledger.activity().1).max().unwrap_or_default();
@@ -99,7 +102,7 @@ fn score_facts<'a>(
             let score = own + period + gain * if fact.is_always_loaded() { 1.0 } else { OUTSIDE_CORE };
             // An earlier value has to match by its own words.
             if own > 0.0 || (score > 0.0 && fact.status(as_of) == Some(FactStatus::Current)) {
-                scored.push((score + strength, Item::Fact(entity, fact)));
+                scored.push(Scored { item: Item::Fact(entity, fact), score: score + strength });
             }
         }
     }

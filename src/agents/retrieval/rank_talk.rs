@@ -2,14 +2,13 @@
 //!
 //! `docs/retrieval.md` says how the weights were chosen.
 
-use chrono::NaiveDate;
-
 use super::cues::Cues;
-use super::pack::Item;
+use super::filter::Filter;
+use super::pack::{Item, Scored};
 use super::pieces::passage_day;
 use crate::document::turn::Role;
 use crate::search::{Distinctiveness, Hit, Matches, Segment, relative};
-use crate::state::{IndexedSession, Talk, View};
+use crate::state::{IndexedSession, Talk};
 
 // How well the words match, each relative to the best of its kind.
 const OWN: f32 = 4.0;
@@ -38,12 +37,9 @@ const LATE_IN_SESSION: f32 = -0.5;
 const COST: f32 = -1.6;
 
 /// At most `most` passages, best first. A session in which nothing matches gives none.
-pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usize) -> Vec<Item<'a>> {
-    let talk: Vec<&Talk> = view
-        .talk()
-        .iter()
-        .filter(|(session, _)| as_of.is_none_or(|day| session.record.date <= day))
-        .collect();
+pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, most: usize) -> Vec<Scored<'a>> {
+    let talk: Vec<&Talk> =
+        filter.view.talk().iter().filter(|(session, _)| filter.searches_session(session)).collect();
     let segments: Vec<&Segment> = talk.iter().map(|(session, _)| session.segment()).collect();
     let mut query = cues.query.clone();
     query.scale(SPEAKER_AS_KEYWORD, |word| {
@@ -86,7 +82,7 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
         }
         let hits =
             scores.into_iter().enumerate().map(|(passage, score)| Hit { segment: index, passage, score });
-        scored.extend(hits.filter(|hit| as_of.is_none_or(|day| passage_day(session, hit.passage) <= day)));
+        scored.extend(hits.filter(|hit| filter.shows_passage(session, hit.passage)));
     }
     // Of equals, the later comes first.
     let order = |a: &Hit, b: &Hit| {
@@ -97,7 +93,10 @@ pub fn rank<'a>(view: &'a View, cues: &Cues, as_of: Option<NaiveDate>, most: usi
         scored.truncate(most);
     }
     scored.sort_unstable_by(order);
-    scored.into_iter().map(|hit| Item::Passage(&talk[hit.segment].0, hit.passage)).collect()
+    scored
+        .into_iter()
+        .map(|hit| Scored { item: Item::Passage(&talk[hit.segment].0, hit.passage), score: hit.score })
+        .collect()
 }
 
 fn worth(session: &IndexedSession, at: usize, distinctiveness: &Distinctiveness) -> f32 {

@@ -1,7 +1,6 @@
 //! Small JSON files that a cluster's nodes share, on branches of their own under `cluster/`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use git2::Oid;
 use serde::Serialize;
