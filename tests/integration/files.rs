@@ -33,7 +33,8 @@ async fn a_file_is_read_and_replaced_under_its_tag() {
     let create = user.request(Method::PUT, &format!("files/{JO}")).header("if-none-match", "*").body("x");
     assert_eq!(app.send(create).await.0, 412);
     user.delete(&format!("files/{JO}")).await;
-    assert_eq!(user.facts("status=retracted").await, ["Keeps bees", "Bakes"]);
+    assert_eq!(user.facts("status=retracted").await, ["Bakes"]);
+    assert_eq!(user.facts("status=superseded").await, ["Keeps bees"]);
     user.assert_sound();
 }
 
@@ -79,7 +80,8 @@ async fn history_pages_and_a_diff_gives_a_patch_and_facts() {
         .await;
     let from = user.head();
     user.post("facts", json!({"replaces": bath["facts"][0]["id"], "content": "York"})).await;
-    user.put_file("u.md", &user.profile().replace("bees", "hens").replace("Rows", "Sings")).await;
+    let edited = user.profile().replace("bees", "hens").replace("- Rows", "\n## Music\n- Sings");
+    user.put_file("u.md", &edited).await;
     user.session("s", "2024-03-01", "User: Hello").await;
 
     let page = user.get("history?limit=2").await;

@@ -117,16 +117,20 @@ async fn edit_by_hand(user: &User<'_>, reference: &mut Reference, home: &'static
             values.extend(own.iter().map(|topic| (*topic, None)));
         }
         _ => {
-            let (added, mut text) = (reference.new_topic(), user.file(&path));
-            let line = format!("- {}\n", added.1.as_ref().unwrap());
-            text = match rng.choice(own) {
-                Some(topic) => {
-                    values.push((topic, None));
-                    text.replace(&format!("- {}\n", current[&topic]), &line)
-                }
-                None => text.replace("## SEMANTIC INDEX", &format!("{line}\n## SEMANTIC INDEX")),
+            let mut text = user.file(&path);
+            let line = |value: &Option<String>| {
+                value.as_ref().map(|value| format!("- {value}\n")).unwrap_or_default()
             };
-            values.push(added);
+            // A line that is typed in the place of another replaces it.
+            if let Some(topic) = rng.choice(own) {
+                let value = (kind > 2).then(|| reference.value(topic));
+                text = text.replace(&format!("- {}\n", current[&topic]), &line(&value));
+                values.push((topic, value));
+            } else {
+                let added = reference.new_topic();
+                text = text.replace("## SEMANTIC INDEX", &format!("{}\n## SEMANTIC INDEX", line(&added.1)));
+                values.push(added);
+            }
             fs::write(&file, text).unwrap();
         }
     }
