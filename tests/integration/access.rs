@@ -162,3 +162,24 @@ async fn a_server_with_no_key_answers_only_to_its_own_names() {
     app.restart(&[("ALLOWED_HOSTS", "memory.example")]);
     assert_eq!((status(&app, "Memory.example:443").await, status(&app, "other.example").await), (200, 403));
 }
+
+#[tokio::test]
+async fn every_reply_has_a_schema_that_names_its_fields() {
+    let api = App::start(&[]).get("/openapi.json").await;
+    for (path, operations) in api["paths"].as_object().unwrap() {
+        for operation in operations.as_object().unwrap().values() {
+            let content = &operation["responses"]["200"]["content"];
+            let schema = content["application/json"]["schema"].to_string();
+            let is_json = !content["application/json"].is_null();
+            assert!(
+                content.is_object() && (!is_json || schema.contains("properties") || schema.contains("$ref")),
+                "{path}"
+            );
+        }
+    }
+    for name in
+        api.to_string().split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next())
+    {
+        assert!(api["components"]["schemas"][name].is_object(), "{name} is not defined");
+    }
+}

@@ -158,3 +158,17 @@ async fn words_that_look_like_structure_stay_words() {
         assert_eq!(serde_json::from_str::<Value>(line).unwrap()["level"], "INFO", "{line}");
     }
 }
+
+#[tokio::test]
+async fn a_model_call_counts_even_if_its_caller_hangs_up() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.known_user("u").await;
+    model.script(|_| Answer::Hang);
+    let question = json!({"query": "What do I keep?", "mode": "agent", "timeout_seconds": 600});
+    tokio::select! {
+        _ = user.try_post("retrieve", question) => panic!("it was answered"),
+        () = eventually(async || model.calls().len() == 1) => {}
+    }
+    eventually(async || app.get("/server/usage?user_id=u").await["total"]["calls"] == 1).await;
+}

@@ -26,6 +26,7 @@ mod favourites;
 mod files;
 mod hand_edits;
 mod jobs;
+mod layers;
 mod library;
 mod limits;
 mod mcp;

@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use self::joining::Joining;
 use self::settling::OnConflict;
-use super::{Catalog, SWAP_ATTEMPTS, Successor, View, keeps_changing};
+use super::{Catalog, SWAP_ATTEMPTS, Successor, keeps_changing};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::lock;
-use crate::store::{Era, GitState, Head};
+use crate::store::{Era, Head};
 
 impl Catalog {
     /// Brings the remote's commits into the user's branch, which is created if there is none. It blocks.
@@ -85,6 +85,9 @@ impl Catalog {
     /// In a cluster, has the store join a node's history with the remote's where the two have parted.
     #[cfg(feature = "cluster")]
     pub fn join_parted_histories(&self) {
+        use super::View;
+        use crate::store::GitState;
+
         let (ontology, clock) = (self.ontology.clone(), self.clock.clone());
         self.store.on_parting(Box::new(move |branch, user, ours, theirs| {
             let empty = View::empty(user.clone(), ontology.clone());
