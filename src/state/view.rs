@@ -459,6 +459,20 @@ impl View {
     }
 }
 
+#[cfg(test)]
+impl View {
+    /// The memory of a user `ada` that has these entity files, each given as its path and its text.
+    pub fn of_files(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        let ontology = Ontology::built_in("personal").unwrap();
+        let mut view = Self::empty(UserId::new("ada").unwrap(), Arc::new(ontology));
+        for (path, text) in files {
+            let entity = Entity::open(MemoryPath::known(path.as_ref()), Some(text.as_ref()), "");
+            view.entities.insert(entity.path.clone(), Arc::new(IndexedEntity::new(entity)));
+        }
+        view
+    }
+}
+
 /// The [`fact_key`] of each line of a Markdown file.
 pub(super) fn note_keys(text: &str) -> HashSet<String> {
     let file = EntityFile::parse(text);

@@ -188,3 +188,25 @@ fn holds(long: &str, short: &str) -> bool {
     text::find_phrase(long, short).is_some()
         || (short.chars().count() >= 3 && long.match_indices(short).any(is_inside))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is the stem of a person's file, and their name.
+    #[track_caller]
+    fn check(people: [(&str, &str); 2], expected: Option<Likeness>) {
+        let files = people.map(|(stem, name)| (format!("memories/people/{stem}.md"), format!("# {name}\n")));
+        let found = pairs(&View::of_files(files));
+        assert_eq!(found.first().map(|pair| pair.likeness), expected);
+    }
+
+    #[test]
+    fn entities_are_paired_by_their_names() {
+        check([("jo_marsh", "Jo Marsh"), ("jo-marsh", "jo marsh")], Some(Likeness::SameName));
+        check([("jo_work", "Jo"), ("jo_choir", "Jo")], Some(Likeness::SharedName));
+        check([("beth", "Beth"), ("elizabeth", "Elizabeth")], Some(Likeness::OneNameInTheOther));
+        check([("jo", "Jo"), ("jonas", "Jonas")], None);
+        check([("room_1", "Room 1"), ("room_12", "Room 12")], None);
+    }
+}

@@ -117,3 +117,24 @@ fn starts_sentence(before: &str) -> bool {
 fn is_among(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|known| known == word)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check_alone(line: &str, name: &str, expected: bool) {
+        let start = line.find(name).unwrap();
+        assert_eq!(stands_alone(line, &(start..start + name.len())), expected);
+    }
+
+    #[test]
+    fn a_part_of_a_longer_name_is_no_mention() {
+        check_alone("Sails with Rolf on Sundays", "Rolf", true);
+        check_alone("Met Rolf in May", "Rolf", true);
+        check_alone("Sails with Rolf van Dijk", "Rolf", false);
+        check_alone("Sails with Anna-Lena", "Lena", false);
+        check_alone("Sails with Maria Lena", "Lena", false);
+        check_alone("Picked a rose", "rose", false);
+    }
+}

@@ -79,3 +79,26 @@ pub fn own_words(message: &Message) -> String {
     let words = turn.without_recalled().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");
     words[words.ceil_char_boundary(words.len().saturating_sub(MAX_QUESTION_BYTES))..].to_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether the last of the user's messages is taken to be about Rolf.
+    #[track_caller]
+    fn check(messages: [&str; 2], expected: bool) {
+        let view = View::of_files([
+            ("memories/people/rolf.md", "# Rolf\n"),
+            ("memories/people/ines.md", "# Ines\n"),
+        ]);
+        let cues = Cues::of(&messages.map(|words| Message::new(Role::User, words)), &view);
+        assert_eq!(cues.names_any(&["rolf".to_owned()]), expected);
+    }
+
+    #[test]
+    fn only_a_follow_up_takes_the_names_before_it() {
+        check(["Where does Rolf live?", "And his job?"], true);
+        check(["Where does Rolf live?", "And Ines?"], false);
+        check(["Where does Rolf live?", "Which train gets me to the coast before noon?"], false);
+    }
+}

@@ -138,3 +138,37 @@ fn gains(entities: &[&IndexedEntity], hits: &[Hit], cues: &Cues) -> Vec<f32> {
     }
     gains
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Question;
+    use crate::state::View;
+
+    const FILES: [(&str, &str); 3] = [
+        ("ada.md", "# Ada\n\n## Hobbies\n- Rows with [[memories/people/rolf|Rolf]]\n- Keeps bees\n"),
+        ("memories/people/rolf.md", "# Rolf\n\n## Work\n- Repairs clocks\n"),
+        ("memories/people/ines.md", "# Ines\n\n## Work\n- Teaches physics\n"),
+    ];
+
+    /// `expected` is the start of each strong fact, best first.
+    #[track_caller]
+    fn check(question: &str, expected: &[&str]) {
+        let view = View::of_files(FILES);
+        let cues = Cues::of(&Question::new(question).conversation, &view);
+        let ranked = rank(Filter { view: &view, as_of: None }, &cues);
+        let first_word = |scored: &Scored| match scored.item {
+            Item::Fact(_, fact) => fact.text.split(' ').next().unwrap().to_owned(),
+            _ => panic!("it is no fact"),
+        };
+        assert_eq!(ranked.strong.iter().map(first_word).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_fact_is_found_by_its_words_its_entity_or_a_link() {
+        check("Who keeps bees?", &["Keeps"]);
+        check("Tell me about Ines", &["Teaches"]);
+        check("Who do I row with?", &["Rows", "Repairs"]);
+        check("Is it raining?", &[]);
+    }
+}
