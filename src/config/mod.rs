@@ -39,7 +39,7 @@ use crate::services::redis::RedisSettings;
 use crate::state::CatalogSettings;
 use crate::store::StoreSettings;
 
-/// Everything that can be set, under the names that `.env.example` lists.
+/// Everything that can be set, under the names that `docs/settings.md` lists.
 #[derive(Clone)]
 pub struct Config {
     pub(crate) storage: PathBuf,

@@ -37,3 +37,20 @@ pub fn misspelt(name: &str) -> Option<&'static str> {
     let slips = usize::from(name.len() > 8);
     all().find(|known| strsim::damerau_levenshtein(&letters(known), &letters(name)) <= slips)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_manual_describes_every_setting_and_no_other() {
+        let manual = include_str!("../../docs/settings.md");
+        let tables = manual.split("| Setting |").skip(1).filter_map(|rest| rest.split("\n\n").next());
+        let first_cells =
+            tables.flat_map(str::lines).filter_map(|row| row.strip_prefix("| `")?.split('|').next());
+        let described: BTreeSet<&str> = first_cells.flat_map(|cell| cell.split('`').step_by(2)).collect();
+        assert_eq!(described, all().collect());
+    }
+}
