@@ -58,6 +58,7 @@ pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason
 pub use crate::document::session::Conversation;
 pub use crate::document::snapshot::{Entry, Snapshot};
 pub use crate::document::turn::{Message, Role};
+pub use crate::document::user_settings::UserSettings;
 pub use crate::edges::chat::chat;
 #[doc(hidden)]
 pub use crate::edges::cli::run_command_line;
@@ -66,8 +67,8 @@ pub use crate::memory::{
     AddedTurns, BackupErasure, CommitRecord, Committed, Consolidated, Difference, Edited, Erased, Evidence,
     Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter,
     Memory, NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
-    SessionRecord, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange, TaskFilter,
-    TaskRecord, TranscriptLine, Undo, Undone, UpdatedTask, Violation,
+    SessionRecord, SettingsChange, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange,
+    TaskFilter, TaskRecord, TranscriptLine, Undo, Undone, UpdatedSettings, UpdatedTask, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::sandbox::CommandOutput;

@@ -12,6 +12,7 @@ use crate::base::ids::MemoryPath;
 /// It holds the files that people do not edit, but for transcripts.
 pub const HIDDEN_FOLDER: &str = ".diffmem";
 pub const STATE_FILE: &str = ".diffmem/state.json";
+pub const SETTINGS_FILE: &str = ".diffmem/settings.json";
 pub const SNAPSHOT_FOLDER: &str = ".diffmem/snapshots";
 pub const STAGED_FOLDER: &str = ".diffmem/staged";
 
@@ -34,6 +35,7 @@ pub enum FileKind {
     Staged,
     /// The format, the user's id and the epoch.
     State,
+    Settings,
     /// Salted digests of what was erased.
     Traces,
     Other,
@@ -50,6 +52,7 @@ impl FileKind {
             FOLLOWUPS_FILE => Self::Followups,
             GUIDE_FILE => Self::Guide,
             STATE_FILE => Self::State,
+            SETTINGS_FILE => Self::Settings,
             TRACES_FILE => Self::Traces,
             _ if Record::is_at(path) => Self::SessionRecord,
             _ if Outcome::is_at(path) => Self::SessionOutcome,
@@ -61,8 +64,8 @@ impl FileKind {
         }
     }
 
-    /// Whether it holds what was sent to the server, and nothing that was learned from that.
+    /// Whether it holds only what was sent to the server, and nothing that was learned from that.
     pub fn is_archive(&self) -> bool {
-        matches!(self, Self::Transcript | Self::SessionRecord | Self::Snapshot)
+        matches!(self, Self::Transcript | Self::SessionRecord | Self::Snapshot | Self::Settings)
     }
 }

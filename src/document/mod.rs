@@ -29,4 +29,5 @@ pub mod timeline;
 pub mod traces;
 mod transfer;
 pub mod turn;
+pub mod user_settings;
 mod yaml;

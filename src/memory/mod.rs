@@ -41,7 +41,7 @@ pub use self::snapshots::SnapshotRef;
 use self::snapshots::Snapshots;
 pub use self::tasks::{TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 pub use self::turns::AddedTurns;
-pub use self::users::{Overview, Violation, unless_unknown};
+pub use self::users::{Overview, SettingsChange, UpdatedSettings, Violation, unless_unknown};
 use crate::agents::retrieval::agent::Agent;
 use crate::agents::retrieval::context::Context;
 use crate::agents::retrieval::{self, Question, Recall};
@@ -97,16 +97,19 @@ impl Memory {
     pub async fn context(&self, user: &UserId, question: Question) -> Result<Context> {
         let max_tokens = question.max_tokens;
         let as_of = question.as_of;
-        let today = self.catalog.today();
+        let now = self.now();
         if max_tokens == 0 {
             return self
                 .catalog
-                .read(user, question.at, move |view| Ok(Context::baseline(view, 0, as_of, today)))
+                .read(user, question.at, move |view| {
+                    Ok(Context::baseline(view, 0, as_of, view.settings.day_at(now)))
+                })
                 .await;
         }
         let (recall, view) = self.recall(user, question).await?;
         blocking(move || {
-            Ok(Context::baseline(&view, max_tokens, as_of, today).with(&recall, &view, max_tokens, as_of))
+            Ok(Context::baseline(&view, max_tokens, as_of, view.settings.day_at(now))
+                .with(&recall, &view, max_tokens, as_of))
         })
         .await
     }

@@ -145,19 +145,18 @@ impl Memory {
         if introduction.is_blank() {
             return Err(Error::invalid("user_info", "must not be empty unless there is a template"));
         }
-        if let Some(date) = new.date {
-            check_not_ahead("session_date", date, self.catalog.today())?;
-        }
         let fresh_id = SessionId::new(self.now().format("onboard-%Y%m%d-%H%M%S").to_string())?;
         let accepted = self.submitter(user, None).accept(masker.count(), move |draft| {
             not_onboarded(draft)?;
+            let date = new.date.unwrap_or(draft.today());
+            check_not_ahead("session_date", date, draft.today())?;
             let begun = draft
                 .sessions
                 .values()
                 .find(|session| session.record.onboarding.is_some() && session.record.withdrawn.is_none());
             let session =
                 new.session_id.as_ref().or(begun.map(|session| session.id())).unwrap_or(&fresh_id).clone();
-            let mut record = Record::new(session, new.date.unwrap_or(draft.today()));
+            let mut record = Record::new(session, date);
             record.onboarding = Some(Onboarding { baseline: new.date.is_none(), template: template.clone() });
             let session = resends::archive(draft, record, &introduction, &masker)?;
             Ok(Job::Onboard { session })
@@ -263,10 +262,10 @@ impl Submitter<'_> {
         }
         let mut masker = self.memory.masker();
         session.conversation.mask(&mut masker);
-        let record = session.record(self.memory.catalog.today())?;
         let accepted = self.accept(masker.count(), move |draft| {
+            let record = session.record(draft.today())?;
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            Ok(job(resends::archive(draft, record.clone(), &session.conversation, &masker)?))
+            Ok(job(resends::archive(draft, record, &session.conversation, &masker)?))
         });
         accepted.await
     }

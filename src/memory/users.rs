@@ -9,12 +9,16 @@ use super::Memory;
 use crate::agents::retrieval::context::{self, Excerpt};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
+use crate::base::text;
 use crate::base::threads::blocking;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
 use crate::document::ontology::Ontology;
-use crate::state::{SessionState, View};
+use crate::document::user_settings::UserSettings;
+use crate::state::{SessionState, View, Written};
 use crate::store::Operation;
+
+const MAX_NAME_CHARS: usize = 40;
 
 /// What a user's memory holds, and whether anything is amiss.
 #[derive(Clone, Debug, Serialize)]
@@ -28,10 +32,33 @@ pub struct Overview {
     pub has_index: bool,
     /// Sessions that are archived and not yet distilled.
     pub pending_sessions: usize,
+    /// The user's time zone and language.
+    pub settings: UserSettings,
     /// Entity files whose frontmatter does not give their folder's type. They are read all the same.
     pub conformance: Vec<Violation>,
     /// In sentences, the files that are not text, and those that hold facts outside the entity folders.
     pub unread_files: Vec<String>,
+}
+
+/// What to change of a user's settings. `None` leaves one as it is, and `Some(None)` goes back to the server's.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SettingsChange {
+    /// An IANA name, such as `Europe/Lisbon`.
+    pub timezone: Option<Option<String>>,
+    /// The language to write facts in.
+    pub language: Option<Option<String>>,
+}
+
+/// The result of changing a user's settings.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct UpdatedSettings {
+    /// As they now stand.
+    #[serde(flatten)]
+    pub settings: UserSettings,
+    /// The commit that it made. There is none if nothing was changed.
+    pub commit: Option<String>,
 }
 
 /// A file that does not conform to the ontology.
@@ -72,6 +99,26 @@ impl Memory {
         Ok(created.await?.0)
     }
 
+    /// Sets the user's time zone or language. What is stored already keeps its dates and its wording.
+    pub async fn update_settings(&self, user: &UserId, change: SettingsChange) -> Result<UpdatedSettings> {
+        let timezone =
+            change.timezone.map(|name| name.as_deref().map(checked_zone).transpose()).transpose()?;
+        let language =
+            change.language.map(|name| name.as_deref().map(checked_language).transpose()).transpose()?;
+        let written = self.catalog.write_naming_commit(user, move |draft| {
+            draft.tip()?;
+            let old = draft.settings.clone();
+            draft.describe(Operation::Settings, "Change the settings");
+            draft.put_settings(UserSettings {
+                timezone: timezone.clone().unwrap_or(old.timezone),
+                language: language.clone().unwrap_or(old.language),
+            });
+            Ok(())
+        });
+        let Written { view, commit, .. } = written.await?;
+        Ok(UpdatedSettings { settings: view.settings.clone(), commit })
+    }
+
     /// The whole profile.
     pub async fn profile(&self, user: &UserId) -> Result<Excerpt> {
         self.read_onboarded(user, |view| Ok(context::profile(view, None))).await
@@ -79,8 +126,11 @@ impl Memory {
 
     /// The newest entries of each month within that many days, for at most five months, newest first.
     pub async fn recent_timeline(&self, user: &UserId, days: u64) -> Result<Vec<Excerpt>> {
-        let today = self.catalog.today();
-        self.read_onboarded(user, move |view| Ok(context::recent_timeline(view, today, days, None))).await
+        let now = self.now();
+        self.read_onboarded(user, move |view| {
+            Ok(context::recent_timeline(view, view.settings.day_at(now), days, None))
+        })
+        .await
     }
 
     /// What the memory holds.
@@ -96,6 +146,7 @@ impl Memory {
                 has_timeline: !view.timeline.is_empty(),
                 has_index: index.is_some(),
                 pending_sessions: pending.count(),
+                settings: view.settings.clone(),
                 conformance: broken_profile
                     .into_iter()
                     .chain(view.others())
@@ -139,6 +190,28 @@ impl Memory {
         };
         self.catalog.read(user, None, checked).await
     }
+}
+
+/// The name as the time zone database spells it.
+fn checked_zone(name: &str) -> Result<String> {
+    let spelled = name.trim().replace(' ', "_");
+    let zone = chrono_tz::TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(&spelled));
+    let unknown =
+        || format!("{:?} is not an IANA name, such as Europe/Lisbon", text::clip(name, MAX_NAME_CHARS));
+    zone.map(|zone| zone.name().to_owned()).ok_or_else(|| Error::invalid("timezone", unknown()))
+}
+
+/// It goes into the Writer's instructions, so it may be no more than a name.
+fn checked_language(name: &str) -> Result<String> {
+    let name = name.trim();
+    let is_name = name.chars().all(|c| text::is_word_char(c) || " -_()".contains(c));
+    if name.is_empty() || !is_name || name.chars().count() > MAX_NAME_CHARS {
+        return Err(Error::invalid(
+            "language",
+            "must be the name or the code of a language, such as German or pt-BR",
+        ));
+    }
+    Ok(name.to_owned())
 }
 
 fn unread_files(view: &View) -> Vec<String> {

@@ -14,9 +14,10 @@ use crate::base::ids::{MemoryPath, SessionId, random_id};
 use crate::base::text::encoding;
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::layout::STATE_FILE;
+use crate::document::layout::{SETTINGS_FILE, STATE_FILE};
 use crate::document::ontology::GUIDE_FILE;
 use crate::document::session::{Outcome, Record, Session};
+use crate::document::user_settings::UserSettings;
 use crate::document::{index, tasks, timeline};
 use crate::store::{Commit, Files, Operation, Transaction};
 
@@ -58,7 +59,7 @@ impl Draft {
             operation: None,
             op: random_id(),
             session: None,
-            date: now.date_naive(),
+            date: base.settings.day_at(now),
             undoes: Vec::new(),
         };
         Self {
@@ -83,8 +84,9 @@ impl Draft {
         *self = Self::new(self.base.clone(), self.now);
     }
 
+    /// In the user's time zone.
     pub fn today(&self) -> NaiveDate {
-        self.now.date_naive()
+        self.settings.day_at(self.now)
     }
 
     pub fn describe(&mut self, operation: Operation, subject: impl Into<String>) {
@@ -180,6 +182,13 @@ impl Draft {
         let utf8 = self.is_utf8 || self.not_text.is_empty();
         let state = State { format: FORMAT, user_id: self.user.clone(), epoch, utf8 };
         self.put_json(MemoryPath::known(STATE_FILE), &state);
+    }
+
+    pub fn put_settings(&mut self, settings: UserSettings) {
+        if settings != self.settings {
+            self.put_json(MemoryPath::known(SETTINGS_FILE), &settings);
+            self.view.settings = settings;
+        }
     }
 
     pub(super) fn mark_as_utf8(&mut self) {

@@ -111,8 +111,9 @@ impl Catalog {
         (self.clock)()
     }
 
-    pub fn today(&self) -> NaiveDate {
-        self.now().date_naive()
+    /// In the time zone of the view's user.
+    pub fn today(&self, view: &View) -> NaiveDate {
+        view.settings.day_at(self.now())
     }
 
     pub fn loaded_users(&self) -> u64 {

@@ -21,6 +21,7 @@ use crate::document::names::{file_stem, name_key};
 use crate::document::ontology::{EntityType, Ontology};
 use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
 use crate::document::traces::Traces;
+use crate::document::user_settings::UserSettings;
 use crate::document::{index, tasks, timeline};
 use crate::search::{Distinctiveness, distinctiveness};
 use crate::store::{Branch, GitState, is_editable};
@@ -74,6 +75,7 @@ pub struct View {
     /// The Markdown files that cannot be read for certain. A person may commit one with git.
     pub not_text: BTreeMap<MemoryPath, NotText>,
     pub traces: Arc<Traces>,
+    pub settings: UserSettings,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
@@ -100,6 +102,7 @@ impl View {
             is_utf8: false,
             not_text: BTreeMap::new(),
             traces: Arc::default(),
+            settings: UserSettings::default(),
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
@@ -174,6 +177,9 @@ impl View {
                 }
                 FileKind::Traces => {
                     view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default())
+                }
+                FileKind::Settings => {
+                    view.settings = read_json(&path, text(change.new)?)?.unwrap_or_default()
                 }
                 FileKind::State => {
                     view.has_state = change.new.is_some();

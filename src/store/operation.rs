@@ -26,6 +26,8 @@ pub enum Operation {
     Consolidate,
     Reflect,
     Snapshot,
+    /// Changes the user's time zone or language.
+    Settings,
     Undo,
     /// Ends a history that an erasure has rewritten.
     Forget,

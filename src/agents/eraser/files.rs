@@ -14,6 +14,7 @@ use crate::document::ledger::Ledger;
 use crate::document::session::{Outcome, Record, TRANSCRIPT_FOLDER};
 use crate::document::timeline;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
+use crate::document::user_settings::UserSettings;
 use crate::state::json_file;
 use crate::store::{Commit, Files, Reader, Reviser};
 
@@ -62,6 +63,9 @@ impl<'a> Blanker<'a> {
             || *path == view.profile_path
             || !self.survey.is_in(path.link())
         {
+            return path.clone();
+        }
+        if view.kind_of(path) == FileKind::Settings {
             return path.clone();
         }
         let own = [SNAPSHOT_FOLDER, HIDDEN_FOLDER, TRANSCRIPT_FOLDER, timeline::FOLDER];
@@ -118,6 +122,14 @@ impl<'a> Blanker<'a> {
                 Ok(Outcome { session_id, lines, operations, changes }) => {
                     let session_id = SessionId::new(survey.rename(session_id.as_str())).ok()?;
                     Some(json_file(&Outcome { session_id, lines, operations, changes }))
+                }
+                Err(_) => as_text(),
+            },
+            FileKind::Settings => match serde_json::from_str(file) {
+                Ok(UserSettings { timezone, language }) => {
+                    let [timezone, language] =
+                        [timezone, language].map(|value| value.filter(|value| !survey.is_in(value)));
+                    Some(json_file(&UserSettings { timezone, language }))
                 }
                 Err(_) => as_text(),
             },

@@ -151,7 +151,7 @@ impl Agent {
     /// `found` is the text of the fast result.
     fn briefing(&self, mut found: String) -> String {
         let Self { view, question, .. } = self;
-        let today = self.catalog.today();
+        let today = self.catalog.today(view);
         if question.max_tokens > PREVIEW_TOKENS {
             found =
                 super::fast(view, &Question { max_tokens: PREVIEW_TOKENS, ..Question::clone(question) }).text;

@@ -63,8 +63,8 @@ pub fn hear(
     let mut number = earlier.len();
     let mut arrival = base.next_arrival();
     draft.ensure_profile();
-    for (day, messages) in by_day(fresh, now) {
-        check_not_ahead("messages", day, now.date_naive())?;
+    for (day, messages) in by_day(fresh, now, draft.today()) {
+        check_not_ahead("messages", day, draft.today())?;
         let mut before = match open.take().filter(|open| open.record.date == day) {
             Some(open) => open.clone(),
             None => {
@@ -104,13 +104,13 @@ fn is_open(session: &Session, settings: &ThreadSettings, now: DateTime<Utc>) -> 
 /// The messages in runs of one day each. Every message is given a timestamp.
 ///
 /// A person's message with no time was said now. Any other belongs with the one before it, or else with the next.
-fn by_day(messages: Vec<Message>, now: DateTime<Utc>) -> Vec<(NaiveDate, Vec<Message>)> {
+fn by_day(messages: Vec<Message>, now: DateTime<Utc>, today: NaiveDate) -> Vec<(NaiveDate, Vec<Message>)> {
     let own_time = |message: &Message| match (message.day(), &message.timestamp) {
         (Some(day), Some(timestamp)) => Some((day, timestamp.clone())),
-        _ if message.role == Role::User => Some((now.date_naive(), stamp(now))),
+        _ if message.role == Role::User => Some((today, stamp(now))),
         _ => None,
     };
-    let mut time = messages.iter().find_map(own_time).unwrap_or((now.date_naive(), stamp(now)));
+    let mut time = messages.iter().find_map(own_time).unwrap_or((today, stamp(now)));
     let mut runs: Vec<(NaiveDate, Vec<Message>)> = Vec::new();
     for mut message in messages {
         time = own_time(&message).unwrap_or(time);

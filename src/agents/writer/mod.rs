@@ -150,7 +150,7 @@ impl Writer {
         pending.retain(|session| view.state(session) == SessionState::Pending);
         // A session with a date far ahead must not have the last word.
         pending.sort_by_key(|session| {
-            (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today()))
+            (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today(&view)))
         });
         let pending: Vec<SessionId> = pending.iter().map(|session| session.id().clone()).collect();
         let mut reports = Vec::new();
@@ -186,7 +186,7 @@ impl Writer {
     /// The session. One that was stored with a date far ahead is given the day on which it arrived.
     async fn believably_dated(&self, view: &Arc<View>, id: &SessionId) -> Result<Arc<IndexedSession>> {
         let session = view.session(id)?.clone();
-        let today = self.catalog.today();
+        let today = self.catalog.today(view);
         if !is_too_far_ahead(session.record.date, today) {
             return Ok(session);
         }
@@ -229,10 +229,14 @@ impl Writer {
         let mut plan = Plan::new(provenance);
         plan.files.extend(profile);
         match model {
-            Some(model) => Distiller { model, language: self.language.clone(), session }
-                .plan(scratch, plan)
-                .await
-                .map(Some),
+            Some(model) => Distiller {
+                model,
+                language: view.settings.language.clone().or(self.language.clone()),
+                session,
+            }
+            .plan(scratch, plan)
+            .await
+            .map(Some),
             None => Ok((!plan.files.is_empty()).then_some(plan)),
         }
     }

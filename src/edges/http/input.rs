@@ -100,6 +100,19 @@ impl<T: Input> Input for Option<T> {
     }
 }
 
+/// A field for which null and absence differ.
+pub struct Clearable<T>(pub Option<Option<T>>);
+
+impl<T: Input> Input for Clearable<T> {
+    fn read(value: &Value) -> Parsed<Self> {
+        Option::read(if value == "" { &Value::Null } else { value }).map(|given| Self(Some(given)))
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(None))
+    }
+}
+
 impl<T: Input> Input for Vec<T> {
     fn read(value: &Value) -> Parsed<Self> {
         let Some(items) = value.as_array() else {

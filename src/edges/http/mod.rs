@@ -220,7 +220,7 @@ fn router(app: App) -> Router {
         .routes(routes!(files::put, files::rename, files::delete))
         .routes(routes!(history::undo))
         .routes(routes!(history::forget))
-        .routes(routes!(users::create, history::delete_user))
+        .routes(routes!(users::create, users::update_settings, history::delete_user))
         .routes(routes!(backup::post_commit));
     let administering = OpenApiRouter::new()
         .routes(routes!(admin::users))

@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Input, Params, Parsed, PathParams, User, UserPath, input};
+use super::input::{Body, Clearable, Input, Params, Parsed, PathParams, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{FactId, TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 
@@ -43,19 +43,6 @@ input! {
         /// Null takes the date away.
         #[schema(value_type = Option<NaiveDate>)]
         due: Clearable<NaiveDate>,
-    }
-}
-
-/// A field for which null and absence differ.
-struct Clearable<T>(Option<Option<T>>);
-
-impl<T: Input> Input for Clearable<T> {
-    fn read(value: &Value) -> Parsed<Self> {
-        Option::read(if value == "" { &Value::Null } else { value }).map(|given| Self(Some(given)))
-    }
-
-    fn absent() -> Option<Self> {
-        Some(Self(None))
     }
 }
 

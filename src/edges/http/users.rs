@@ -8,11 +8,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::ApiError;
-use super::input::{Params, User, UserPath, input};
+use super::input::{Body, Clearable, Params, User, UserPath, input};
 use super::reply::{Metadata, Reply, Success, success};
 use crate::agents::retrieval::context::RECENT_DAYS;
 use crate::memory::unless_unknown;
-use crate::{Excerpt, UserId, Violation};
+use crate::{Excerpt, SettingsChange, UpdatedSettings, UserId, UserSettings, Violation};
 
 const NOT_ONBOARDED: &str = "User has not been onboarded";
 
@@ -118,6 +118,8 @@ enum Contents {
         has_timeline: bool,
         has_master_index: bool,
         pending_sessions: usize,
+        #[serde(flatten)]
+        settings: UserSettings,
     },
     Unknown {
         error: &'static str,
@@ -139,6 +141,7 @@ pub async fn status(State(app): State<App>, User(user): User) -> Reply<Status> {
             has_timeline: overview.has_timeline,
             has_master_index: overview.has_index,
             pending_sessions: overview.pending_sessions,
+            settings: overview.settings.clone(),
         },
         None => Contents::Unknown { error: NOT_ONBOARDED },
     };
@@ -208,4 +211,31 @@ pub struct Created {
 )]
 pub async fn create(State(app): State<App>, User(user): User) -> Reply<Created> {
     success(Created { created: app.memory.create_user(&user).await? })
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"timezone": "Europe/Lisbon"}))]
+    pub struct SettingsRequest {
+        /// An IANA name. Null goes back to the server's.
+        #[schema(value_type = Option<String>)]
+        timezone: Clearable<String>,
+        /// The language to write facts in. Null goes back to the server's.
+        #[schema(value_type = Option<String>)]
+        language: Clearable<String>,
+    }
+}
+
+/// Sets the user's time zone or language
+#[utoipa::path(
+    patch, path = "/memory/{user_id}", tag = "users", params(UserPath), request_body = SettingsRequest,
+    responses((status = OK, description = "The settings as they now stand", body = inline(Success<UpdatedSettings>))),
+)]
+pub async fn update_settings(
+    State(app): State<App>,
+    User(user): User,
+    Body(request): Body<SettingsRequest>,
+) -> Reply<UpdatedSettings> {
+    let change = SettingsChange { timezone: request.timezone.0, language: request.language.0 };
+    success(app.memory.update_settings(&user, change).await?)
 }

@@ -1,0 +1,29 @@
+//! What one user has chosen for their memory, in the place of the server's settings.
+
+use chrono::{DateTime, Local, NaiveDate, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+/// A user's own settings. For one that is `None`, the server's counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct UserSettings {
+    /// An IANA name, such as `Europe/Lisbon`. It decides which day it is for the user.
+    pub timezone: Option<String>,
+    /// The language to write facts in.
+    pub language: Option<String>,
+}
+
+impl UserSettings {
+    pub(crate) fn zone(&self) -> Option<Tz> {
+        self.timezone.as_ref()?.parse().ok()
+    }
+
+    /// The day that it is for the user at that moment.
+    pub(crate) fn day_at(&self, time: DateTime<Utc>) -> NaiveDate {
+        match self.zone() {
+            Some(zone) => time.with_timezone(&zone).date_naive(),
+            None => time.with_timezone(&Local).date_naive(),
+        }
+    }
+}
