@@ -105,12 +105,30 @@ pub fn words(text: &str) -> Vec<String> {
             words.push(written.to_owned());
         }
         starts_sentence = after.contains(['.', '!', '?', ':', '\n']) || (starts_sentence && word.is_empty());
+        words.extend(camel_case_parts(written));
         spellings(word, &mut words);
         words.extend(
             after.starts_with(|c| ('\u{1f300}'..='\u{1faff}').contains(&c)).then(|| after.to_owned()),
         );
     }
     words
+}
+
+/// `parse`, `http` and `header` for `parseHTTPHeader`. A word of one part gives none.
+fn camel_case_parts(written: &str) -> Vec<String> {
+    let bytes = written.as_bytes();
+    let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+    // The `s` of `URLs` starts no part.
+    let starts_word = |at: usize| is_lower(at + 1) && is_lower(at + 2);
+    let starts_part = |at: &usize| bytes[*at].is_ascii_uppercase() && (is_lower(at - 1) || starts_word(*at));
+    let mut cuts: Vec<usize> = (1..bytes.len()).filter(starts_part).collect();
+    if cuts.is_empty() || bytes.len() > MAX_STEMMED_BYTES {
+        return Vec::new();
+    }
+    cuts.insert(0, 0);
+    cuts.push(bytes.len());
+    let parts = cuts.windows(2).map(|cut| &written[cut[0]..cut[1]]);
+    parts.filter(|part| part.len() > 1).map(str::to_lowercase).collect()
 }
 
 fn spellings(word: String, words: &mut Vec<String>) {

@@ -97,6 +97,7 @@ mod tests {
             "I teach C# to my brother Will 🍕",
             "اشتريت السيارة من مَدْرَسَة",
             "אני גר בירושלים",
+            "fetchHTTPInvoice fails with retry_budget",
         ];
         let segment = Segment::build(passages.map(|text| vec![text]));
         for (query, expected) in [
@@ -116,6 +117,10 @@ mod tests {
             ("سيارة", 8),
             ("مدرسة", 8),
             ("ירושלים", 9),
+            ("invoices", 10),
+            ("http", 10),
+            ("fetchhttpinvoice", 10),
+            ("RetryBudget", 10),
         ] {
             let hits = search(&Query::of(query), &[&segment]);
             let best = hits.iter().max_by(|a, b| a.score.total_cmp(&b.score));
