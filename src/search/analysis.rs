@@ -174,8 +174,7 @@ pub fn root(word: &str) -> String {
 
 /// The first letters of the words that carry meaning, by which "diabetic" goes with "diabetes" in any language.
 pub fn word_starts(text: &str) -> Vec<String> {
-    let start =
-        |word: &String| text::fold(word).trim_end_matches('s').chars().take(ROOT_LETTERS - 1).collect();
+    let start = |word: &String| text::fold(word).chars().take(ROOT_LETTERS - 1).collect();
     content_words(text).iter().map(start).collect()
 }
 

@@ -31,6 +31,7 @@ const REFUSALS: [&str; 8] =
 
 pub struct Judge<'a> {
     reflector: &'a Reflector,
+    user: UserId,
     model: Result<Metered, Unavailable>,
     embedder: Result<Metered<Embedder>, Unavailable>,
     failures: AtomicUsize,
@@ -43,6 +44,7 @@ impl<'a> Judge<'a> {
     pub fn new(reflector: &'a Reflector, user: &UserId) -> Self {
         Self {
             reflector,
+            user: user.clone(),
             model: reflector.models.main(user),
             embedder: reflector.models.embedder(user),
             failures: AtomicUsize::new(0),
@@ -59,7 +61,7 @@ impl<'a> Judge<'a> {
         self.model.iter().map(Metered::usage).chain(self.embedder.iter().map(Metered::usage)).sum()
     }
 
-    /// Records what was spent, and gives the warnings.
+    /// Gives the warnings.
     pub fn finish(self) -> Vec<String> {
         lock(&self.warnings).iter().cloned().collect()
     }
@@ -237,11 +239,16 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Other users may use up the server's limit during a long run.
     fn usable<'m, T>(&self, model: &'m Result<T, Unavailable>) -> Option<&'m T> {
-        if let Err(why @ Unavailable::OverLimit) = model {
-            self.warn(format!("the rules decided alone, since {why}"));
+        match model {
+            Err(Unavailable::NotSet) => None,
+            Ok(model) if self.reflector.models.spending.allows(&self.user) => Some(model),
+            _ => {
+                self.warn(format!("the rules decided alone, since {}", Unavailable::OverLimit));
+                None
+            }
         }
-        model.as_ref().ok()
     }
 }
 

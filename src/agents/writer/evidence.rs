@@ -238,8 +238,10 @@ fn says_nothing(quote: &str) -> bool {
     folded.split(' ').count() <= SHORT_ANSWER_WORDS && (folded.chars().count() < 2 || is_filler)
 }
 
+/// A plural goes with its singular. Erasure must not take them so, since "AIDS" is not "aid".
 fn stems(text: &str) -> HashSet<String> {
-    word_starts(&text::fold(&text::unlink(text))).into_iter().collect()
+    let starts = word_starts(&text::fold(&text::unlink(text)));
+    starts.iter().map(|start| start.trim_end_matches('s').to_owned()).collect()
 }
 
 #[cfg(test)]

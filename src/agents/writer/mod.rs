@@ -32,7 +32,7 @@ use crate::document::edit::Changes;
 use crate::document::ledger::{Provenance, Source};
 use crate::document::session::{Conversation, Failure, Record, Session};
 use crate::model::{Metered, Models, Unavailable, Usage};
-use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View};
+use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
 use crate::store::Operation;
 
 /// How often a session is planned before giving up on files that keep changing under it.
@@ -133,9 +133,13 @@ impl Writer {
                 is_by_model: model.is_some(),
                 staging: staging.clone(),
             };
-            let written = self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await?;
-            if let Applied::Done(effects) = written.value {
-                return report(&written.view, id, written.commit, effects);
+            match self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await {
+                Ok(Written { value: Applied::Done(effects), view, commit }) => {
+                    return report(&view, id, commit, effects);
+                }
+                Ok(Written { value: Applied::Stale, .. }) => {}
+                Err(error @ Error::Conflict(_)) => return Err(self.note_failure(user, id, error).await),
+                Err(error) => return Err(error),
             }
         }
         let error =
