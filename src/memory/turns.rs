@@ -95,36 +95,36 @@ impl Memory {
     }
 
     async fn take_turns(self, user: UserId, thread: ThreadId, messages: Vec<Message>) -> Result<AddedTurns> {
-        let Written { value: heard, mut view, commit } =
+        let Written { value: new, mut view, commit } =
             self.threads.add(&user, thread.clone(), messages, self.masker()).await?;
         let thread = view.stored_thread_id(&thread);
         let mut added = AddedTurns {
             session_id: sessions_of(&view, Some(&thread)).last().map(|session| session.id().clone()),
-            added: heard.as_ref().map_or(0, |heard| heard.messages.len()),
+            added: new.as_ref().map_or(0, |new| new.messages.len()),
             commit,
             secrets_masked: 0,
             preferences: Vec::new(),
             snapshot_id: None,
             warnings: Vec::new(),
         };
-        let Some(heard) = heard else { return Ok(added) };
-        for session in &heard.sessions {
+        let Some(new) = new else { return Ok(added) };
+        for session in &new.sessions {
             self.schedule_distilling(&user, session).await?;
         }
         if let Some(redis) = &self.snapshots.redis
-            && let Err(error) = redis.add_messages(&user, thread.as_str(), &heard.messages).await
+            && let Err(error) = redis.add_messages(&user, thread.as_str(), &new.messages).await
         {
             added.warnings.push(format!("they are stored, but were not copied: {error}"));
         }
-        let mut keys: Vec<String> = heard.keys.iter().map(|(key, _)| key.clone()).collect();
-        if let Some(learned) = self.threads.learn_preferences(&user, &heard, &mut added.warnings).await? {
+        let mut keys: Vec<String> = new.keys.iter().map(|(key, _)| key.clone()).collect();
+        if let Some(learned) = self.threads.learn_preferences(&user, &new, &mut added.warnings).await? {
             keys.extend(learned.value);
             view = learned.view;
             added.commit = learned.commit.or(added.commit);
         }
         added.preferences =
             preferences::latest(&view).into_iter().filter(|known| keys.contains(&known.key)).collect();
-        self.snapshot_if_due(&user, heard.spoken, &mut added).await;
+        self.snapshot_if_due(&user, new.spoken, &mut added).await;
         Ok(added)
     }
 

@@ -7,7 +7,7 @@ use crate::base::threads::blocking;
 use crate::memory::wiring::Services;
 use crate::memory::{BackupErasure, Erased, Forgotten};
 
-const BLIND: &str =
+const BACKUP_UNMERGED: &str =
     "the backup could not be merged first, so any commits that only it has are dropped with its branch";
 
 impl Services {
@@ -15,7 +15,7 @@ impl Services {
     pub async fn forget(&self, user: &UserId, asked: Forget) -> Result<(Forgotten, Option<Survey>)> {
         let catalog = self.catalog.clone();
         let mut survey = None;
-        let is_blind = match &self.backup {
+        let is_backup_unmerged = match &self.backup {
             Some(backup) => !backup.catch_up(user).await,
             None => false,
         };
@@ -40,14 +40,15 @@ impl Services {
         }
         let whose = user.clone();
         let dry_run = asked.dry_run;
-        let (found, refs) = blocking(move || eraser::forget(&catalog, &whose, &asked, is_blind)).await?;
+        let (found, refs) =
+            blocking(move || eraser::forget(&catalog, &whose, &asked, is_backup_unmerged)).await?;
         let mut erased = if dry_run {
             let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
             Erased { backup, warnings: Vec::new() }
         } else {
-            self.finish(user, refs, BackupErasure::Replaced).await?
+            self.propagate_erasure(user, refs, BackupErasure::Replaced).await?
         };
-        erased.warnings.extend(is_blind.then(|| BLIND.to_owned()));
+        erased.warnings.extend(is_backup_unmerged.then(|| BACKUP_UNMERGED.to_owned()));
         Ok((Forgotten { found, erased }, survey))
     }
 
@@ -55,10 +56,12 @@ impl Services {
     pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
         let catalog = self.catalog.clone();
         let whose = user.clone();
-        if blocking(move || earlier.map_or(Ok(false), |earlier| catalog.was_removed_since(&whose, earlier)))
-            .await?
-        {
-            return self.finish(user, 0, BackupErasure::Deleted).await;
+        let is_deleted_already = match earlier {
+            Some(earlier) => blocking(move || catalog.was_removed_since(&whose, earlier)).await?,
+            None => false,
+        };
+        if is_deleted_already {
+            return self.propagate_erasure(user, 0, BackupErasure::Deleted).await;
         }
         if let Some(redis) = &self.snapshots.redis {
             redis.erase(user, |_| true, |_| None, |_| true).await?;
@@ -72,10 +75,11 @@ impl Services {
             models.spending.anonymise(&whose)?;
             catalog.remove_user(&whose)
         });
-        self.finish(user, refs.await?, BackupErasure::Deleted).await
+        self.propagate_erasure(user, refs.await?, BackupErasure::Deleted).await
     }
 
-    async fn finish(&self, user: &UserId, refs: usize, done: BackupErasure) -> Result<Erased> {
+    /// Takes the erasure to the backup, the caches and the disk. `refs` is how many other git refs it has removed.
+    async fn propagate_erasure(&self, user: &UserId, refs: usize, done: BackupErasure) -> Result<Erased> {
         let removed =
             (refs > 0).then(|| format!("{refs} other git refs led into the old history, and were removed"));
         let mut erased = Erased { backup: BackupErasure::None, warnings: Vec::from_iter(removed) };

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::job_records::{self, StoredJob, kv_name};
+use super::job_records::{self, StoredJob, branch_of};
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::services::jobs::Payload;
@@ -24,11 +24,11 @@ pub fn copy_jobs(
         }
         let callback = records.get(user, id)?.callback.and_then(|delivery| delivery.url);
         let stored = StoredJob::new(job.clone(), callback, now);
-        job_records::change(&cluster.store, &kv_name(user), now, |records| records.add(user, id, &stored))?;
+        job_records::change(&cluster.store, &branch_of(user), now, |records| records.add(user, id, &stored))?;
     }
     let deferred = records.deferred(DateTime::<Utc>::from_timestamp_nanos(i64::MAX))?;
     for (user, job) in &deferred {
-        job_records::change(&cluster.store, &kv_name(user), now, |records| {
+        job_records::change(&cluster.store, &branch_of(user), now, |records| {
             records.defer(user, job, now);
             Ok(())
         })?;

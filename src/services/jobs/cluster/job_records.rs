@@ -63,18 +63,18 @@ pub struct JobRecords<'a, 'b> {
     now: DateTime<Utc>,
 }
 
-pub fn kv_name(user: &UserId) -> String {
+pub fn branch_of(user: &UserId) -> String {
     format!("{KV_PREFIX}{}", digest(user.as_str()))
 }
 
 /// Also gives the agenda as it is afterwards. `change` may run more than once.
 pub fn change<T>(
     store: &Store,
-    kv: &str,
+    branch: &str,
     now: DateTime<Utc>,
     change: impl Fn(&mut JobRecords) -> Result<T>,
 ) -> Result<(T, Agenda)> {
-    store.kv(kv).change(|kv| {
+    store.kv(branch).change(|kv| {
         let mut records = JobRecords { agenda: Agenda::on(kv)?, kv, now };
         let value = change(&mut records)?;
         let mut agenda = records.agenda;

@@ -20,7 +20,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 pub use self::copying::copy_jobs;
-use self::job_records::{Agenda, JobRecords, KV_PREFIX, StoredJob, kv_name};
+use self::job_records::{Agenda, JobRecords, KV_PREFIX, StoredJob, branch_of};
 use self::temporal::{Errand, Temporal};
 use super::callbacks::Courier;
 use super::reservations::{Elsewhere, Reservations};
@@ -102,28 +102,29 @@ impl Cluster {
 
     async fn change<T: Send + 'static>(
         self: &Arc<Self>,
-        kv: &str,
+        branch: &str,
         change: impl Fn(&mut JobRecords) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let this = self.clone();
-        let kv = kv.to_owned();
+        let branch = branch.to_owned();
         blocking(move || {
-            let (value, agenda) = job_records::change(&this.catalog.store, &kv, this.catalog.now(), change)?;
-            lock(&this.agendas).insert(kv, Seen { agenda, head: None, quiet_since: Instant::now() });
+            let (value, agenda) =
+                job_records::change(&this.catalog.store, &branch, this.catalog.now(), change)?;
+            lock(&this.agendas).insert(branch, Seen { agenda, head: None, quiet_since: Instant::now() });
             Ok(value)
         })
         .await
     }
 
-    async fn stored(self: &Arc<Self>, kv: &str, id: &str) -> Result<StoredJob> {
+    async fn stored(self: &Arc<Self>, branch: &str, id: &str) -> Result<StoredJob> {
         let this = self.clone();
-        let kv = kv.to_owned();
+        let branch = branch.to_owned();
         let id = id.to_owned();
         blocking(move || {
-            let records = this.catalog.store.kv(&kv).read()?;
+            let records = this.catalog.store.kv(&branch).read()?;
             // A caller who is told that a job has ended must not find it still filling the queue.
             let agenda = Agenda::on(&records)?;
-            lock(&this.agendas).entry(kv.clone()).and_modify(|seen| seen.agenda = agenda);
+            lock(&this.agendas).entry(branch.clone()).and_modify(|seen| seen.agenda = agenda);
             StoredJob::on(&records, &id)
         })
         .await
@@ -137,19 +138,19 @@ impl Cluster {
     ) -> Result<Ticket<Value>> {
         let is_secret = self.runner.is_secret(&job);
         let id = new_job_id();
-        let kv = kv_name(&reservation.user);
+        let branch = branch_of(&reservation.user);
         let submitted_at = self.catalog.now();
         let stored = StoredJob::new(job, callback.map(|url| url.as_str().to_owned()), submitted_at);
         let added = id.clone();
-        self.change(&kv, move |records| records.add(&reservation.user, &added, &stored)).await?;
-        if let Err(error) = self.temporal.call(Errand::jobs(&kv)).await {
+        self.change(&branch, move |records| records.add(&reservation.user, &added, &stored)).await?;
+        if let Err(error) = self.temporal.call(Errand::jobs(&branch)).await {
             let id = id.clone();
-            if self.change(&kv, move |records| records.withdraw(&id, is_secret)).await? {
+            if self.change(&branch, move |records| records.withdraw(&id, is_secret)).await? {
                 return Err(error);
             }
         }
         let (waiter, outcome) = oneshot::channel();
-        tokio::spawn(watch(Arc::downgrade(&self), kv, id.clone(), waiter));
+        tokio::spawn(watch(Arc::downgrade(&self), branch, id.clone(), waiter));
         Ok(Ticket { id, submitted_at, secrets_masked: None, outcome, result: PhantomData })
     }
 
@@ -157,11 +158,11 @@ impl Cluster {
     fn look_around(&self) -> Result<()> {
         let store = &self.catalog.store;
         self.catalog.follow_all()?;
-        for (kv, head) in store.kv_heads(KV_PREFIX)? {
-            if lock(&self.agendas).get(&kv).is_none_or(|seen| seen.head != Some(head)) {
-                let agenda = Agenda::on(&store.kv(&kv).cached()?)?;
+        for (branch, head) in store.kv_heads(KV_PREFIX)? {
+            if lock(&self.agendas).get(&branch).is_none_or(|seen| seen.head != Some(head)) {
+                let agenda = Agenda::on(&store.kv(&branch).cached()?)?;
                 lock(&self.agendas)
-                    .insert(kv, Seen { agenda, head: Some(head), quiet_since: Instant::now() });
+                    .insert(branch, Seen { agenda, head: Some(head), quiet_since: Instant::now() });
             }
         }
         store.sweep()
@@ -175,7 +176,7 @@ impl Cluster {
             lock(&self.agendas).values().filter(is_due).filter_map(|it| it.agenda.user.clone()),
         );
         for user in users.into_iter().filter(|user| is_ready(user) && self.reserve(user).is_ok()) {
-            let kv = kv_name(&user);
+            let branch = branch_of(&user);
             let submit = move |records: &mut JobRecords| {
                 let mut due = records.agenda.deferred.clone().into_iter().filter(|(_, due)| *due <= now);
                 due.try_for_each(|(job, _)| {
@@ -183,8 +184,8 @@ impl Cluster {
                     records.add(&user, &new_job_id(), &StoredJob::new(job, None, now))
                 })
             };
-            self.change(&kv, submit).await?;
-            self.temporal.call(Errand::jobs(&kv)).await?;
+            self.change(&branch, submit).await?;
+            self.temporal.call(Errand::jobs(&branch)).await?;
         }
         Ok(())
     }
@@ -192,11 +193,11 @@ impl Cluster {
     /// Calls again for work that does not move: a node may have died before it called, or Temporal lost its data.
     async fn remind(&self) -> Result<()> {
         let mut errands = Vec::new();
-        for (kv, Seen { agenda, quiet_since, .. }) in lock(&self.agendas).iter_mut() {
+        for (branch, Seen { agenda, quiet_since, .. }) in lock(&self.agendas).iter_mut() {
             if quiet_since.elapsed() > 2 * self.takeover {
                 *quiet_since = Instant::now();
-                errands.extend(agenda.unfinished.first().map(|_| Errand::jobs(kv)));
-                errands.extend(agenda.unannounced.iter().map(|id| Errand::callback(kv, id)));
+                errands.extend(agenda.unfinished.first().map(|_| Errand::jobs(branch)));
+                errands.extend(agenda.unannounced.iter().map(|id| Errand::callback(branch, id)));
             }
         }
         for errand in errands {
@@ -216,7 +217,7 @@ impl Executor for Cluster {
     }
 
     fn reserve(&self, user: &UserId) -> Result<Reservation> {
-        let own = lock(&self.agendas).get(&kv_name(user)).map_or(0, |seen| seen.agenda.unfinished.len());
+        let own = lock(&self.agendas).get(&branch_of(user)).map_or(0, |seen| seen.agenda.unfinished.len());
         self.reservations.take(user, Some(self.limits), Elsewhere { own, total: self.unfinished() })
     }
 
@@ -231,18 +232,18 @@ impl Executor for Cluster {
     }
 
     fn defer(self: Arc<Self>, user: UserId, job: Payload, wait: Duration) -> Later<()> {
-        let kv = kv_name(&user);
+        let branch = branch_of(&user);
         let due = self.catalog.now() + wait;
         let defer = move |records: &mut JobRecords| {
             records.defer(&user, &job, due);
             Ok(())
         };
-        Box::pin(async move { self.change(&kv, defer).await })
+        Box::pin(async move { self.change(&branch, defer).await })
     }
 
     fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord> {
         Box::pin(async move {
-            let stored = Some(self.stored(&kv_name(&user), &id).await?)
+            let stored = Some(self.stored(&branch_of(&user), &id).await?)
                 .filter(|it| !it.has_expired(self.catalog.now()));
             Ok(stored.ok_or_else(|| Error::not_found("Job", &id))?.into_record(&id))
         })
@@ -283,7 +284,7 @@ impl Executor for Cluster {
 /// Tells the waiter how the job ended, for as long as they wait. A remote that stays down is an answer too.
 async fn watch(
     cluster: Weak<Cluster>,
-    kv: String,
+    branch: String,
     id: String,
     waiter: oneshot::Sender<Result<Value>>,
 ) -> Option<()> {
@@ -292,7 +293,7 @@ async fn watch(
         let pause = LOOK_EVERY_MS - chrono::Utc::now().timestamp_millis().rem_euclid(LOOK_EVERY_MS);
         tokio::time::sleep(Duration::from_millis(pause.unsigned_abs())).await;
         let cluster = cluster.upgrade().filter(|cluster| cluster.is_open() && !waiter.is_closed())?;
-        match cluster.stored(&kv, &id).await {
+        match cluster.stored(&branch, &id).await {
             Ok(StoredJob { outcome: Some(outcome), .. }) => break outcome.map_err(Error::from),
             Ok(_) if answered.elapsed() < cluster.takeover => {}
             Ok(_) => match cluster.temporal.check().await {

@@ -18,22 +18,27 @@ const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 impl Cluster {
     /// Gives the wait until the errand's next step; `None` if it has none. After an error, the step is tried again.
-    pub(super) async fn step(self: Arc<Self>, Errand { kv, callback }: Errand) -> Result<Option<Duration>> {
+    pub(super) async fn step(
+        self: Arc<Self>,
+        Errand { branch, callback }: Errand,
+    ) -> Result<Option<Duration>> {
         match callback {
-            Some(id) => self.call_back(&kv, id).await,
-            None => self.run_next(&kv).await,
+            Some(id) => self.call_back(&branch, id).await,
+            None => self.run_next(&branch).await,
         }
     }
 
-    async fn run_next(self: &Arc<Self>, kv: &str) -> Result<Option<Duration>> {
+    async fn run_next(self: &Arc<Self>, branch: &str) -> Result<Option<Duration>> {
         let begin = |records: &mut JobRecords| {
             let job = records.agenda.user.clone().zip(records.agenda.unfinished.first().cloned());
             Ok(job.zip(records.begin_next(&random_id())?))
         };
-        let Some(((user, id), (attempt, stored))) = self.change(kv, begin).await? else { return Ok(None) };
+        let Some(((user, id), (attempt, stored))) = self.change(branch, begin).await? else {
+            return Ok(None);
+        };
         let span = tracing::info_span!("job", %user, job = id);
         let has_callback = stored.callback.is_some();
-        let ending = self.attempt(&user, kv, &attempt, stored).instrument(span.clone()).await?;
+        let ending = self.attempt(&user, branch, &attempt, stored).instrument(span.clone()).await?;
         let ending = Arc::new(ending);
         let job = (user, id.clone(), attempt);
         // Running the job again would lose its result, so this is tried for as long as the step is ours.
@@ -43,7 +48,7 @@ impl Cluster {
             let finish = move |records: &mut JobRecords| {
                 Ok((records.finish(&user, &id, &attempt, &ending)?, !records.agenda.unfinished.is_empty()))
             };
-            match self.change(kv, finish).await {
+            match self.change(branch, finish).await {
                 Err(Error::Cluster(_)) => tokio::time::sleep(RECORD_AGAIN_AFTER).await,
                 finished => break finished?,
             }
@@ -53,16 +58,16 @@ impl Cluster {
         }
         if is_ours && has_callback {
             // If this fails, the reminder makes up for it.
-            let _ = self.temporal.call(Errand::callback(kv, &id)).await;
+            let _ = self.temporal.call(Errand::callback(branch, &id)).await;
         }
         Ok(has_more.then_some(Duration::ZERO))
     }
 
     /// It fails if the trouble is this node's or the cluster's, and not the job's.
-    async fn attempt(&self, user: &UserId, kv: &str, name: &str, stored: StoredJob) -> Result<Ending> {
+    async fn attempt(&self, user: &UserId, branch: &str, name: &str, stored: StoredJob) -> Result<Ending> {
         let catalog = self.catalog.clone();
-        let (whose, kv, name) = (user.clone(), kv.to_owned(), name.to_owned());
-        let attempt = blocking(move || catalog.store.attempt(&whose, &kv, &name)).await?;
+        let (whose, branch, name) = (user.clone(), branch.to_owned(), name.to_owned());
+        let attempt = blocking(move || catalog.store.attempt(&whose, &branch, &name)).await?;
         let is_secret = self.runner.is_secret(&stored.job);
         let work =
             attempt.run(self.runner.clone().run(user.clone(), stored.job, stored.started_at.is_some()));
@@ -79,8 +84,8 @@ impl Cluster {
         }
     }
 
-    async fn call_back(self: &Arc<Self>, kv: &str, id: String) -> Result<Option<Duration>> {
-        let mut stored = match self.stored(kv, &id).await {
+    async fn call_back(self: &Arc<Self>, branch: &str, id: String) -> Result<Option<Duration>> {
+        let mut stored = match self.stored(branch, &id).await {
             Err(Error::NotFound { .. }) => return Ok(None),
             stored => stored?,
         };
@@ -93,6 +98,6 @@ impl Cluster {
             tracing::warn!(job = id, attempts, reason, "a callback was given up");
             lock(&self.counts).callbacks_failed += 1;
         }
-        self.change(kv, move |records| records.note_call(&id, &calls)).await.map(|()| wait)
+        self.change(branch, move |records| records.note_call(&id, &calls)).await.map(|()| wait)
     }
 }

@@ -35,17 +35,17 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct Errand {
     /// Workflows that are running have it under this name.
     #[serde(rename = "shelf")]
-    pub kv: String,
+    pub branch: String,
     pub callback: Option<String>,
 }
 
 impl Errand {
-    pub fn jobs(kv: &str) -> Self {
-        Self { kv: kv.to_owned(), callback: None }
+    pub fn jobs(branch: &str) -> Self {
+        Self { branch: branch.to_owned(), callback: None }
     }
 
-    pub fn callback(kv: &str, job: &str) -> Self {
-        Self { kv: kv.to_owned(), callback: Some(job.to_owned()) }
+    pub fn callback(branch: &str, job: &str) -> Self {
+        Self { branch: branch.to_owned(), callback: Some(job.to_owned()) }
     }
 }
 
@@ -140,7 +140,7 @@ impl Temporal {
 
     /// Starts the errand's workflow, or tells the running one that there is more to do.
     pub async fn call(&self, errand: Errand) -> Result<()> {
-        let id = [&self.queue, &errand.kv].into_iter().chain(&errand.callback).cloned();
+        let id = [&self.queue, &errand.branch].into_iter().chain(&errand.callback).cloned();
         let takeover = self.settings.takeover;
         let options = WorkflowStartOptions::new(&self.queue, Vec::from_iter(id).join("/"))
             .task_timeout(takeover.min(LONGEST_RETRY_WAIT))
