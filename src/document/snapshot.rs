@@ -35,8 +35,23 @@ pub struct Snapshot {
 /// One thing that a snapshot remembers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(transparent)]
-#[schema(value_type = Object)]
+#[schema(value_type = EntryFields)]
 pub struct Entry(pub(crate) Value);
+
+/// An entry may hold other fields too.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes the JSON")]
+struct EntryFields {
+    id: Option<String>,
+    content: String,
+    /// `llm`, `model` and `assistant` mean a model.
+    source: String,
+    confidence: Option<f64>,
+    timestamp: Option<String>,
+    tags: Option<Vec<String>>,
+    embedding: Option<Vec<f64>>,
+    metadata: Option<Map<String, Value>>,
+}
 
 impl Snapshot {
     /// Checks the JSON, and names every field that is wrong.

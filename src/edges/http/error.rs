@@ -23,13 +23,22 @@ pub struct ApiError {
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct ErrorBody {
     /// The cause in words. With status 422, a list of `{type, loc, msg, input}`, one per fault.
+    #[schema(value_type = Detail)]
     detail: Value,
     /// A stable name for the kind of error.
     code: &'static str,
 }
 
+#[derive(utoipa::ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the JSON")]
+enum Detail {
+    Cause(String),
+    Faults(Vec<Fault>),
+}
+
 /// One thing that is wrong with a request.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Fault {
     #[serde(rename = "type")]
     pub kind: &'static str,

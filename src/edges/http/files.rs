@@ -61,6 +61,11 @@ pub struct Imported {
     pub commit: String,
 }
 
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes the body")]
+struct Bundle(Vec<u8>);
+
 /// Lists the files
 #[utoipa::path(
     get, path = "/memory/{user_id}/files", operation_id = "list_files", tag = "history", params(UserPath, At, Paging),
@@ -165,7 +170,7 @@ pub async fn delete(
 /// Gives the user's whole history as a git bundle
 #[utoipa::path(
     get, path = "/memory/{user_id}/export", tag = "history", params(UserPath),
-    responses((status = OK, description = "`git clone` reads it", content_type = "application/x-git-bundle", body = Vec<u8>)),
+    responses((status = OK, description = "`git clone` reads it", content_type = "application/x-git-bundle", body = Bundle)),
 )]
 pub async fn export(State(app): State<App>, User(user): User) -> Result<Response, ApiError> {
     let about = [
@@ -178,7 +183,7 @@ pub async fn export(State(app): State<App>, User(user): User) -> Result<Response
 /// Creates the user from a git bundle
 #[utoipa::path(
     post, path = "/memory/{user_id}/import", tag = "history", params(UserPath),
-    request_body(content = Vec<u8>, content_type = "application/x-git-bundle"),
+    request_body(content = Bundle, content_type = "application/x-git-bundle"),
     responses((status = OK, description = "The user's newest commit", body = inline(Success<Imported>))),
 )]
 pub async fn import(State(app): State<App>, User(user): User, Raw(bundle): Raw) -> Reply<Imported> {

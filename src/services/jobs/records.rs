@@ -47,7 +47,7 @@ pub struct JobRecord {
     pub started_at: Option<String>,
     /// When it completed or failed.
     pub completed_at: Option<String>,
-    /// What it did, once it has completed.
+    /// What it did, once it has completed: the reply of the route that submitted it, without `status` and `metadata`.
     pub result: Option<Value>,
     /// Why it failed.
     pub error: Option<String>,
