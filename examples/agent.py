@@ -28,11 +28,11 @@ def main() -> None:
     thread = uuid.uuid4().hex
     conversation: list[Message] = []
     for line in filter(str.strip, sys.stdin):
-        conversation.append({"role": "user", "content": line.strip()})
+        conversation.append({"role": "user", "content": line.strip(), "id": uuid.uuid4().hex})
         recalled = call("POST", "/retrieve", {"conversation": conversation, "max_tokens": 1000})["text"]
         reply = answer(recalled, conversation)
         print(reply)
-        conversation.append({"role": "assistant", "content": reply})
+        conversation.append({"role": "assistant", "content": reply, "id": uuid.uuid4().hex})
         call("POST", "/turns", {"thread_id": thread, "messages": conversation[-2:]})
 
 

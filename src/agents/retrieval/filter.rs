@@ -1,4 +1,4 @@
-//! What a recall may show. Every stage asks this, so that none can let through what another keeps out.
+//! What a recall may show. Ranking and packing both ask this, so that they cannot disagree.
 
 use chrono::NaiveDate;
 
