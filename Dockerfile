@@ -16,6 +16,9 @@ RUN apt-get update \
     && install -d -o diffmem -g diffmem /data
 COPY --from=build /src/target/release/diffmem /usr/local/bin/diffmem
 COPY config/entrypoint.sh /usr/local/bin/entrypoint
+ENV HF_HOME=/opt/huggingface
+# The image carries the embedding model. The server may add another beside it.
+RUN diffmem download-model && chown -R diffmem:diffmem "$HF_HOME"
 ENV DATA_DIR=/data HOST=0.0.0.0 PORT=8000
 VOLUME /data
 EXPOSE 8000

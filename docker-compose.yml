@@ -16,6 +16,7 @@ services:
       DATA_DIR: /data
       STORAGE_PATH: /data/storage
       WORKTREE_ROOT: /data/worktrees
+      HF_HUB_CACHE: /opt/huggingface/hub
       HOST: 0.0.0.0
       PORT: "8000"
     ports:

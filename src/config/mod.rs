@@ -3,6 +3,7 @@
 mod backup;
 mod cluster;
 mod destinations;
+mod embedder;
 mod env_file;
 mod models;
 mod names;
@@ -126,6 +127,7 @@ impl Config {
                 main: vars.model()?,
                 retrieval: vars.retrieval_model()?,
                 embedding: vars.embedding_model()?,
+                recall: vars.recall_embedder()?,
             },
             search_sources: vars.search_sources(&mut warnings)?,
             redis: vars.redis()?,
@@ -348,6 +350,8 @@ mod tests {
             ("DAILY_TOKEN_LIMIT", "1M", "DAILY_TOKEN_LIMIT"),
             ("CALLBACK_ALLOWED_HOSTS", "a.example/hook", "CALLBACK_ALLOWED_HOSTS"),
             ("LOG_FORMAT", "xml", "LOG_FORMAT"),
+            ("RECALL_EMBEDDER", "provider", "RECALL_EMBEDDER"),
+            ("RECALL_EMBEDDER_MODEL", "./no/such/folder", "RECALL_EMBEDDER_MODEL"),
         ] {
             let error = Config::from_vars([("DATA_DIR", "d"), (name, value)]).unwrap_err().to_string();
             assert!(error.starts_with(blamed), "{error}");

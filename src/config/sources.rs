@@ -104,7 +104,8 @@ fn seems_ours(path: &Path) -> bool {
 
 fn is_path(name: &str, value: &str) -> bool {
     let names_a_folder = match name {
-        "DATA_DIR" | "STORAGE_PATH" | "WORKTREE_ROOT" => true,
+        "DATA_DIR" | "STORAGE_PATH" | "WORKTREE_ROOT" | "HF_HOME" | "HF_HUB_CACHE" => true,
+        "RECALL_EMBEDDER_MODEL" => !super::embedder::is_hub_name(value),
         "DIFFMEM_ONTOLOGY" => Ontology::built_in(&value.to_ascii_lowercase()).is_none(),
         _ => false,
     };

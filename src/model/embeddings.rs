@@ -35,6 +35,15 @@ impl Embedder {
         Ok(Self { model: Model::new(settings)?, cache })
     }
 
+    pub fn name(&self) -> &str {
+        self.model.name()
+    }
+
+    /// Its endpoint and its name.
+    pub(super) fn address(&self) -> String {
+        format!("{} {}", self.model.settings.base_url, self.name())
+    }
+
     pub fn clear(&self) {
         self.cache.invalidate_all();
         self.cache.run_pending_tasks();
@@ -58,7 +67,8 @@ impl Embedder {
         Ok(vectors)
     }
 
-    async fn fetch(&self, texts: &[String], meter: &Meter) -> Result<Vec<Vector>> {
+    /// One request, past the cache.
+    pub(super) async fn fetch(&self, texts: &[String], meter: &Meter) -> Result<Vec<Vector>> {
         let input: Vec<String> = texts.iter().map(|words| text::clip(words, MAX_CHARS)).collect();
         let body = json!({"model": self.model.name(), "input": input, "encoding_format": "float"});
         let mut attempts = 0;

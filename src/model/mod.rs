@@ -8,7 +8,9 @@ mod client;
 mod dialect;
 mod embeddings;
 pub mod lenient;
+mod local;
 mod meter;
+mod recall;
 mod request;
 pub mod schema;
 mod spending;
@@ -20,8 +22,14 @@ use std::sync::Arc;
 pub use self::azure::{Azure, Identity};
 pub use self::client::{Model, ModelSettings};
 pub use self::embeddings::{Embedder, Vector};
+pub use self::local::{DEFAULT_MODEL as DEFAULT_EMBEDDER, HubModel, ModelSource};
 use self::meter::Meter;
 pub use self::meter::Usage;
+use self::recall::Choice;
+pub use self::recall::{
+    DOWNLOAD_POLL, EmbedderHealth, EmbedderState, NotReady, RecallEmbedder, RecallEmbedderSettings, Space,
+    Urgency,
+};
 pub use self::request::{Format, Reply, Request, ToolCall};
 pub use self::spending::{Limits, Spending, UsageFilter, UsageRecord};
 use crate::base::error::{Error, Result};
@@ -30,10 +38,11 @@ use crate::base::ids::UserId;
 /// The models that are set.
 #[derive(Clone, Debug)]
 pub struct ModelsSettings {
-    /// For all work but the two below.
+    /// For all work that has no model of its own below.
     pub main: Option<ModelSettings>,
     pub retrieval: Option<ModelSettings>,
     pub embedding: Option<ModelSettings>,
+    pub recall: RecallEmbedderSettings,
 }
 
 pub struct Models {
@@ -41,6 +50,7 @@ pub struct Models {
     /// It has slots of its own, so that a recall never queues behind the Writer's calls.
     retrieval: Option<Arc<Model>>,
     embedder: Option<Arc<Embedder>>,
+    recall: Choice,
     pub spending: Arc<Spending>,
 }
 
@@ -65,6 +75,7 @@ impl Models {
             main: settings.main.map(Model::new).transpose()?.map(Arc::new),
             retrieval: settings.retrieval.map(Model::new).transpose()?.map(Arc::new),
             embedder: settings.embedding.map(Embedder::new).transpose()?.map(Arc::new),
+            recall: Choice::new(settings.recall),
             spending,
         })
     }
@@ -83,7 +94,7 @@ impl Models {
 
     /// For the server's own check. It counts under no user, and no limit holds it back.
     pub fn main_for_server(&self) -> Option<Metered> {
-        Some(Metered { client: self.main.clone()?, meter: Meter::new(self.spending.clone(), "") })
+        self.for_server(&self.main)
     }
 
     /// The main model's, if one is set.
@@ -104,6 +115,10 @@ impl Models {
         if let Some(embedder) = &self.embedder {
             embedder.clear();
         }
+    }
+
+    fn for_server<T>(&self, client: &Option<Arc<T>>) -> Option<Metered<T>> {
+        Some(Metered { client: client.clone()?, meter: Meter::new(self.spending.clone(), "") })
     }
 
     fn metered<T>(&self, client: &Option<Arc<T>>, user: &UserId) -> Result<Metered<T>, Unavailable> {
