@@ -1,8 +1,10 @@
 //! An entity: its Markdown file and its ledger, kept in agreement. Where they differ, the Markdown wins.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::LazyLock;
 
 use chrono::NaiveDate;
+use regex::Regex;
 
 use super::body::{ALWAYS_LOAD, Kind, Place, plain_heading, section_key};
 use super::file::EntityFile;
@@ -136,11 +138,16 @@ impl Entity {
             .chain(self.file.body.lines().filter_map(|line| self.ledger.get(line.id?)))
     }
 
+    /// The facts that are current on that day, but for hearsay.
+    pub fn own_words(&self, as_of: Option<NaiveDate>) -> Vec<&Fact> {
+        self.current_on(as_of).filter(|fact| !fact.provenance(as_of).source.is_hearsay()).collect()
+    }
+
     /// The facts that say most about the entity: those marked to be always loaded, and then those in no section.
     ///
     /// If none is marked, the first few count as well.
     pub fn core(&self, as_of: Option<NaiveDate>) -> Vec<&Fact> {
-        let vouched = self.current_on(as_of).filter(|fact| !fact.provenance(as_of).source.is_hearsay());
+        let vouched = self.own_words(as_of).into_iter();
         let (mut core, others): (Vec<&Fact>, Vec<&Fact>) = vouched.partition(|fact| fact.is_always_loaded());
         let leading = if core.is_empty() { CORE_FACTS } else { 0 };
         let others =
@@ -200,6 +207,26 @@ pub fn is_open_items(heading: &str) -> bool {
 }
 
 impl Fact {
+    /// Whether it tells the assistant how to behave: by its heading, or by how it starts.
+    pub fn is_standing_instruction(&self) -> bool {
+        static START: LazyLock<Regex> = LazyLock::new(|| {
+            text::pattern(concat!(
+                r"(?i)^(?:please )?(?:(?:always|never|do not|don['’]t) )?",
+                r"(?:(?:answer|reply|respond|address|call (?:me|them|him|her)|use|avoid|keep|give|write|show|explain|include|ask|suggest|mention|be) ",
+                r"|(?:wants|prefers) (?:\w+[ ,]+){0,3}(?:answers|replies|responses|explanations|to be (?:called|addressed)|the assistant)\b)"
+            ))
+        });
+        self.section.to_lowercase().contains("instruction") || START.is_match(&self.text)
+    }
+
+    /// One must not be missed, and to an embedding model it is far from the questions on which it bears.
+    pub fn is_allergy(&self) -> bool {
+        static WORD: LazyLock<Regex> = LazyLock::new(|| {
+            text::pattern(r"(?i)\b(?:all?[eé]rg|intoleran|anaphyla|co?eliac|аллерг)|过敏|アレルギー")
+        });
+        WORD.is_match(&self.text)
+    }
+
     pub fn is_always_loaded(&self) -> bool {
         self.section.contains(ALWAYS_LOAD)
     }

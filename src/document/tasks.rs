@@ -13,6 +13,7 @@ pub const OPEN_ITEMS: &str = "Open Items";
 pub const FOLLOWUPS_FILE: &str = "followups.md";
 const OTHER_ITEMS: &str = "## Other Items";
 const NONE: &str = "_(none)_";
+const FINISHED: [&str; 2] = ["done", "cancelled"];
 const MAX_OTHER_ITEMS: usize = 15;
 
 const SYNONYMS: [(&str, &[&str]); 7] = [
@@ -69,6 +70,10 @@ impl Task {
             due: detail(&DUE),
             remark: text::fold(&DUE.replace(&OWNER.replace(details, ""), "")),
         }
+    }
+
+    pub fn is_finished(&self, statuses: &[String]) -> bool {
+        canonical_status(&self.status, statuses).is_some_and(|status| FINISHED.contains(&status))
     }
 
     /// Whether both lines are about one task. A detail that only one of them gives does not set them apart.
@@ -144,7 +149,7 @@ pub fn active<'a>(entity: &Entity, statuses: &'a [String]) -> Vec<(&'a str, Task
         task.title = fact.provenance(None).source.marked(&task.title);
         (canonical_status(&task.status, statuses).unwrap_or("open"), task)
     });
-    tasks.filter(|(status, _)| !["done", "cancelled"].contains(status)).collect()
+    tasks.filter(|(status, _)| !FINISHED.contains(status)).collect()
 }
 
 /// The bullets under Other Items in a `followups.md`.

@@ -30,6 +30,8 @@ const LANGUAGES: [(&str, Algorithm); 15] = [
 /// Anything longer is an id or a blob, which stemming would only spend time on.
 const MAX_STEMMED_BYTES: usize = 64;
 
+/// In English, even in notes, at least one word in so many is a stop word.
+const WORDS_WITH_A_STOP_WORD: usize = 10;
 const START_LETTERS: usize = 4;
 const ROOT_LETTERS: usize = 6;
 /// In a short text, one stop word of another language is often just a name.
@@ -82,6 +84,25 @@ pub fn detect<'a>(words: impl IntoIterator<Item = &'a String>, usual: Language, 
     }
     let leader = (0..LANGUAGES.len()).rev().max_by_key(|&index| votes[index]).unwrap_or_default();
     if votes[leader] >= votes[usize::from(usual.0)] + margin { Language(leader as u8) } else { usual }
+}
+
+/// False if there is a sign that the text is in another language. A word or two of plain letters give none.
+pub fn is_english(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    let words: Vec<String> = lower
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect();
+    let stop_words = words.iter().filter(|word| Language::ENGLISH.is_stop_word(word)).count();
+    let foreign_words = words.iter().filter(|word| !word.is_ascii()).count();
+    let is_in_other_script = 2 * lower.chars().filter(|c| c.is_alphabetic() && *c > '\u{24f}').count()
+        > lower.chars().filter(|c| c.is_alphabetic()).count();
+    // Many languages have no stop list here, and are known by the lack of English words.
+    let lacks_english = (words.len() >= WORDS_WITH_A_STOP_WORD
+        && stop_words * WORDS_WITH_A_STOP_WORD < words.len())
+        || (foreign_words > stop_words && 3 * foreign_words > words.len());
+    !is_in_other_script && !lacks_english && detect(&words, Language::ENGLISH, 1) == Language::ENGLISH
 }
 
 /// The text's words in lower case, and other spellings that they should be found by.
@@ -212,4 +233,34 @@ pub fn terms(word: &str, language: Language) -> Terms {
     }
     let letters = if stem.contains(|c: char| c.is_numeric()) { usize::MAX } else { START_LETTERS };
     Terms { stems, start: Some(term(&String::from_iter(stem.chars().take(letters)), "start")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn english_is_told_from_other_languages() {
+        for text in [
+            "What car do I have?",
+            "Drives a Škoda",
+            "Vegetarian",
+            "Where did Zoë meet José?",
+            "Hates cilantro",
+            "Is Die Hard a Christmas film?",
+        ] {
+            assert!(is_english(text), "{text}");
+        }
+        for text in [
+            "Wo wohne ich?",
+            "¿Qué coche tengo?",
+            "Quelle est ma voiture ?",
+            "我的车是什么",
+            "Где я живу?",
+            "Hangi şehirde yaşıyorum?",
+            "Saya suka makan nasi goreng setiap pagi bersama keluarga saya tercinta",
+        ] {
+            assert!(!is_english(text), "{text}");
+        }
+    }
 }

@@ -81,6 +81,11 @@ impl<'a> Matches<'a> {
         self.score(&wholes, count, |segment, _| segment.total_length as f32 / mean)
     }
 
+    /// What a passage of the mean length would score if it had each word of the query once.
+    pub fn full_score(&self) -> f32 {
+        self.key_weights(&self.occurrences, self.passages()).iter().sum::<f32>().max(f32::MIN_POSITIVE)
+    }
+
     /// The occurrences of one key in one segment.
     fn runs(&self) -> impl Iterator<Item = &[Occurrence]> {
         self.occurrences.chunk_by(|a, b| (a.segment, a.key) == (b.segment, b.key))
@@ -94,6 +99,16 @@ impl<'a> Matches<'a> {
         self.segments.iter().map(|segment| segment.total_length).sum::<usize>() as f32
     }
 
+    fn key_weights(&self, occurrences: &[Occurrence], documents: f32) -> Vec<f32> {
+        let mut holding = vec![0.0; self.weights.len()];
+        occurrences.iter().for_each(|found| holding[found.key] += 1.0);
+        self.weights
+            .iter()
+            .zip(holding)
+            .map(|(weight, holding)| weight * rarity(holding, documents))
+            .collect()
+    }
+
     /// `length` is relative to the mean.
     fn score(
         &self,
@@ -101,14 +116,7 @@ impl<'a> Matches<'a> {
         documents: f32,
         length: impl Fn(&Segment, usize) -> f32,
     ) -> Vec<Hit> {
-        let mut holding = vec![0.0; self.weights.len()];
-        occurrences.iter().for_each(|found| holding[found.key] += 1.0);
-        let weights: Vec<f32> = self
-            .weights
-            .iter()
-            .zip(holding)
-            .map(|(weight, holding)| weight * rarity(holding, documents))
-            .collect();
+        let weights = self.key_weights(occurrences, documents);
         let mut hits = Vec::new();
         for found in occurrences.chunk_by(|a, b| a.segment == b.segment) {
             let (index, segment) = (found[0].segment, self.segments[found[0].segment]);

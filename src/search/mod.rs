@@ -1,17 +1,24 @@
-//! Keyword search: BM25 over segments, one per file, so that a commit re-indexes only the files it changed.
+//! Finding text by its words, its meaning and its dates. Nothing here reads or writes a file.
 //!
-//! Nothing here is stored. Each passage is stemmed in its own language, and a query in every language present.
+//! Words are scored by BM25 over segments, one per file, so that a commit re-indexes only the files it changed. Each
+//! passage is stemmed in its own language, and a query in every language present.
 
 mod analysis;
+mod embedding;
 mod matches;
+mod period;
 mod segment;
 mod turn_features;
+mod units;
 
 use self::analysis::{Language, Term, terms};
-pub use self::analysis::{content_words, root, word_starts, words};
+pub use self::analysis::{content_words, is_english, root, word_starts, words};
+pub use self::embedding::Embedding;
 pub use self::matches::Matches;
+pub use self::period::{Days, Mention, Period, looks_back};
 pub use self::segment::{Distinctiveness, Segment, distinctiveness};
 pub use self::turn_features::TurnFeatures;
+pub use self::units::{Key, Keys, key, units};
 
 /// What a match of a word's first letters counts for, beside a match of its stem.
 const START_WEIGHT: f32 = 0.8;

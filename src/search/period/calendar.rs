@@ -1,4 +1,4 @@
-//! The day, month or year that a question names. "Last week" is none, since recall must not depend on the clock.
+//! A day, month or year that a text names by the calendar, as in "3 March" or "in 2019".
 
 use std::sync::LazyLock;
 
@@ -35,19 +35,19 @@ static NUMERIC: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Period {
-    year: Option<i32>,
-    month: Option<u32>,
-    day: Option<u32>,
+pub struct CalendarDate {
+    pub year: Option<i32>,
+    pub month: Option<u32>,
+    pub day: Option<u32>,
 }
 
-impl Period {
-    pub fn named_in(question: &str) -> Option<Self> {
-        if let Some(found) = NUMERIC.captures(question) {
+impl CalendarDate {
+    pub fn named_in(sentence: &str) -> Option<Self> {
+        if let Some(found) = NUMERIC.captures(sentence) {
             let part = |at: usize| found.get(at).or(found.get(at + 3))?.as_str().parse::<u32>().ok();
             return Some(Self { year: part(1).map(|year| year as i32), month: part(2), day: part(3) });
         }
-        let folded = text::fold(question);
+        let folded = text::fold(sentence);
         let words: Vec<&str> = folded.split(' ').collect();
         let number = |at: usize| {
             words.get(at)?.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h', 'e']).parse::<u32>().ok()
@@ -84,13 +84,19 @@ impl Period {
     }
 }
 
+/// For a folded word.
+pub fn is_part_of_a_date(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit())
+        || MONTHS.iter().any(|names| names.split(' ').any(|name| name == word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn periods_are_read_in_several_languages() {
-        for (question, expected) in [
+        for (sentence, expected) in [
             ("What happened on March 3rd, 2024?", Some((Some(2024), Some(3), Some(3)))),
             ("¿Qué pasó el 3 de marzo?", Some((None, Some(3), Some(3)))),
             ("2024年3月去了哪里", Some((Some(2024), Some(3), None))),
@@ -100,9 +106,9 @@ mod tests {
             ("May I ask what Marco said?", None),
         ] {
             assert_eq!(
-                Period::named_in(question).map(|found| (found.year, found.month, found.day)),
+                CalendarDate::named_in(sentence).map(|found| (found.year, found.month, found.day)),
                 expected,
-                "{question}"
+                "{sentence}"
             );
         }
     }
