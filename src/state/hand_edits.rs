@@ -77,7 +77,7 @@ impl Catalog {
             }
             let known = lock(&slot.tip).replace((tip.clone(), Instant::now()));
             if known.is_some_and(|(known, _)| !known.is_same(&tip)) {
-                self.commits.send_replace(());
+                self.announce(Some(user));
             }
             let Some(view) = self.recover_unseen(branch, slot, &view)? else { continue };
             let Some(view) = self.migrate(branch, slot, view)? else { continue };

@@ -14,7 +14,7 @@ use crate::document::names::name_key;
 use crate::document::session::Session;
 use crate::document::timeline::Entry;
 use crate::document::turn::{RECALL_OPEN, Role, Turn};
-use crate::search::{Segment, TurnFeatures};
+use crate::search::{Days, Keys, Mention, Segment, TurnFeatures};
 
 /// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
 const LONG_TURN_BYTES: usize = 2400;
@@ -25,6 +25,8 @@ pub struct IndexedEntity {
     keys: OnceLock<Vec<String>>,
     card: OnceLock<Card>,
     segment: OnceLock<Segment>,
+    fact_keys: OnceLock<Vec<Keys>>,
+    mentions: OnceLock<Vec<Vec<Mention>>>,
 }
 
 /// What is asked of every entity on each write, so that no write has to read them all.
@@ -38,11 +40,18 @@ pub struct Card {
 
 impl IndexedEntity {
     pub fn new(entity: Entity) -> Self {
-        Self { entity, keys: OnceLock::new(), card: OnceLock::new(), segment: OnceLock::new() }
+        Self {
+            entity,
+            keys: OnceLock::new(),
+            card: OnceLock::new(),
+            segment: OnceLock::new(),
+            fact_keys: OnceLock::new(),
+            mentions: OnceLock::new(),
+        }
     }
 
     pub fn edit(&mut self) -> &mut Entity {
-        (self.keys, self.card, self.segment) = Default::default();
+        (self.keys, self.card, self.segment, self.fact_keys, self.mentions) = Default::default();
         &mut self.entity
     }
 
@@ -82,6 +91,40 @@ impl IndexedEntity {
         })
     }
 
+    /// What is embedded for a fact. Out of its file, it has to say whom it is about.
+    pub fn embedded_text(&self, fact: &Fact) -> String {
+        if fact.rejected {
+            return String::new();
+        }
+        let text = text::unlink(&fact.text);
+        let is_profile = !self.path.as_str().contains('/');
+        if is_profile { text.into_owned() } else { format!("{}: {text}", self.card().name) }
+    }
+
+    /// For each of the ledger's facts.
+    pub fn fact_keys(&self) -> &[Keys] {
+        self.fact_keys.get_or_init(|| {
+            self.ledger.facts().iter().map(|fact| Keys::of(&self.embedded_text(fact))).collect()
+        })
+    }
+
+    /// The days that each of the ledger's facts speaks of. Those of an event's file are on its day.
+    pub fn days_mentioned(&self) -> &[Vec<Mention>] {
+        self.mentions.get_or_init(|| {
+            let stated = self.file.descriptor().text("date").and_then(|day| day.parse().ok());
+            let day = stated.or_else(|| self.path.stem().get(..10)?.parse().ok());
+            let mentions = |fact: &Fact| {
+                let own = Mention::all_in(&text::unlink(&fact.text), fact.since());
+                if own.is_empty() {
+                    Vec::from_iter(day.map(|day| Mention::Days(Days::one(day))))
+                } else {
+                    own
+                }
+            };
+            self.ledger.facts().iter().map(mentions).collect()
+        })
+    }
+
     /// The fact behind a passage of the segment; `None` for the descriptor.
     pub fn fact_at(&self, passage: usize) -> Option<&Fact> {
         self.ledger.facts().get(passage.checked_sub(1)?)
@@ -106,6 +149,8 @@ pub struct IndexedSession {
     session: Session,
     passages: OnceLock<Vec<Passage>>,
     segment: OnceLock<Segment>,
+    passage_keys: OnceLock<Vec<Keys>>,
+    mentions: OnceLock<Vec<Vec<Mention>>>,
     /// See [`Self::redacted`].
     redacted: Mutex<Option<(u64, Option<Arc<Self>>)>>,
     /// The folded names of the named people who speak.
@@ -130,6 +175,8 @@ impl IndexedSession {
             session,
             passages: OnceLock::new(),
             segment: OnceLock::new(),
+            passage_keys: OnceLock::new(),
+            mentions: OnceLock::new(),
             redacted: Mutex::default(),
             people: Vec::from_iter(people),
         }
@@ -169,6 +216,30 @@ impl IndexedSession {
 
     pub fn words<'a>(&'a self, passage: &'a Passage) -> &'a Turn {
         passage.piece.as_deref().unwrap_or(&self.turns[passage.turn])
+    }
+
+    /// A person's words, which alone are embedded. An assistant's are many, and are found through what they answer.
+    pub fn persons_words<'a>(&'a self, passage: &'a Passage) -> &'a str {
+        let words = self.words(passage);
+        if words.role == Role::User { &words.text } else { "" }
+    }
+
+    /// For each passage.
+    pub fn passage_keys(&self) -> &[Keys] {
+        self.passage_keys.get_or_init(|| {
+            self.passages().iter().map(|passage| Keys::of(self.persons_words(passage))).collect()
+        })
+    }
+
+    /// The days that each passage speaks of, such as the next day for "tomorrow".
+    pub fn days_mentioned(&self) -> &[Vec<Mention>] {
+        self.mentions.get_or_init(|| {
+            let said = |passage| self.record.day_of_turn(self.words(passage));
+            self.passages()
+                .iter()
+                .map(|passage| Mention::all_in(self.persons_words(passage), Some(said(passage))))
+                .collect()
+        })
     }
 
     pub fn segment(&self) -> &Segment {

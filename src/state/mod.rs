@@ -16,6 +16,7 @@ mod rewording;
 mod stored_ids;
 mod topics;
 mod undo;
+mod vectors;
 mod verdict_cache;
 mod view;
 mod withdrawals;
@@ -28,12 +29,13 @@ use std::time::{Duration, Instant, SystemTime};
 use chrono::{DateTime, NaiveDate, Utc};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, broadcast, watch};
 
 pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
 pub use self::replace::Successor;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
+pub use self::vectors::{Backlog, SharedVectors};
 pub use self::verdict_cache::VerdictCache;
 pub use self::view::{SessionState, Talk, View, read_entity};
 pub use self::withdrawals::LineFilter;
@@ -54,6 +56,8 @@ const RECHECK_AFTER: Duration = Duration::from_secs(2);
 const SWAP_ATTEMPTS: u64 = 30;
 /// Others wait without a thread, so that threads, memory and descriptors are left for reads.
 const WRITES_AT_ONCE: usize = 32;
+/// A listener who is further behind has to look at every user.
+const CHANGES_KEPT: usize = 4096;
 
 pub struct CatalogSettings {
     pub store: StoreSettings,
@@ -67,6 +71,8 @@ pub struct Catalog {
     pub ontology: Arc<Ontology>,
     /// Signals each commit, whoever it is for.
     pub commits: watch::Sender<()>,
+    /// Names each user whose memory has changed; or with `None` says that anyone's may have.
+    pub changes: broadcast::Sender<Option<UserId>>,
     pub clock: Clock,
     views: Cache<UserId, Arc<View>>,
     writers: Arc<Semaphore>,
@@ -82,6 +88,8 @@ struct Slot {
     writing: Mutex<Option<SystemTime>>,
     /// Set under the commit lock only, so that a slow reader cannot put an older state back.
     tip: Mutex<Option<(GitState, Instant)>>,
+    /// Held while the file of embeddings is written.
+    vectors: Mutex<()>,
 }
 
 impl Catalog {
@@ -97,6 +105,7 @@ impl Catalog {
         let catalog = Self {
             store: Store::open(&settings.store)?,
             commits: watch::Sender::new(()),
+            changes: broadcast::Sender::new(CHANGES_KEPT),
             ontology: settings.ontology,
             clock: settings.clock,
             views,
@@ -152,7 +161,7 @@ impl Catalog {
     /// In a cluster, brings the whole cache up to date. It blocks.
     pub fn follow_all(&self) -> Result<()> {
         if self.store.follow_all()? {
-            self.commits.send_replace(());
+            self.announce(None);
         }
         Ok(())
     }
@@ -296,10 +305,16 @@ impl Catalog {
     fn publish_view(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &GitState) {
         self.views.insert(view.user.clone(), view.clone());
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
-        self.commits.send_replace(());
+        self.announce(Some(&view.user));
         if let Err(error) = branch.keep_if_unseen(tip).and_then(|()| branch.check_out(tip)) {
             tracing::warn!(user = %view.user, %error, "the worktree could not be refreshed");
         }
+    }
+
+    fn announce(&self, user: Option<&UserId>) {
+        self.commits.send_replace(());
+        // It fails only if nobody listens.
+        let _ = self.changes.send(user.cloned());
     }
 
     fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: GitState) -> Result<Arc<View>> {

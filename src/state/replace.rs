@@ -78,9 +78,11 @@ impl Catalog {
         if !branch.install(Some(tip), &new.tip)? {
             return Ok(None);
         }
-        self.publish_view(branch, slot, &Arc::new(view), &new.tip);
+        let view = Arc::new(view);
+        self.publish_view(branch, slot, &view, &new.tip);
         // A sweep that began in between has not seen it.
-        self.store.owe_sweep().map(|()| Some(refs))
+        self.store.owe_sweep()?;
+        self.prune_vectors(&view).map(|()| Some(refs))
     }
 
     /// Ends a rewritten history with a commit that raises its epoch above `epoch`, and has what `change` adds.
@@ -128,7 +130,7 @@ impl Catalog {
             if branch.remove(user, self.epoch_after(epoch.max(self.store.deleted_at(user)?)))? {
                 (*scanned, *lock(&slot.tip)) = (None, None);
                 self.views.invalidate(user);
-                self.commits.send_replace(());
+                self.announce(Some(user));
                 return self.store.owe_sweep().map(|()| refs);
             }
         }
@@ -155,7 +157,7 @@ impl Catalog {
         if branch.exists()? || !unbundled.branch.install(None, &tip)? {
             return Err(exists());
         }
-        self.commits.send_replace(());
+        self.announce(Some(user));
         Ok(self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?.commit())
     }
 

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use super::vectors::SharedVectors;
 use super::withdrawals::Withdrawals;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
@@ -76,6 +77,7 @@ pub struct View {
     pub not_text: BTreeMap<MemoryPath, NotText>,
     pub traces: Arc<Traces>,
     pub settings: UserSettings,
+    pub vectors: SharedVectors,
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
@@ -103,6 +105,7 @@ impl View {
             not_text: BTreeMap::new(),
             traces: Arc::default(),
             settings: UserSettings::default(),
+            vectors: SharedVectors::default(),
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
@@ -263,7 +266,7 @@ impl View {
             .values()
             .map(|session| 1024 + 6 * session.transcript.len() + 200 * session.turns.len());
         let timeline = self.timeline.values().map(|month| 3 * month.text.len());
-        8192 + entities.chain(sessions).chain(timeline).sum::<usize>()
+        8192 + self.vectors.weight() + entities.chain(sessions).chain(timeline).sum::<usize>()
     }
 
     pub fn commit(&self) -> String {
@@ -423,13 +426,16 @@ impl View {
         sessions
     }
 
-    /// The sessions in that order, ready for ranking, without those that were undone and the words that were withdrawn.
+    /// The sessions in that order, without those that were undone and the words that were withdrawn.
+    pub(super) fn recallable_sessions(&self) -> Vec<Arc<IndexedSession>> {
+        let kept = self.sessions_by_date().into_iter().filter(|session| session.record.withdrawn.is_none());
+        kept.map(|session| self.withdrawals().session(session)).collect()
+    }
+
+    /// The same, ready for ranking.
     pub fn talk(&self) -> &[Talk] {
         self.talk.get_or_init(|| {
-            let mut sessions = self.sessions_by_date();
-            sessions.retain(|session| session.record.withdrawn.is_none());
-            let sessions: Vec<_> =
-                sessions.into_iter().map(|session| self.withdrawals().session(session)).collect();
+            let sessions = self.recallable_sessions();
             let by_session =
                 distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
             sessions.into_iter().zip(by_session).collect()
