@@ -2,6 +2,7 @@
 
 pub mod consolidator;
 pub mod eraser;
+pub mod meaning;
 pub mod reflection;
 pub mod retrieval;
 pub mod turns;

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::threads::blocking;
-use crate::model::{Format, Request};
+use crate::model::{DOWNLOAD_POLL, Format, NotReady, Request, Urgency};
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(45);
 const USERS_NAMED: usize = 5;
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Check {
-    /// `store`, `model` or `backup`.
+    /// `store`, `model`, `embedder` or `backup`.
     pub name: String,
     pub state: CheckState,
     pub detail: String,
@@ -45,11 +45,12 @@ impl Check {
 impl Memory {
     /// It reads every user's newest commit, asks the model once, and backs up.
     pub(crate) async fn check_up(&self) -> Vec<Check> {
-        let (store, model, backup) =
-            tokio::join!(self.check_store(), self.check_model(), self.check_backup());
+        let (store, model, embedder, backup) =
+            tokio::join!(self.check_store(), self.check_model(), self.check_embedder(), self.check_backup());
         vec![
             Check::new("store", store.map(Some), ""),
             Check::new("model", model, "none is set, so sessions are searchable and stay pending"),
+            Check::new("embedder", embedder, "it is turned off, so recall is by words"),
             Check::new("backup", backup, "none is set"),
         ]
     }
@@ -83,6 +84,24 @@ impl Memory {
         answered
             .map_err(|_| Error::Model(format!("{} gave no answer in {MODEL_PATIENCE:?}", model.name())))??;
         Ok(Some(format!("{} answered in {:.1?}", model.name(), started.elapsed())))
+    }
+
+    async fn check_embedder(&self) -> Result<Option<String>> {
+        let started = Instant::now();
+        let embedder = loop {
+            match self.models.recall_embedder(None).await {
+                Ok(embedder) => break embedder,
+                Err(NotReady::Off) => return Ok(None),
+                Err(NotReady::Downloading { .. }) if started.elapsed() < MODEL_PATIENCE => {
+                    tokio::time::sleep(DOWNLOAD_POLL).await
+                }
+                Err(why) => return Err(Error::Model(format!("recall is by words alone: {why}"))),
+            }
+        };
+        let started = Instant::now();
+        embedder.embed(vec!["Is the embedder working?".to_owned()], Urgency::Now).await?;
+        let name = self.models.embedder_health().model.unwrap_or_default();
+        Ok(Some(format!("{name} answered in {:.1?}", started.elapsed())))
     }
 
     async fn check_backup(&self) -> Result<Option<String>> {

@@ -42,11 +42,12 @@ use self::snapshots::Snapshots;
 pub use self::tasks::{TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 pub use self::turns::AddedTurns;
 pub use self::users::{Overview, SettingsChange, UpdatedSettings, Violation, unless_unknown};
+use crate::agents::meaning;
 use crate::agents::retrieval::agent::Agent;
 use crate::agents::retrieval::context::Context;
-use crate::agents::retrieval::{self, Question, Recall};
+use crate::agents::retrieval::{Question, Recall, Search};
 use crate::agents::turns::Threads;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
@@ -61,7 +62,7 @@ use crate::state::{Catalog, View};
 
 /// The memories of all users in one data folder. Clones are cheap and share everything.
 ///
-/// Its methods need a Tokio runtime. Reads never wait for a write, and ask no model unless the agent is asked for.
+/// Its methods need a Tokio runtime. Reads never wait for a write, and ask no language model unless the agent is asked for.
 #[derive(Clone)]
 pub struct Memory {
     catalog: Arc<Catalog>,
@@ -71,6 +72,7 @@ pub struct Memory {
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) snapshots: Arc<Snapshots>,
     pub(crate) threads: Arc<Threads>,
+    indexer: tokio::task::AbortHandle,
     masks_secrets: bool,
 }
 
@@ -130,23 +132,24 @@ impl Memory {
     }
 
     async fn recall(&self, user: &UserId, mut question: Question) -> Result<(Recall, Arc<View>)> {
-        if question.agent.is_some() && question.as_of.is_some() {
-            return Err(Error::invalid("as_of", "cannot be used with mode agent"));
-        }
-        // A question is not stored, and only the agent shows it to a model.
-        if question.agent.is_some() {
+        let started = Instant::now();
+        question.check()?;
+        // A question is not stored, but it may be sent to the agent's model or to an embedding provider.
+        if question.agent.is_some() || self.models.embeds_remotely() {
             let mut masker = self.masker();
             question.conversation.iter_mut().for_each(|message| masker.mask(&mut message.content));
         }
-        let started = Instant::now();
-        let question = Arc::new(question);
-        let asked = question.clone();
-        let search = move |view: &Arc<View>| Ok((retrieval::fast(view, &asked), view.clone()));
-        let (fast, view) = self.catalog.read(user, question.at.clone(), search).await?;
-        let Some(limits) = question.agent else { return Ok((fast, view)) };
-        let agent = Agent { catalog: self.catalog.clone(), view: view.clone(), question, limits, started };
-        let recall = agent.improve(self.models.retrieval(user), fast).await;
-        Ok((recall, view))
+        let now = self.now();
+        let at = question.at.clone();
+        let mut search =
+            self.catalog.read(user, at, move |view| Ok(Search::new(view.clone(), question, now))).await?;
+        let view = search.view.clone();
+        search.by_meaning =
+            meaning::prepare(&self.catalog, &self.models, &view, search.texts_to_embed().to_vec()).await;
+        let (fast, search) = blocking(move || Ok((search.run(), Arc::new(search)))).await?;
+        let Some(limits) = search.question.agent else { return Ok((fast, view)) };
+        let agent = Agent { catalog: self.catalog.clone(), search, limits, started };
+        Ok((agent.improve(self.models.retrieval(user), fast).await, view))
     }
 
     /// One of the user's jobs. Finished jobs are kept for seven days.

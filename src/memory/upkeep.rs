@@ -59,6 +59,7 @@ impl Memory {
     }
 
     pub(crate) async fn close_and_back_up(&self) -> Result<()> {
+        self.indexer.abort();
         self.jobs.close(JOB_PATIENCE).await;
         self.models.spending.flush().await;
         self.threads.log_timings();
@@ -66,6 +67,11 @@ impl Memory {
             Some(backup) => backup.close(BACKUP_PATIENCE).await,
             None => Ok(()),
         }
+    }
+
+    /// Has the embedder get ready, and take up whatever any user has waiting. A command that ends at once does not.
+    pub(crate) fn index_everyone(&self) {
+        let _ = self.catalog.changes.send(None);
     }
 
     /// Fails while a write would.

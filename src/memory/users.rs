@@ -6,6 +6,7 @@ use chrono::{DateTime, FixedOffset};
 use serde::Serialize;
 
 use super::Memory;
+use crate::agents::meaning;
 use crate::agents::retrieval::context::{self, Excerpt};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
@@ -156,6 +157,11 @@ impl Memory {
             })
         })
         .await
+    }
+
+    /// How many of the user's texts wait for the embedder, or for its download. It is 0 if there is no embedder.
+    pub async fn unindexed(&self, user: &UserId) -> Result<usize> {
+        meaning::count_unindexed(&self.catalog, &self.models, &self.catalog.view(user).await?).await
     }
 
     /// Commits the finished edits in the user's worktree, and says in sentences which were left alone, and why.

@@ -7,6 +7,7 @@ use tokio::sync::Semaphore;
 use super::snapshots::Snapshots;
 use super::{Memory, consolidation, upkeep};
 use crate::agents::consolidator::Consolidator;
+use crate::agents::meaning::Indexer;
 use crate::agents::reflection::{Grounding, Reflector};
 use crate::agents::turns::Threads;
 use crate::agents::writer::Writer;
@@ -84,6 +85,7 @@ fn build(config: Config) -> Result<Services> {
 
 /// Starts the executor and the timers, which all end when the memory is dropped. It blocks.
 fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
+    let indexer = tokio::spawn(Indexer::new(&services.catalog, &services.models).run()).abort_handle();
     let jobs = executor(services.clone(), config)?;
     tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&services.models.spending)));
     tokio::spawn(upkeep::keep_packed(Arc::downgrade(&services.catalog), config.repack_after));
@@ -102,6 +104,7 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
         tokens: services.tokens.clone(),
         snapshots: services.snapshots.clone(),
         threads: services.threads.clone(),
+        indexer,
         masks_secrets: config.masks_secrets,
     })
 }
@@ -130,6 +133,8 @@ fn follow_erasures(catalog: &Arc<Catalog>, models: Arc<Models>) {
             models.spending.anonymise(user)?;
         }
         models.clear_caches();
-        weak.upgrade().ok_or(crate::base::error::Error::Parked)?.drop_traces(user)
+        let catalog = weak.upgrade().ok_or(crate::base::error::Error::Parked)?;
+        catalog.remove_vectors(user)?;
+        catalog.drop_traces(user)
     }));
 }

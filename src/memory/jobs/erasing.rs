@@ -78,6 +78,17 @@ impl Services {
         self.propagate_erasure(user, refs.await?, BackupErasure::Deleted).await
     }
 
+    async fn erase_vectors(&self, user: &UserId) -> Result<()> {
+        let view = self.catalog.view(user).await;
+        let catalog = self.catalog.clone();
+        let user = user.clone();
+        blocking(move || match view {
+            Ok(view) => catalog.prune_vectors(&view),
+            Err(_) => catalog.remove_vectors(&user),
+        })
+        .await
+    }
+
     /// Takes the erasure to the backup, the caches and the disk. `refs` is how many other git refs it has removed.
     async fn propagate_erasure(&self, user: &UserId, refs: usize, done: BackupErasure) -> Result<Erased> {
         let removed =
@@ -90,9 +101,14 @@ impl Services {
             erased.warnings.extend(backup.pruning_advice());
         }
         self.models.clear_caches();
+        self.erase_vectors(user).await?;
         let catalog = self.catalog.clone();
         let user = user.clone();
-        blocking(move || catalog.drop_traces(&user).and_then(|()| catalog.store.sweep())).await?;
+        let swept = blocking(move || {
+            catalog.drop_traces(&user)?;
+            catalog.store.sweep()
+        });
+        swept.await?;
         Ok(erased)
     }
 }
