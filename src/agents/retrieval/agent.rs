@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::plan::{AgentLimits, Plan};
-use super::{Method, Question, Recall, cues, with_chosen};
+use super::{Method, Question, Recall, Search, cues};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::threads::blocking;
@@ -14,7 +14,7 @@ use crate::document::turn::Role;
 use crate::model::{Format, Metered, Reply, Request, ToolCall, Unavailable};
 use crate::sandbox;
 use crate::sandbox::Sandbox;
-use crate::state::{Catalog, LineFilter, View};
+use crate::state::{Catalog, LineFilter};
 
 const INSTRUCTIONS: &str = include_str!("agent.txt");
 const MAX_TURNS: usize = 50;
@@ -32,8 +32,7 @@ const PREVIEW_TOKENS: usize = 2000;
 #[derive(Clone)]
 pub struct Agent {
     pub catalog: Arc<Catalog>,
-    pub view: Arc<View>,
-    pub question: Arc<Question>,
+    pub search: Arc<Search>,
     pub limits: AgentLimits,
     pub started: Instant,
 }
@@ -108,7 +107,8 @@ impl Agent {
     }
 
     async fn carry_out(&self, mut plan: Plan, fast: &Recall) -> Result<Recall> {
-        for undone in self.view.sessions.values().filter(|session| session.record.withdrawn.is_some()) {
+        for undone in self.search.view.sessions.values().filter(|session| session.record.withdrawn.is_some())
+        {
             let path = undone.record.transcript_path();
             plan.pointers.retain(|pointer| {
                 ![&pointer.path, &pointer.git_cmd].iter().any(|it| it.contains(path.file_name()))
@@ -118,11 +118,14 @@ impl Agent {
             return Ok(Recall { mode: Method::Agent, plan: Some(plan), ..fast.clone() });
         }
         self.in_sandbox(move |this, sandbox| {
-            let chosen = plan.resolve(sandbox, this.question.room() - this.question.room() / KEPT_FOR_SEARCH);
+            let chosen = plan.resolve(
+                sandbox,
+                this.search.question.room() - this.search.question.room() / KEPT_FOR_SEARCH,
+            );
             Recall {
                 mode: Method::Agent,
                 plan: Some(plan),
-                ..with_chosen(&this.view, &this.question, chosen)
+                ..this.search.pack(&this.search.question, chosen)
             }
         })
         .await
@@ -135,8 +138,8 @@ impl Agent {
         let this = self.clone();
         let deadline = self.deadline().min(Instant::now() + sandbox::TIME_LIMIT);
         blocking(move || {
-            let mut history = this.catalog.history(&this.view)?;
-            if let Some(filter) = LineFilter::of(&this.view) {
+            let mut history = this.catalog.history(&this.search.view)?;
+            if let Some(filter) = LineFilter::of(&this.search.view) {
                 history = history.filtered(move |text| filter.apply(text));
             }
             Ok(work(&this, &Sandbox::new(history, this.catalog.now(), deadline)?))
@@ -150,11 +153,13 @@ impl Agent {
 
     /// `found` is the text of the fast result.
     fn briefing(&self, mut found: String) -> String {
-        let Self { view, question, .. } = self;
+        let Search { view, question, .. } = &*self.search;
         let today = self.catalog.today(view);
         if question.max_tokens > PREVIEW_TOKENS {
-            found =
-                super::fast(view, &Question { max_tokens: PREVIEW_TOKENS, ..Question::clone(question) }).text;
+            found = self
+                .search
+                .pack(&Question { max_tokens: PREVIEW_TOKENS, ..Question::clone(question) }, Vec::new())
+                .text;
         }
         let said = question
             .conversation

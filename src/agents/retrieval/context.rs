@@ -37,7 +37,7 @@ pub struct Context {
     pub agent_context: Vec<Excerpt>,
     /// The `[ALWAYS_LOAD]` sections of the entities that came up.
     pub always_load_blocks: Vec<Excerpt>,
-    /// Says if the profile was cut.
+    /// Says if the profile was cut, or if meaning could not be used.
     pub warnings: Vec<String>,
     /// The file stems of those entities.
     #[serde(skip)]
@@ -190,6 +190,7 @@ impl Context {
                 }
             }
         }
+        self.warnings.extend(recall.warnings.iter().cloned());
         Self { mode: Some(recall.mode), plan: recall.plan.clone(), ..self }
     }
 }
@@ -225,7 +226,7 @@ fn shortened(source: &str, room: usize) -> String {
 pub fn recent_timeline(view: &View, today: NaiveDate, days: u64, as_of: Option<NaiveDate>) -> Vec<Excerpt> {
     let first = as_of.unwrap_or(today).checked_sub_days(Days::new(days)).unwrap_or(NaiveDate::MIN);
     let months = view.timeline.iter().rev().filter_map(|(path, month)| {
-        let filter = Filter { view, as_of };
+        let filter = Filter::on(view, as_of);
         let mut entries: Vec<_> =
             month.entries.iter().filter(|entry| entry.date >= first && filter.shows_summary(entry)).collect();
         entries.sort_by_key(|entry| entry.date);

@@ -2,14 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::period::Period;
+use chrono::NaiveDate;
+
+use super::intent::{Intent, asks_for_overdue};
+use super::need::Need;
 use crate::base::text;
 use crate::document::turn::{Message, Role, Turn};
-use crate::search::{Query, content_words};
+use crate::search::{Period, Query, content_words};
 use crate::state::View;
 
 /// Only the end of a very long message is read, which is where its question usually stands.
 const MAX_QUESTION_BYTES: usize = 4000;
+/// About as much as an embedding model reads.
+const EMBEDDED_BYTES: usize = 1000;
 const EARLIER_TURNS: usize = 2;
 /// A question with no more words of its own than this, and no name, leans on the turns before it.
 const FOLLOW_UP_WORDS: usize = 3;
@@ -18,7 +23,13 @@ const EARLIER_WEIGHTS: [f32; 2] = [0.7, 0.2];
 
 pub struct Cues {
     pub query: Query,
+    pub intent: Intent,
+    pub need: Need,
     pub period: Option<Period>,
+    /// Tasks that were due before this day are asked for.
+    pub overdue_on: Option<NaiveDate>,
+    /// What to look for by meaning.
+    pub texts: Vec<String>,
     /// The folded names of the speakers that it names.
     pub people: BTreeSet<String>,
     /// The folded text in which names are looked for.
@@ -26,7 +37,7 @@ pub struct Cues {
 }
 
 impl Cues {
-    pub fn of(conversation: &[Message], view: &View) -> Self {
+    pub fn of(conversation: &[Message], view: &View, today: NaiveDate) -> Self {
         let spoken: Vec<&Message> =
             conversation.iter().filter(|m| matches!(m.role, Role::User | Role::Assistant)).collect();
         let last = spoken
@@ -34,12 +45,23 @@ impl Cues {
             .rposition(|message| message.role == Role::User)
             .unwrap_or(spoken.len().saturating_sub(1));
         let question = spoken.get(last).map(|message| own_words(message)).unwrap_or_default();
+        let period = Period::named_in(&question, today);
+        let folded = text::fold(&question);
         let mut cues = Self {
             query: Query::of(&question),
-            period: Period::named_in(&question),
+            intent: Intent::of(&question, period.as_ref()),
+            need: Need::Record,
+            period,
+            overdue_on: asks_for_overdue(&folded).then_some(today),
+            texts: Vec::new(),
             people: BTreeSet::new(),
-            folded: text::fold(&question),
+            folded,
         };
+        if cues.intent != Intent::Search {
+            cues.query = Query::default();
+            return cues;
+        }
+        cues.texts.push(end_of(&question, EMBEDDED_BYTES).to_owned());
         let everyone: BTreeSet<&String> =
             view.talk().iter().flat_map(|(session, _)| &session.people).collect();
         let is_short = content_words(&question).len() <= FOLLOW_UP_WORDS;
@@ -55,10 +77,57 @@ impl Cues {
             cues.query.add(words, weight);
             if is_follow_up {
                 cues.folded = format!("{} {}", cues.folded, text::fold(&earlier));
+                let so_far = cues.texts.get(1).unwrap_or(&cues.texts[0]);
+                let in_context = format!("{} {so_far}", end_of(&earlier, EMBEDDED_BYTES / 4));
+                cues.texts.truncate(1);
+                cues.texts.push(in_context);
             }
         }
         cues.people = everyone.into_iter().filter(|name| cues.names_person(name)).cloned().collect();
+        let names_entity = view.others().any(|entity| cues.names_any(&entity.card().mentions));
+        let is_follow_up = cues.texts.len() > 1;
+        cues.need = match Need::of(&question, names_entity || !cues.people.is_empty()) {
+            Need::General if is_follow_up => Need::Personal,
+            need => need,
+        };
+        cues.texts = cues.texts.iter().map(|text| cues.in_first_person(text)).collect();
         cues
+    }
+
+    /// People call themselves "I", and their name stands mostly in the other's greetings.
+    fn in_first_person(&self, question: &str) -> String {
+        let mut words: Vec<&str> = question
+            .split(' ')
+            .map(|word| match text::fold(word).split_whitespace().collect::<Vec<_>>()[..] {
+                [name] if self.is_speakers_name(name) => "I",
+                [name, "s"] if self.is_speakers_name(name) => "my",
+                _ => word,
+            })
+            .collect();
+        // A full name has become two words.
+        words.dedup_by(|second, first| {
+            let is_one_name = *first == "I" && matches!(*second, "I" | "my");
+            *first = if is_one_name { *second } else { *first };
+            is_one_name
+        });
+        words.join(" ")
+    }
+
+    /// Whether the folded word is part of the name of a speaker whom the question names.
+    pub fn is_speakers_name(&self, word: &str) -> bool {
+        self.people.iter().any(|name| name.split(' ').any(|part| part == word))
+    }
+
+    /// How well something that was said on that day fits the time that the question names: about 1, or 0.
+    pub fn fit(&self, said: NaiveDate) -> f32 {
+        match &self.period {
+            // With no subject to tell them apart, "in March" is one March and not every one.
+            Some(period) if self.intent == Intent::Browse => {
+                f32::from(period.looks_back && period.days.holds(said))
+            }
+            Some(period) => period.fit(said),
+            None => 0.0,
+        }
     }
 
     /// Whether the question holds one of these folded names.
@@ -77,7 +146,11 @@ pub fn own_words(message: &Message) -> String {
     let mut turn = Turn::new(message.role, None);
     message.content.lines().for_each(|line| turn.push(0, line));
     let words = turn.without_recalled().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");
-    words[words.ceil_char_boundary(words.len().saturating_sub(MAX_QUESTION_BYTES))..].to_owned()
+    end_of(&words, MAX_QUESTION_BYTES).to_owned()
+}
+
+fn end_of(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 #[cfg(test)]
@@ -91,7 +164,8 @@ mod tests {
             ("memories/people/rolf.md", "# Rolf\n"),
             ("memories/people/ines.md", "# Ines\n"),
         ]);
-        let cues = Cues::of(&messages.map(|words| Message::new(Role::User, words)), &view);
+        let cues =
+            Cues::of(&messages.map(|words| Message::new(Role::User, words)), &view, NaiveDate::default());
         assert_eq!(cues.names_any(&["rolf".to_owned()]), expected);
     }
 

@@ -3,77 +3,49 @@
 //! It runs in stages, under one `Filter`: `cues` reads the question, `rank_facts` and `rank_talk` score what could
 //! answer it, and `pack` fills the budget with the best, in the wording of `pieces`.
 //!
-//! The fast path asks no model, and the same question at the same commit gives the same bytes.
+//! Only the agent asks a language model.
 
 pub mod agent;
 pub mod context;
 mod cues;
 mod filter;
+mod intent;
+mod nearness;
+mod need;
 mod pack;
-mod period;
 mod pieces;
 pub mod plan;
+mod question;
 mod rank_facts;
 mod rank_talk;
 
-use chrono::NaiveDate;
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use self::cues::Cues;
-use self::filter::Filter;
 use self::pack::Packer;
-use self::plan::{AgentLimits, Plan};
+use self::plan::Plan;
+use self::question::FRAMED_FROM;
+pub use self::question::{Moment, Question};
+use crate::agents::meaning::Prepared;
 use crate::base::ids::{FactId, SessionId};
 use crate::base::text;
 use crate::document::inert;
-use crate::document::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role};
+use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
 use crate::state::View;
 
-/// Below this budget, the frame would take room that the answer needs.
-const FRAMED_FROM: usize = 50;
 /// The budget is divided by these for always-loaded facts, the rest of the profile's core, well-matching facts and
 /// summaries. Talk takes what is left.
 const ALWAYS_LOAD_SHARE: usize = 2;
 const CORE_SHARE: usize = 8;
 const FACT_SHARE: usize = 2;
 const SUMMARY_SHARE: usize = 12;
+/// A profile that takes no more than this share is recalled whole.
+const WHOLE_PROFILE_SHARE: usize = 4;
 /// In quarters of a token. It bounds how many passages are worth sorting.
 const SHORTEST_LINE: usize = 40;
-
-/// What to recall, and how much.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Question {
-    /// The last user message is the question. Those before it help to read a follow-up.
-    pub conversation: Vec<Message>,
-    /// The budget. A token is four characters, or fewer in scripts that cost more.
-    pub max_tokens: usize,
-    /// Reads this commit of the user's history instead of the newest.
-    pub at: Option<String>,
-    /// Leaves out later-dated sessions, and shows as current what was current on this day.
-    pub as_of: Option<NaiveDate>,
-    /// Lets the Retrieval Agent explore the files and their history. It does not go with `as_of`.
-    pub agent: Option<AgentLimits>,
-}
-
-impl Question {
-    /// A single question, with a budget of 2,000 tokens.
-    pub fn new(query: impl Into<String>) -> Self {
-        Self::from_conversation(vec![Message::new(Role::User, query)])
-    }
-
-    /// Whatever the conversation's last user message needs, with a budget of 2,000 tokens.
-    pub fn from_conversation(conversation: Vec<Message>) -> Self {
-        Self { conversation, max_tokens: 2000, at: None, as_of: None, agent: None }
-    }
-
-    /// The budget inside the frame, in quarters of a token.
-    fn room(&self) -> usize {
-        let frame =
-            if self.max_tokens >= FRAMED_FROM { RECALL_OPEN.len() + RECALL_CLOSE.len() + 1 } else { 0 };
-        self.max_tokens.saturating_mul(4) - frame
-    }
-}
 
 /// How a result was made.
 #[derive(
@@ -83,8 +55,10 @@ impl Question {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
-    /// By search alone.
+    /// By words and, where the embedder could be used, by meaning.
     Fast,
+    /// By words alone, as was asked.
+    Keywords,
     /// By the agent, and by search with what was left of the budget.
     Agent,
     /// By search alone, because the agent failed or there is no model.
@@ -108,6 +82,9 @@ pub struct Recall {
     /// What the agent decided, or why it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
+    /// Says if meaning could not be used, or not for every text.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 /// One piece of recalled text.
@@ -121,6 +98,9 @@ pub struct Block {
     pub source: String,
     /// The text, with any mark that it is outdated or not a person's word.
     pub content: String,
+    /// How well it matches the question, from 0 to 1. It is 0 for what is shown whatever is asked.
+    #[serde(default)]
+    pub score: f64,
     /// When it was said, if that is known.
     pub date: Option<NaiveDate>,
     /// The session in which it was said.
@@ -167,6 +147,7 @@ impl Block {
             kind,
             source: source.to_string(),
             content,
+            score: 0.0,
             date: None,
             session_id: None,
             fact_id: None,
@@ -175,38 +156,61 @@ impl Block {
     }
 }
 
-pub fn fast(view: &View, question: &Question) -> Recall {
-    with_chosen(view, question, Vec::new())
+/// One question, put to one state of a memory.
+pub struct Search {
+    pub view: Arc<View>,
+    pub question: Question,
+    cues: Cues,
+    /// Until it is set, the search is by words alone.
+    pub by_meaning: Prepared,
 }
 
-/// The blocks that the agent chose, which fit the budget, and what search finds for the rest of it.
-fn with_chosen(view: &View, question: &Question, chosen: Vec<Block>) -> Recall {
-    let cues = Cues::of(&question.conversation, view);
-    let filter = Filter { view, as_of: question.as_of };
-    let mut packer = Packer::new(filter, question.room());
-    let left = packer.add_chosen(chosen);
-    let facts = rank_facts::rank(filter, &cues);
-    let passages = rank_talk::rank(filter, &cues, left / SHORTEST_LINE + 100);
-    packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
-    packer.add_within(left / ALWAYS_LOAD_SHARE, &facts.always_loaded);
-    packer.add_within(left / CORE_SHARE, &facts.core);
-    packer.add_within(left / FACT_SHARE, &facts.strong);
-    packer.add_within(left, &facts.always_loaded);
-    packer.add_within(left / SUMMARY_SHARE, &facts.summaries);
-    for items in [&passages, &facts.strong, &facts.weak, &facts.core] {
-        packer.add_within(left, items);
+impl Search {
+    pub fn new(view: Arc<View>, question: Question, clock: DateTime<Utc>) -> Self {
+        let cues = Cues::of(&question.conversation, &view, question.today(&view.settings, clock));
+        Self { view, question, cues, by_meaning: Prepared::default() }
     }
-    let (lines, blocks) = packer.print();
-    let mut text = inert::without_tags(&lines.join("\n"));
-    if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
-        text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");
+
+    /// What to look for by meaning. There is nothing for a greeting, or for a question that names only a time.
+    pub fn texts_to_embed(&self) -> &[String] {
+        if self.question.keywords_only { &[] } else { &self.cues.texts }
     }
-    Recall {
-        tokens: text::cost(&text).div_ceil(4),
-        text,
-        commit: view.commit(),
-        mode: Method::Fast,
-        blocks,
-        plan: None,
+
+    pub fn run(&self) -> Recall {
+        self.pack(&self.question, Vec::new())
+    }
+
+    /// The blocks that the agent chose, which fit the question's budget, and what search finds for the rest of it.
+    fn pack(&self, question: &Question, chosen: Vec<Block>) -> Recall {
+        let Self { view, cues, .. } = self;
+        let filter = question.filter(view);
+        let mut packer = Packer::new(filter, question.room());
+        let left = packer.add_chosen(chosen);
+        let meaning = self.by_meaning.meaning.as_ref();
+        let facts = rank_facts::rank(filter, cues, meaning, left / WHOLE_PROFILE_SHARE);
+        let passages = rank_talk::rank(filter, cues, meaning, left / SHORTEST_LINE + 100);
+        packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
+        packer.add_within(left / ALWAYS_LOAD_SHARE, &facts.always_loaded);
+        packer.add_within(if facts.is_profile_whole { left } else { left / CORE_SHARE }, &facts.core);
+        packer.add_within(left / FACT_SHARE, &facts.strong);
+        packer.add_within(left, &facts.always_loaded);
+        packer.add_within(left / SUMMARY_SHARE, &facts.summaries);
+        for items in [&passages, &facts.strong, &facts.weak, &facts.core] {
+            packer.add_within(left, items);
+        }
+        let (lines, blocks) = packer.print();
+        let mut text = inert::without_tags(&lines.join("\n"));
+        if question.max_tokens >= FRAMED_FROM && !text.is_empty() {
+            text = format!("{RECALL_OPEN}\n{text}\n{RECALL_CLOSE}");
+        }
+        Recall {
+            tokens: text::cost(&text).div_ceil(4),
+            text,
+            commit: view.commit(),
+            mode: if question.keywords_only { Method::Keywords } else { Method::Fast },
+            blocks,
+            plan: None,
+            warnings: self.by_meaning.warnings.clone(),
+        }
     }
 }

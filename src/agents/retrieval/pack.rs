@@ -24,7 +24,13 @@ pub enum Item<'a> {
     Passage(&'a IndexedSession, usize),
 }
 
-/// An item that could answer the question. Scores compare only within one list.
+impl<'a> Item<'a> {
+    pub fn fact(self) -> Option<&'a Fact> {
+        if let Self::Fact(_, fact) = self { Some(fact) } else { None }
+    }
+}
+
+/// An item that could answer the question, with how well it matches, from about 0 to 1.
 #[derive(Clone, Copy)]
 pub struct Scored<'a> {
     pub item: Item<'a>,
@@ -59,7 +65,7 @@ impl<'a> Packer<'a> {
     /// Adds the best item. If it does not fit, its first piece alone is kept, which is the current value if there
     /// is one, and that is cut down to the part that matches the query.
     pub fn add_or_cut(&mut self, best: Option<&Scored<'a>>, query: &Query) {
-        let mut pieces = best.map(|best| self.pieces(best.item)).unwrap_or_default();
+        let mut pieces = best.map(|best| self.pieces(*best)).unwrap_or_default();
         if self.cost(&pieces) > self.left {
             pieces.truncate(1);
         }
@@ -75,7 +81,7 @@ impl<'a> Packer<'a> {
         self.left -= kept;
         let mut misses = 0;
         for scored in items {
-            let pieces = self.pieces(scored.item);
+            let pieces = self.pieces(*scored);
             misses += usize::from(!self.place(pieces));
             if misses > MAX_MISSES || self.left < SHORTEST_PIECE {
                 break;
@@ -100,7 +106,7 @@ impl<'a> Packer<'a> {
     }
 
     /// The item, after the current facts that must accompany it. What is there already is left out.
-    fn pieces(&mut self, item: Item<'a>) -> Vec<Piece> {
+    fn pieces(&mut self, Scored { item, score }: Scored<'a>) -> Vec<Piece> {
         let (own, mut facts) = match item {
             Item::Fact(entity, fact) => {
                 (None, vec![(entity, entity.ledger.latest(fact, self.filter.as_of)), (entity, fact)])
@@ -115,7 +121,12 @@ impl<'a> Packer<'a> {
         facts.retain(|(entity, fact)| self.filter.shows_fact(entity, fact) && !self.shown.contains(&fact.id));
         let mut seen = HashSet::new();
         facts.retain(|(_, fact)| seen.insert(&fact.id));
-        facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect()
+        let mut pieces: Vec<Piece> =
+            facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect();
+        for piece in &mut pieces {
+            piece.block.score = (f64::from(score.clamp(0.0, 1.0)) * 1000.0).round() / 1000.0;
+        }
+        pieces
     }
 
     /// Adds all of the pieces or, if they do not fit, none.

@@ -1,12 +1,20 @@
-//! Ranks facts and session summaries. The best keyword match among them scores 1.
+//! Ranks facts and session summaries. The best keyword match among them scores 1, and meaning and time add to that.
+
+use std::collections::HashMap;
 
 use chrono::NaiveDate;
 
 use super::cues::Cues;
 use super::filter::Filter;
+use super::intent::Intent;
+use super::need::Need;
 use super::pack::{Item, Scored};
+use crate::agents::meaning::{Meaning, Similarity};
+use crate::base::ids::FactId;
 use crate::base::text;
-use crate::document::ledger::FactStatus;
+use crate::document::entity::is_open_items;
+use crate::document::ledger::{Fact, FactStatus};
+use crate::document::tasks::Task;
 use crate::search::{Hit, Segment, relative, search};
 use crate::state::IndexedEntity;
 
@@ -25,19 +33,40 @@ const PERIOD: f32 = 0.4;
 const MEMORY_STRENGTH: f32 = 0.05;
 /// From this score on, a fact comes before the talk.
 const STRONG: f32 = 0.3;
+/// A fact that speaks of a day which the question asks about.
+const MENTIONS_DAY: f32 = 0.8;
+/// The similarity at which meaning starts to count, and that at which it counts as much as the best words.
+const UNRELATED: f32 = 0.1;
+const SAME_SUBJECT: f32 = 0.5;
+/// Below this, meaning alone brings no fact: for a general question, for advice, and for any other.
+const LEAST_IF_GENERAL: f32 = 0.3;
+const LEAST_FOR_ADVICE: f32 = 0.1;
+const LEAST_BY_MEANING: f32 = 0.15;
+/// Only so many of the nearest facts gain by meaning, since a large memory has something near to anything.
+const NEAREST: usize = 12;
+/// What a fact's line costs beside its text, in quarters of a token.
+const LINE_COST: usize = 16;
 
 /// Each list is best first.
 pub struct Ranked<'a> {
     pub strong: Vec<Scored<'a>>,
     pub weak: Vec<Scored<'a>>,
     pub summaries: Vec<Scored<'a>>,
-    /// The profile's core, whatever the question: what is marked to be always loaded, and the rest.
+    /// Shown whatever the question: the profile's always-loaded facts, standing instructions and allergies.
     pub always_loaded: Vec<Scored<'a>>,
+    /// And then the facts that say most about the user, or all that are left.
     pub core: Vec<Scored<'a>>,
+    pub is_profile_whole: bool,
 }
 
-pub fn rank<'a>(filter: Filter<'a>, cues: &Cues) -> Ranked<'a> {
-    let Filter { view, as_of } = filter;
+/// A profile that costs at most `whole_profile` is all core.
+pub fn rank<'a>(
+    filter: Filter<'a>,
+    cues: &Cues,
+    meaning: Option<&Meaning>,
+    whole_profile: usize,
+) -> Ranked<'a> {
+    let view = filter.view;
     let entities: Vec<&IndexedEntity> = view.profile().into_iter().chain(view.others()).collect();
     let months: Vec<_> = view.timeline.iter().collect();
     let segments: Vec<&Segment> = entities
@@ -58,30 +87,87 @@ pub fn rank<'a>(filter: Filter<'a>, cues: &Cues) -> Ranked<'a> {
     let hits = relative(hits);
     let (in_entities, in_timeline) = hits.split_at(hits.partition_point(|hit| hit.segment < entities.len()));
 
-    let mut strong = score_facts(&entities, in_entities, cues, as_of);
+    let nearest = meaning.map(|meaning| nearest(&entities, meaning, cues.need, filter)).unwrap_or_default();
+    let mut strong = score_facts(&entities, in_entities, &nearest, cues, filter);
     strong.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let (always_loaded, core, is_profile_whole) = core(filter, &strong, whole_profile);
     let weak = strong.split_off(strong.partition_point(|fact| fact.score >= STRONG));
+
     let summary = |hit: &Hit| {
         entry(hit).map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: hit.score })
     };
     let mut summaries: Vec<Scored> =
         in_timeline.iter().filter(|hit| hit.score >= STRONG).filter_map(summary).collect();
     summaries.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let (mut always_loaded, mut core) = (Vec::new(), Vec::new());
-    if let Some(profile) = view.profile() {
-        for fact in profile.core(as_of) {
-            let list = if fact.is_always_loaded() { &mut always_loaded } else { &mut core };
-            list.push(Scored { item: Item::Fact(profile, fact), score: 0.0 });
+    if let Some(period) =
+        cues.period.as_ref().filter(|period| cues.intent == Intent::Browse && period.looks_back)
+    {
+        let all = months
+            .iter()
+            .rev()
+            .flat_map(|(path, month)| month.entries.iter().rev().map(move |entry| (*path, entry)));
+        let of_period = all.filter(|(_, entry)| period.days.holds(entry.date) && filter.shows_summary(entry));
+        summaries.extend(
+            of_period.map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: PERIOD }),
+        );
+    }
+    Ranked { strong, weak, summaries, always_loaded, core, is_profile_whole }
+}
+
+/// The last three fields of [`Ranked`]. A fact that is also among the `matching` keeps its score.
+fn core<'a>(
+    filter: Filter<'a>,
+    matching: &[Scored],
+    whole_profile: usize,
+) -> (Vec<Scored<'a>>, Vec<Scored<'a>>, bool) {
+    let Some(profile) = filter.view.profile() else { return Default::default() };
+    let scores: HashMap<&FactId, f32> =
+        matching.iter().filter_map(|scored| Some((&scored.item.fact()?.id, scored.score))).collect();
+    let scored = |fact: &'a Fact| Scored {
+        item: Item::Fact(profile, fact),
+        score: scores.get(&fact.id).copied().unwrap_or_default(),
+    };
+    let all = profile.own_words(filter.as_of);
+    let is_whole = all.iter().map(|fact| text::cost(&fact.text) + LINE_COST).sum::<usize>() <= whole_profile;
+    let (always, others): (Vec<&Fact>, Vec<&Fact>) = all
+        .into_iter()
+        .partition(|fact| fact.is_always_loaded() || fact.is_standing_instruction() || fact.is_allergy());
+    let others = if is_whole { others } else { profile.core(filter.as_of) };
+    (always.into_iter().map(scored).collect(), others.into_iter().map(scored).collect(), is_whole)
+}
+
+/// What the facts that are nearest in meaning gain, by the place of their entity and their own in its ledger.
+fn nearest(
+    entities: &[&IndexedEntity],
+    meaning: &Meaning,
+    need: Need,
+    filter: Filter,
+) -> HashMap<(usize, usize), f32> {
+    let least = match need {
+        Need::General => LEAST_IF_GENERAL,
+        Need::Advice => LEAST_FOR_ADVICE,
+        Need::Record | Need::Personal => LEAST_BY_MEANING,
+    };
+    let compare = meaning.comparer();
+    let mut near = Vec::new();
+    for (index, entity) in entities.iter().enumerate() {
+        for (at, (fact, keys)) in entity.ledger.facts().iter().zip(entity.fact_keys()).enumerate() {
+            let Some(Similarity { best: similarity, .. }) = compare(keys) else { continue };
+            if similarity > least && filter.shows_fact(entity, fact) {
+                near.push(((index, at), (similarity - UNRELATED) / (SAME_SUBJECT - UNRELATED)));
+            }
         }
     }
-    Ranked { strong, weak, summaries, always_loaded, core }
+    near.sort_by(|a, b| b.1.total_cmp(&a.1));
+    near.into_iter().take(NEAREST).collect()
 }
 
 fn score_facts<'a>(
     entities: &[&'a IndexedEntity],
     hits: &[Hit],
+    nearest: &HashMap<(usize, usize), f32>,
     cues: &Cues,
-    as_of: Option<NaiveDate>,
+    filter: Filter,
 ) -> Vec<Scored<'a>> {
     let gains = gains(entities, hits, cues);
     // Strength fades from the memory's own last day, so that the result does not depend on the clock.
@@ -89,24 +175,44 @@ fn score_facts<'a>(
     let mut scored = Vec::new();
     let mut hits = hits.iter().filter(|hit| hit.passage > 0).peekable();
     for (index, (entity, gain)) in entities.iter().zip(gains).enumerate() {
-        if gain == 0.0 && cues.period.is_none() && hits.peek().is_none_or(|hit| hit.segment != index) {
+        let has_match =
+            hits.peek().is_some_and(|hit| hit.segment == index) || nearest.keys().any(|(of, _)| *of == index);
+        if gain == 0.0 && !has_match && cues.period.is_none() && cues.overdue_on.is_none() {
             continue;
         }
         let strength = MEMORY_STRENGTH * entity.memory_strength(last_day) as f32;
-        for (passage, fact) in (1..).zip(entity.ledger.facts()) {
-            let own = hits
-                .next_if(|hit| (hit.segment, hit.passage) == (index, passage))
+        for (at, fact) in entity.ledger.facts().iter().enumerate() {
+            let by_words = hits
+                .next_if(|hit| (hit.segment, hit.passage) == (index, at + 1))
                 .map_or(0.0, |hit| hit.score);
-            let period =
-                PERIOD * cues.period.zip(fact.since()).map_or(0.0, |(period, said)| period.fit(said));
-            let score = own + period + gain * if fact.is_always_loaded() { 1.0 } else { OUTSIDE_CORE };
-            // An earlier value has to match by its own words.
-            if own > 0.0 || (score > 0.0 && fact.status(as_of) == Some(FactStatus::Current)) {
+            let own = by_words + nearest.get(&(index, at)).copied().unwrap_or_default();
+            let shared = gain * if fact.is_always_loaded() { 1.0 } else { OUTSIDE_CORE };
+            let score = own + shared + by_time(entity, at, cues, filter);
+            // An earlier value has to match by itself.
+            if own > 0.0 || (score > 0.0 && fact.status(filter.as_of) == Some(FactStatus::Current)) {
                 scored.push(Scored { item: Item::Fact(entity, fact), score: score + strength });
             }
         }
     }
     scored
+}
+
+/// What the fact at this place of the ledger gains for having been said at the time asked about, or for speaking of it.
+fn by_time(entity: &IndexedEntity, at: usize, cues: &Cues, filter: Filter) -> f32 {
+    if cues.period.is_none() && cues.overdue_on.is_none() {
+        return 0.0;
+    }
+    let fact = &entity.ledger.facts()[at];
+    let task = is_open_items(&fact.section).then(|| Task::parse(&fact.text));
+    let is_finished = task.as_ref().is_some_and(|task| task.is_finished(&filter.view.ontology.task_statuses));
+    let due = task.and_then(|task| task.due?.parse::<NaiveDate>().ok()).filter(|_| !is_finished);
+    if due.zip(cues.overdue_on).is_some_and(|(due, today)| due < today) {
+        return MENTIONS_DAY;
+    }
+    let Some(period) = &cues.period else { return 0.0 };
+    let mentions_it = entity.days_mentioned()[at].iter().any(|mention| mention.falls_in(period.days));
+    let said = fact.since().map_or(0.0, |said| cues.fit(said));
+    PERIOD * said + MENTIONS_DAY * f32::from(mentions_it && (period.looks_back || !is_finished))
 }
 
 /// What each entity's facts gain: by its name, its cues, and one hop from the best matches.
@@ -155,8 +261,8 @@ mod tests {
     #[track_caller]
     fn check(question: &str, expected: &[&str]) {
         let view = View::of_files(FILES);
-        let cues = Cues::of(&Question::new(question).conversation, &view);
-        let ranked = rank(Filter { view: &view, as_of: None }, &cues);
+        let cues = Cues::of(&Question::new(question).conversation, &view, NaiveDate::default());
+        let ranked = rank(Filter::on(&view, None), &cues, None, 0);
         let first_word = |scored: &Scored| match scored.item {
             Item::Fact(_, fact) => fact.text.split(' ').next().unwrap().to_owned(),
             _ => panic!("it is no fact"),
