@@ -11,8 +11,10 @@ use super::parts::{self, Part};
 use super::plan::{Effects, FilePlan, Plan, Target};
 use super::replies::{Identified, Update, Updates};
 use super::resolve::{Grounds, Resolver};
+use super::shortlist::Subject;
 use super::wording::Wording;
 use super::{own_steps, shortlist};
+use crate::agents::meaning;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::threads::yielding;
@@ -20,21 +22,25 @@ use crate::document::file::EntityFile;
 use crate::document::ledger::{Provenance, fact_key};
 use crate::document::names::name_key;
 use crate::document::ontology::Prompt;
-use crate::model::{Format, Metered, Request, lenient};
+use crate::model::{Format, Metered, Models, Request, lenient};
 use crate::search::Query;
-use crate::state::{Draft, IndexedEntity, IndexedSession, View};
+use crate::state::{Catalog, Draft, IndexedEntity, IndexedSession, View};
 
 pub struct Distiller<'a> {
     pub model: &'a Metered,
     pub language: Option<String>,
     pub session: &'a Arc<IndexedSession>,
+    pub catalog: &'a Arc<Catalog>,
+    pub models: &'a Models,
+    /// As committed. Only what is stored is embedded.
+    pub stored: &'a Arc<View>,
 }
 
 /// One part of the session, prepared for asking about.
 struct PreparedPart<'a> {
     briefing: Briefing,
     transcript: Transcript,
-    query: Query,
+    subject: Subject,
     /// Folded, for finding names.
     spoken: String,
     provenance: &'a Provenance,
@@ -103,14 +109,16 @@ impl Distiller<'_> {
         let view = View::clone(scratch);
         let spoken = part.spoken_text();
         let today = scratch.today();
-        let (known, query, spoken) = yielding(move || {
-            let query = Query::of(&spoken);
-            Ok((shortlist::entities(&view, &spoken, &query, today), query, text::fold(&spoken)))
+        let sentences = shortlist::sentences_to_embed(&view, &part.turns);
+        let meaning = meaning::prepare(self.catalog, self.models, self.stored, sentences).await.meaning;
+        let (known, subject, spoken) = yielding(move || {
+            let subject = Subject { query: Query::of(&spoken), meaning };
+            Ok((shortlist::entities(&view, &spoken, &subject, today), subject, text::fold(&spoken)))
         })
         .await?;
         let briefing = self.briefing(scratch, part.render(&self.session.record));
         let prepared =
-            PreparedPart { briefing, transcript: Transcript::new(&part.turns), query, spoken, provenance };
+            PreparedPart { briefing, transcript: Transcript::new(&part.turns), subject, spoken, provenance };
         let identified = self.identify(&prepared, scratch, &known).await?;
         let targets = self.targets(&identified, scratch);
         let mut entities = Vec::new();
@@ -208,7 +216,7 @@ impl Distiller<'_> {
             quotes_required: prompt.asks_for_quotes(),
         };
         let takes_markdown = step == "create" && !grounds.quotes_required;
-        let shown = shortlist::facts(entity, &prepared.query);
+        let shown = shortlist::facts(entity, &prepared.subject);
         let format = match prompt.overridden {
             false => Format::Schema(Updates::schema(kind, !shown.is_empty(), prepared.spoken.len())),
             true if takes_markdown => Format::Text,
@@ -230,7 +238,7 @@ impl Distiller<'_> {
                     let shown = view.withdrawals().entity(profile);
                     briefing::excerpt(
                         shown.as_ref().unwrap_or(profile),
-                        &shortlist::facts(profile, &prepared.query),
+                        &shortlist::facts(profile, &prepared.subject),
                     )
                 })
                 .unwrap_or_default(),

@@ -237,6 +237,9 @@ impl Writer {
                 model,
                 language: view.settings.language.clone().or(self.language.clone()),
                 session,
+                catalog: &self.catalog,
+                models: &self.models,
+                stored: view,
             }
             .plan(scratch, plan)
             .await

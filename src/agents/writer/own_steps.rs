@@ -4,12 +4,11 @@ use futures_util::future::try_join_all;
 
 use super::briefing::{self, Briefing};
 use super::plan::{Effects, FilePlan, Plan, Target};
-use super::shortlist;
+use super::shortlist::{self, Subject};
 use crate::base::error::Result;
 use crate::document::descriptor::Descriptor;
 use crate::document::tasks;
 use crate::model::{Format, Metered, lenient};
-use crate::search::Query;
 use crate::state::Draft;
 
 const DESCRIPTOR_KEYS: [&str; 6] = ["name", "type", "role", "aliases", "hard_cues", "soft_cues"];
@@ -47,7 +46,7 @@ pub async fn run(
                 let shown = after.withdrawals().entity(entity);
                 briefing::excerpt(
                     shown.as_ref().unwrap_or(entity),
-                    &shortlist::facts(entity, &Query::default()),
+                    &shortlist::facts(entity, &Subject::default()),
                 )
             }
         });

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 
 use chrono::NaiveDate;
 
+use crate::agents::meaning::Meaning;
 use crate::base::ids::FactId;
 use crate::base::text;
 use crate::document::entity::is_open_items;
 use crate::document::ledger::Fact;
-use crate::search::{Query, search};
+use crate::document::turn::{Role, Turn};
+use crate::search::{Query, relative, search};
 use crate::state::{IndexedEntity, View};
 
 /// The list is filled up to this with the best matches, and then the strongest entities.
@@ -20,15 +22,56 @@ const FILE_BYTES: usize = 8_000;
 const CORE_BYTES: usize = 600;
 /// What a line costs beside its fact.
 const LINE_BYTES: usize = 8;
+/// Each costs a run of the embedder, so a longer conversation is sampled evenly.
+const SENTENCES_EMBEDDED: usize = 48;
+/// Among many sentences, some are this similar to a fact by chance.
+const CHANCE: f32 = 0.25;
+/// The similarity that counts as much as the best words.
+const SAME_SUBJECT: f32 = 0.55;
+
+/// What a conversation is about.
+#[derive(Default)]
+pub struct Subject {
+    pub query: Query,
+    pub meaning: Option<Meaning>,
+}
+
+impl Subject {
+    /// How near each of the entity's current facts is in meaning, by its place in the ledger. 1 is as good as the best words.
+    fn nearness(&self, entity: &IndexedEntity) -> Vec<f32> {
+        let compare = self.meaning.as_ref().map(Meaning::comparer);
+        let facts = entity.ledger.facts().iter().zip(entity.fact_keys());
+        let near = facts.map(|(fact, keys)| compare.as_ref().filter(|_| fact.is_current())?(keys));
+        near.map(|near| near.map_or(0.0, |near| (near.best - CHANCE).max(0.0) / (SAME_SUBJECT - CHANCE)))
+            .collect()
+    }
+}
+
+/// What to look for by meaning. There is nothing while the model can be shown the whole memory.
+pub fn sentences_to_embed(view: &View, turns: &[Turn]) -> Vec<String> {
+    if view.others().count() <= USUAL_ENTITIES && view.entities.values().all(|entity| fits_whole(entity)) {
+        return Vec::new();
+    }
+    let spoken: Vec<Turn> =
+        turns.iter().filter(|turn| turn.role == Role::User).flat_map(Turn::without_recalled).collect();
+    let sentences: Vec<&str> = spoken.iter().flat_map(|turn| text::sentences(&turn.text)).collect();
+    let step = sentences.len().div_ceil(SENTENCES_EMBEDDED).max(1);
+    sentences.into_iter().step_by(step).map(str::to_owned).collect()
+}
 
 /// The index lines of the entities that the conversation may be about.
-pub fn entities(view: &View, spoken: &str, query: &Query, today: NaiveDate) -> String {
+pub fn entities(view: &View, spoken: &str, subject: &Subject, today: NaiveDate) -> String {
     let all: Vec<&IndexedEntity> = view.others().collect();
     let mut scores = vec![0.0_f32; all.len()];
-    for hit in search(query, &all.iter().map(|entity| entity.segment()).collect::<Vec<_>>()) {
+    for hit in
+        relative(search(&subject.query, &all.iter().map(|entity| entity.segment()).collect::<Vec<_>>()))
+    {
         let is_descriptor = all[hit.segment].fact_at(hit.passage).is_none();
         scores[hit.segment] =
             scores[hit.segment].max(if is_descriptor { 2.0 * hit.score } else { hit.score });
+    }
+    for (score, entity) in scores.iter_mut().zip(&all) {
+        *score += subject.nearness(entity).into_iter().fold(0.0, f32::max);
     }
     let folded = text::fold(spoken);
     let mut ranked: Vec<_> = all
@@ -57,15 +100,21 @@ pub fn profile_core(view: &View) -> String {
 }
 
 /// The facts of a file to show, in its order: all of them, or of an oversized one the most relevant.
-pub fn facts<'a>(entity: &'a IndexedEntity, query: &Query) -> Vec<&'a Fact> {
+pub fn facts<'a>(entity: &'a IndexedEntity, subject: &Subject) -> Vec<&'a Fact> {
     let all: Vec<&Fact> = entity.in_order().collect();
-    if within(all.iter().copied(), FILE_BYTES).len() == all.len() {
+    if fits_whole(entity) {
         return all;
     }
-    let mut hits = search(query, &[entity.segment()]);
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let matching = hits.iter().filter_map(|hit| entity.fact_at(hit.passage)).filter(|fact| fact.is_current());
-    // What a conversation changes need not share a word with it, so the core and the newest follow.
+    let mut scored: Vec<(&Fact, f32)> = entity.ledger.facts().iter().zip(subject.nearness(entity)).collect();
+    // Passage 0 is the descriptor.
+    for hit in relative(search(&subject.query, &[entity.segment()])).into_iter().filter(|hit| hit.passage > 0)
+    {
+        scored[hit.passage - 1].1 += hit.score;
+    }
+    scored.retain(|(fact, score)| *score > 0.0 && fact.is_current());
+    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let matching = scored.into_iter().map(|(fact, _)| fact);
+    // What a conversation changes need not be like it, so the core and the newest follow.
     let mut rest = all.clone();
     rest.sort_by_key(|fact| Reverse((fact.is_always_loaded(), is_open_items(&fact.section), fact.since())));
     let mut ranked: Vec<&Fact> =
@@ -75,6 +124,10 @@ pub fn facts<'a>(entity: &'a IndexedEntity, query: &Query) -> Vec<&'a Fact> {
     let chosen: HashSet<&FactId> =
         within(ranked.into_iter(), FILE_BYTES).into_iter().map(|fact| &fact.id).collect();
     all.into_iter().filter(|fact| chosen.contains(&fact.id)).collect()
+}
+
+fn fits_whole(entity: &IndexedEntity) -> bool {
+    entity.in_order().map(|fact| fact.text.len() + LINE_BYTES).sum::<usize>() <= FILE_BYTES
 }
 
 /// The facts that fit the limit, taken in order.
