@@ -46,7 +46,7 @@ pub use crate::agents::reflection::{
 };
 pub use crate::agents::retrieval::context::{Context, Excerpt};
 pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};
-pub use crate::agents::retrieval::{Block, BlockKind, Method, Question, Recall};
+pub use crate::agents::retrieval::{Block, BlockKind, Method, Moment, Question, Recall};
 pub use crate::agents::turns::preferences::Preference;
 pub use crate::agents::writer::Report;
 pub use crate::agents::writer::explicit::NewFact;

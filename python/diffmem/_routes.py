@@ -53,15 +53,22 @@ class Routes(ABC, Generic[Reply]):
         query: str | Messages,
         *,
         max_tokens: int | None = None,
-        mode: Literal["fast", "agent"] | None = None,
+        mode: Literal["fast", "keywords", "agent"] | None = None,
         at: str | None = None,
         as_of: Day | None = None,
+        now: Day | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        types: Sequence[str] | None = None,
     ) -> Reply:
         """What a question or a conversation needs. `text` is ready for a prompt, and empty for a new user."""
         asked = {"query" if isinstance(query, str) else "conversation": query}
-        return self.request(
-            "POST", "retrieve", given(max_tokens=max_tokens, mode=mode, at=at, as_of=as_of) | asked
-        )
+        when = given(at=at, as_of=as_of, now=now, since=since, until=until)
+        return self.request("POST", "retrieve", given(max_tokens=max_tokens, mode=mode, types=types) | when | asked)
+
+    def configure(self, *, timezone: str | None = None, language: str | None = None) -> Reply:
+        """Sets the user's time zone, such as `Europe/Lisbon`, or the language of their facts."""
+        return self._call(Call("PATCH", "", given(timezone=timezone, language=language), creates_user=True))
 
     def remember(
         self,

@@ -20,6 +20,7 @@ def own_environment(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("DATA_DIR", str(tmp_path / "default"))
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RECALL_EMBEDDER", "none")
     monkeypatch.chdir(tmp_path)
 
 
@@ -29,7 +30,7 @@ def serve(tmp_path):
     started = []
 
     def start(**settings):
-        settings = {"DATA_DIR": str(tmp_path / "served"), "PORT": "0", **settings}
+        settings = {"DATA_DIR": str(tmp_path / "served"), "PORT": "0", "RECALL_EMBEDDER": "none", **settings}
         process = subprocess.Popen([binary()], env=settings, stderr=subprocess.PIPE, text=True)
         started.append(process)
         address = next(

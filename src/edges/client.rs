@@ -176,6 +176,12 @@ impl Client {
         Ok(Self { http: http_client(true)?, local: Some(config), link: Mutex::default() })
     }
 
+    /// Whether the memory runs in this process, and so ends with it.
+    pub async fn owns_folder(&self) -> bool {
+        let Ok(link) = self.link(None).await else { return false };
+        link.owner.lock().await.is_some()
+    }
+
     /// It fails if this process owned the folder, and could not back it up.
     pub async fn close(&self) -> Result<(), Error> {
         let Some(link) = self.link.lock().await.take() else { return Ok(()) };

@@ -60,6 +60,8 @@ pub enum Command {
         #[arg(long, value_name = "FOLDER")]
         check: Option<PathBuf>,
     },
+    /// Fetch the embedding model now, as for an image or a machine that will be offline
+    DownloadModel,
     /// Print a script that completes these commands
     Completions { shell: clap_complete::Shell },
     /// Print an address and a key for the local folder, and serve them until standard input closes
@@ -81,6 +83,21 @@ pub enum MemoryCommand {
         /// Let the model explore files and history
         #[arg(long)]
         agent: bool,
+        /// Search by words alone, and not by meaning
+        #[arg(long, conflicts_with = "agent")]
+        keywords: bool,
+        /// What "last week" counts from [default: the present]
+        #[arg(long, value_name = "TIME")]
+        now: Option<String>,
+        /// Only what was said on this day or later
+        #[arg(long, value_name = "DATE")]
+        since: Option<String>,
+        /// Only what was said on this day or earlier
+        #[arg(long, value_name = "DATE")]
+        until: Option<String>,
+        /// Only these kinds of text [default: all]
+        #[arg(long, value_delimiter = ',', value_parser = ["fact", "superseded", "timeline", "transcript"])]
+        types: Option<Vec<String>>,
         #[command(flatten)]
         when: When,
     },
@@ -150,7 +167,7 @@ pub enum MemoryCommand {
         /// `-` is standard input
         file: PathBuf,
     },
-    /// Try the store, the model and the backup
+    /// Try the store, the model, the embedder and the backup
     Doctor,
 }
 

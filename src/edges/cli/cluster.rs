@@ -16,6 +16,7 @@ pub async fn work(mut config: Config) -> Result<()> {
         memory = Memory::open(&config) => memory?,
     };
     tracing::info!("taking jobs, with a cache in {}", memory.repository().display());
+    memory.index_everyone();
     stop.await;
     memory.close().await;
     Ok(())

@@ -3,6 +3,7 @@
 mod arguments;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod indexing;
 mod ingest;
 mod ontology;
 mod operations;
@@ -15,9 +16,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::arguments::{Arguments, Command, Options};
+use self::arguments::{Arguments, Command, MemoryCommand, Options};
 use self::printing::Printable;
 use crate::config::{Files, passed_over, user_file};
 use crate::edges::client::{CallError, Client, parsed};
@@ -95,6 +96,12 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
             };
             return ontology::describe(&ontology, check.as_deref()).map(Some);
         }
+        Command::DownloadModel => {
+            let config = options.config()?;
+            crate::log_to_stderr(&config);
+            let model = config.models.recall.download().await?;
+            return Ok(Some(Output::new(json!({"model": model}), format!("{model} is ready"))));
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "diffmem", &mut script);
@@ -102,10 +109,18 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
         }
         Command::Memory(operation) => {
             let (client, user) = (options.client()?, options.user()?);
+            let stores_text = matches!(operation, MemoryCommand::Ingest(_) | MemoryCommand::Import { .. });
             let output = tokio::select! {
                 output = operations::run(operation, &client, &user) => output,
                 () = serving::stop_signal() => Err(CallError::new("stopped", "stopped; what was accepted is kept")),
             };
+            if stores_text && output.is_ok() {
+                tokio::select! {
+                    () = indexing::wait(&client, &user, Duration::MAX) => {}
+                    // The next command goes on with it.
+                    () = serving::stop_signal() => {}
+                }
+            }
             if let Err(error) = client.close().await {
                 eprintln!("diffmem: the memory is stored here, but is not backed up: {error}");
             }

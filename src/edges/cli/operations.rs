@@ -2,16 +2,20 @@
 
 use std::io::IsTerminal;
 use std::path::Path;
+use std::time::Duration;
 
 use axum::http::Method;
 use serde_json::{Value, json};
 
 use super::arguments::MemoryCommand;
-use super::{Output, Result, about, ingest, is_standard_stream, print, printing, read};
+use super::{Output, Result, about, indexing, ingest, is_standard_stream, print, printing, read};
 use crate::edges::client::{Api, Call, CallError, Client, parsed, succeeded};
 use crate::edges::http::{CommitList, Diagnosis, FactList, Imported};
 use crate::store::Revision;
 use crate::{Consolidated, Difference, DriftReport, Recall, Reflected, Undone, UserId};
+
+/// What a recall has not embedded by then, the next one goes on with.
+const INDEXING_PATIENCE: Duration = Duration::from_secs(20);
 
 pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
     let output = call(operation, client, user).await;
@@ -29,10 +33,26 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
     let post = async |route, body: Value| client.ask(Call::to(user, Method::POST, route).json(&body)).await;
     let output = match operation {
         MemoryCommand::Ingest(asked) => ingest::run(asked, client, user).await,
-        MemoryCommand::Recall { query, max_tokens, agent, when } => {
-            let mode = if agent { "agent" } else { "fast" };
-            let asked = json!({"query": query.join(" "), "max_tokens": max_tokens, "mode": mode, "at": when.at, "as_of": when.as_of});
-            Output::of::<Recall>(post("retrieve", asked).await?)
+        MemoryCommand::Recall { query, max_tokens, agent, keywords, now, since, until, types, when } => {
+            if !keywords {
+                indexing::wait(client, user, INDEXING_PATIENCE).await;
+            }
+            let mode = if agent {
+                "agent"
+            } else if keywords {
+                "keywords"
+            } else {
+                "fast"
+            };
+            let asked = json!({
+                "query": query.join(" "), "max_tokens": max_tokens, "mode": mode, "types": types,
+                "at": when.at, "as_of": when.as_of, "now": now, "since": since, "until": until,
+            });
+            let reply = post("retrieve", asked).await?;
+            for warning in parsed::<Recall>(&reply)?.warnings {
+                eprintln!("diffmem: {}", printing::harmless(&warning));
+            }
+            Output::of::<Recall>(reply)
         }
         MemoryCommand::Facts { entity, status, when } => {
             let all = Some(u32::MAX.to_string());

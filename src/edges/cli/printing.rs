@@ -138,7 +138,7 @@ impl Printable for Reflected {
 
 impl Printable for Diagnosis {
     fn print(&self) -> String {
-        lines(&self.checks, |check| format!("{:7} {:7} {}", check.name, check.state, check.detail))
+        lines(&self.checks, |check| format!("{:8} {:7} {}", check.name, check.state, check.detail))
     }
 
     fn has_failed(&self) -> bool {

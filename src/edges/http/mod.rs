@@ -110,6 +110,7 @@ impl Server {
         if api_key.is_none() && !address.ip().is_loopback() {
             tracing::warn!("no API_KEY is in force, so anyone who can reach {address} can read every memory");
         }
+        memory.index_everyone();
         Self::new(listener, memory, config, None)
     }
 

@@ -83,7 +83,8 @@ pub async fn onboard(
     let report =
         app.memory.onboard(&user, new).await.map_err(|error| ApiError::during("Onboarding", error))?;
     let Report { session_id, state, commit, changes, secrets_masked, usage, created, .. } = report;
-    let month = timeline::path(date.unwrap_or(app.memory.now().date_naive()));
+    let today = app.memory.overview(&user).await?.settings.day_at(app.memory.now());
+    let month = timeline::path(date.unwrap_or(today));
     let user_file = app.memory.worktree(&user).join(user.profile_path().as_str());
     let message = format!("User {user} successfully onboarded");
     let result = OnboardResult {

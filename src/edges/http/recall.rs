@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use axum::Json;
 use axum::extract::State;
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -15,7 +15,8 @@ use super::input::{Body, Input, Parsed, User, UserPath, choice, input};
 use super::messages::{WireMessage, messages};
 use super::reply::{Metadata, Reply, Success, success};
 use crate::{
-    AgentLimits, CommandOutput, Context, Error, Excerpt, Message, Plan, Question, Recall, Role, UserId,
+    AgentLimits, BlockKind, CommandOutput, Context, Error, Excerpt, Message, Moment, Plan, Question, Recall,
+    Role, UserId,
 };
 
 const CONTEXT_TOKENS: usize = 20_000;
@@ -40,6 +41,15 @@ input! {
         at: Option<String>,
         /// Recalls what was known on this day.
         as_of: Option<NaiveDate>,
+        /// What "last week" counts from: a date or a time. The default is `as_of`, or else the present in the user's zone.
+        #[schema(value_type = Option<String>)]
+        now: Option<Moment>,
+        /// Only what was said on this day or later.
+        since: Option<NaiveDate>,
+        /// Only what was said on this day or earlier.
+        until: Option<NaiveDate>,
+        /// Only blocks of these types: `fact`, `superseded`, `timeline` or `transcript`.
+        types: Option<Vec<BlockKind>>,
     }
 }
 
@@ -63,19 +73,46 @@ input! {
         at: Option<String>,
         /// Recalls what was known on this day.
         as_of: Option<NaiveDate>,
+        /// What "last week" counts from: a date or a time. The default is `as_of`, or else the present in the user's zone.
+        #[schema(value_type = Option<String>)]
+        now: Option<Moment>,
     }
 }
 
 #[derive(Clone, Copy, PartialEq, ToSchema)]
 #[schema(rename_all = "snake_case")]
 enum Mode {
+    /// By words and meaning.
     Fast,
+    /// By words alone.
+    Keywords,
     Agent,
 }
 
 impl Input for Mode {
     fn read(value: &Value) -> Parsed<Self> {
-        choice(value, &[("fast", Self::Fast), ("agent", Self::Agent)])
+        choice(value, &[("fast", Self::Fast), ("keywords", Self::Keywords), ("agent", Self::Agent)])
+    }
+}
+
+impl Input for BlockKind {
+    fn read(value: &Value) -> Parsed<Self> {
+        choice(
+            value,
+            &[
+                ("fact", Self::Fact),
+                ("superseded", Self::Superseded),
+                ("timeline", Self::Timeline),
+                ("transcript", Self::Transcript),
+            ],
+        )
+    }
+}
+
+impl Input for Moment {
+    fn read(value: &Value) -> Parsed<Self> {
+        let with_offset = value.as_str().and_then(|time| DateTime::parse_from_rfc3339(time.trim()).ok());
+        with_offset.map_or_else(|| NaiveDate::read(value).map(Self::On), |time| Ok(Self::At(time)))
     }
 }
 
@@ -100,8 +137,20 @@ pub async fn retrieve(
     User(user): User,
     Body(request): Body<RetrieveRequest>,
 ) -> Reply<Recall> {
-    let RetrieveRequest { query, conversation, max_tokens, mode, max_turns, timeout_seconds, at, as_of } =
-        request;
+    let RetrieveRequest {
+        query,
+        conversation,
+        max_tokens,
+        mode,
+        max_turns,
+        timeout_seconds,
+        at,
+        as_of,
+        now,
+        since,
+        until,
+        types,
+    } = request;
     let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| mode == Some(Mode::Agent));
     let query = query.filter(|query| !query.trim().is_empty());
     if query.is_none() && conversation.as_ref().is_none_or(Vec::is_empty) {
@@ -110,8 +159,10 @@ pub async fn retrieve(
     let mut conversation = messages(conversation.unwrap_or_default());
     conversation.extend(query.map(|query| Message::new(Role::User, query)));
     let defaults = Question::from_conversation(conversation);
+    let max_tokens = max_tokens.unwrap_or(defaults.max_tokens);
+    let keywords_only = mode == Some(Mode::Keywords);
     let question =
-        Question { max_tokens: max_tokens.unwrap_or(defaults.max_tokens), at, as_of, agent, ..defaults };
+        Question { max_tokens, at, as_of, agent, keywords_only, now, since, until, types, ..defaults };
     success(app.memory.retrieve(&user, question).await?)
 }
 
@@ -139,7 +190,7 @@ struct RetrievalPlan {
 #[derive(Serialize, ToSchema)]
 struct SessionMetadata {
     user_id: UserId,
-    /// `fast`, `agent`, `fallback` or `baseline_only`.
+    /// `fast`, `keywords`, `agent`, `fallback` or `baseline_only`.
     retrieval_version: &'static str,
     max_tokens: usize,
     /// Of the profile and the timeline.
@@ -171,18 +222,21 @@ pub async fn context(
         timeout_seconds,
         at,
         as_of,
+        now,
     } = request;
     let explores = match as_of {
         // Passed on so that it is refused.
         Some(_) => mode == Some(Mode::Agent),
-        None => mode != Some(Mode::Fast) && app.memory.models.retrieval(&user).is_ok(),
+        None => matches!(mode, None | Some(Mode::Agent)) && app.memory.models.retrieval(&user).is_ok(),
     };
     let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| explores);
     let started = Instant::now();
     let max_tokens = if baseline_only == Some(true) { 0 } else { max_tokens.unwrap_or(CONTEXT_TOKENS) };
+    let keywords_only = mode == Some(Mode::Keywords);
+    let defaults = Question::from_conversation(messages(conversation));
     let context = app
         .memory
-        .context(&user, Question { conversation: messages(conversation), max_tokens, at, as_of, agent })
+        .context(&user, Question { max_tokens, at, as_of, agent, keywords_only, now, ..defaults })
         .await?;
     let elapsed = context.mode.map_or(0, |_| started.elapsed().as_millis() as u64);
     let tokens = |excerpts: &[Excerpt]| excerpts.iter().map(|excerpt| excerpt.tokens).sum::<usize>();

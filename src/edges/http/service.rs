@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::ApiError;
+use crate::model::{EmbedderHealth, EmbedderState};
 use crate::services::backup::BackupHealth;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -36,6 +37,7 @@ pub struct Health {
     executor_type: &'static str,
     ontology: String,
     model_configured: bool,
+    embedder: EmbedderHealth,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,15 +65,17 @@ pub async fn root() -> Json<Service> {
 /// Answers whenever the server runs, whatever the model is doing
 #[utoipa::path(
     get, path = "/health", tag = "service", security(()),
-    responses((status = OK, description = "How it is set up; `degraded` while the backup or the cluster fails", body = Health)),
+    responses((status = OK, description = "How it is set up; `degraded` while the backup, the embedder or the cluster fails", body = Health)),
 )]
 pub async fn health(State(app): State<App>) -> Json<Health> {
     let backup = app.memory.backup.as_ref().map(|backup| backup.health());
     let is_failing = backup.as_ref().is_some_and(BackupHealth::is_failing);
     // The cause may name the remote or a path, and this route needs no key.
     let cause = is_failing.then(|| "the backup failed; see /server/backup".to_owned());
+    let embedder = app.memory.models.embedder_health();
+    let is_degraded = is_failing || app.memory.jobs.is_troubled() || embedder.state == EmbedderState::Failed;
     Json(Health {
-        status: if is_failing || app.memory.jobs.is_troubled() { "degraded" } else { "healthy" },
+        status: if is_degraded { "degraded" } else { "healthy" },
         timestamp: app.timestamp(),
         version: VERSION,
         architecture: "git_native_agent",
@@ -82,6 +86,7 @@ pub async fn health(State(app): State<App>) -> Json<Health> {
         executor_type: app.memory.jobs.name(),
         ontology: app.memory.ontology_name().to_owned(),
         model_configured: app.memory.model_name().is_some(),
+        embedder,
     })
 }
 

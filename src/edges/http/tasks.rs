@@ -3,11 +3,10 @@
 use axum::extract::State;
 use chrono::NaiveDate;
 use serde::Serialize;
-use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Clearable, Input, Params, Parsed, PathParams, User, UserPath, input};
+use super::input::{Body, Clearable, Params, PathParams, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
 use crate::{FactId, TaskChange, TaskFilter, TaskRecord, UpdatedTask};
 

@@ -118,6 +118,8 @@ enum Contents {
         has_timeline: bool,
         has_master_index: bool,
         pending_sessions: usize,
+        /// How many texts wait for the embedder.
+        unindexed: usize,
         #[serde(flatten)]
         settings: UserSettings,
     },
@@ -141,6 +143,7 @@ pub async fn status(State(app): State<App>, User(user): User) -> Reply<Status> {
             has_timeline: overview.has_timeline,
             has_master_index: overview.has_index,
             pending_sessions: overview.pending_sessions,
+            unindexed: app.memory.unindexed(&user).await?,
             settings: overview.settings.clone(),
         },
         None => Contents::Unknown { error: NOT_ONBOARDED },

@@ -3,8 +3,8 @@
   title: Recall
   description: >-
     Searches the user's long-term memory and gives dated, attributed text: current facts first, then the conversations
-    that they came from. What no longer holds is marked. Search is by keyword, so use the names and words that the
-    answer would have. `facts` has the ids for explain, retract and remember's `replaces`.
+    that they came from. What no longer holds is marked. Ask in plain words: it searches by meaning, by names and
+    by times such as "last week". `facts` has the ids for explain, retract and remember's `replaces`.
   annotations: {readOnlyHint: true, openWorldHint: false}
   inputSchema:
     type: object
@@ -13,8 +13,13 @@
       query: {type: string, description: A question or keywords.}
       max_tokens: {type: integer, minimum: 1, description: The most to return. The default is 2000.}
       as_of: {type: string, description: "A date such as 2025-03-01, to recall what was known then."}
+      since: {type: string, description: Only what was said on this date or later.}
+      until: {type: string, description: Only what was said on this date or earlier.}
       at: {type: string, description: "A commit, to recall from the memory as it was then."}
-      mode: {type: string, enum: [fast, agent], description: "`agent` lets the server's model dig further, which takes seconds."}
+      mode:
+        type: string
+        enum: [fast, keywords, agent]
+        description: "`keywords` matches words alone. `agent` lets the server's model dig further, which takes seconds."
 
 - name: remember
   title: Remember
