@@ -96,3 +96,25 @@ async fn a_worker_runs_the_jobs_of_a_node_that_runs_none() {
     worker.signal("TERM");
     worker.assert_exits_cleanly().await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_node_embeds_for_itself_and_erases_its_own_index() {
+    let site = Site::start().await;
+    let nodes = ["a", "b"].map(|name| site.node(name, &crate::support::embedder::settings()));
+    nodes[0]
+        .known_user("ada")
+        .await
+        .post("facts", json!({"entity": "Rolf", "content": "Drives a Skoda"}))
+        .await;
+    let indexes = |node: &App| {
+        let files = walkdir::WalkDir::new(node.data()).into_iter().flatten();
+        files.filter(|file| file.path().ends_with("diffmem-vectors/ada")).count()
+    };
+    for node in &nodes {
+        node.user("ada").indexed().await;
+        assert_holds(&node.user("ada").recall("Who has a car?").await, "Skoda");
+        assert_eq!(indexes(node), 1);
+    }
+    nodes[0].user("ada").delete("").await;
+    eventually(async || nodes.iter().all(|node| indexes(node) == 0)).await;
+}

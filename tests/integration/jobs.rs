@@ -195,7 +195,9 @@ async fn a_users_token_may_call_back_only_to_listed_hosts() {
 async fn a_record_expires_after_a_week() {
     let (folder, days) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
     let passed = days.clone();
-    let config = Config::from_vars([("DATA_DIR", folder.path().to_str().unwrap())]).unwrap();
+    let config =
+        Config::from_vars([("DATA_DIR", folder.path().to_str().unwrap()), ("RECALL_EMBEDDER", "none")])
+            .unwrap();
     let config = config
         .with_clock(move || chrono::Utc::now() + chrono::TimeDelta::days(passed.load(Ordering::SeqCst)));
     let (memory, user) = (Memory::open(&config).await.unwrap(), UserId::new("u").unwrap());

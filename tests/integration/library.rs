@@ -11,7 +11,10 @@ use crate::support::*;
 async fn the_clock_decides_dates_and_what_is_recent() {
     let model = Model::start().await;
     let folder = tempfile::tempdir().unwrap();
-    let settings = model.settings().into_iter().chain([("DATA_DIR", folder.path().to_str().unwrap())]);
+    let settings = model
+        .settings()
+        .into_iter()
+        .chain([("DATA_DIR", folder.path().to_str().unwrap()), ("RECALL_EMBEDDER", "none")]);
     let config = Config::from_vars(settings).unwrap().with_clock(|| "2031-04-10T08:00:00Z".parse().unwrap());
     let memory = Memory::open(&config).await.unwrap();
     let user = UserId::new("u").unwrap();

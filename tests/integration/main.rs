@@ -16,6 +16,7 @@ mod crashes;
 mod dating;
 mod durability;
 mod edits;
+mod embedder;
 mod encodings;
 mod erasure;
 mod erasure_backup;
@@ -36,6 +37,8 @@ mod ontologies;
 mod operation;
 mod prompt_text;
 mod recall;
+mod recall_meaning;
+mod recall_time;
 #[cfg(feature = "test-redis")]
 mod redis;
 mod redis_search;
@@ -55,6 +58,7 @@ mod unchanged;
 mod undo;
 mod undo_properties;
 mod unknown_names;
+mod vectors;
 mod worktree;
 mod writer;
 

@@ -106,7 +106,11 @@ async fn what_a_limit_held_back_is_distilled_the_next_day() {
     let (model, folder, days) =
         (Model::start().await, tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
     model.writes(&[]);
-    let settings = [("DATA_DIR", folder.path().to_str().unwrap()), ("DAILY_TOKEN_LIMIT", "1")];
+    let settings = [
+        ("DATA_DIR", folder.path().to_str().unwrap()),
+        ("DAILY_TOKEN_LIMIT", "1"),
+        ("RECALL_EMBEDDER", "none"),
+    ];
     let (start, passed) = (chrono::Utc::now(), days.clone());
     let config = Config::from_vars(model.settings().into_iter().chain(settings)).unwrap();
     let memory = Memory::open(

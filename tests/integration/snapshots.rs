@@ -30,9 +30,12 @@ fn said(id: &str, content: &str) -> Value {
 #[tokio::test]
 async fn the_labelled_cases_are_found_and_repaired() {
     let folder = tempfile::tempdir().unwrap();
-    let memory = Memory::open(&Config::from_vars([("DATA_DIR", folder.path().to_str().unwrap())]).unwrap())
-        .await
-        .unwrap();
+    let memory = Memory::open(
+        &Config::from_vars([("DATA_DIR", folder.path().to_str().unwrap()), ("RECALL_EMBEDDER", "none")])
+            .unwrap(),
+    )
+    .await
+    .unwrap();
     for (cases, least) in [
         (include_str!("support/drift-cases.json"), 0.9),
         (include_str!("support/drift-cases-varied.json"), 0.8),

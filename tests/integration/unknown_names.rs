@@ -53,8 +53,9 @@ async fn every_route_refuses_an_unknown_query_parameter_and_field() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;
     let (head, api) = (user.head(), app.get("/openapi.json").await);
+    let parameter = regex::Regex::new(r"\{\w+\}").unwrap();
     for (template, operations) in api["paths"].as_object().unwrap() {
-        let path = regex::Regex::new(r"\{\w+\}").unwrap().replace_all(template, "u").into_owned();
+        let path = parameter.replace_all(template, "u").into_owned();
         let path = path.replace("facts/u", "facts/0123456789ab").replace("tasks/u", "tasks/0123456789ab");
         for (method, operation) in operations.as_object().unwrap() {
             let method: Method = method.to_uppercase().parse().unwrap();

@@ -69,6 +69,10 @@ impl App {
         Self::start(&[&model.settings(), settings].concat())
     }
 
+    pub fn with_embedder(settings: &[(&str, &str)]) -> Self {
+        Self::start(&[&super::embedder::settings(), settings].concat())
+    }
+
     /// For the next start.
     pub fn set(&mut self, settings: &[(&str, &str)]) {
         self.settings.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
@@ -102,6 +106,8 @@ impl App {
         command.env_clear().current_dir(self.folder.path()).env("DATA_DIR", "data").env("PORT", "0");
         // Or it would read the settings file of whoever runs the tests.
         command.env("HOME", self.folder.path());
+        // Most tests have no use for the embedder, and hundreds of servers would each load it.
+        command.env("RECALL_EMBEDDER", "none").env("TZ", "UTC");
         command.envs(self.settings.iter().cloned());
         command
     }
@@ -282,6 +288,14 @@ impl User<'_> {
 
     pub async fn recall(&self, query: &str) -> String {
         self.post("retrieve", json!({"query": query})).await["text"].as_str().unwrap().to_owned()
+    }
+
+    /// Waits until the embedder has done all of the user's texts.
+    pub async fn indexed(&self) {
+        while self.get("status").await["repo_status"]["unindexed"] != 0 {
+            assert_ne!(self.app.get("/health").await["embedder"]["state"], "failed");
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
     }
 
     /// A command's output without its last line, and its exit code.
