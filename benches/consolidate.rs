@@ -86,6 +86,7 @@ async fn main() -> Result<()> {
         ("DATA_DIR", &*folder.path().to_string_lossy()),
         ("LLM_BASE_URL", &url),
         ("DEFAULT_MODEL", "instant"),
+        ("RECALL_EMBEDDER", "none"),
     ];
     let memory = Memory::open(&Config::from_vars(settings)?).await?;
     println!("| Entities | Merges | Model calls | Time | Calls against the first | Time against the first |");

@@ -70,7 +70,11 @@ async fn time_of_diff(memory: &Memory, user: &UserId, size: usize) -> Result<Dur
 async fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (memory, user) = (
-        Memory::open(&Config::from_vars([("DATA_DIR", folder.path().to_string_lossy())])?).await?,
+        Memory::open(&Config::from_vars([
+            ("DATA_DIR", &*folder.path().to_string_lossy()),
+            ("RECALL_EMBEDDER", "none"),
+        ])?)
+        .await?,
         UserId::new("bench")?,
     );
     if let Some(file) = std::env::args().skip_while(|argument| argument != "--cases").nth(1) {

@@ -74,7 +74,11 @@ async fn beside(memory: &Memory, name: &str, work: impl Future<Output = Result<(
 #[tokio::main]
 async fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let settings = [("DATA_DIR", &*folder.path().to_string_lossy()), ("REPACK_AFTER_OBJECTS", "0")];
+    let settings = [
+        ("DATA_DIR", &*folder.path().to_string_lossy()),
+        ("REPACK_AFTER_OBJECTS", "0"),
+        ("RECALL_EMBEDDER", "none"),
+    ];
     let memory = Memory::open(&Config::from_vars(settings)?).await?;
     let users = futures_util::stream::iter(0..USERS).map(user);
     users.try_for_each_concurrent(8, |user| fill(&memory, user)).await?;

@@ -1,6 +1,6 @@
-//! Evidence recall over HTTP, with no model: the share of each question's gold turns that `retrieve` returns.
+//! Evidence recall over HTTP, with no language model: the share of each question's gold turns that `retrieve` returns.
 //!
-//!     xz -dc memories.jsonl.xz | cargo bench --bench recall -- -
+//!     xz -dc memories.jsonl.xz | cargo bench --bench recall -- - [--keywords]
 //!
 //! `docs/retrieval.md` describes the input and the metric.
 
@@ -9,11 +9,13 @@ use std::error::Error;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use diffmem::{Config, Memory, Server};
+use diffmem::{BlockKind, Config, Memory, Recall, Server, UserId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const BUDGETS: [usize; 3] = [1000, 2000, 4000];
+const BUDGETS: [usize; 3] = [500, 2000, 4000];
+/// The budget at which silence, tokens and time are counted.
+const USUAL_BUDGET: usize = 2000;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -50,6 +52,16 @@ struct Gold {
     turn: usize,
 }
 
+/// What one question got.
+#[derive(Clone, Default)]
+struct Outcome {
+    /// At each budget. It is empty for a question with no evidence.
+    found: Vec<f64>,
+    has_no_talk: bool,
+    tokens: f64,
+    time: Duration,
+}
+
 struct Client {
     http: reqwest::Client,
     base: String,
@@ -78,6 +90,31 @@ impl Client {
         }
         Ok(())
     }
+
+    async fn ask(&self, user: usize, case: &Case, question: &Question, mode: &str) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        for budget in BUDGETS {
+            let started = Instant::now();
+            let request = json!({"query": question.question, "max_tokens": budget, "mode": mode});
+            let recall: Recall = serde_json::from_value(self.post(user, "retrieve", request).await?)?;
+            if let Some(warning) = recall.warnings.first() {
+                return Err(warning.as_str().into());
+            }
+            if budget == USUAL_BUDGET {
+                outcome.time = started.elapsed();
+                outcome.tokens = recall.tokens as f64;
+                outcome.has_no_talk = recall.blocks.iter().all(|block| block.kind != BlockKind::Transcript);
+            }
+            if !question.evidence.is_empty() {
+                outcome.found.push(found(
+                    case,
+                    question,
+                    &recall.text.chars().take(4 * budget).collect::<String>(),
+                )?);
+            }
+        }
+        Ok(outcome)
+    }
 }
 
 /// The share of the question's gold turns whose whole text is in the recalled text.
@@ -105,48 +142,66 @@ async fn main() -> Result<()> {
         path => std::fs::File::open(path)?.read_to_string(&mut input)?,
     };
     let folder = tempfile::tempdir()?;
-    let config = Config::from_vars([("DATA_DIR", &*folder.path().to_string_lossy()), ("PORT", "0")])?;
-    let server = Server::bind(Memory::open(&config).await?, &config).await?;
+    let (mode, embedder) = if std::env::args().any(|argument| argument == "--keywords") {
+        ("keywords", "none")
+    } else {
+        ("fast", "local")
+    };
+    let config = Config::from_vars([
+        ("DATA_DIR", &*folder.path().to_string_lossy()),
+        ("PORT", "0"),
+        ("RECALL_EMBEDDER", embedder),
+    ])?;
+    let memory = Memory::open(&config).await?;
+    let server = Server::bind(memory.clone(), &config).await?;
     let client = Client {
         http: reqwest::Client::builder().no_proxy().build()?,
         base: format!("http://{}", server.address()),
     };
     tokio::spawn(server.run(std::future::pending()));
 
-    let mut scores: BTreeMap<String, Vec<[f64; 3]>> = BTreeMap::new();
-    let mut times: Vec<Duration> = Vec::new();
+    let mut outcomes: BTreeMap<String, Vec<Outcome>> = BTreeMap::new();
     for (user, line) in input.split('\n').filter(|line| !line.trim().is_empty()).enumerate() {
         let case: Case = serde_json::from_str(line)?;
         client.store(user, &case).await?;
-        for question in case.questions.iter().filter(|question| !question.evidence.is_empty()) {
-            let mut row = [0.0; 3];
-            for (score, budget) in row.iter_mut().zip(BUDGETS) {
-                let started = Instant::now();
-                let reply = client
-                    .post(user, "retrieve", json!({"query": question.question, "max_tokens": budget}))
-                    .await?;
-                times.extend((budget == 2000).then(|| started.elapsed()));
-                let text: String =
-                    reply["text"].as_str().unwrap_or_default().chars().take(4 * budget).collect();
-                *score = found(&case, question, &text)?;
+        while memory.unindexed(&UserId::new(format!("u{user}"))?).await? > 0 {
+            if client.http.get(format!("{}/health", client.base)).send().await?.json::<Value>().await?["status"]
+                != "healthy"
+            {
+                return Err("the embedding model cannot be used; run diffmem doctor".into());
             }
-            ["(all)", &question.kind]
-                .iter()
-                .for_each(|kind| scores.entry(kind.to_string()).or_default().push(row));
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        for question in &case.questions {
+            let outcome = client.ask(user, &case, question, mode).await?;
+            let (all, own) = match question.evidence.is_empty() {
+                true => ("(no evidence)", None),
+                false => ("(all)", Some(question.kind.as_str())),
+            };
+            for kind in own.into_iter().chain([all]) {
+                outcomes.entry(kind.to_owned()).or_default().push(outcome.clone());
+            }
         }
     }
-    println!(
-        "{:28}{:>10}{:>8}{:>8}{:>8}",
-        "recall %, by budget", "questions", BUDGETS[0], BUDGETS[1], BUDGETS[2]
-    );
-    for (kind, rows) in &scores {
-        let mean = |at: usize| 100.0 * rows.iter().map(|row| row[at]).sum::<f64>() / rows.len() as f64;
-        println!("{kind:28}{:>10}{:>8.1}{:>8.1}{:>8.1}", rows.len(), mean(0), mean(1), mean(2));
-    }
-    times.sort();
-    println!(
-        "median time of a request at 2000 tokens: {:.2?}",
-        times.get(times.len() / 2).ok_or("no questions")?
-    );
+    print(outcomes);
     Ok(())
+}
+
+fn print(outcomes: BTreeMap<String, Vec<Outcome>>) {
+    let [small, usual, large] = BUDGETS;
+    println!(
+        "{:28}{:>10}{small:>8}{usual:>8}{large:>8}  no talk %  tokens  median time",
+        "recall %, by budget", "questions"
+    );
+    for (kind, mut rows) in outcomes {
+        rows.sort_by_key(|row| row.time);
+        let mean = |of: &dyn Fn(&Outcome) -> f64| rows.iter().map(of).sum::<f64>() / rows.len() as f64;
+        let [small, usual, large] =
+            [0, 1, 2].map(|at| 100.0 * mean(&|row| row.found.get(at).copied().unwrap_or(f64::NAN)));
+        let (silent, tokens) = (100.0 * mean(&|row| row.has_no_talk.into()), mean(&|row| row.tokens));
+        let (count, time) = (rows.len(), rows[rows.len() / 2].time);
+        println!(
+            "{kind:28}{count:>10}{small:>8.1}{usual:>8.1}{large:>8.1}{silent:>11.1}{tokens:>8.0}{time:>13.2?}"
+        );
+    }
 }

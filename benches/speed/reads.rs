@@ -1,4 +1,4 @@
-//! `retrieve` on the first conversation of the input: against an empty route, and against ten times the memory.
+//! `retrieve` by words on the first conversation of the input: against an empty route, and against ten times the memory.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -45,8 +45,7 @@ pub async fn serve_nothing() {
 }
 
 pub async fn run() {
-    let line = std::io::stdin().lines().next().expect("reads takes its memory from standard input");
-    let (case, app): (Value, _) = (serde_json::from_str(&line.unwrap()).unwrap(), App::start(&[]));
+    let (case, app) = (next_case(), App::start(&[]));
     let (mut requests, questions) = (Vec::new(), column(&case["questions"], "question"));
     for (user, copies) in [("once", 1), ("tenfold", 10)] {
         store(&app.known_user(user).await, &case, copies).await;
@@ -81,8 +80,13 @@ pub async fn run() {
     );
 }
 
+pub fn next_case() -> Value {
+    let line = std::io::stdin().lines().next().expect("this part takes its memory from standard input");
+    serde_json::from_str(&line.unwrap()).unwrap()
+}
+
 /// Each copy is the same talk a year later, so that every word of a question matches ten times as often.
-async fn store(user: &User<'_>, case: &Value, copies: u64) {
+pub async fn store(user: &User<'_>, case: &Value, copies: u64) {
     let message = |turn: &Value| json!({"role": "user", "name": turn["speaker"], "content": turn["text"]});
     for copy in 0..copies {
         for (number, session) in case["sessions"].as_array().unwrap().iter().enumerate() {
@@ -98,7 +102,7 @@ async fn store(user: &User<'_>, case: &Value, copies: u64) {
 }
 
 fn retrieval(user: &str, question: &str) -> String {
-    let body = json!({"query": question}).to_string();
+    let body = json!({"query": question, "mode": "keywords"}).to_string();
     format!(
         "POST /memory/{user}/retrieve HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}",
         body.len()
