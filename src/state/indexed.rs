@@ -91,20 +91,15 @@ impl IndexedEntity {
         })
     }
 
-    /// What is embedded for a fact. Out of its file, it has to say whom it is about.
-    pub fn embedded_text(&self, fact: &Fact) -> String {
-        if fact.rejected {
-            return String::new();
-        }
-        let text = text::unlink(&fact.text);
-        let is_profile = !self.path.as_str().contains('/');
-        if is_profile { text.into_owned() } else { format!("{}: {text}", self.card().name) }
+    /// What is embedded for a fact. Its entity's name is left out: words find that, and it would blur the meaning.
+    pub fn embedded_text(fact: &Fact) -> String {
+        if fact.rejected { String::new() } else { text::unlink(&fact.text).into_owned() }
     }
 
     /// For each of the ledger's facts.
     pub fn fact_keys(&self) -> &[Keys] {
         self.fact_keys.get_or_init(|| {
-            self.ledger.facts().iter().map(|fact| Keys::of(&self.embedded_text(fact))).collect()
+            self.ledger.facts().iter().map(|fact| Keys::of(&Self::embedded_text(fact))).collect()
         })
     }
 

@@ -81,7 +81,7 @@ impl View {
     fn each_embedded(&self, mut visit: impl FnMut(&Keys, &dyn Fn() -> String)) {
         for entity in self.profile().into_iter().chain(self.others()) {
             for (fact, keys) in entity.ledger.facts().iter().zip(entity.fact_keys()).rev() {
-                visit(keys, &|| entity.embedded_text(fact));
+                visit(keys, &|| super::IndexedEntity::embedded_text(fact));
             }
         }
         for session in self.recallable_sessions().iter().rev() {
