@@ -52,7 +52,7 @@ async fn faults_in_a_request_are_named() {
         ("u/sessions/none/retry", String::new(), 404, "Session none not found"),
         ("u/retrieve", "{}".into(), 422, "query or conversation"),
         ("u/retrieve", r#"{"query": "x", "max_tokens": -1}"#.into(), 422, "max_tokens"),
-        ("u/retrieve", r#"{"query": "x", "mode": "slow"}"#.into(), 422, "fast, agent"),
+        ("u/retrieve", r#"{"query": "x", "mode": "slow"}"#.into(), 422, "fast, keywords, agent"),
         ("u/retrieve", r#"{"query": "x", "mode": "agent", "as_of": "2024-01-01"}"#.into(), 422, "as_of"),
         ("new/onboard", r#"{"user_info": ""}"#.into(), 422, "user_info"),
         ("new/facts", r#"{"content": " "}"#.into(), 422, "content"),

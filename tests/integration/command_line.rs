@@ -209,7 +209,7 @@ async fn the_commands_work_alike_on_a_folder_beside_its_server_and_by_address() 
             write(&app, name, fs::read(format!("{samples}/{name}")).unwrap());
         }
         assert_holds(&text("diff old.json new.json"), "contradiction");
-        assert_eq!(column(&json("doctor")["checks"], "state"), ["ok", "off", "off"]);
+        assert_eq!(column(&json("doctor")["checks"], "state"), ["ok", "off", "off", "off"]);
         assert_eq!(app.data().exists(), way == "alone");
     }
 }
@@ -236,7 +236,7 @@ async fn the_doctor_tries_the_model_and_the_backup() {
     let (model, remote) = (Model::start().await, Remote::start().await);
     let app = App::with_model(&model, &remote.settings());
     model.script(|_| "OK".into());
-    assert_eq!(column(&json_of(&app, "doctor")["checks"], "state"), ["ok"; 3]);
+    assert_eq!(column(&json_of(&app, "doctor")["checks"], "state"), ["ok", "ok", "off", "ok"]);
     model.script(|_| Answer::Status(401, "no such key"));
     remote.mood.send_replace(Mood::Down);
     let (succeeded, printed) = run(&app, "doctor");

@@ -56,13 +56,16 @@ async fn answers(user: &User<'_>) -> Vec<Value> {
 #[tokio::test]
 async fn an_embedding_is_the_one_that_onnxruntime_gives() {
     // The first components of its mean-pooled vector, scaled so that the largest of all is 127.
-    let expected: [i8; 12] = [47, 49, 65, 18, 5, -37, -18, -29, -16, -58, 8, 7];
+    let expected: [i8; 24] =
+        [47, 49, 65, 18, 5, -37, -18, -29, -16, -58, 8, 7, 22, 21, -56, -4, 11, -9, 25, 91, -24, 47, -55, 46];
     let app = App::with_embedder(&[]);
     falconer(&app).await;
     let record = record(&app, KEPT).unwrap();
     let found: Vec<i8> = record[8..][..expected.len()].iter().map(|byte| byte.cast_signed()).collect();
-    // The two round their sums differently.
-    assert!(found.iter().zip(expected).all(|(found, expected)| found.abs_diff(expected) <= 8), "{found:?}");
+    let dot = |a: &[i8], b: &[i8]| a.iter().zip(b).map(|(a, b)| f64::from(*a) * f64::from(*b)).sum::<f64>();
+    // The two runtimes round their sums differently.
+    let cosine = dot(&found, &expected) / (dot(&found, &found) * dot(&expected, &expected)).sqrt();
+    assert!(cosine > 0.98, "{found:?}");
 }
 
 #[tokio::test]
