@@ -20,6 +20,8 @@ static TIME_OF_DAY: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)(?:T|,? (?:at )?){time} ?(?:[ap]m)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$"
     ))
 });
+static MIDNIGHT: LazyLock<Regex> =
+    LazyLock::new(|| crate::base::text::pattern(r"[Tt ]00:00(?::00(?:\.0+)?)?(?:$|[^:.\d])"));
 static ORDINAL: LazyLock<Regex> = LazyLock::new(|| crate::base::text::pattern(r"(\d)(?:st|nd|rd|th)\b"));
 
 /// Of fixed width, so that text order is time order.
@@ -61,6 +63,18 @@ pub(crate) fn parse_timestamp(text: &str) -> Option<DateTime<Utc>> {
     }
     let formats = ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"];
     Some(formats.iter().find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok())?.and_utc())
+}
+
+/// The moment that a message's or a session's stamp gives. Midnight in its own zone is how programs write a bare day.
+pub(crate) fn parse_time_of_day(text: &str) -> Option<DateTime<Utc>> {
+    let text = text.trim();
+    let unix = || match text.parse::<f64>().ok()? {
+        seconds @ 1e8..1e10 => DateTime::from_timestamp_micros((seconds * 1e6) as i64),
+        millis @ 1e11..1e13 => DateTime::from_timestamp_millis(millis as i64),
+        _ => None,
+    };
+    let mail = || DateTime::parse_from_rfc2822(text).ok().map(|time| time.to_utc());
+    parse_timestamp(text).or_else(unix).or_else(mail).filter(|_| !MIDNIGHT.is_match(text))
 }
 
 /// Reads a timestamp, or a date as its midnight in UTC.

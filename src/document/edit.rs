@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::Place;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{EventKind, Fact, Provenance, Reason, Source, fact_key};
+use super::ledger::{EventKind, Fact, Provenance, Reason, TOPIC_SECTION, fact_key};
 use super::tasks::Task;
 use crate::base::ids::FactId;
 
@@ -19,6 +19,8 @@ pub struct Edit {
     pub unplaced: bool,
     /// Why the fact that it replaces or deletes is no longer current, if that is known.
     pub reason: Option<Reason>,
+    /// Its quote does not bear it out, and the model insisted. Like hearsay, it displaces nothing that a person said.
+    pub is_contested: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,14 @@ pub enum Action {
     },
     Delete {
         target: FactId,
+    },
+    /// Withdraws a fact, whether it is current or past.
+    Withdraw {
+        target: FactId,
+    },
+    /// Withdraws the talk that names a topic.
+    WithdrawTopic {
+        text: String,
     },
     /// Keeps an unsupported proposal on record and out of the Markdown.
     Reject {
@@ -50,7 +60,7 @@ pub enum EditOutcome {
     Removed(FactId),
     /// The fact was there, or had been.
     Known(FactId),
-    /// A later-dated session had settled the matter; this went straight into the past.
+    /// A session that was said later had settled the matter; this went straight into the past.
     Outdated(FactId),
     Unsupported,
     Refused,
@@ -102,11 +112,23 @@ impl Changes {
 
 impl Edit {
     pub fn new(action: Action, provenance: Provenance) -> Self {
-        Self { id: FactId::random(), action, provenance, unplaced: false, reason: None }
+        Self { id: FactId::random(), action, provenance, unplaced: false, reason: None, is_contested: false }
     }
 
     pub fn because(self, reason: Reason) -> Self {
         Self { reason: Some(reason), ..self }
+    }
+
+    /// The fact that it is meant to withdraw.
+    pub fn withdraws(&self) -> Option<&FactId> {
+        match &self.action {
+            Action::Withdraw { target } => Some(target),
+            Action::WithdrawTopic { .. } => Some(&self.id),
+            Action::Replace { target, .. } | Action::Delete { target } => {
+                Some(target).filter(|_| self.reason == Some(Reason::Withdrawn))
+            }
+            Action::Add { .. } | Action::Reject { .. } => None,
+        }
     }
 }
 
@@ -117,6 +139,10 @@ impl Entity {
             Action::Add { text, place } => self.add(edit, text, place),
             Action::Replace { target, text } => self.replace(edit, &current(target)?, text),
             Action::Delete { target } => self.delete(edit, &current(target)?),
+            Action::Withdraw { target } => {
+                self.withdraw(edit, &self.ledger.get(target).ok_or(Stale)?.clone())
+            }
+            Action::WithdrawTopic { text } => self.withdraw_topic(edit, text),
             Action::Reject { text }
                 if self.ledger.facts().iter().any(|fact| makes_rejection_moot(edit, text, fact)) =>
             {
@@ -170,7 +196,10 @@ impl Entity {
                 self.insert(edit, text, &place);
             }
             (None, false) => {
-                self.file.body.replace(&old.id, new.clone(), text, edit.provenance.source);
+                let inherits = edit.reason == Some(Reason::Reworded) && edit.provenance.quotes.is_empty();
+                let has_better = inherits && !edit.provenance.source.is_vouched();
+                let source = if has_better { old.provenance(None).source } else { edit.provenance.source };
+                self.file.body.replace(&old.id, new.clone(), text, source);
                 self.assert(edit, text, &old.section);
             }
         }
@@ -191,11 +220,42 @@ impl Entity {
         EditOutcome::Removed(old.id.clone())
     }
 
+    fn withdraw(&mut self, edit: &Edit, fact: &Fact) -> EditOutcome {
+        if fact.is_current() {
+            return self.delete(&edit.clone().because(Reason::Withdrawn), fact);
+        }
+        if fact.is_settled_after(&edit.provenance) {
+            return EditOutcome::Refused;
+        }
+        self.ledger.record(
+            &fact.id,
+            EventKind::Retract { reason: Some(Reason::Withdrawn) },
+            &edit.provenance,
+        );
+        EditOutcome::Known(fact.id.clone())
+    }
+
+    /// A topic is kept as a fact that was withdrawn at once, so that undo and erasure reach it as they do any other.
+    fn withdraw_topic(&mut self, edit: &Edit, text: &str) -> EditOutcome {
+        let is_this = |fact: &Fact| fact.is_topic() && fact.provenance(None).op == edit.provenance.op;
+        if self.ledger.with_key(&fact_key(text)).any(is_this) {
+            return EditOutcome::Refused;
+        }
+        self.assert(edit, text, TOPIC_SECTION);
+        self.ledger.record(
+            &edit.id,
+            EventKind::Retract { reason: Some(Reason::Withdrawn) },
+            &edit.provenance,
+        );
+        EditOutcome::Known(edit.id.clone())
+    }
+
     /// The same fact, if it is current, or if saying it again must not bring it back.
     fn already_known(&self, edit: &Edit, text: &str) -> Option<Fact> {
         let key = fact_key(text);
         let same = || self.ledger.with_key(&key).filter(|fact| !fact.rejected);
-        let stays_past = |fact: &&Fact| edit.provenance.source.is_hearsay() || ended_later(edit, fact);
+        let is_weak = edit.provenance.source.is_hearsay() || edit.is_contested;
+        let stays_past = |fact: &&Fact| is_weak || ended_later(edit, fact);
         same().find(|fact| fact.is_current()).or_else(|| same().find(stays_past)).cloned()
     }
 
@@ -225,29 +285,33 @@ impl Entity {
         EditOutcome::Known(fact.id.clone())
     }
 
-    /// Fits a fact from an earlier-dated session between the values that came before and after it.
+    /// Fits a fact that was said earlier between the values that came before and after it.
     fn record_in_the_past(&mut self, edit: &Edit, newer: &Fact, text: &str) -> EditOutcome {
-        let date = edit.provenance.date;
+        let said = &edit.provenance;
         let (last, versions) = (self.ledger.latest(newer, None), self.ledger.versions(newer));
         let values = || versions.iter();
         let previous = values()
-            .filter(|fact| fact.end.is_some() && fact.since() <= date)
+            .filter(|fact| fact.end.is_some() && fact.provenances().any(|own| !own.is_after(said)))
             .max_by_key(|fact| fact.since());
         let previous = previous.map(|fact| fact.id.clone());
-        let said =
-            values().flat_map(|fact| fact.provenances().filter(|w| w.is_firm()).map(|w| (w.date, &fact.id)));
-        let (ending, ended) = match said.filter(|(said, _)| *said > date).min() {
-            Some((said, next)) => (EventKind::Replace { by: next.clone(), reason: None }, said),
-            None => (
-                EventKind::Retract { reason: last.reason() },
-                last.end.as_ref().or(newer.end.as_ref()).and_then(|end| end.date),
-            ),
-        };
+        let tellings = values().flat_map(|fact| fact.provenances().map(|told| (told, &fact.id)));
+        let later = tellings.filter(|(told, _)| told.is_firm() && told.is_after(said));
+        let (ending, date, time) =
+            match later.min_by_key(|(told, id)| (told.date, told.time.best_known(), *id)) {
+                Some((told, next)) => {
+                    (EventKind::Replace { by: next.clone(), reason: None }, told.date, told.time)
+                }
+                None => {
+                    let end = last.end.as_ref().or(newer.end.as_ref());
+                    let time = end.map(|end| end.cause.time).unwrap_or_default();
+                    (EventKind::Retract { reason: last.reason() }, end.and_then(|end| end.date), time)
+                }
+            };
         self.assert(edit, text, &newer.section);
         self.ledger.record(
             &edit.id,
             ending,
-            &Provenance { date: ended, quotes: Vec::new(), ..edit.provenance.clone() },
+            &Provenance { date, time, quotes: Vec::new(), ..edit.provenance.clone() },
         );
         if let Some(previous) = previous {
             self.ledger.record(
@@ -293,9 +357,11 @@ pub fn status_of(text: &str) -> Option<&str> {
     (key.eq_ignore_ascii_case("status") && !value.trim().is_empty()).then(|| value.trim())
 }
 
-/// Hearsay never displaces what a person said.
+/// Neither hearsay nor a contested edit displaces what a person said.
 fn is_overruled(edit: &Edit, fact: &Fact) -> bool {
-    edit.provenance.source.is_hearsay() && !Source::is_hearsay(fact.provenance(None).source)
+    let source = fact.provenance(None).source;
+    (edit.provenance.source.is_hearsay() && !source.is_hearsay())
+        || (edit.is_contested && source.is_vouched())
 }
 
 /// Whether the fact is this proposal, and is current or was already rejected by this operation.
@@ -305,9 +371,9 @@ fn makes_rejection_moot(edit: &Edit, text: &str, fact: &Fact) -> bool {
 }
 
 fn is_late(edit: &Edit, fact: &Fact) -> bool {
-    fact.settled() > edit.provenance.date || ended_later(edit, fact)
+    fact.is_settled_after(&edit.provenance) || ended_later(edit, fact)
 }
 
 fn ended_later(edit: &Edit, fact: &Fact) -> bool {
-    fact.end.as_ref().is_some_and(|end| end.is_after(edit.provenance.date))
+    fact.end.as_ref().is_some_and(|end| end.is_after(&edit.provenance))
 }

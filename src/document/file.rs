@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::body::Body;
+use super::body::{Block, Body, Kind};
 use super::descriptor::{CUE_KEYS, Descriptor, phrase};
 use super::frontmatter::Frontmatter;
 use super::names::name_key;
@@ -87,6 +87,34 @@ impl EntityFile {
         self.frontmatter.set("title", name.into());
         self.refresh();
         self.describe(&Descriptor(Map::from_iter([("aliases".to_owned(), own.into())])), &[]);
+    }
+
+    /// Changes the title wherever the file has it.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        let is_title = |block: &&mut Block| matches!(block.kind, Kind::Heading { level: 1, .. });
+        if let Some(heading) = self.body.blocks.iter_mut().find(is_title)
+            && let Some(at) = heading.raw.rfind(old)
+        {
+            let renamed = format!("{}{new}{}", &heading.raw[..at], &heading.raw[at + old.len()..]);
+            *heading = Body::parse(&renamed).blocks.remove(0);
+        }
+        self.separate_frontmatter();
+        self.frontmatter.set("title", new.into());
+        if self.frontmatter.get("name").is_some() {
+            self.frontmatter.set("name", new.into());
+        }
+        self.set_in_index("name", new.into());
+        self.drop_alias(new);
+    }
+
+    pub fn drop_alias(&mut self, alias: &str) {
+        self.refresh();
+        let known = self.descriptor.list("aliases");
+        let kept: Vec<&String> = known.iter().filter(|it| name_key(it) != name_key(alias)).collect();
+        if kept.len() < known.len() {
+            self.set_in_index("aliases", serde_json::json!(kept));
+            self.refresh();
+        }
     }
 
     /// Brings a file of any generation, or one with broken frontmatter, to the present format.

@@ -6,9 +6,13 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::Lookups;
+use super::time_of_day::TimeOfDay;
 use crate::base::dates::is_too_far_ahead;
 use crate::base::ids::{FactId, SessionId};
 use crate::base::text;
+
+/// See [`Fact::is_topic`].
+pub const TOPIC_SECTION: &str = "(topic to forget)";
 
 /// Who a fact comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -21,7 +25,7 @@ pub enum Source {
     Assistant,
     /// It stood only in mail quoted from earlier.
     Quoted,
-    /// A model wrote it, and nothing in the transcript was found for it.
+    /// A model wrote it, and nothing in the transcript was found that bears it out.
     Unverified,
     /// A person typed it into the file.
     Manual,
@@ -175,6 +179,8 @@ pub struct Provenance {
     pub op: String,
     /// The session's date; unknown for a line that was found in the file with no record.
     pub date: Option<NaiveDate>,
+    #[serde(default, skip_serializing_if = "TimeOfDay::is_unknown")]
+    pub time: TimeOfDay,
     /// Onboarding with no date of its own: a starting point that a session of any date may change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub baseline: bool,
@@ -200,6 +206,13 @@ pub struct Heard {
 }
 
 impl Heard {
+    /// As it was when the session of this `arrival` had so many lines.
+    pub fn up_to(mut self, arrival: usize, lines: usize) -> Self {
+        self.lines.retain(|(other, _)| *other < arrival);
+        self.lines.push((arrival, lines));
+        Self { next_arrival: arrival + 1, ..self }
+    }
+
     pub fn includes(&self, arrival: usize, line: usize) -> bool {
         arrival < self.next_arrival && self.lines.iter().all(|(of, count)| *of != arrival || line <= *count)
     }
@@ -211,11 +224,33 @@ impl Provenance {
         !self.baseline && !self.source.is_hearsay()
     }
 
+    /// Whether it holds against `other`, for having been said later.
+    ///
+    /// Within a day that goes only against another session. A session's own edits come in the order that it gives them,
+    /// and one with no session was made by a caller who had the memory before them.
+    pub fn is_after(&self, other: &Self) -> bool {
+        let is_of_another_session = other.session.is_some() && self.session != other.session;
+        self.date > other.date
+            || (self.date == other.date && is_of_another_session && self.time.is_after(&other.time))
+    }
+
+    /// For giving a fact other words or another place on the strength of `cause`. It holds whatever their dates.
+    pub fn of_rewording(fact: &Fact, cause: &Self) -> Self {
+        Self {
+            date: cause.date.max(fact.settled()),
+            time: TimeOfDay::default(),
+            source: Source::Unverified,
+            quotes: Vec::new(),
+            ..cause.clone()
+        }
+    }
+
     pub fn new(op: &str, date: Option<NaiveDate>, source: Source) -> Self {
         let confidence = source.confidence();
         Self {
             op: op.to_owned(),
             date,
+            time: TimeOfDay::default(),
             baseline: false,
             source,
             confidence,
@@ -295,10 +330,8 @@ pub struct End {
     pub by: Option<FactId>,
     /// `None` where the ledger gives none.
     pub reason: Option<Reason>,
-    /// Who ended it.
-    pub source: Source,
-    /// See [`Provenance::heard`].
-    pub heard: Option<Heard>,
+    /// Who ended it, and on what words.
+    pub cause: Box<Provenance>,
     /// Its reason is `withdrawn`, or a caller retracted it outright and gave no reason.
     is_withdrawal: bool,
     /// See [`Ledger::distrust_dates_ahead_of`].
@@ -311,16 +344,17 @@ impl End {
             date: provenance.date,
             by,
             reason,
-            source: provenance.source,
-            heard: provenance.heard.clone(),
+            cause: Box::new(provenance.clone()),
             is_withdrawal: reason == Some(Reason::Withdrawn),
             is_misdated: false,
         }
     }
 
-    /// Whether it holds against what was said on that day.
-    pub fn is_after(&self, day: Option<NaiveDate>) -> bool {
-        !self.is_misdated && self.date > day
+    /// Whether it holds against what `other` says.
+    pub fn is_after(&self, other: &Provenance) -> bool {
+        let is_later_that_day =
+            self.date == other.date && self.cause.date == other.date && self.cause.is_after(other);
+        !self.is_misdated && (self.date > other.date || is_later_that_day)
     }
 
     /// Whether the fact still counts on the days before its end.
@@ -345,6 +379,11 @@ impl Fact {
             .filter(|provenance| provenance.is_firm())
             .filter_map(|provenance| provenance.date)
             .max()
+    }
+
+    /// Whether a person stood by it after `other` was said.
+    pub fn is_settled_after(&self, other: &Provenance) -> bool {
+        self.provenances().any(|own| own.is_firm() && own.is_after(other))
     }
 
     /// The best evidence there was on that day: a person's before any other, quoted before unquoted.
@@ -398,6 +437,11 @@ impl Fact {
         self.end.as_ref().is_some_and(|end| end.is_withdrawal)
     }
 
+    /// Whether it is no fact, but words that name what a person asked to have forgotten.
+    pub fn is_topic(&self) -> bool {
+        self.section == TOPIC_SECTION
+    }
+
     /// The mark that Reflection gave it.
     pub fn doubt(&self) -> Option<&'static str> {
         Some(match self.review.as_ref().filter(|review| review.is_doubted)?.drift {
@@ -431,8 +475,8 @@ impl Fact {
 
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
     fn inherit(&mut self, mut evidence: Vec<Provenance>) {
-        let adds_nothing =
-            self.first.quotes.is_empty() && evidence.iter().any(|provenance| provenance.source.is_vouched());
+        let is_better = |earlier: &Provenance| earlier.source.is_vouched() || !self.first.source.is_vouched();
+        let adds_nothing = self.first.quotes.is_empty() && evidence.iter().any(is_better);
         if adds_nothing && self.confirmations.is_empty() {
             self.first = evidence.remove(0);
         }
@@ -604,7 +648,7 @@ impl Ledger {
     fn end_fact(&mut self, id: &FactId, end: End) {
         let Some(at) = self.position(id) else { return };
         self.has_withdrawals |= end.is_withdrawal;
-        self.has_removals_by_hand |= end.by.is_none() && end.source == Source::Manual;
+        self.has_removals_by_hand |= end.by.is_none() && end.cause.source == Source::Manual;
         let rewording = end.by.as_ref().filter(|_| end.reason == Some(Reason::Reworded));
         if let Some(successor) = rewording.and_then(|by| self.position(by)).filter(|new| *new != at) {
             let evidence = self.facts[at].provenances().cloned().collect();

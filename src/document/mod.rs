@@ -25,6 +25,7 @@ pub mod revision;
 pub mod session;
 pub mod snapshot;
 pub mod tasks;
+pub mod time_of_day;
 pub mod timeline;
 pub mod traces;
 mod transfer;

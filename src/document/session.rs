@@ -11,9 +11,10 @@ use super::edit::Changes;
 use super::ledger::Quote;
 use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
+use super::time_of_day::TimeOfDay;
 use super::traces::{Blanked, Checksum};
 use super::turn::{Message, Role, Turn};
-use crate::base::dates::parse_date;
+use crate::base::dates::{parse_date, parse_time_of_day};
 use crate::base::ids::{MemoryPath, SessionId, ThreadId, digest};
 use crate::base::masking::Masker;
 use crate::base::text;
@@ -23,6 +24,8 @@ const RECORD_FOLDER: &str = ".diffmem/sessions";
 const RECORD_ENDING: &str = ".turns.json";
 const OUTCOME_ENDING: &str = ".outcome.json";
 const SHORT_LINE_BYTES: usize = 8;
+/// A message with no timestamp takes that of one at most so far before it.
+const TIMESTAMP_REACH: usize = 8;
 
 /// What was said, in either of the two forms that callers have it.
 #[derive(Clone, Debug)]
@@ -91,10 +94,16 @@ impl Conversation {
 pub struct Record {
     pub session_id: SessionId,
     pub date: NaiveDate,
+    /// When it began, if the caller gave a time with its date.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<DateTime<Utc>>,
+    /// The first line of each stretch that was sent, and when it came.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub received: Vec<(usize, DateTime<Utc>)>,
     /// The caller gave timestamps and no date, so each message has its own day; see [`Self::day_of`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_dated_by_messages: bool,
-    /// Higher than that of every session that came in before it. It orders those of one day.
+    /// Higher than that of every session that came in before it. It orders those of one day that have no time.
     pub arrival: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub onboarding: Option<Onboarding>,
@@ -178,6 +187,23 @@ pub struct Outcome {
     /// The operations that did it, as in the ledgers.
     pub operations: Vec<String>,
     pub changes: Changes,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asides: Vec<Aside>,
+}
+
+/// Lines that the model found not to be a person's own words about real life.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Aside {
+    pub kind: AsideKind,
+    pub lines: [usize; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AsideKind {
+    Pasted,
+    Hypothetical,
+    Play,
 }
 
 #[derive(Clone, Debug)]
@@ -192,6 +218,8 @@ impl Record {
         Self {
             session_id,
             date,
+            time: None,
+            received: Vec::new(),
             is_dated_by_messages: false,
             arrival: 0,
             onboarding: None,
@@ -216,6 +244,8 @@ impl Record {
             pieces,
             session_id: _,
             date: _,
+            time: _,
+            received: _,
             is_dated_by_messages: _,
             arrival: _,
             thread: _,
@@ -286,6 +316,29 @@ impl Record {
     /// The day of the last quote, which is the one that decides.
     pub fn day_of_quotes(&self, quotes: &[Quote]) -> NaiveDate {
         quotes.last().and_then(|quote| quote.lines).map_or(self.date, |[first, _]| self.day_of(first))
+    }
+
+    /// When, on its day, a line of the transcript was said.
+    pub fn time_of(&self, line: usize) -> TimeOfDay {
+        let reached = self.pieces.partition_point(|piece| piece.lines[0] <= line);
+        let stamps = self.pieces[..reached].iter().rev().take(TIMESTAMP_REACH);
+        let stamp = stamps.filter_map(|piece| piece.timestamp.as_deref()).next();
+        let of_its_day = stamp.filter(|stamp| parse_date(stamp) == Ok(self.day_of(line)));
+        let stretches = self.received.partition_point(|(first, _)| *first <= line);
+        TimeOfDay {
+            said: of_its_day.and_then(parse_time_of_day).or(self.time),
+            received: self.received[..stretches].last().map(|(_, time)| *time),
+        }
+    }
+
+    pub fn time_of_quotes(&self, quotes: &[Quote]) -> TimeOfDay {
+        self.time_of(quotes.last().and_then(|quote| quote.lines).map_or(1, |[first, _]| first))
+    }
+
+    /// Lower for a session that began earlier on the same day.
+    pub fn place_in_day(&self) -> usize {
+        let began = self.time_of(1).best_known().map_or(0, |time| time.timestamp_micros());
+        usize::try_from(began).unwrap_or_default().saturating_add(self.arrival)
     }
 
     /// The latest day on which any of it was said.

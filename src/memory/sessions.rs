@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
@@ -29,18 +29,22 @@ pub struct NewSession {
     pub conversation: Conversation,
     /// When it was said. The default is each message's own timestamp, or else today. A session's first date stands.
     pub date: Option<NaiveDate>,
+    /// When on that date it began. Of two sessions on one day with no time, the one that arrives later counts as later.
+    pub time: Option<DateTime<Utc>>,
 }
 
 impl NewSession {
     /// A conversation that took place today.
     pub fn new(id: SessionId, conversation: impl Into<Conversation>) -> Self {
-        Self { id, conversation: conversation.into(), date: None }
+        Self { id, conversation: conversation.into(), date: None, time: None }
     }
 
     fn record(&self, today: NaiveDate) -> Result<Record> {
         if let Some(date) = self.date {
             check_not_ahead("session_date", date, today)?;
-            return Ok(Record::new(self.id.clone(), date));
+            let mut record = Record::new(self.id.clone(), date);
+            record.time = self.time;
+            return Ok(record);
         }
         let days = self.conversation.days();
         for day in &days {

@@ -14,9 +14,11 @@ use crate::base::ids::{MemoryPath, SessionId, random_id};
 use crate::base::text::encoding;
 use crate::document::edit::Changes;
 use crate::document::entity::Entity;
-use crate::document::layout::{SETTINGS_FILE, STATE_FILE};
+use crate::document::layout::{FileKind, SETTINGS_FILE, STATE_FILE};
+use crate::document::ledger::{Provenance, Source};
 use crate::document::ontology::GUIDE_FILE;
-use crate::document::session::{Outcome, Record, Session};
+use crate::document::session::{Aside, Outcome, Record, Session};
+use crate::document::time_of_day::TimeOfDay;
 use crate::document::user_settings::UserSettings;
 use crate::document::{index, tasks, timeline};
 use crate::store::{Commit, Files, Operation, Transaction};
@@ -89,6 +91,16 @@ impl Draft {
         self.settings.day_at(self.now)
     }
 
+    pub fn now(&self) -> DateTime<Utc> {
+        self.now
+    }
+
+    /// For what a caller states or does in this very write.
+    pub fn said_now(&self, source: Source) -> Provenance {
+        let time = TimeOfDay { said: Some(self.now), received: Some(self.now) };
+        Provenance { time, ..Provenance::new(&self.commit.op, Some(self.today()), source) }
+    }
+
     pub fn describe(&mut self, operation: Operation, subject: impl Into<String>) {
         self.commit.operation = Some(operation);
         self.commit.subject = subject.into();
@@ -131,8 +143,8 @@ impl Draft {
     }
 
     /// Notes that this operation distilled the session up to a line.
-    pub fn mark_distilled(&mut self, session: &SessionId, lines: usize, changes: Changes) {
-        self.mark_distilled_by(&self.commit.op.clone(), session, lines, changes);
+    pub fn mark_distilled(&mut self, session: &SessionId, lines: usize, changes: Changes, asides: &[Aside]) {
+        self.mark_distilled_by(&self.commit.op.clone(), session, lines, changes, asides);
     }
 
     pub(super) fn mark_distilled_by(
@@ -141,11 +153,19 @@ impl Draft {
         session: &SessionId,
         lines: usize,
         changes: Changes,
+        asides: &[Aside],
     ) {
-        let mut outcome = Outcome { session_id: session.clone(), lines, operations: Vec::new(), changes };
+        let mut outcome = Outcome {
+            session_id: session.clone(),
+            lines,
+            operations: Vec::new(),
+            changes,
+            asides: asides.to_vec(),
+        };
         if let Some(earlier) = self.outcomes.get(session) {
             outcome.operations.clone_from(&earlier.operations);
             outcome.changes.add(earlier.changes);
+            outcome.asides.extend(&earlier.asides);
         }
         outcome.operations.push(op.to_owned());
         self.put_json(Outcome::path(session), &outcome);
@@ -156,6 +176,21 @@ impl Draft {
         let before = self.timeline.get(&path).map_or("", |month| month.text.trim_end());
         let text = format!("{before}\n\n{}\n", entry.text);
         self.put(path, text.trim_start_matches('\n').to_owned());
+    }
+
+    /// Passes each month, with what this draft has added to it, through `change`.
+    pub(super) fn rewrite_timeline(&mut self, change: &dyn Fn(&str) -> String) {
+        let mut months: BTreeMap<_, _> =
+            self.timeline.iter().map(|(path, month)| (path.clone(), month.text.clone())).collect();
+        for (path, bytes) in self.files.iter().filter(|(path, _)| self.kind_of(path) == FileKind::Timeline) {
+            months.extend(bytes.as_deref().map(|bytes| (path.clone(), encoding::read_history(bytes))));
+        }
+        for (path, old) in months {
+            let new = change(&old);
+            if new != old {
+                self.put(path, new);
+            }
+        }
     }
 
     pub fn set_other_items(&mut self, items: Vec<String>) {

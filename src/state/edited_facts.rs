@@ -21,7 +21,7 @@ impl Draft {
         if texts.is_empty() {
             return;
         }
-        let provenance = Provenance::new(&self.commit.op, Some(self.today()), Source::Manual);
+        let provenance = self.said_now(Source::Manual);
         let (files, notes): (Vec<_>, Vec<_>) = texts.into_iter().partition(|(path, _)| self.is_entity(path));
         let ending = Provenance { heard: Some(self.heard()), ..provenance.clone() };
         let in_notes = self.keys_in_notes(&notes);
@@ -69,7 +69,7 @@ impl Draft {
         let origins = self.entities.values().filter(|other| other.ledger.has_removals_by_hand());
         for origin in origins.filter(|_| !typed.is_empty()) {
             let may_return = |old: &&Fact| {
-                old.end.as_ref().is_some_and(|end| end.by.is_none() && end.source == Source::Manual)
+                old.end.as_ref().is_some_and(|end| end.by.is_none() && end.cause.source == Source::Manual)
                     && (old.is_set_aside() || origin.path == *path || is_gone_namesake(origin))
             };
             let ledger = entities.get(&origin.path).map_or(&origin.ledger, |edited| &edited.ledger);

@@ -9,6 +9,7 @@ mod edited_facts;
 mod hand_edits;
 mod indexed;
 mod migration;
+mod moving;
 mod past;
 mod pull;
 mod replace;

@@ -10,7 +10,7 @@ use crate::document::layout::{FileKind, STATE_FILE};
 use crate::document::ledger::{Event, EventKind, Provenance, Review, Source};
 use crate::document::revert::revert_lines;
 use crate::document::session::Withdrawal;
-use crate::document::{tasks, timeline};
+use crate::document::{links, tasks, timeline};
 use crate::store::{Branch, Files, GitState, History, LoggedCommit, Operation, is_editable};
 
 /// Pairs of files whose merge was undone, one pair a line, with a tab between the paths.
@@ -84,11 +84,13 @@ impl<'a> Undoing<'a> {
         let (commits, undone) = (self.history.commits()?, self.history.undone()?);
         let own =
             commits.iter().enumerate().filter(|(_, commit)| self.session_of(commit).as_ref() == Some(id));
+        let mut renamed = Vec::new();
         for (at, commit) in own.collect::<Vec<_>>() {
             if commit.operation() != Some(Operation::Undo) && !undone.contains(commit.op()) {
                 self.draft.commit.undoes.push(commit.op().to_owned());
                 if !commit.parents.is_empty() {
                     let step = self.step(at, at)?;
+                    renamed.extend(self.give_back_moved(&step));
                     self.revert_entities(&step);
                     self.revert_other_items(&step)?;
                 }
@@ -96,7 +98,11 @@ impl<'a> Undoing<'a> {
         }
         for path in self.draft.base().clone().timeline.keys() {
             let old = self.now(path)?.unwrap_or_default();
-            let new = timeline::revised(&old, |session, line| (session != Some(id)).then(|| line.to_owned()));
+            let mut new =
+                timeline::revised(&old, |session, line| (session != Some(id)).then(|| line.to_owned()));
+            for (origin, arrived) in &renamed {
+                new = links::repoint(&new, |key| links::leads_to(key, arrived), origin);
+            }
             if new != old {
                 self.files.insert(path.clone(), (!new.trim().is_empty()).then(|| new.into()));
             }
@@ -241,22 +247,31 @@ impl<'a> Undoing<'a> {
                 || (event.begins() && came(&event.fact))
                 || (is_by_hand && event.ends() && went(&event.fact))
         });
-        for [origin, left] in &step.entities {
-            for [_, arrived] in step.entities.iter().filter(|[other, _]| other.path != origin.path) {
-                let moved = |id| left.ledger.get(id).is_none() && arrived.ledger.get(id).is_some();
-                if origin.ledger.facts().iter().any(|fact| moved(&fact.id)) {
-                    let events = self.entity(&arrived.path).ledger.give_back(&origin.ledger, &arrived.ledger);
-                    self.entity(&origin.path).ledger.receive(&events);
-                    if operation == Some(Operation::Consolidate) && !left.exists {
-                        self.keep_apart(&origin.path, &arrived.path)?;
-                    }
-                }
+        for (origin, arrived) in self.give_back_moved(step) {
+            if operation == Some(Operation::Consolidate) {
+                self.keep_apart(&origin, &arrived)?;
             }
         }
         self.revert_entities(step);
         side(1).for_each(|entity| self.overrule_reviews(entity, op));
         self.revert_other_items(step)?;
         step.files.iter().try_for_each(|path| self.revert_file(step, path))
+    }
+
+    /// Returns facts to the ledgers that the step moved them from. Gives each file that went, and where it went.
+    fn give_back_moved(&mut self, step: &Step) -> Vec<(MemoryPath, MemoryPath)> {
+        let mut gone = Vec::new();
+        for [origin, left] in &step.entities {
+            for [_, arrived] in step.entities.iter().filter(|[other, _]| other.path != origin.path) {
+                let moved = |id| left.ledger.get(id).is_none() && arrived.ledger.get(id).is_some();
+                if origin.ledger.facts().iter().any(|fact| moved(&fact.id)) {
+                    let events = self.entity(&arrived.path).ledger.give_back(&origin.ledger, &arrived.ledger);
+                    self.entity(&origin.path).ledger.receive(&events);
+                    gone.extend((!left.exists).then(|| (origin.path.clone(), arrived.path.clone())));
+                }
+            }
+        }
+        gone
     }
 
     fn drop_events(&mut self, goes: &dyn Fn(&Event) -> bool) {

@@ -417,11 +417,11 @@ impl View {
             .ok_or_else(|| Error::not_found("Session", id))
     }
 
-    /// Oldest first, and in the order of arrival within a day. Onboarding with no date comes before all.
+    /// In the order in which they were said. Onboarding with no date comes before all.
     pub fn sessions_by_date(&self) -> Vec<&Arc<IndexedSession>> {
         let mut sessions: Vec<_> = self.sessions.values().filter(|session| !session.is_forgotten()).collect();
-        sessions.sort_by_key(|session| {
-            (!session.record.is_baseline(), session.record.date, session.record.arrival)
+        sessions.sort_by_cached_key(|session| {
+            (!session.record.is_baseline(), session.record.date, session.record.place_in_day())
         });
         sessions
     }

@@ -46,6 +46,8 @@ struct Withdrawn {
     path: MemoryPath,
     /// The folded words of its entity's names. None for the user, whom a conversation need not name.
     names: Vec<String>,
+    /// A topic holds whomever it is said of.
+    is_topic: bool,
     date: Option<NaiveDate>,
     heard: Option<Heard>,
 }
@@ -74,8 +76,12 @@ impl Withdrawals {
         let mut hasher = DefaultHasher::new();
         for (entity, fact, end) in facts {
             let mut wordings = vec![Topic::of(&text::unlink(&fact.text), &in_use)];
-            for provenance in fact.provenances() {
-                wordings.extend(provenance.quotes.iter().filter_map(|quote| Topic::of_quote(&quote.text)));
+            let quotes = fact.provenances().flat_map(|provenance| &provenance.quotes);
+            wordings
+                .extend(quotes.filter(|_| !fact.is_topic()).filter_map(|quote| Topic::of_quote(&quote.text)));
+            // The request to forget it goes too, unless those words also state its successor.
+            let request = Some(&*end.cause).filter(|cause| end.by.is_none() && !cause.quotes.is_empty());
+            for provenance in fact.provenances().chain(request) {
                 let placed: Vec<Quote> =
                     provenance.quotes.iter().filter(|it| it.lines.is_some()).cloned().collect();
                 if let Some(session) = &provenance.session {
@@ -85,14 +91,15 @@ impl Withdrawals {
             }
             let mentions = entity.card().mentions.iter().filter(|_| entity.path != view.profile_path);
             let names: Vec<String> = mentions.flat_map(|name| name.split(' ')).map(str::to_owned).collect();
-            (&fact.id, &names, end.date, &end.heard).hash(&mut hasher);
+            (&fact.id, &names, end.date, &end.cause.heard).hash(&mut hasher);
             for wording in wordings {
                 topics.push(wording);
                 all.withdrawn.push(Withdrawn {
                     path: entity.path.clone(),
                     names: names.clone(),
+                    is_topic: fact.is_topic(),
                     date: end.date,
-                    heard: end.heard.clone(),
+                    heard: end.cause.heard.clone(),
                 });
             }
         }
@@ -188,7 +195,8 @@ impl Withdrawals {
                 };
                 for number in topics {
                     let withdrawn = &self.withdrawn[number];
-                    if withdrawn.names.is_empty() && self.topics.is_of_another_person(number, sentence) {
+                    let is_of_the_user = withdrawn.names.is_empty() && !withdrawn.is_topic;
+                    if is_of_the_user && self.topics.is_of_another_person(number, sentence) {
                         continue;
                     }
                     if is_person && !is_request && !withdrawn.came_after(&session.record, line) {
@@ -288,7 +296,7 @@ fn withdrawn_facts(view: &View) -> Vec<(&IndexedEntity, &Fact, &End)> {
             other.is_current() && other.provenance(None).source == Source::Manual && other.since() >= end.date
         };
         entity.ledger.with_key(&fact.key).any(Fact::is_current)
-            || (end.source == Source::Manual
+            || (end.cause.source == Source::Manual
                 && view.entities.values().any(|other| other.ledger.with_key(&fact.key).any(is_moved_here)))
     };
     let mut found = Vec::new();

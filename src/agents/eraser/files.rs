@@ -119,9 +119,9 @@ impl<'a> Blanker<'a> {
                 Err(_) => as_text(),
             },
             FileKind::SessionOutcome => match serde_json::from_str(file) {
-                Ok(Outcome { session_id, lines, operations, changes }) => {
+                Ok(Outcome { session_id, lines, operations, changes, asides }) => {
                     let session_id = SessionId::new(survey.rename(session_id.as_str())).ok()?;
-                    Some(json_file(&Outcome { session_id, lines, operations, changes }))
+                    Some(json_file(&Outcome { session_id, lines, operations, changes, asides }))
                 }
                 Err(_) => as_text(),
             },

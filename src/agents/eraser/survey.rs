@@ -313,8 +313,17 @@ impl Survey {
     fn cleaned(&self, mut event: Event) -> Event {
         let is_tainted = self.taints(&event.provenance);
         let Event { fact: _, kind, provenance } = &mut event;
-        let Provenance { session, quotes, op: _, date: _, baseline: _, source: _, confidence: _, heard: _ } =
-            provenance;
+        let Provenance {
+            session,
+            quotes,
+            op: _,
+            date: _,
+            time: _,
+            baseline: _,
+            source: _,
+            confidence: _,
+            heard: _,
+        } = provenance;
         if is_tainted {
             quotes.clear();
         }

@@ -9,6 +9,7 @@ use crate::base::ids::{MemoryPath, SessionId};
 use crate::base::text;
 use crate::document::inert;
 use crate::document::ledger::{Fact, FactStatus, Reason, Source};
+use crate::document::session::AsideKind;
 use crate::document::timeline::Entry;
 use crate::search::{Query, Segment, search};
 use crate::state::{IndexedEntity, IndexedSession, View};
@@ -114,6 +115,12 @@ impl<'a> Phrasing<'a> {
         let overlaps = |[first, last]: &[usize; 2]| {
             words.lines.first() <= Some(last) && words.lines.last() >= Some(first)
         };
+        let asides = self.view.outcomes.get(session.id()).into_iter().flat_map(|outcome| &outcome.asides);
+        line.extend(asides.filter(|aside| overlaps(&aside.lines)).take(1).map(|aside| match aside.kind {
+            AsideKind::Pasted => " _(includes pasted text)_",
+            AsideKind::Hypothetical => " _(includes a hypothetical)_",
+            AsideKind::Play => " _(includes play)_",
+        }));
         let stated =
             self.outdated.get(session.id()).into_iter().flatten().filter(|(lines, _)| overlaps(lines));
         let mut marked = HashSet::new();
@@ -180,7 +187,7 @@ impl Piece {
 }
 
 pub fn talk_heading(session: &IndexedSession, passage: usize) -> Heading {
-    (BlockKind::Transcript, Some(passage_day(session, passage)), session.record.arrival)
+    (BlockKind::Transcript, Some(passage_day(session, passage)), session.record.place_in_day())
 }
 
 pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {
@@ -203,7 +210,7 @@ fn ending(fact: &Fact) -> String {
 
 /// The new line may say the same in other words, so the old one is not said to have ended.
 fn was_edited_by_hand(fact: &Fact) -> bool {
-    fact.end.as_ref().is_some_and(|end| end.source == Source::Manual && end.reason.is_none())
+    fact.end.as_ref().is_some_and(|end| end.cause.source == Source::Manual && end.reason.is_none())
 }
 
 /// The stretch of the text that matches best and costs at most `room`, with an ellipsis where it is cut.

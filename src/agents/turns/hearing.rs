@@ -75,6 +75,7 @@ pub fn hear(
             }
         };
         before.record.thread = Some(Thread { id: thread.clone(), last_turn: now });
+        before.record.received.push((before.line_count() + 1, now));
         let session = before.with(&Conversation::Messages(messages.clone()));
         draft.put_session(&session);
         for turn in session.turns[before.turns.len()..].iter().filter(|turn| turn.role == Role::User) {
@@ -129,7 +130,7 @@ fn hear_preferences(draft: &mut Draft, heard: &mut AddedMessages, session: &Reco
     for (_, turn) in turn.voices().into_iter().filter(|(voice, _)| *voice == Voice::Person) {
         let stated = if mode == Mode::Llm { Vec::new() } else { preferences::stated(&turn.text) };
         let is_for_model = stated.is_empty()
-            && mode != Mode::Deterministic
+            && preferences::may_state(&turn.text, mode)
             && preferences::asked(&turn.text).is_none()
             && !own_words(&turn.text).is_empty();
         for (key, value) in stated {
@@ -167,6 +168,7 @@ pub fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &
     provenance.session = Some(session.session_id.clone());
     let lines = Some(turn.line_span(0..turn.text.len()));
     provenance.quotes = vec![Quote { text: text::clip(said.trim(), 500), speaker: turn.speaker(), lines }];
+    provenance.time = session.time_of_quotes(&provenance.quotes);
     preferences::store(draft, key, value, provenance);
     true
 }

@@ -65,6 +65,15 @@ static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         r"| (?:is|are|was|were) | (?:today|tonight|tomorrow|again|this week)$"
     ))
 });
+/// In folded text, how people put one thing above the others.
+static PRAISE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(concat!(
+        r"\b(?:fav|prefer|love|ador|obsess|addicted|liebling|liebsten|liebe\b|encanta|predilet|lievelings|любим)",
+        r"|\b(?:go to (?:is|\w+ is)|my go to|nothing (?:beats|compares|better|like)|t beat|is (?:the )?(?:best|greatest|king|life)",
+        r"|(?:like|enjoy) (?:\w+ ){0,3}(?:best|most)|fan of|number one|top pick|of choice|all time|hands down|swear by|t get enough",
+        r"|always (?:pick|choose|order|go for|reach for)|my (?:jam|thing|weakness))\b|最喜欢|最爱|好き|좋아"
+    ))
+});
 static CUISINE_FOR_NOW: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)\b(?:options|dishes|food|recipes) in (\p{L}[\p{L} ]{1,40})"));
 
@@ -72,7 +81,7 @@ static CUISINE_FOR_NOW: LazyLock<Regex> =
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Deterministic,
-    /// The model, where no pattern matches.
+    /// The model, where no pattern matches and the words praise something.
     Hybrid,
     Llm,
 }
@@ -177,6 +186,11 @@ fn names(words: &str, value: &str) -> bool {
 /// The key that the words ask for.
 pub fn asked(words: &str) -> Option<String> {
     QUESTION.captures(words.trim()).map(|found| normal_key(&found[1]))
+}
+
+/// Whether a model should look at a message in which no pattern finds a favourite.
+pub fn may_state(words: &str, mode: Mode) -> bool {
+    mode == Mode::Llm || (mode == Mode::Hybrid && PRAISE.is_match(&text::fold(words)))
 }
 
 /// Whether a model should look at a question that no pattern matches.

@@ -4,22 +4,27 @@ use std::sync::Arc;
 
 use super::plan::Target;
 use crate::base::ids::UserId;
+use crate::base::text;
 use crate::document::body::plain_heading;
 use crate::document::entity::is_open_items;
+use crate::document::inert;
 use crate::document::ledger::Fact;
 use crate::document::ontology::{EntityType, Ontology, Prompt};
 use crate::document::session::Record;
 use crate::model::{Format, Request};
-use crate::state::IndexedEntity;
+use crate::state::{IndexedEntity, View};
 
 const MAX_OTHER_FILES: usize = 30;
+/// A shorter fact does not show its language.
+const SAMPLE_BYTES: usize = 10;
 
 /// What every prompt about one part of a session may hold.
 pub struct Briefing {
     pub user: UserId,
     pub ontology: Arc<Ontology>,
     pub record: Record,
-    pub language: Option<String>,
+    /// See [`language_rule`].
+    pub language: String,
     pub transcript: String,
 }
 
@@ -53,17 +58,14 @@ impl Briefing {
                 };
                 format!("{kind}The session's date is {date}, a {}.\n{}", date.format("%A"), self.transcript)
             }
-            // No language is named as an example, since models then write in it.
-            "language" => match &self.language {
-                Some(language) => format!("Write in {language}, but leave quotes as they were said."),
-                None => "Write in the language that the user speaks.".to_owned(),
-            },
+            "language" => self.language.clone(),
             "entity_types" => {
                 let line = |kind: &EntityType| format!("- {}: {}", kind.name, kind.description);
                 let lines =
                     self.ontology.types.iter().map(|kind| line(kind).trim_end_matches([':', ' ']).to_owned());
                 lines.collect::<Vec<_>>().join("\n")
             }
+            "file_kinds" => self.file_kinds(),
             "edit_rules" => {
                 self.ontology.prompts.edit_rules.template.render(|name| self.common(name).unwrap_or_default())
             }
@@ -82,8 +84,7 @@ impl Briefing {
             ));
         }
         if !kind.sections.is_empty() {
-            let titles: Vec<String> = kind.sections.iter().map(|section| plain_heading(section)).collect();
-            rules.push(format!("Its usual sections are: {}.", titles.join("; ")));
+            rules.push(format!("Its usual sections are: {}.", section_titles(kind)));
         }
         if !kind.statuses.is_empty() {
             rules.push(format!(
@@ -97,19 +98,71 @@ impl Briefing {
                 kind.fields.join(", ")
             ));
         }
-        let keeps_tasks = |kind: &EntityType| kind.sections.iter().any(|section| is_open_items(section));
-        if keeps_tasks(kind) || (self.ontology.followups_enabled && kind.sections.is_empty()) {
-            rules.push(format!(
-                "A task is a fact in the section Open Items, written \"**[status]** Title — assignee [[link]], \
-                 due YYYY-MM-DD\", where assignee and date are optional and status is one of: {}. Replace it, \
-                 keeping the title, when it moves on. A task goes in its project's file, or in the profile if it has \
-                 no project.",
-                self.ontology.task_statuses.join(", ")
-            ));
+        if self.keeps_tasks(kind) {
+            rules.push(self.task_rule());
         } else if self.ontology.followups_enabled {
             rules.push("Tasks are not kept in this file.".to_owned());
         }
         rules.join("\n")
+    }
+
+    /// The same for every kind of file, more briefly.
+    fn file_kinds(&self) -> String {
+        let Ontology { profile, types, .. } = &*self.ontology;
+        let details = |kind: &EntityType| {
+            let lists = [
+                ("Sections", section_titles(kind)),
+                ("Statuses", kind.statuses.join(", ")),
+                ("Fields", kind.fields.join(", ")),
+            ];
+            let given = lists.into_iter().filter(|(_, list)| !list.is_empty());
+            given.map(|(label, list)| format!(" {label}: {list}.")).collect::<String>()
+        };
+        let mut lines = vec![format!("- the profile.{}", details(profile))];
+        lines.extend(
+            types.iter().map(|kind| format!("- {}: {}.{}", kind.name, kind.description, details(kind))),
+        );
+        let kinds = || types.iter().chain([profile]);
+        if kinds().any(|kind| !kind.statuses.is_empty()) {
+            lines.push("A file's status is a fact, written \"status: value\".".to_owned());
+        }
+        lines.extend(kinds().any(|kind| self.keeps_tasks(kind)).then(|| self.task_rule()));
+        lines.join("\n")
+    }
+
+    fn keeps_tasks(&self, kind: &EntityType) -> bool {
+        kind.sections.iter().any(|section| is_open_items(section))
+            || (self.ontology.followups_enabled && kind.sections.is_empty())
+    }
+
+    fn task_rule(&self) -> String {
+        format!(
+            "A task is a fact in the section Open Items, written \"**[status]** Title — assignee [[link]], \
+             due YYYY-MM-DD\", where assignee and date are optional and status is one of: {}. Replace it, \
+             keeping the title, when it moves on. A task goes in its project's file, or in the profile if it has \
+             no project.",
+            self.ontology.task_statuses.join(", ")
+        )
+    }
+}
+
+fn section_titles(kind: &EntityType) -> String {
+    kind.sections.iter().map(|section| plain_heading(section)).collect::<Vec<_>>().join("; ")
+}
+
+/// Keeps a memory in one language: the one that is set, or else that of its first fact.
+///
+/// No language is named as an example, since models then write in it.
+pub fn language_rule(set: Option<&str>, view: &View) -> String {
+    let facts = view.profile().into_iter().chain(view.others()).flat_map(|entity| entity.current());
+    let mut telling = facts.map(|fact| text::unlink(&fact.text)).filter(|words| words.len() >= SAMPLE_BYTES);
+    match (set, telling.next()) {
+        (Some(language), _) => format!("Write in {language}, but leave quotes as they were said."),
+        (None, Some(sample)) => format!(
+            "Whatever language is spoken, write in that of the memory's fact {:?}, but leave quotes as they were said.",
+            inert::words(&text::clip(&sample, 80))
+        ),
+        (None, None) => "Write in the language that the user speaks.".to_owned(),
     }
 }
 
@@ -137,7 +190,8 @@ pub fn labelled(entity: &IndexedEntity, kind: &EntityType, facts: &[&Fact]) -> S
             section = fact.section_title();
             lines.push(format!("## {section}"));
         }
-        lines.push(format!("[f{number}] {}", fact.marked(None)));
+        let day = fact.since().map(|day| format!(" ({day})")).unwrap_or_default();
+        lines.push(format!("[f{number}] {}{day}", fact.marked(None)));
     }
     let hidden = entity.current().count() - facts.len();
     lines.extend((hidden > 0).then(|| format!("({hidden} facts that seem unrelated are not shown.)")));

@@ -1,8 +1,10 @@
-//! Checks quotes against the transcript. A found quote shows that the words were said, not that they imply the fact.
+//! Finds quotes in the transcript. That shows that the words were said; `bearing` asks whether they imply the fact.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::bearing::Said;
+use super::parts::shortened;
 use crate::base::masking::{MASK, with_one_word_masked};
 use crate::base::text;
 use crate::document::ledger::{Quote, Source};
@@ -112,6 +114,60 @@ impl Transcript {
             }
         }
         best.map(|(_, found)| self.support(vec![found]))
+    }
+
+    /// What stands around the quotes that [`Self::check`] gave. The last one's speaker is the person.
+    pub fn said(&self, quotes: &[Quote]) -> Said {
+        let matches: Vec<Match> = quotes.iter().filter_map(|quote| self.place_of(quote)).collect();
+        let speaker = |stretch: usize| self.stretches[stretch].turn.speaker();
+        let Some(person) = matches.last().map(|last| speaker(last.stretch)) else { return Said::default() };
+        let (own, others): (Vec<&Match>, Vec<&Match>) = matches.iter().partition(|found| {
+            self.stretches[found.stretch].voice == Voice::Person && speaker(found.stretch) == person
+        });
+        let mut sentences: Vec<&str> = own.iter().flat_map(|found| self.sentences_of(found)).collect();
+        sentences.dedup();
+        let before = &self.stretches[..own.first().map_or(0, |first| first.stretch)];
+        let prompt = before.iter().rfind(|it| it.voice != Voice::Recalled && it.turn.speaker() != person);
+        let in_voice = |stretches: &[Stretch], voice: Voice| -> Vec<String> {
+            let spoken = stretches.iter().filter(|stretch| stretch.voice == voice);
+            spoken.map(|stretch| shortened(&stretch.turn).into_owned()).collect()
+        };
+        let mut by_machines = in_voice(before, Voice::Machine);
+        by_machines.extend(others.iter().flat_map(|found| self.sentences_of(found)).map(str::to_owned));
+        Said {
+            sentences: sentences.join("\n"),
+            prompted_by: prompt.map(|stretch| shortened(&stretch.turn).into_owned()).unwrap_or_default(),
+            by_machines: by_machines.join("\n"),
+            by_people: in_voice(&self.stretches, Voice::Person).join("\n"),
+        }
+    }
+
+    /// The first and last line of the words that start and end so.
+    pub fn lines_between(&self, [first, last]: &[String; 2]) -> Option<[usize; 2]> {
+        let lines = |words: &str| self.quote(&self.find(self.unlabelled(words), "")?).lines;
+        let [start, end] = lines(first)?;
+        Some([start, lines(last).map_or(end, |[_, last]| last.max(end))])
+    }
+
+    fn place_of(&self, quote: &Quote) -> Option<Match> {
+        let [first, _] = quote.lines?;
+        let (wanted, _) = letters(&quote.text);
+        let on_that_line = self.stretches.iter().enumerate().filter(|(_, it)| it.turn.lines.contains(&first));
+        on_that_line
+            .filter(|_| !wanted.is_empty())
+            .find_map(|(stretch, it)| Some(Match { stretch, range: it.locate(&quote.text, &wanted)? }))
+    }
+
+    /// The whole sentences that the match touches.
+    fn sentences_of(&self, found: &Match) -> Vec<&str> {
+        let mut start = 0;
+        let mut sentences = text::sentences(&self.stretches[found.stretch].turn.text);
+        sentences.retain(|sentence| {
+            let is_touched = start < found.range.end && found.range.start < start + sentence.len();
+            start += sentence.len();
+            is_touched
+        });
+        sentences
     }
 
     fn support(&self, mut matches: Vec<Match>) -> Support {

@@ -100,7 +100,7 @@ pub fn add_facts(
         draft.belongs_to(&session.record);
         if draft.state(&session) == SessionState::Pending {
             draft.describe(Operation::Session, format!("Session {id} |"));
-            draft.mark_distilled(id, session.line_count(), changes);
+            draft.mark_distilled(id, session.line_count(), changes, &[]);
         }
     }
     Ok((stored, changes))
@@ -115,8 +115,8 @@ pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(M
     if fact.reason() == Some(reason) {
         return Ok((path, changes));
     }
-    let mut provenance =
-        Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User);
+    let mut provenance = draft.said_now(Source::User);
+    provenance.date = provenance.date.max(fact.settled());
     if reason == Reason::Withdrawn {
         provenance.heard = Some(draft.heard());
         changes.withdrawn = 1;
@@ -182,7 +182,7 @@ fn provenance(
     if let Some(date) = fact.date {
         check_not_ahead("date", date, draft.today())?;
     }
-    let mut provenance = Provenance::new(&draft.commit.op, None, fact.source);
+    let mut provenance = draft.said_now(fact.source);
     match session.filter(|_| !fact.quotes.is_empty()) {
         Some(session) => {
             let transcript =
@@ -211,6 +211,10 @@ fn provenance(
     let said = session.map(|session| session.record.day_of_quotes(&provenance.quotes));
     let said = said.filter(|day| !is_too_far_ahead(*day, draft.today()));
     provenance.date = Some(fact.date.or(said).unwrap_or(draft.today()));
+    match session {
+        Some(session) => provenance.time = session.record.time_of_quotes(&provenance.quotes),
+        None => provenance.time.said = provenance.time.said.filter(|_| fact.date.is_none()),
+    }
     provenance.session = session.map(|session| session.id().clone());
     provenance.confidence = fact.confidence.unwrap_or(provenance.source.confidence());
     Ok(provenance)

@@ -2,18 +2,27 @@
 //!
 //! The model proposes and code decides. A session's edits are planned with no lock held, and land as one commit.
 
+mod bearing;
 mod briefing;
 mod distil;
+mod editor;
 mod evidence;
 pub mod explicit;
+mod file_step;
+mod forgetting;
 mod onboarding;
+mod overview;
 mod own_steps;
 mod parts;
 mod plan;
+mod renaming;
 pub mod replies;
 pub mod resends;
 mod resolve;
+mod schemas;
+mod second_chance;
 mod shortlist;
+mod targets;
 mod wording;
 
 use std::sync::Arc;
@@ -22,6 +31,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use self::distil::Distiller;
+pub use self::forgetting::ToErase;
 use self::plan::{Effects, Plan};
 use crate::base::dates::is_too_far_ahead;
 use crate::base::error::{Error, Result};
@@ -59,6 +69,9 @@ pub struct Report {
     pub usage: Usage,
     /// The names of the entities that it created.
     pub created: Vec<String>,
+    /// What the conversation asked to have forgotten, and how to erase it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_erase: Option<ToErase>,
     /// A daily token limit was reached. The session is distilled by itself once there is room again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deferred: bool,
@@ -87,6 +100,7 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
     session.record.is_dated_by_messages |= record.is_dated_by_messages;
     // What was stored unmasked must still be known when it is sent again.
     session.turns = session.turns_as_if(|text| masker.masked(text));
+    session.record.received.push((session.line_count() + 1, draft.now()));
     if let Some(session) = session.extended(conversation) {
         draft.describe(Operation::Transcript, format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
@@ -222,6 +236,7 @@ impl Writer {
         let mut provenance =
             Provenance::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
         provenance.session = Some(session.id().clone());
+        provenance.time = session.record.time_of(1);
         provenance.baseline = session.record.is_baseline();
         let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
             Some(asked) => match &asked.template {
@@ -301,7 +316,7 @@ impl Planned {
         draft.staging = self.staging.clone();
         describe(draft, &session.record);
         if self.is_by_model {
-            draft.mark_distilled(session.id(), session.line_count(), effects.changes);
+            draft.mark_distilled(session.id(), session.line_count(), effects.changes, &plan.asides);
         }
         Ok(Applied::Done(effects))
     }
@@ -333,6 +348,7 @@ fn report(view: &View, id: &SessionId, commit: Option<String>, effects: Effects)
         secrets_masked: 0,
         usage: Usage::default(),
         created: created.collect(),
+        to_erase: ToErase::of(&effects.withdrawn),
         deferred: false,
     })
 }

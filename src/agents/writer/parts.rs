@@ -1,13 +1,18 @@
 //! Cuts a long transcript into parts that a model can read, at turn boundaries and with an overlap.
 
+use std::borrow::Cow;
+
 use crate::document::inert;
 use crate::document::session::{Record, Session};
-use crate::document::turn::Turn;
+use crate::document::turn::{Role, Turn};
 
 const PART_BYTES: usize = 16_000;
 /// A part starts with the end of the one before it, so that an answer is seen with its question.
 const OVERLAP_TURNS: usize = 2;
 const OVERLAP_BYTES: usize = 2_000;
+/// Of a long turn that is no person's, the start says what it is about, and the end may ask something.
+const HEAD_BYTES: usize = 600;
+const TAIL_BYTES: usize = 400;
 
 pub struct Part {
     pub turns: Vec<Turn>,
@@ -15,10 +20,10 @@ pub struct Part {
     repeated: usize,
 }
 
-/// The parts that cover what comes after the first `done` lines.
+/// The parts that cover what people say after the first `done` lines.
 pub fn split(session: &Session, done: usize) -> Vec<Part> {
     let pieces = session.turns.iter().flat_map(|turn| {
-        if turn.text.len() > PART_BYTES { turn.split(OVERLAP_BYTES) } else { vec![turn.clone()] }
+        if shortened(turn).len() > PART_BYTES { turn.split(OVERLAP_BYTES) } else { vec![turn.clone()] }
     });
     let turns: Vec<Turn> = pieces.collect();
     let mut start = turns.partition_point(|turn| turn.lines.first() <= Some(&done));
@@ -29,12 +34,24 @@ pub fn split(session: &Session, done: usize) -> Vec<Part> {
         parts.push(Part { turns: turns[start - repeated..end].to_vec(), repeated });
         start = end;
     }
+    parts.retain(Part::has_new_words);
     parts
+}
+
+/// The turn's text as a prompt has it.
+pub fn shortened(turn: &Turn) -> Cow<'_, str> {
+    let text = &turn.text;
+    if turn.role == Role::User || text.len() <= HEAD_BYTES + 2 * TAIL_BYTES {
+        return text.into();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(HEAD_BYTES), text.ceil_char_boundary(text.len() - TAIL_BYTES));
+    format!("{} […] {}", &text[..head], &text[tail..]).into()
 }
 
 fn fitting<'a>(turns: impl Iterator<Item = &'a Turn>, limit: usize) -> usize {
     let sizes = turns.scan(0, |size, turn| {
-        *size += turn.text.len() + if *size > 0 { 12 } else { 0 };
+        *size += shortened(turn).len() + if *size > 0 { 12 } else { 0 };
         Some(*size)
     });
     sizes.take_while(|size| *size <= limit).count()
@@ -57,7 +74,7 @@ impl Part {
                 shown.push_str(&format!(
                     "{}: {}\n",
                     inert::speaker(&turn.speaker()),
-                    inert::words(&turn.text).replace('\n', "\n ")
+                    inert::words(&shortened(&turn)).replace('\n', "\n ")
                 ));
             }
             shown
@@ -69,6 +86,13 @@ impl Part {
 
     pub fn spoken_text(&self) -> String {
         let spoken = self.turns.iter().flat_map(Turn::without_recalled);
-        spoken.map(|turn| format!("{} {}\n", turn.name.unwrap_or_default(), turn.text)).collect()
+        spoken
+            .map(|turn| format!("{} {}\n", turn.name.as_deref().unwrap_or_default(), shortened(&turn)))
+            .collect()
+    }
+
+    fn has_new_words(&self) -> bool {
+        let mut new = self.turns[self.repeated..].iter().flat_map(Turn::without_recalled);
+        new.any(|turn| turn.role == Role::User && !turn.text.trim().is_empty())
     }
 }

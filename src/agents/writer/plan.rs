@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
+use serde_json::Map;
+
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
 use crate::document::descriptor::Descriptor;
 use crate::document::edit::{Changes, Edit, EditOutcome, Stale};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Provenance, fact_key};
+use crate::document::ledger::{Fact, Provenance, fact_key};
 use crate::document::names::name_key;
-use crate::document::session::Record;
+use crate::document::session::{Aside, Record};
 use crate::document::timeline::{Entry, Summary};
 use crate::state::Draft;
 
@@ -30,8 +32,17 @@ pub struct FilePlan {
     pub edits: Vec<Edit>,
     pub unplaced: usize,
     pub index: Descriptor,
+    pub new_name: Option<NewName>,
+    pub dropped_aliases: Vec<String>,
     /// Create the file even with no facts.
     pub keep_empty: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewName {
+    pub name: String,
+    /// The old one stays as an alias.
+    pub keeps_old: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +51,7 @@ pub struct Plan {
     pub provenance: Provenance,
     pub files: Vec<FilePlan>,
     pub summaries: Vec<String>,
+    pub asides: Vec<Aside>,
     /// From the ontology's own prompts, if it has them.
     pub timeline: Option<String>,
     pub other_items: Option<Vec<String>>,
@@ -50,6 +62,8 @@ pub struct Plan {
 pub struct Effects {
     pub changes: Changes,
     pub files: Vec<Touched>,
+    /// With the topics; see [`Fact::is_topic`].
+    pub withdrawn: Vec<Fact>,
 }
 
 pub struct Touched {
@@ -66,6 +80,8 @@ impl FilePlan {
             edits: Vec::new(),
             unplaced: 0,
             index: Descriptor::default(),
+            new_name: None,
+            dropped_aliases: Vec::new(),
             keep_empty: false,
         }
     }
@@ -98,17 +114,39 @@ impl FilePlan {
         }
         entity.exists |= self.keep_empty;
         entity.file.describe(&index, &fields);
+        self.change_names(entity);
+        let withdrawn = self.edits.iter().filter_map(|edit| entity.ledger.get(edit.withdraws()?));
+        for fact in withdrawn.filter(|fact| fact.is_withdrawn()) {
+            effects.changes.withdrawn += usize::from(!fact.is_topic());
+            effects.withdrawn.push(fact.clone());
+        }
         outcomes.iter().for_each(|outcome| effects.changes.count(outcome));
         effects.changes.unplaced += self.unplaced;
-        let lines: Vec<_> = outcomes.iter().filter_map(|outcome| before_and_after(entity, outcome)).collect();
+        let mut lines: Vec<_> =
+            outcomes.iter().filter_map(|outcome| before_and_after(entity, outcome)).collect();
+        lines.extend(self.new_name.as_ref().map(|new| (None, Some(format!("Is called {}", new.name)))));
+        let name = self.new_name.as_ref().map_or(name, |new| &new.name).clone();
         match effects.files.iter_mut().find(|file| file.target.path == *path) {
             Some(file) => file.lines.extend(lines),
             None if lines.is_empty() && entity.exists == existed => {}
             None => effects
                 .files
-                .push(Touched { target: Target { is_new: !existed, ..self.target.clone() }, lines }),
+                .push(Touched { target: Target { name, is_new: !existed, ..self.target.clone() }, lines }),
         }
         Ok(())
+    }
+
+    fn change_names(&self, entity: &mut Entity) {
+        if let Some(NewName { name, keeps_old }) = &self.new_name {
+            let old = entity.name();
+            entity.file.rename(&old, name);
+            if *keeps_old {
+                entity.file.describe(&Descriptor(Map::from_iter([("aliases".to_owned(), old.into())])), &[]);
+            } else {
+                entity.file.drop_alias(&old);
+            }
+        }
+        self.dropped_aliases.iter().for_each(|alias| entity.file.drop_alias(alias));
     }
 
     /// The descriptor without aliases that are another entity's name, which would send its news here.
@@ -129,18 +167,26 @@ impl FilePlan {
 }
 
 fn before_and_after(entity: &Entity, outcome: &EditOutcome) -> Option<(Option<String>, Option<String>)> {
-    let text = |id: &FactId| entity.ledger.get(id).map(|fact| fact.marked(None));
-    match outcome {
-        EditOutcome::Added(new) => Some((None, text(new))),
-        EditOutcome::Replaced { old, new } => Some((text(old), text(new))),
-        EditOutcome::Removed(old) => Some((text(old), None)),
-        _ => None,
-    }
+    let text = |id: &FactId| entity.ledger.get(id).filter(|it| !it.is_withdrawn()).map(|it| it.marked(None));
+    let change = match outcome {
+        EditOutcome::Added(new) => (None, text(new)),
+        EditOutcome::Replaced { old, new } => (text(old), text(new)),
+        EditOutcome::Removed(old) => (text(old), None),
+        _ => (None, None),
+    };
+    (change != (None, None)).then_some(change)
 }
 
 impl Plan {
     pub fn new(provenance: Provenance) -> Self {
-        Self { provenance, files: Vec::new(), summaries: Vec::new(), timeline: None, other_items: None }
+        Self {
+            provenance,
+            files: Vec::new(),
+            summaries: Vec::new(),
+            asides: Vec::new(),
+            timeline: None,
+            other_items: None,
+        }
     }
 
     pub fn apply(&self, draft: &mut Draft, session: &Record) -> Result<Effects, Stale> {
@@ -153,11 +199,18 @@ impl Plan {
         if let Some(items) = &self.other_items {
             draft.set_other_items(items.clone());
         }
-        let text =
-            self.timeline.clone().unwrap_or_else(|| effects.summary(&self.summaries.join(" ")).render());
+        // A model's account of a request to forget would name the topic.
+        let text = match &self.timeline {
+            _ if !effects.withdrawn.is_empty() => effects.summary("").render(),
+            Some(entry) => entry.clone(),
+            None => effects.summary(&self.summaries.join(" ")).render(),
+        };
         if !text.is_empty() {
             let tag = if session.onboarding.is_some() { " [Onboarding]" } else { "" };
             draft.add_to_timeline(&Entry::new(session.last_day(), &session.session_id, tag, &text));
+        }
+        for file in self.files.iter().filter(|file| file.new_name.is_some()) {
+            draft.move_to_its_name(&file.target.path);
         }
         Ok(effects)
     }

@@ -1,23 +1,24 @@
-//! The model's two kinds of reply: their JSON schemas, and a forgiving reading of each.
+//! A forgiving reading of the model's two kinds of reply.
 
+use chrono::NaiveDate;
 use serde_json::{Map, Value, json};
 
 use crate::base::text;
 use crate::document::descriptor::{Descriptor, phrase};
-use crate::document::ontology::{EntityType, Ontology};
+use crate::document::ledger::Reason;
+use crate::document::session::AsideKind;
 use crate::model::lenient;
-use crate::model::schema::{list, object};
 
 const MAX_NAME_CHARS: usize = 200;
-const MAX_PHRASES: usize = 6;
-/// Even a bare list of items takes more of a transcript for each fact.
-const BYTES_PER_UPDATE: usize = 10;
 
+/// The reply to the first step.
 #[derive(Debug)]
 pub struct Identified {
     pub entities: Vec<Named>,
     pub profile: bool,
     pub summary: String,
+    pub updates: Vec<Update>,
+    pub asides: Vec<QuotedAside>,
 }
 
 #[derive(Debug)]
@@ -25,6 +26,19 @@ pub struct Named {
     pub name: String,
     pub kind: String,
     pub summary: String,
+    pub is_to_create: bool,
+    /// A file of this name is about someone or something else.
+    pub is_namesake: bool,
+    /// The day on which it happens.
+    pub date: Option<NaiveDate>,
+    pub index: Descriptor,
+}
+
+#[derive(Debug)]
+pub struct QuotedAside {
+    pub kind: AsideKind,
+    /// Its first and last words.
+    pub ends: [String; 2],
 }
 
 #[derive(Debug, Default)]
@@ -39,11 +53,18 @@ pub enum UpdateKind {
     InsertAfter,
     Replace,
     Delete,
+    Forget,
+    Move,
+    Rename,
+    DropAlias,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
     pub operation: UpdateKind,
+    /// The name of its file. `None` is the profile.
+    pub entity: Option<String>,
+    pub reason: Option<Reason>,
     pub section: Option<String>,
     /// The label of the target, as the prompt printed it.
     pub fact: Option<String>,
@@ -53,79 +74,62 @@ pub struct Update {
 }
 
 impl Identified {
-    pub fn schema(ontology: &Ontology) -> Value {
-        let kind = json!({"type": "string", "enum": ontology.types.iter().map(|kind| &kind.name).collect::<Vec<_>>()});
-        let string = json!({"type": "string"});
-        object(json!({
-            "summary": string,
-            "profile": {"type": "boolean"},
-            "entities_to_update": list(object(json!({"name": string, "type": kind}))),
-            "entities_to_create": list(object(json!({"name": string, "type": kind, "summary": string}))),
-        }))
-    }
-
     pub fn read(reply: &str) -> Result<Self, String> {
-        let reply =
-            lenient::object(reply, &["entities_to_create", "entities_to_update", "profile", "summary"])?;
+        let keys = ["entities_to_create", "entities_to_update", "profile", "summary", "updates"];
+        let reply = lenient::object(reply, &keys)?;
         let mut entities = Vec::new();
-        for key in ["entities_to_create", "entities_to_update"] {
+        for key in &keys[..2] {
             for item in items(&reply, key)? {
-                let name = phrase(item.get("name").unwrap_or(item))
-                    .ok_or(format!("an item of {key} has no name"))?;
-                let [kind, summary] = ["type", "summary"].map(|key| phrase(&item[key]).unwrap_or_default());
-                entities.push(Named { name: text::clip(&name, MAX_NAME_CHARS), kind, summary });
+                let named = Named::read(item, *key == keys[0]);
+                entities.push(named.ok_or(format!("an item of {key} has no name"))?);
             }
         }
         let field = |key: &str| reply.get(key).and_then(phrase);
-        let profile = field("profile").and_then(|value| text::boolean(&value)).unwrap_or(true);
-        Ok(Self { entities, profile, summary: field("summary").unwrap_or_default() })
+        // A prompt that asks for neither leaves the profile to a call of its own.
+        let profile =
+            field("profile").and_then(|it| text::boolean(&it)).unwrap_or(!reply.contains_key("updates"));
+        Ok(Self {
+            entities,
+            profile,
+            summary: field("summary").unwrap_or_default(),
+            updates: updates(&reply)?,
+            asides: items(&reply, "asides")?.iter().filter_map(QuotedAside::read).collect(),
+        })
+    }
+}
+
+impl Named {
+    fn read(item: &Value, is_to_create: bool) -> Option<Self> {
+        let name = phrase(item.get("name").unwrap_or(item))?;
+        let [kind, summary] = ["type", "summary"].map(|key| phrase(&item[key]).unwrap_or_default());
+        let mut index = item.as_object().cloned().unwrap_or_default();
+        index.shift_remove("name");
+        index.insert("hard_cues".into(), item["cues"].clone());
+        Some(Self {
+            name: text::clip(&name, MAX_NAME_CHARS),
+            kind,
+            summary: if summary.is_empty() { phrase(&item["role"]).unwrap_or_default() } else { summary },
+            is_to_create,
+            is_namesake: item["namesake"] == true,
+            date: item["date"].as_str().and_then(|day| crate::base::dates::parse_date(day).ok()),
+            index: Descriptor(index),
+        })
+    }
+}
+
+impl QuotedAside {
+    fn read(item: &Value) -> Option<Self> {
+        let first = phrase(&item["from"])?;
+        let last = phrase(&item["to"]).unwrap_or_else(|| first.clone());
+        Some(Self { kind: serde_json::from_value(item["kind"].clone()).ok()?, ends: [first, last] })
     }
 }
 
 impl Updates {
-    /// Small models misuse any field that they are offered and repeat themselves without end, so an empty file
-    /// can only be appended to, and lists are bounded. There are few variants, since providers cache each schema.
-    pub fn schema(kind: &EntityType, has_facts: bool, transcript_bytes: usize) -> Value {
-        let (string, optional) = (json!({"type": "string"}), json!({"type": ["string", "null"]}));
-        let phrases = json!({"type": "array", "items": string, "maxItems": MAX_PHRASES});
-        let mut index = json!({
-            "aliases": phrases,
-            "role": string,
-            "hard_cues": phrases,
-            "soft_cues": phrases,
-            "related_entities": phrases,
-        });
-        for key in &kind.fields {
-            index[key] = optional.clone();
-        }
-        // The quote comes first, so that the model finds its evidence before it writes the fact.
-        let update = if has_facts {
-            json!({
-                "quote": phrases,
-                "operation": {"type": "string", "enum": ["append", "replace", "delete"]},
-                "fact": optional,
-                "section": optional,
-                "replacement_text": optional,
-            })
-        } else {
-            let append = json!({"type": "string", "enum": ["append"]});
-            json!({"quote": phrases, "operation": append, "section": string, "replacement_text": string})
-        };
-        let mut updates = list(object(update));
-        if let Some(most) = [16, 64].into_iter().find(|most| transcript_bytes <= most * BYTES_PER_UPDATE) {
-            updates["maxItems"] = most.into();
-        }
-        object(json!({"updates": updates, "index": object(index)}))
-    }
-
     pub fn read(reply: &str) -> Result<Self, String> {
         let reply = lenient::object(reply, &["updates", "index"])?;
-        // Small models repeat themselves.
-        let mut seen = std::collections::HashSet::new();
-        let distinct = items(&reply, "updates")?.iter().filter(|update| seen.insert(*update));
-        let updates = distinct.map(Update::read).collect::<Result<_, _>>()?;
         let index = reply.get("index").and_then(Value::as_object).cloned().unwrap_or_default();
-        Ok(Self { updates, index: Descriptor(index) })
+        Ok(Self { updates: updates(&reply)?, index: Descriptor(index) })
     }
 }
 
@@ -143,6 +147,10 @@ impl Update {
             "insert after" | "insert" => UpdateKind::InsertAfter,
             "" | "replace" | "update" => UpdateKind::Replace,
             "delete" | "remove" => UpdateKind::Delete,
+            "forget" => UpdateKind::Forget,
+            "move" => UpdateKind::Move,
+            "rename" => UpdateKind::Rename,
+            "drop alias" | "drop_alias" => UpdateKind::DropAlias,
             other => return Err(format!("{other:?} is not an operation; use append, replace or delete")),
         };
         let quotes = match update.get("quote").unwrap_or(&update["quotes"]) {
@@ -152,8 +160,24 @@ impl Update {
         let quotes = quotes.into_iter().filter(|quote| !quote.trim().is_empty()).map(str::to_owned).collect();
         let section = phrase(&update["section"]);
         let replacement_text = written("replacement_text");
-        Ok(Self { operation, section, fact, search_text, replacement_text, quotes })
+        let entity = phrase(&update["entity"]).map(|name| text::unlink(&name).into_owned());
+        let reason =
+            phrase(&update["reason"]).and_then(|word| serde_json::from_value(json!(text::fold(&word))).ok());
+        Ok(Self { operation, entity, reason, section, fact, search_text, replacement_text, quotes })
     }
+
+    /// The place of its fact among those that the prompt labelled `f1`, `f2` and so on.
+    pub fn label(&self) -> Option<usize> {
+        let written =
+            self.fact.as_deref().or(self.search_text.as_deref().filter(|it| it.contains(['f', 'F'])))?;
+        written.trim().trim_matches(['[', ']', 'f', 'F']).parse::<usize>().ok()?.checked_sub(1)
+    }
+}
+
+fn updates(reply: &Map<String, Value>) -> Result<Vec<Update>, String> {
+    // Small models repeat themselves.
+    let mut seen = std::collections::HashSet::new();
+    items(reply, "updates")?.iter().filter(|update| seen.insert(*update)).map(Update::read).collect()
 }
 
 fn items<'a>(reply: &'a Map<String, Value>, key: &str) -> Result<&'a [Value], String> {

@@ -1,16 +1,21 @@
 //! Turns a model's updates, which point at text, into edits, which point at facts and carry checked evidence.
 
+use super::bearing::{self, Claim, Objection};
 use super::evidence::{Support, Transcript};
+use super::plan::{FilePlan, Target};
 use super::replies::{Update, UpdateKind};
+use super::second_chance::{Stance, TakesUpdates};
 use super::wording::Wording;
 use crate::base::ids::FactId;
 use crate::base::text;
 use crate::document::body::{Body, Kind, Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
-use crate::document::ledger::{Fact, Provenance, Quote, Source, fact_key};
+use crate::document::ledger::{Fact, Heard, Provenance, Quote, Reason, Source, fact_key};
 use crate::document::session::Record;
 use crate::document::tasks::Task;
+use crate::document::turn::Role;
+use crate::state::View;
 
 /// Evidence that code matched up is weaker than a quote that the model chose.
 const MATCHED_CONFIDENCE: f64 = 0.7;
@@ -23,17 +28,21 @@ pub struct Grounds<'a> {
     /// The operation, session and date.
     pub provenance: &'a Provenance,
     pub quotes_required: bool,
+    /// What had been said by the end of the session.
+    pub heard: &'a Heard,
+    /// What the model was shown of the memory.
+    pub memory: &'a str,
 }
 
 /// Resolves one file's updates in order, each against the file as the ones before it left it.
 pub struct Resolver<'a> {
     entity: Entity,
+    is_profile: bool,
     wording: Wording<'a>,
     grounds: Grounds<'a>,
     /// The facts that the prompt labelled `f1`, `f2` and so on.
     labels: Vec<FactId>,
-    pub edits: Vec<Edit>,
-    pub unplaced: usize,
+    pub plan: FilePlan,
 }
 
 /// What an update meant, as far as that could be told.
@@ -49,6 +58,7 @@ impl Grounds<'_> {
         let vouched = |source: Source, confidence: f64, quotes: Vec<Quote>| {
             Ok(Some(Provenance {
                 date: Some(self.record.day_of_quotes(&quotes)),
+                time: self.record.time_of_quotes(&quotes),
                 source,
                 confidence: source.confidence().min(confidence),
                 quotes,
@@ -67,48 +77,138 @@ impl Grounds<'_> {
             None => vouched(Source::Unverified, confidence, Vec::new()),
         }
     }
+
+    pub fn as_withdrawal(&self, provenance: Provenance) -> Provenance {
+        Provenance { heard: Some(self.heard.clone()), ..provenance }
+    }
 }
 
-impl<'a> Resolver<'a> {
-    pub fn new(entity: Entity, wording: Wording<'a>, grounds: Grounds<'a>, labels: Vec<FactId>) -> Self {
-        Self { entity, wording, grounds, labels, edits: Vec::new(), unplaced: 0 }
-    }
-
-    /// Takes the update if all is well with it, and otherwise says what is wrong.
-    pub fn offer(&mut self, update: &Update) -> Result<(), String> {
+impl TakesUpdates for Resolver<'_> {
+    fn offer(&mut self, update: &Update) -> Result<(), String> {
         let reading = self.read(update);
-        let quoted = reading.actions.iter().try_for_each(|action| self.provenance(update, action).map(drop));
-        match (quoted.err(), &reading.lost) {
-            (None, None) => self.force(update),
-            (quote, target) => {
-                return Err(quote.iter().chain(target).cloned().collect::<Vec<_>>().join(", and "));
-            }
+        let quoted = reading.actions.iter().try_for_each(|action| {
+            let provenance = self.provenance(update, action)?.filter(|_| !update.quotes.is_empty());
+            let objection = provenance.and_then(|provenance| self.objection(update, action, &provenance));
+            objection.map_or(Ok(()), |objection| Err(objection.to_string()))
+        });
+        let faults: Vec<String> = quoted.err().into_iter().chain(reading.lost).collect();
+        if !faults.is_empty() {
+            return Err(faults.join(", and "));
         }
+        self.force(update, Stance::Insisted);
         Ok(())
     }
 
-    /// Takes the update, faults and all: with no evidence it is rejected, and with no target appended.
-    pub fn force(&mut self, update: &Update) {
+    /// With no evidence it is rejected, with evidence that does not bear it out unverified, and with no target appended.
+    fn force(&mut self, update: &Update, stance: Stance) {
         let Meaning { actions, lost } = self.read(update);
         let mut rejected = false;
         for action in actions {
             let edit = match self.provenance(update, &action) {
-                Ok(Some(provenance)) => Edit { unplaced: lost.is_some(), ..Edit::new(action, provenance) },
+                Ok(Some(provenance)) => self.edit(update, &action, provenance, stance),
                 Ok(None) => continue,
-                Err(_) => {
-                    rejected = true;
-                    self.rejection(update, &action)
-                }
+                Err(_) => None,
             };
-            if self.entity.apply(&edit).is_ok() {
-                self.edits.push(edit);
-            }
+            rejected |= edit.is_none();
+            let edit = edit.map(|edit| Edit { unplaced: lost.is_some(), ..edit });
+            self.take(edit.unwrap_or_else(|| self.rejection(update, &action)));
         }
-        self.unplaced += usize::from(lost.is_some() && !rejected);
+        self.plan.unplaced += usize::from(lost.is_some() && !rejected);
+    }
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(view: &'a View, target: Target, grounds: Grounds<'a>, labels: Vec<FactId>) -> Self {
+        let Target { path, name, .. } = &target;
+        Self {
+            entity: view
+                .entity(path)
+                .map_or_else(|| view.begun_entity(path, name), |known| Entity::clone(known)),
+            is_profile: *path == view.profile_path,
+            wording: Wording::new(&view.ontology, path),
+            grounds,
+            labels,
+            plan: FilePlan::new(target),
+        }
+    }
+
+    /// The file with the edits so far.
+    pub fn entity(&self) -> &Entity {
+        &self.entity
+    }
+
+    pub fn take(&mut self, edit: Edit) {
+        if self.entity.apply(&edit).is_ok() {
+            self.plan.edits.push(edit);
+        }
+    }
+
+    pub fn addition(&self, text: &str, section: &str) -> Action {
+        self.wording.addition(&self.entity, text, &self.wording.place(Some(section)))
+    }
+
+    /// Keeps here, under its entity's name, the news for a file that there is not.
+    pub fn take_homeless(&mut self, update: &Update, stance: Stance) {
+        self.plan.unplaced += 1;
+        if let Some((name, news)) = update.entity.as_ref().zip(update.replacement_text.as_ref()) {
+            let replacement_text = Some(format!("{name}: {}", text::unlink(news)));
+            let operation = UpdateKind::Append;
+            self.force(&Update { operation, replacement_text, section: None, ..update.clone() }, stance);
+        }
+    }
+
+    /// For a fact that came with no quote: that of the closest sentence, if this bears it out.
+    pub fn matched_provenance(&self, fact: &str) -> Option<Provenance> {
+        let provenance = self.grounds.provenance(&[], fact).ok()??;
+        let is_doubted = self.objection_to(fact, "", &provenance).is_some();
+        Some(if is_doubted { unverified(provenance) } else { provenance })
     }
 
     fn provenance(&self, update: &Update, action: &Action) -> Result<Option<Provenance>, String> {
         self.grounds.provenance(&update.quotes, self.text_of(action))
+    }
+
+    /// `None` if its evidence does not bear it out, and the model has given it up.
+    fn edit(&self, update: &Update, action: &Action, provenance: Provenance, stance: Stance) -> Option<Edit> {
+        let is_contested = self.objection(update, action, &provenance).is_some();
+        let provenance = match update.reason {
+            _ if is_contested && stance == Stance::Dropped => return None,
+            _ if is_contested => unverified(provenance),
+            Some(Reason::Withdrawn) => self.grounds.as_withdrawal(provenance),
+            _ => provenance,
+        };
+        // A rewording hands its evidence on, which a claim that nobody vouches for must not get.
+        let reason = update.reason.filter(|reason| match (reason, action) {
+            (Reason::Reworded, Action::Replace { .. }) => provenance.source.is_vouched(),
+            _ => true,
+        });
+        Some(Edit { is_contested, reason, ..Edit::new(action.clone(), provenance) })
+    }
+
+    fn objection(&self, update: &Update, action: &Action, provenance: &Provenance) -> Option<Objection> {
+        match action {
+            Action::Add { text, .. } => self.objection_to(text, "", provenance),
+            Action::Replace { target, text } => self.objection_to(text, self.fact_text(target), provenance),
+            Action::Delete { .. }
+                if provenance.source == Source::User && update.reason != Some(Reason::Withdrawn) =>
+            {
+                bearing::objection_to_ending(&self.grounds.transcript.said(&provenance.quotes))
+            }
+            _ => None,
+        }
+    }
+
+    fn objection_to(&self, text: &str, replaces: &str, provenance: &Provenance) -> Option<Objection> {
+        // A task is often set by a question, and is tentative by its nature.
+        let deciding =
+            provenance.quotes.last().filter(|_| provenance.source == Source::User && !Task::is_task(text))?;
+        let names = [self.entity.name()].into_iter().chain(self.entity.aliases());
+        let names: Vec<String> = names.map(|name| text::fold(&name)).collect();
+        let is_about_the_speaker = names.contains(&text::fold(&deciding.speaker))
+            || (self.is_profile && deciding.speaker == Role::User.label());
+        let memory = &format!("{}\n{replaces}", self.grounds.memory);
+        let claim = Claim { text, names: &names, is_about_the_speaker, memory, replaces };
+        bearing::objection(&claim, &self.grounds.transcript.said(&provenance.quotes))
     }
 
     fn rejection(&self, update: &Update, action: &Action) -> Edit {
@@ -132,9 +232,16 @@ impl<'a> Resolver<'a> {
 
     fn text_of<'t>(&'t self, action: &'t Action) -> &'t str {
         match action {
-            Action::Add { text, .. } | Action::Replace { text, .. } | Action::Reject { text } => text,
-            Action::Delete { target } => self.entity.ledger.get(target).map_or("", |fact| &fact.text),
+            Action::Add { text, .. }
+            | Action::Replace { text, .. }
+            | Action::Reject { text }
+            | Action::WithdrawTopic { text } => text,
+            Action::Delete { target } | Action::Withdraw { target } => self.fact_text(target),
         }
+    }
+
+    fn fact_text(&self, id: &FactId) -> &str {
+        self.entity.ledger.get(id).map_or("", |fact| &fact.text)
     }
 
     fn read(&self, update: &Update) -> Meaning {
@@ -158,6 +265,12 @@ impl<'a> Resolver<'a> {
             UpdateKind::Delete => false,
             UpdateKind::Replace => update.replacement_text.is_none(),
             UpdateKind::Append | UpdateKind::InsertAfter => appended.is_empty(),
+            UpdateKind::Forget | UpdateKind::Move | UpdateKind::Rename | UpdateKind::DropAlias => {
+                return Meaning {
+                    actions: Vec::new(),
+                    lost: Some("use append, replace or delete here".into()),
+                };
+            }
         };
         if needs_text {
             return Meaning { actions: Vec::new(), lost: Some("replacement_text holds no fact".into()) };
@@ -195,10 +308,7 @@ impl<'a> Resolver<'a> {
 
     /// The facts that an update points at, each with the part of its text that was searched for.
     fn targets(&self, update: &Update, searched: &Body) -> Result<Vec<(&Fact, Option<String>)>, String> {
-        let labelled = update.fact.as_deref().and_then(|label| {
-            let number: usize = label.trim_matches(['[', ']', 'f', 'F']).parse().ok()?;
-            self.entity.ledger.get(self.labels.get(number.checked_sub(1)?)?)
-        });
+        let labelled = update.label().and_then(|at| self.entity.ledger.get(self.labels.get(at)?));
         if let Some(fact) = labelled {
             return Ok(vec![(fact, None)]);
         }
@@ -215,11 +325,11 @@ impl<'a> Resolver<'a> {
         let key = fact_key(wanted);
         // An older session may point at a value that later ones have since moved on from.
         let ledger = &self.entity.ledger;
-        let date = self.grounds.provenance.date;
+        let said = self.grounds.provenance;
         let ended_later = |fact: &&Fact| {
             fact.end
                 .as_ref()
-                .is_some_and(|end| end.is_after(date) || ledger.latest(fact, None).settled() > date)
+                .is_some_and(|end| end.is_after(said) || ledger.latest(fact, None).is_settled_after(said))
         };
         let facts = || self.entity.in_order().chain(ledger.facts().iter().filter(ended_later));
         let whole = facts().find(|fact| fact.key == key).map(|fact| (fact, None));
@@ -250,7 +360,7 @@ impl<'a> Resolver<'a> {
                 Some((fact, _)) if fact.is_current() => actions.push(self.wording.replacement(fact, line)),
                 // A later-dated session replaced it, so this belongs in the past of its successor.
                 Some((_, latest))
-                    if latest.is_current() && latest.settled() > self.grounds.provenance.date =>
+                    if latest.is_current() && latest.is_settled_after(self.grounds.provenance) =>
                 {
                     actions.push(self.wording.replacement(latest, line));
                 }
@@ -264,6 +374,10 @@ impl<'a> Resolver<'a> {
             old.filter(|fact| fact.is_current()).map(|fact| Action::Delete { target: fact.id.clone() });
         additions.into_iter().chain(actions).chain(deletions).collect()
     }
+}
+
+fn unverified(provenance: Provenance) -> Provenance {
+    Provenance { source: Source::Unverified, confidence: Source::Unverified.confidence(), ..provenance }
 }
 
 /// Whether the searched text is a small part of a fact that lists several things.

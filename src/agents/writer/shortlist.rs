@@ -38,7 +38,7 @@ pub struct Subject {
 
 impl Subject {
     /// How near each of the entity's current facts is in meaning, by its place in the ledger. 1 is as good as the best words.
-    fn nearness(&self, entity: &IndexedEntity) -> Vec<f32> {
+    pub fn nearness(&self, entity: &IndexedEntity) -> Vec<f32> {
         let compare = self.meaning.as_ref().map(Meaning::comparer);
         let facts = entity.ledger.facts().iter().zip(entity.fact_keys());
         let near = facts.map(|(fact, keys)| compare.as_ref().filter(|_| fact.is_current())?(keys));
@@ -47,11 +47,8 @@ impl Subject {
     }
 }
 
-/// What to look for by meaning. There is nothing while the model can be shown the whole memory.
-pub fn sentences_to_embed(view: &View, turns: &[Turn]) -> Vec<String> {
-    if view.others().count() <= USUAL_ENTITIES && view.entities.values().all(|entity| fits_whole(entity)) {
-        return Vec::new();
-    }
+/// What to look for by meaning.
+pub fn sentences_to_embed(turns: &[Turn]) -> Vec<String> {
     let spoken: Vec<Turn> =
         turns.iter().filter(|turn| turn.role == Role::User).flat_map(Turn::without_recalled).collect();
     let sentences: Vec<&str> = spoken.iter().flat_map(|turn| text::sentences(&turn.text)).collect();
@@ -77,10 +74,7 @@ pub fn entities(view: &View, spoken: &str, subject: &Subject, today: NaiveDate) 
     let mut ranked: Vec<_> = all
         .into_iter()
         .zip(scores)
-        .map(|(entity, score)| {
-            let named = entity.card().mentions.iter().any(|name| text::find_phrase(&folded, name).is_some());
-            (named, score, entity.memory_strength(today), entity)
-        })
+        .map(|(entity, score)| (is_named_in(entity, &folded), score, entity.memory_strength(today), entity))
         .collect();
     ranked.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then(b.2.total_cmp(&a.2)));
     let named = ranked.iter().filter(|(named, ..)| *named).count();
@@ -88,6 +82,13 @@ pub fn entities(view: &View, spoken: &str, subject: &Subject, today: NaiveDate) 
     let line =
         |entity| view.withdrawals().entity(entity).as_ref().unwrap_or(entity).card().index_line.clone();
     or_none(shown.map(|(.., entity)| line(*entity)).collect())
+}
+
+/// By its name or an alias, or by its name without what tells it from a namesake.
+pub fn is_named_in(entity: &IndexedEntity, folded: &str) -> bool {
+    let card = entity.card();
+    let bare = card.name.split_once(" (").map(|(name, _)| text::fold(name));
+    card.mentions.iter().chain(&bare).any(|name| text::find_phrase(folded, name).is_some())
 }
 
 /// Who the user is, in a few lines.

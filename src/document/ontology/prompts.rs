@@ -6,6 +6,7 @@ use super::template::Template;
 const COMMON: [&str; 7] =
     ["user_id", "session_id", "session_date", "memory_input", "user_info", "language", "entity_types"];
 const IDENTIFY: &[&str] = &["semantic_index", "profile", "profile_description"];
+const SINGLE_STEP: &[&str] = &["memory", "file_kinds", "profile_description"];
 const EDIT: &[&str] = &[
     "edit_rules",
     "file_path",
@@ -43,6 +44,7 @@ impl Prompt {
 #[derive(Clone, Debug)]
 pub struct Prompts {
     pub system: String,
+    single_step: Prompt,
     pub identify: Prompt,
     pub edit_rules: Prompt,
     pub create: Prompt,
@@ -62,6 +64,16 @@ macro_rules! default {
 }
 
 impl Prompts {
+    /// The prompt that reads a session and edits every file at once. `None` if it would pass over an ontology's own.
+    pub fn single_step(&self, is_onboarding: bool) -> Option<&Prompt> {
+        let onboarding = [&self.onboard_identify, &self.onboard_profile].into_iter().flatten();
+        let mut two_steps = [&self.identify, &self.edit_rules, &self.create, &self.update]
+            .into_iter()
+            .chain(onboarding.filter(|_| is_onboarding));
+        (self.single_step.overridden || !two_steps.any(|prompt| prompt.overridden))
+            .then_some(&self.single_step)
+    }
+
     /// `read` gives the text of a file in the ontology's folder, if it has that file.
     pub fn load(read: &dyn Fn(&str) -> Result<Option<String>, String>) -> Result<Self, String> {
         let own = |name: &str| read(&format!("prompts/{name}.txt"));
@@ -80,6 +92,7 @@ impl Prompts {
         let (system_name, system) = default!("0_system");
         Ok(Self {
             system: own(system_name)?.unwrap_or_else(|| system.to_owned()),
+            single_step: required(default!("single_step"), SINGLE_STEP)?,
             identify: required(default!("1_identify_entities"), IDENTIFY)?,
             edit_rules: required(default!("edit_rules"), &[])?,
             create: required(default!("2_create_entity_file"), EDIT)?,

@@ -6,7 +6,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde_json::{Map, Value};
 
 use super::connections::TooSlow;
@@ -181,6 +181,19 @@ impl Input for NaiveDate {
     fn read(value: &Value) -> Parsed<Self> {
         dates::parse_date(&scalar(value).unwrap_or_else(|| value.to_string()))
             .or_else(|why| fault("date_parsing", why, value))
+    }
+}
+
+/// A date, and the time that came with it.
+pub struct Dated {
+    pub day: NaiveDate,
+    pub time: Option<DateTime<Utc>>,
+}
+
+impl Input for Dated {
+    fn read(value: &Value) -> Parsed<Self> {
+        let time = scalar(value).and_then(|written| dates::parse_time_of_day(&written));
+        Ok(Self { day: NaiveDate::read(value)?, time })
     }
 }
 

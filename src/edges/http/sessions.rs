@@ -2,14 +2,13 @@
 
 use axum::extract::State;
 use axum::response::Response;
-use chrono::NaiveDate;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::{ApiError, Fault};
-use super::input::{Body, Params, PathParams, User, UserPath, input};
+use super::input::{Body, Dated, Params, PathParams, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
 use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
@@ -29,7 +28,8 @@ input! {
         /// In place of `memory_input`.
         messages: Option<Vec<WireMessage>>,
         /// A date or a timestamp. The default is each message's own timestamp, or else today.
-        session_date: Option<NaiveDate>,
+        #[schema(value_type = Option<String>)]
+        session_date: Option<Dated>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
     }
@@ -57,7 +57,8 @@ input! {
 impl SessionRequest {
     /// Who submits the job, and the session.
     pub fn open(self, submission: &Submission) -> Result<(Submitter<'_>, NewSession), ApiError> {
-        let Self { session_id: id, memory_input, messages: listed, session_date: date, callback_url } = self;
+        let Self { session_id: id, memory_input, messages: listed, session_date, callback_url } = self;
+        let (date, time) = session_date.map_or((None, None), |dated| (Some(dated.day), dated.time));
         let refuse = |kind, message| {
             ApiError::invalid([Fault::new(kind, message, &Value::Null).within("memory_input").within("body")])
         };
@@ -69,7 +70,7 @@ impl SessionRequest {
             (_, Some(listed)) => Conversation::Messages(messages(listed)),
             (_, None) => return Err(refuse("missing", "Field required: memory_input or messages")),
         };
-        Ok((submission.submitter(callback_url.as_deref())?, NewSession { id, conversation, date }))
+        Ok((submission.submitter(callback_url.as_deref())?, NewSession { id, conversation, date, time }))
     }
 }
 
