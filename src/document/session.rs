@@ -325,10 +325,10 @@ impl Record {
         let stamp = stamps.filter_map(|piece| piece.timestamp.as_deref()).next();
         let of_its_day = stamp.filter(|stamp| parse_date(stamp) == Ok(self.day_of(line)));
         let stretches = self.received.partition_point(|(first, _)| *first <= line);
-        TimeOfDay {
-            said: of_its_day.and_then(parse_time_of_day).or(self.time),
-            received: self.received[..stretches].last().map(|(_, time)| *time),
-        }
+        let received = self.received[..stretches].last().map(|(_, time)| *time);
+        let said = of_its_day.and_then(parse_time_of_day).or(self.time);
+        // A clock that is ahead must not have the last word.
+        TimeOfDay { said: said.map(|said| said.min(received.unwrap_or(said))), received }
     }
 
     pub fn time_of_quotes(&self, quotes: &[Quote]) -> TimeOfDay {

@@ -27,9 +27,9 @@ pub const NEGATIONS: &str = "not no never neither nor nicht kein keine keinen ke
     geen nooit не нет";
 
 /// What follows one of these is not so.
-static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(&format!(r"\b(?:{}|failed|turned down|declined)\b", NEGATIONS.replace(' ', "|")))
-});
+static DENIAL: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(&format!(r"\b(?:{})\b", NEGATIONS.replace(' ', "|"))));
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\b(?:failed|turned down|declined)\b"));
 /// What follows one of these was so, and is over.
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
@@ -121,7 +121,10 @@ fn clauses_of_sentence(sentence: &str) -> Vec<Clause> {
 fn pieces(sentence: &str) -> Vec<Vec<String>> {
     let mut pieces = Vec::new();
     for stretch in PAUSE.split(sentence) {
-        let words = plain_words(stretch);
+        let mut words = plain_words(stretch);
+        if words.starts_with(&["what".into(), "if".into()]) {
+            words.remove(0);
+        }
         let goes_on =
             |before: &String, word: &String| !is_among(OPENS_A_CLAUSE, word) || is_among(OPENERS, before);
         pieces.extend(words.chunk_by(goes_on).map(<[String]>::to_vec));
@@ -187,7 +190,7 @@ impl Clause {
             |at: &usize| self.words[at.saturating_sub(2)..*at].iter().any(|word| is_among(POSSESSIVES, word));
         if has_ended {
             Some(Mood::Ended)
-        } else if DENIAL.is_match(&before) && !is_presupposed(&places[0]) {
+        } else if FAILURE.is_match(&before) || (DENIAL.is_match(&before) && !is_presupposed(&places[0])) {
             Some(Mood::Denied)
         } else if places.iter().any(is_presupposed) {
             None

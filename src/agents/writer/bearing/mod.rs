@@ -216,7 +216,8 @@ fn is_name(word: &str) -> bool {
 }
 
 fn roots(words: &str) -> HashSet<String> {
-    content_words(words).iter().map(|word| root(word)).collect()
+    // In lower case, "PhD" is one word.
+    content_words(&words.to_lowercase()).iter().map(|word| root(word)).collect()
 }
 
 #[cfg(test)]
