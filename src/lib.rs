@@ -49,6 +49,7 @@ pub use crate::agents::retrieval::plan::{AgentLimits, Plan, Pointer};
 pub use crate::agents::retrieval::{Block, BlockKind, Method, Moment, Question, Recall};
 pub use crate::agents::turns::preferences::Preference;
 pub use crate::agents::writer::explicit::NewFact;
+pub use crate::agents::writer::rivals::Rival;
 pub use crate::agents::writer::{Report, ToErase};
 pub use crate::base::error::{Error, Flaw, Result};
 pub use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};

@@ -64,7 +64,9 @@ class Routes(ABC, Generic[Reply]):
         """What a question or a conversation needs. `text` is ready for a prompt, and empty for a new user."""
         asked = {"query" if isinstance(query, str) else "conversation": query}
         when = given(at=at, as_of=as_of, now=now, since=since, until=until)
-        return self.request("POST", "retrieve", given(max_tokens=max_tokens, mode=mode, types=types) | when | asked)
+        return self.request(
+            "POST", "retrieve", given(max_tokens=max_tokens, mode=mode, types=types) | when | asked
+        )
 
     def configure(self, *, timezone: str | None = None, language: str | None = None) -> Reply:
         """Sets the user's time zone, such as `Europe/Lisbon`, or the language of their facts."""
@@ -147,9 +149,18 @@ class Routes(ABC, Generic[Reply]):
         """Merges duplicates, slims large files and adds links."""
         return self.request("POST", "consolidate", given(tools=tools, dry_run=dry_run))
 
-    def reflect(self, *, since: Day | None = None, dry_run: bool = False) -> Reply:
-        """Finds and repairs contradicted, stale and invented facts."""
-        return self.request("POST", "reflect", given(since=since, dry_run=dry_run))
+    def reflect(
+        self,
+        *,
+        since: Day | None = None,
+        dry_run: bool = False,
+        accept: list[str] | None = None,
+        reject: list[str] | None = None,
+    ) -> Reply:
+        """Finds and repairs contradicted, stale and invented facts, or settles findings by their ids."""
+        return self.request(
+            "POST", "reflect", given(since=since, dry_run=dry_run, accept=accept, reject=reject)
+        )
 
     def forget(
         self,

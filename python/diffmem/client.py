@@ -140,7 +140,15 @@ def _is_unknown_user(response: httpx.Response) -> bool:
 
 def _read(call: Call, response: httpx.Response) -> Json:
     if call.route == "retrieve" and _is_unknown_user(response):
-        return {"status": "success", "text": "", "tokens": 0, "commit": None, "mode": "fast", "blocks": [], "warnings": []}
+        return {
+            "status": "success",
+            "text": "",
+            "tokens": 0,
+            "commit": None,
+            "mode": "fast",
+            "blocks": [],
+            "warnings": [],
+        }
     if response.is_success and call.route == "export":
         return {"bundle": response.content}
     if response.is_success and call.method == "GET" and call.route.startswith("files/"):

@@ -56,7 +56,11 @@ def memory_tools(memory: Client) -> list[BaseTool]:
             raise ToolException("That is recalled memory, which is stored already.")
         with _shown_to_the_model():
             stored = memory.remember(content, entity=entity, quote=quote, replaces=replaces)
-        return f"Stored as {stored['fact']['id']}."
+        rivals = "".join(f"\n{rival['id']}: {rival['content']}" for rival in stored["may_replace"])
+        hint = (
+            f" If it outdates one of these, call again with that id as `replaces`:{rivals}" if rivals else ""
+        )
+        return f"Stored as {stored['fact']['id']}.{hint}"
 
     def retract(fact_id: str) -> str:
         """Takes back a fact that is wrong or no longer wanted.

@@ -10,7 +10,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def run(command, url, typed=""):
     settings = {**os.environ, "DIFFMEM_URL": url}
-    return subprocess.run(command, env=settings, input=typed, text=True, capture_output=True, check=True).stdout
+    return subprocess.run(
+        command, env=settings, input=typed, text=True, capture_output=True, check=True
+    ).stdout
 
 
 def test_the_tour_recalls_a_chat_until_it_is_undone(serve):

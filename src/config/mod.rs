@@ -60,6 +60,7 @@ pub struct Config {
     #[cfg(feature = "cluster")]
     pub(crate) cluster: Option<ClusterSettings>,
     pub(crate) consolidate_every: Option<Duration>,
+    pub(crate) reflect_every: Option<Duration>,
     /// Loose objects.
     pub(crate) repack_after: Option<usize>,
     pub(crate) queue: QueueLimits,
@@ -119,6 +120,7 @@ impl Config {
         let mut warnings = Vec::new();
         #[cfg(not(feature = "cluster"))]
         vars.is_cluster(&mut warnings)?;
+        let has_model = vars.model()?.is_some();
         Ok(Self {
             storage: vars.folder("STORAGE_PATH", "storage")?,
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
@@ -142,6 +144,7 @@ impl Config {
             #[cfg(feature = "cluster")]
             cluster: vars.cluster(&mut warnings)?,
             consolidate_every: vars.minutes("CONSOLIDATE_INTERVAL_MINUTES", 0.0)?,
+            reflect_every: vars.minutes("REFLECT_INTERVAL_MINUTES", if has_model { 1440.0 } else { 0.0 })?,
             repack_after: Some(vars.number("REPACK_AFTER_OBJECTS", 3000, 0..=1 << 32)? as usize)
                 .filter(|count| *count > 0),
             queue: QueueLimits {

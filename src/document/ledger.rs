@@ -320,6 +320,8 @@ pub struct Fact {
     pub end: Option<End>,
     /// It stands until a person says the fact again.
     pub review: Option<Review>,
+    /// The findings that a person has rejected or undone, each with the fact on its other side.
+    pub dismissed: Vec<(DriftType, Option<FactId>)>,
     /// It is gone from the file, and is as true as it was.
     pub is_duplicate: bool,
 }
@@ -629,7 +631,11 @@ impl Ledger {
                 });
                 fact.confirmations.push(provenance);
             }
-            (EventKind::Review { review }, Some(fact)) => fact.review = review,
+            (EventKind::Review { review }, Some(fact)) => {
+                let by_a_person = review.iter().filter(|_| provenance.source == Source::Manual);
+                fact.dismissed.extend(by_a_person.map(|review| (review.drift, review.against.clone())));
+                fact.review = review;
+            }
             (EventKind::Duplicate, Some(fact)) => {
                 fact.is_duplicate = true;
                 fact.finish(End::new(None, None, &provenance));
@@ -670,6 +676,7 @@ impl Ledger {
             confirmations: Vec::new(),
             end: None,
             review: None,
+            dismissed: Vec::new(),
             is_duplicate: false,
         };
         self.lookups.add(self.facts.len(), &fact);

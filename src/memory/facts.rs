@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use crate::agents::writer::explicit::{self, NewFact};
+use crate::agents::writer::rivals::{self, Rival};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::document::body::fact_text;
@@ -105,6 +106,8 @@ pub struct StoredFacts {
     pub secrets_masked: usize,
     /// How many imported facts were not stored, because they were imported before and then forgotten.
     pub left_erased: usize,
+    /// Current facts that are like the new ones, and may be outdated by them.
+    pub may_replace: Vec<Rival>,
 }
 
 impl Memory {
@@ -169,7 +172,9 @@ impl Memory {
         };
         let Written { value: (stored, changes, left_erased), view, commit } =
             self.catalog.write_naming_commit(user, add).await?;
+        let new = stored.iter().map(|(_, id)| id.clone()).collect();
         Ok(StoredFacts {
+            may_replace: rivals::find(&self.catalog, &self.models, &view, new).await,
             secrets_masked: masker.count(),
             left_erased,
             ..stored_facts(&view, &stored, commit, changes)
@@ -203,7 +208,14 @@ fn stored_facts(
         let entity = view.entities.get(path)?;
         record(entity, entity.ledger.get(id)?, None)
     });
-    StoredFacts { facts: facts.collect(), commit, changes, secrets_masked: 0, left_erased: 0 }
+    StoredFacts {
+        facts: facts.collect(),
+        commit,
+        changes,
+        secrets_masked: 0,
+        left_erased: 0,
+        may_replace: Vec::new(),
+    }
 }
 
 pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDate>) -> Option<FactRecord> {

@@ -14,6 +14,7 @@ mod reflection;
 mod sessions;
 mod snapshots;
 mod tasks;
+mod timers;
 mod turns;
 mod upkeep;
 mod users;

@@ -133,6 +133,7 @@ impl Submitter<'_> {
     }
 
     pub async fn reflect(self, reflection: Reflection) -> Result<Ticket<Reflected>> {
+        reflection.check()?;
         self.memory.catalog.view(self.user).await?;
         self.submit(Job::Reflect { reflection }).await
     }

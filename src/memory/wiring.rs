@@ -5,7 +5,8 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::snapshots::Snapshots;
-use super::{Memory, consolidation, upkeep};
+use super::timers::{Chore, Timer};
+use super::{Memory, upkeep};
 use crate::agents::consolidator::Consolidator;
 use crate::agents::meaning::Indexer;
 use crate::agents::reflection::{Grounding, Reflector};
@@ -89,12 +90,13 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
     let jobs = executor(services.clone(), config)?;
     tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&services.models.spending)));
     tokio::spawn(upkeep::keep_packed(Arc::downgrade(&services.catalog), config.repack_after));
-    if let Some(interval) = config.consolidate_every {
-        tokio::spawn(consolidation::keep_tidy(
-            Arc::downgrade(&jobs),
-            Arc::downgrade(&services.consolidator),
-            interval,
-        ));
+    for (chore, interval) in
+        [(Chore::Consolidate, config.consolidate_every), (Chore::Reflect, config.reflect_every)]
+    {
+        let (catalog, models) = (Arc::downgrade(&services.catalog), Arc::downgrade(&services.models));
+        if let Some(interval) = interval {
+            tokio::spawn(Timer { chore, interval, jobs: Arc::downgrade(&jobs), catalog, models }.run());
+        }
     }
     Ok(Memory {
         catalog: services.catalog.clone(),

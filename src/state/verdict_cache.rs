@@ -1,4 +1,4 @@
-//! What an agent's earlier runs settled for a user: digests and no text. It is a cache, so losing it only costs model calls.
+//! What an agent's earlier runs settled for a user. It is a cache, so losing it only costs model calls.
 
 use std::collections::HashSet;
 use std::fs;
@@ -18,9 +18,12 @@ pub struct VerdictCache {
     #[serde(skip)]
     path: PathBuf,
     /// The commit at which the last whole run ended.
-    pub consolidated: Option<String>,
-    /// Most recently used first.
+    pub finished_at: Option<String>,
+    /// Digests, most recently used first.
     pub settled: Vec<String>,
+    /// The new texts that the last dry run showed, until they are accepted.
+    #[serde(default)]
+    pub rewrites: Vec<String>,
 }
 
 impl VerdictCache {
@@ -41,11 +44,15 @@ impl VerdictCache {
         Ok(paths.iter().filter(|path| path.exists()).try_for_each(fs::remove_file)?)
     }
 
-    pub fn update(&mut self, settled: HashSet<String>, consolidated: Option<String>) {
+    pub fn update(&mut self, settled: HashSet<String>, finished_at: Option<String>) {
         let older: Vec<String> =
             self.settled.drain(..).filter(|key| !settled.contains(key)).take(OLDER_KEYS).collect();
         self.settled = settled.into_iter().chain(older).collect();
-        self.consolidated = consolidated.or(self.consolidated.take());
+        self.finished_at = finished_at.or(self.finished_at.take());
+        self.save();
+    }
+
+    pub fn save(&self) {
         let made = self.path.parent().map_or(Ok(()), fs::create_dir_all);
         if let Err(error) = made.and_then(|()| fs::write(&self.path, serde_json::json!(self).to_string())) {
             tracing::warn!(%error, "verdicts could not be kept");

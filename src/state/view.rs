@@ -410,6 +410,19 @@ impl View {
         found.ok_or_else(|| Error::not_found("Fact", id))
     }
 
+    /// Whether two facts are in one file, or one of them names the other's entity.
+    pub fn may_be_about_the_same(&self, a: (&IndexedEntity, &Fact), b: (&IndexedEntity, &Fact)) -> bool {
+        let names = |fact: &Fact, entity: &IndexedEntity| {
+            let words = text::fold(&fact.key);
+            let first_name = entity.card().mentions.first().and_then(|name| name.split(' ').next());
+            let user = (entity.path == self.profile_path).then_some("user");
+            let mut all = entity.card().mentions.iter().map(String::as_str).chain(first_name).chain(user);
+            all.any(|name| text::find_phrase(&words, name).is_some())
+                || text::links(&fact.text).any(|stem| stem == entity.path.stem())
+        };
+        a.0.path == b.0.path || names(a.1, b.0) || names(b.1, a.0)
+    }
+
     pub fn session(&self, id: &SessionId) -> Result<&Arc<IndexedSession>> {
         self.sessions
             .get(id)

@@ -29,7 +29,7 @@ use crate::base::ids::UserId;
 use crate::base::threads::blocking;
 use crate::model::Models;
 use crate::state::{Catalog, Draft, VerdictCache, View};
-use crate::store::{CONSOLIDATOR_LOCK, Head};
+use crate::store::CONSOLIDATOR_LOCK;
 
 /// Each merge can raise new questions about its survivor. What is left after this many rounds waits for the next run.
 const ROUNDS: usize = 32;
@@ -136,11 +136,6 @@ impl Consolidator {
             }
         })
         .await
-    }
-
-    /// Whether the user has commits that no whole run with the default settings has seen. It blocks.
-    pub fn has_changed(&self, user: &UserId, head: Head) -> bool {
-        VerdictCache::read(&self.catalog, user, VerdictCache::CONSOLIDATOR).consolidated != Some(head.id())
     }
 
     /// Those of the first tool that has any, since its answers change what the others would ask.

@@ -87,11 +87,7 @@ async fn try_prepare(
     view: &Arc<View>,
     mut texts: Vec<String>,
 ) -> Result<Prepared> {
-    let embedder = match models.recall_embedder(Some(&view.user)).await {
-        Ok(embedder) => embedder,
-        Err(NotReady::Off) => return Ok(Prepared::default()),
-        Err(why) => return Err(Error::Model(why.to_string())),
-    };
+    let Some(embedder) = embedder_for(models, view).await? else { return Ok(Prepared::default()) };
     let space = embedder.space;
     // To an English model, all texts in another language look alike.
     texts.retain(|text| !space.is_english_only || is_english(text));
@@ -116,6 +112,53 @@ async fn try_prepare(
         ));
     }
     Ok(Prepared { meaning: Some(Meaning { space, wanted: wanted?, stored: view.vectors.clone() }), warnings })
+}
+
+/// The embeddings of some texts, for comparing them with each other.
+pub struct Embeddings {
+    space: Space,
+    all: Vec<Option<Embedding>>,
+}
+
+impl Embeddings {
+    /// Of the texts at these places. `None` if the model does not know the language of one.
+    pub fn similarity(&self, a: usize, b: usize) -> Option<f32> {
+        Some(self.space.similarity(self.all[a].as_ref()?, self.all[b].as_ref()?))
+    }
+}
+
+/// Takes what it can from the view's index, and embeds the rest. `None` if there is no embedder.
+pub async fn embeddings_of(
+    catalog: &Arc<Catalog>,
+    models: &Models,
+    view: &Arc<View>,
+    texts: Vec<String>,
+) -> Result<Option<Embeddings>> {
+    let Some(embedder) = embedder_for(models, view).await? else { return Ok(None) };
+    let space = embedder.space;
+    find_backlog(catalog, view, space).await?;
+    let is_readable = |at: &usize| !space.is_english_only || is_english(&texts[*at]);
+    let mut all: Vec<Option<Embedding>> = vec![None; texts.len()];
+    let mut missing = Vec::new();
+    for at in (0..texts.len()).filter(is_readable) {
+        all[at] = view.vectors.read().get(key(&texts[at])).cloned();
+        missing.extend(all[at].is_none().then_some(at));
+    }
+    if !missing.is_empty() {
+        let made = embedder
+            .embed(missing.iter().map(|at| texts[*at].clone()).collect(), Urgency::Background)
+            .await?;
+        missing.into_iter().zip(made).for_each(|(at, embedding)| all[at] = Some(embedding));
+    }
+    Ok(Some(Embeddings { space, all }))
+}
+
+async fn embedder_for(models: &Models, view: &View) -> Result<Option<RecallEmbedder>> {
+    match models.recall_embedder(Some(&view.user)).await {
+        Ok(embedder) => Ok(Some(embedder)),
+        Err(NotReady::Off) => Ok(None),
+        Err(why) => Err(Error::Model(why.to_string())),
+    }
 }
 
 /// How many of the view's texts wait for the embedder, which is told of them.

@@ -1,11 +1,13 @@
 //! What a reflection on the live memory is asked, and what it answers.
 
+use std::collections::HashSet;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::verdict::RepairAction;
+use crate::base::error::{Error, Result};
 use crate::document::ledger::{Citation, DriftType};
-use crate::document::snapshot::Entry;
 use crate::model::Usage;
 
 /// What to check.
@@ -19,6 +21,29 @@ pub struct Reflection {
     pub dry_run: bool,
     /// The time against which facts age. The default is the present.
     pub now: Option<DateTime<Utc>>,
+    /// The ids of findings to repair as they were shown. With this or `reject`, no new ones are looked for.
+    #[serde(default)]
+    pub accept: Option<Vec<String>>,
+    /// The ids of findings that are mistaken. They do not come back.
+    #[serde(default)]
+    pub reject: Option<Vec<String>>,
+}
+
+impl Reflection {
+    pub(crate) fn check(&self) -> Result<()> {
+        let rejected: HashSet<&String> = self.reject.iter().flatten().collect();
+        match self.accept.iter().flatten().find(|id| rejected.contains(id)) {
+            Some(id) => Err(Error::invalid("accept", format!("{id} is also in reject"))),
+            None if self.is_review() && self.since.is_some() => {
+                Err(Error::invalid("since", "cannot be used with accept or reject"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn is_review(&self) -> bool {
+        self.accept.is_some() || self.reject.is_some()
+    }
 }
 
 /// What a reflection found and did.
@@ -27,6 +52,9 @@ pub struct Reflection {
 pub struct Reflected {
     /// One for each fact that it dealt with.
     pub findings: Vec<ReflectionFinding>,
+    /// The repairs that need a person's word: retiring a fact that is marked, or that the rules are unsure of.
+    #[serde(default)]
+    pub waiting: Vec<ReflectionFinding>,
     /// The commit that holds the repairs, if there were any.
     pub commit: Option<String>,
     /// What it asked of the model.
@@ -39,6 +67,12 @@ pub struct Reflected {
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct ReflectionFinding {
+    /// For `accept` and `reject`.
+    #[serde(default)]
+    pub id: String,
+    /// The name of the entity that the fact is about.
+    #[serde(default)]
+    pub entity: String,
     /// How.
     pub drift_type: DriftType,
     /// The fact as it was.
@@ -82,17 +116,4 @@ pub struct FindingEvidence {
     pub said: Vec<String>,
     /// Search results.
     pub citations: Vec<Citation>,
-}
-
-impl ExaminedFact {
-    pub(super) fn of(entry: &Entry) -> Self {
-        Self {
-            id: entry.id().to_owned(),
-            content: entry.content().to_owned(),
-            path: entry.detail("path").map(str::to_owned),
-            source: entry.source().to_owned(),
-            confidence: entry.confidence(),
-            timestamp: entry.time().map(|time| time.date_naive()),
-        }
-    }
 }

@@ -6,22 +6,21 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use chrono::NaiveDate;
 use serde_json::{Map, json};
 
 use super::drift::{Certainty, Comparison, Finding};
-use super::findings::{ExaminedFact, FindingEvidence, ReflectionFinding};
+use super::findings::ReflectionFinding;
 use super::judge::pair_key;
 use super::language::{Speaker, USER, claims, supports};
 use super::marks;
+use super::repairs::{self, Placed, Repair};
 use super::verdict::{Case, RepairAction, Verdict};
 use crate::base::dates::parse_time;
 use crate::base::error::Result;
 use crate::base::ids::{FactId, MemoryPath, UserId, digest};
 use crate::base::text;
-use crate::document::edit::{Action, Edit};
 use crate::document::entity::is_open_items;
-use crate::document::ledger::{DriftType, Fact, Provenance, Reason, Review, Source};
+use crate::document::ledger::{DriftType, Fact, Reason, Review, Source};
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::{Role, Voice};
 use crate::search::{Query, search};
@@ -47,7 +46,22 @@ pub fn snapshot_of(view: &View) -> Snapshot {
 pub fn examined(view: &View) -> Snapshot {
     let mut snapshot = snapshot_of(view);
     snapshot.entries.retain(|entry| entry.is_by_a_model() || entry.0["metadata"]["is_record"] != true);
+    order_within_days(view, &mut snapshot.entries);
     snapshot
+}
+
+/// Of a file's facts of one day, the one further down counts as the later.
+fn order_within_days(view: &View, entries: &mut [Entry]) {
+    let mut days: HashMap<_, Vec<usize>> = HashMap::new();
+    for (at, entry) in entries.iter().enumerate() {
+        days.entry((entry.detail("path").map(str::to_owned), entry.time())).or_default().push(at);
+    }
+    let time = |fact: &Fact| fact.provenances().map(|told| (told.date, told.time.best_known())).max()?.1;
+    for places in days.into_values().filter(|places| places.len() > 1) {
+        let mut of_the_day: Vec<Entry> = places.iter().map(|at| entries[*at].clone()).collect();
+        of_the_day.sort_by_cached_key(|entry| fact(view, entry).and_then(|(_, fact)| time(fact)));
+        places.into_iter().zip(of_the_day).for_each(|(at, entry)| entries[at] = entry);
+    }
 }
 
 fn entries(view: &View, entity: &IndexedEntity) -> Vec<Entry> {
@@ -148,12 +162,14 @@ pub fn cases(view: &View, comparison: &mut Comparison, known: &HashSet<String>) 
         let is_this = |review: &Review| {
             review.drift == case.finding.kind && review.against.as_ref().map(FactId::as_str) == against
         };
+        let rival = case.finding.other.and_then(|other| fact(view, &comparison.entries[other]));
         let is_reviewed = fact(view, entry).is_none_or(|(_, fact)| {
-            fact.review.as_ref().is_some_and(|review| {
-                let would_mark_again =
-                    review.drift == case.finding.kind && case.usual != RepairAction::Delete;
-                is_this(review) || (review.is_doubted && (against.is_none() || would_mark_again))
-            })
+            repairs::is_dismissed(case.finding.kind, fact, rival.map(|(_, rival)| rival))
+                || fact.review.as_ref().is_some_and(|review| {
+                    let would_mark_again =
+                        review.drift == case.finding.kind && case.usual != RepairAction::Delete;
+                    is_this(review) || (review.is_doubted && (against.is_none() || would_mark_again))
+                })
         });
         if is_reviewed || taken.contains(&case.entry) {
             continue;
@@ -257,7 +273,7 @@ fn repairs_of_a_models(finding: &Finding, is_claim: bool) -> (RepairAction, &'st
     (usual, RepairAction::ALL)
 }
 
-fn fact<'a>(view: &'a View, entry: &Entry) -> Option<(&'a IndexedEntity, &'a Fact)> {
+pub fn fact<'a>(view: &'a View, entry: &Entry) -> Option<(&'a IndexedEntity, &'a Fact)> {
     let entity = view.entity(&MemoryPath::new(entry.detail("path")?).ok()?)?;
     Some((entity, entity.ledger.get(&FactId::new(entry.id()).ok()?).filter(|fact| fact.is_current())?))
 }
@@ -297,72 +313,54 @@ fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
     (shown.collect(), is_borne_out)
 }
 
+/// Makes the repairs, and gives their findings and then those that wait for a person.
+///
 /// A fact that has changed since it was examined is left for the next reflection.
-pub fn apply(draft: &mut Draft, comparison: &Comparison, verdicts: &[Verdict]) -> Vec<ReflectionFinding> {
+pub fn apply(
+    draft: &mut Draft,
+    comparison: &Comparison,
+    verdicts: &[Verdict],
+) -> [Vec<ReflectionFinding>; 2] {
     draft.describe(Operation::Reflect, "Reflect |");
-    let (base, mut findings) = (draft.base().clone(), Vec::new());
+    let base = draft.base().clone();
+    let (mut findings, mut unsure) = (Vec::new(), Vec::new());
     marks::lift_unfounded(draft, comparison.today);
     for verdict in verdicts {
-        let (entry, finding) = (&comparison.entries[verdict.case.entry], &verdict.case.finding);
-        let rival = finding.other.map(|other| &comparison.entries[other]);
-        let other = rival.and_then(|rival| fact(&base, rival));
-        let Some((entity, fact)) = fact(draft, entry).filter(|_| rival.is_some() == other.is_some()) else {
+        let Case { entry: at, finding, .. } = &verdict.case;
+        let entry = &comparison.entries[*at];
+        let placed =
+            |view: &View, entry: &Entry| fact(view, entry).map(|(entity, fact)| Placed::new(entity, fact));
+        let rival = finding.other.and_then(|other| placed(&base, &comparison.entries[other]));
+        let Some(fact) = placed(draft, entry).filter(|_| rival.is_some() == finding.other.is_some()) else {
             continue;
         };
-        let (path, fact, action) = (entity.path.clone(), fact.clone(), verdict.action);
-        findings.push(ReflectionFinding {
-            drift_type: finding.kind,
-            fact: ExaminedFact::of(entry),
-            action,
-            reason: explanation(verdict),
-            evidence: FindingEvidence {
-                fact: rival.map(ExaminedFact::of),
-                said: comparison.said.get(&verdict.case.entry).cloned().unwrap_or_default(),
-                citations: verdict.citations.clone(),
-            },
-            rewritten: (action == RepairAction::Rewrite).then(|| verdict.text.clone()),
-        });
-        if verdict.is_undecided() {
-            continue;
-        }
-        let successor = other.filter(|(entity, _)| entity.path == path).map(|(_, other)| other);
         let is_invented = entry.is_by_a_model()
             && finding.kind != DriftType::Staleness
-            && !comparison.borne_out.contains(&verdict.case.entry);
-        let reason = if is_invented { Reason::Wrong } else { Reason::Changed };
-        let day = ending_day(&fact, other.map(|(_, other)| other), draft.today());
-        let review = Review {
-            drift: finding.kind,
-            is_doubted: action == RepairAction::Annotate,
-            reason: explanation(verdict),
-            against: other.map(|(_, other)| other.id.clone()),
+            && !comparison.borne_out.contains(at);
+        let repair = Repair {
+            action: verdict.action,
+            kind: finding.kind,
+            reason: if is_invented { Reason::Wrong } else { Reason::Changed },
+            fact,
+            rival,
+            text: verdict.text.clone(),
+            explanation: explanation(verdict),
             citations: verdict.citations.clone(),
         };
-        let provenance = Provenance::new(&draft.commit.op, Some(draft.today()), Source::Unverified);
-        let entity = draft.entity_mut(&path);
-        entity.review(&fact.id, Some(review.clone()), &provenance);
-        match action {
-            RepairAction::Delete => entity.retire(
-                &fact,
-                successor,
-                finding.kind == DriftType::Redundancy,
-                Some(reason),
-                &Provenance { date: day, ..provenance },
-            ),
-            RepairAction::Rewrite => {
-                let rewrite = Edit::new(
-                    Action::Replace { target: fact.id.clone(), text: verdict.text.clone() },
-                    provenance.clone(),
-                )
-                .because(reason);
-                let _ = entity.apply(&rewrite);
-                let checked = Review { drift: DriftType::Hallucination, against: None, ..review };
-                entity.review(&rewrite.id, Some(checked), &provenance);
-            }
-            RepairAction::Annotate | RepairAction::Keep => {}
+        if repair.was_dismissed() {
+            continue;
+        }
+        let said = comparison.said.get(at).cloned().unwrap_or_default();
+        findings.push(repair.finding(said.clone()));
+        if verdict.is_undecided() {
+            unsure.push(
+                Repair::retiring(repair.kind, repair.fact, repair.rival, verdict.reason()).finding(said),
+            );
+        } else {
+            repair.carry_out(draft);
         }
     }
-    findings
+    [findings, [unsure, repairs::waiting(draft)].concat()]
 }
 
 /// The verdict's reason, and who stands behind it where that is not the rules.
@@ -375,9 +373,4 @@ fn explanation(verdict: &Verdict) -> String {
     } else {
         reason
     }
-}
-
-/// A fact that another overrules ended when that was said, and never before it began.
-fn ending_day(fact: &Fact, rival: Option<&Fact>, today: NaiveDate) -> Option<NaiveDate> {
-    rival.and_then(Fact::since).unwrap_or(today).max(fact.since().unwrap_or(NaiveDate::MIN)).into()
 }

@@ -3,6 +3,7 @@
 //! One detector and one reflective step serve uploaded snapshots and live memory alike. Rules run first. A model,
 //! embeddings and search sources only add to them, so when one is down the result stands, with a warning.
 
+mod by_meaning;
 mod drift;
 mod findings;
 mod grounding;
@@ -12,6 +13,7 @@ mod language;
 mod live;
 mod marks;
 mod repair;
+mod repairs;
 mod verdict;
 
 use std::collections::{HashMap, HashSet};
@@ -28,12 +30,13 @@ pub use self::live::snapshot_of;
 pub use self::repair::deleted_ids;
 use self::verdict::Case;
 pub use self::verdict::RepairAction;
+use crate::agents::meaning;
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::threads::blocking;
 use crate::document::snapshot::{Entry, Snapshot};
-use crate::model::{Models, Vector};
-use crate::state::{Catalog, VerdictCache};
+use crate::model::{Models, Usage, Vector};
+use crate::state::{Catalog, VerdictCache, View, Written};
 
 pub struct Reflector {
     pub catalog: Arc<Catalog>,
@@ -82,6 +85,9 @@ impl Reflector {
 
     /// Checks the user's current facts, and repairs them in one commit.
     pub async fn reflect(&self, user: &UserId, asked: Reflection) -> Result<Reflected> {
+        if asked.is_review() {
+            return self.review(user, asked).await;
+        }
         let (judge, now) = (self.judge(user), asked.now.unwrap_or(self.catalog.now()));
         let known = live::known_before(&self.catalog, user, asked.since.as_deref()).await?;
         let catalog = self.catalog.clone();
@@ -95,6 +101,10 @@ impl Reflector {
         let (view, new, mut cache) = read.await?;
         let sides = Sides { old: Snapshot::default(), new, now, nearest: None, warnings: Vec::new() };
         let mut comparison = self.compare(&judge, sides).await?;
+        if self.models.is_set() {
+            comparison = self.widen(&judge, &view, comparison).await?;
+        }
+        let examined = view.commit();
         live::pass_over_settled(&mut comparison, &cache, &known);
         let mut settled = judge.settle_unclear(&mut comparison).await;
         let (comparison, mut cases) = blocking(move || {
@@ -114,26 +124,70 @@ impl Reflector {
         let (usage, dry_run) = (judge.usage(), asked.dry_run);
         let warnings = judge.finish();
         let written = self.catalog.write(user, move |draft| {
-            let findings = live::apply(draft, &comparison, &verdicts);
+            let found = live::apply(draft, &comparison, &verdicts);
             if dry_run {
                 draft.reset();
             }
-            Ok((findings, draft.base().commit()))
+            Ok((found, draft.base().commit()))
         });
-        let ((findings, before), view) = written.await?;
-        if !dry_run && !settled.is_empty() {
-            blocking(move || {
-                cache.update(settled, None);
-                Ok(())
-            })
-            .await?;
-        }
-        Ok(Reflected {
-            findings,
-            commit: Some(view.commit()).filter(|commit| *commit != before),
-            usage,
-            warnings,
+        let (([findings, waiting], before), view) = written.await?;
+        let rewrites: Vec<String> = findings.iter().filter_map(|finding| finding.rewritten.clone()).collect();
+        let is_whole = warnings.is_empty() && asked.since.is_none() && before == examined;
+        let finished_at = is_whole.then(|| view.commit());
+        blocking(move || {
+            if !dry_run {
+                cache.rewrites.clear();
+                cache.update(settled, finished_at);
+            } else if !rewrites.is_empty() {
+                cache.rewrites = rewrites;
+                cache.save();
+            }
+            Ok(())
         })
+        .await?;
+        let commit = Some(view.commit()).filter(|commit| *commit != before);
+        Ok(Reflected { findings, waiting, commit, usage, warnings })
+    }
+
+    /// Settles the findings that a person has accepted or rejected.
+    async fn review(&self, user: &UserId, asked: Reflection) -> Result<Reflected> {
+        let catalog = self.catalog.clone();
+        let written = self.catalog.write_naming_commit(user, move |draft| {
+            let rewrites = VerdictCache::read(&catalog, &draft.user, VerdictCache::REFLECTION).rewrites;
+            let [accept, reject] =
+                [&asked.accept, &asked.reject].map(|ids| ids.as_deref().unwrap_or_default());
+            let findings = repairs::settle(draft, accept, reject, &rewrites)?;
+            let waiting = repairs::waiting(draft);
+            if asked.dry_run {
+                draft.reset();
+            }
+            Ok((findings, waiting))
+        });
+        let Written { value: (findings, waiting), commit, .. } = written.await?;
+        Ok(Reflected { findings, waiting, commit, usage: Usage::default(), warnings: Vec::new() })
+    }
+
+    /// Adds what the rules cannot see, for the model to judge.
+    async fn widen(
+        &self,
+        judge: &Judge<'_>,
+        view: &Arc<View>,
+        mut comparison: Comparison,
+    ) -> Result<Comparison> {
+        let places = by_meaning::newest(&comparison);
+        let texts = places.iter().map(|at| comparison.entries[*at].content().trim().to_owned()).collect();
+        let embeddings = meaning::embeddings_of(&self.catalog, &self.models, view, texts).await;
+        let embeddings = embeddings
+            .inspect_err(|why| judge.warn(format!("facts were paired by their words alone: {why}")));
+        let view = view.clone();
+        blocking(move || {
+            if let Ok(Some(embeddings)) = embeddings {
+                by_meaning::add_pairs(&view, &mut comparison, &places, &embeddings);
+            }
+            by_meaning::add_passed_plans(&view, &mut comparison);
+            Ok(comparison)
+        })
+        .await
     }
 
     /// Each entry's own embedding, or else the one of its text.

@@ -19,6 +19,7 @@ mod renaming;
 pub mod replies;
 pub mod resends;
 mod resolve;
+pub mod rivals;
 mod schemas;
 mod second_chance;
 mod shortlist;

@@ -156,6 +156,12 @@ pub enum MemoryCommand {
         /// Change nothing
         #[arg(long)]
         dry_run: bool,
+        /// Make the repair of the finding with this id, and look for no others
+        #[arg(long, value_name = "ID")]
+        accept: Vec<String>,
+        /// Let the facts of the finding with this id stand
+        #[arg(long, value_name = "ID")]
+        reject: Vec<String>,
     },
     /// Write the user's whole history as a git bundle
     Export {

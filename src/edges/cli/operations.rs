@@ -84,8 +84,10 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
         MemoryCommand::Consolidate { tools, dry_run } => Output::of::<Consolidated>(
             post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?,
         ),
-        MemoryCommand::Reflect { since, dry_run } => {
-            Output::of::<Reflected>(post("reflect", json!({"since": since, "dry_run": dry_run})).await?)
+        MemoryCommand::Reflect { since, dry_run, accept, reject } => {
+            let [accept, reject] = [accept, reject].map(|ids| (!ids.is_empty()).then_some(ids));
+            let request = json!({"since": since, "dry_run": dry_run, "accept": accept, "reject": reject});
+            Output::of::<Reflected>(post("reflect", request).await?)
         }
         MemoryCommand::Export { file } => {
             return write_bundle(&file, &succeeded(client.send(get("export")).await?)?);

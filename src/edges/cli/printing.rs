@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 
 use crate::edges::http::{CommitList, Diagnosis, FactList};
 use crate::{
-    Consolidated, Difference, DriftReport, FactChanges, FactRecord, FactStatus, Recall, Reflected, Source,
-    Undone,
+    Consolidated, Difference, DriftReport, FactChanges, FactRecord, FactStatus, Recall, Reflected,
+    ReflectionFinding, Source, Undone,
 };
 
 pub trait Printable: DeserializeOwned {
@@ -124,10 +124,16 @@ impl Printable for Consolidated {
 
 impl Printable for Reflected {
     fn print(&self) -> String {
-        let findings = lines(&self.findings, |finding| {
+        let print = |finding: &ReflectionFinding| {
+            let ReflectionFinding { id, entity, fact, reason, .. } = finding;
             let (action, kind) = (name(&finding.action), name(&finding.drift_type));
-            format!("{action:9} {}\n{:9} {kind}: {}", finding.fact.content, "", finding.reason)
-        });
+            format!("{action:9} {entity}: {}\n{:9} {kind}: {reason}\n{:9} {id}", fact.content, "", "")
+        };
+        let mut findings = lines(&self.findings, print);
+        if !self.waiting.is_empty() {
+            findings
+                .push_str(&format!("These wait for --accept or --reject:\n{}", lines(&self.waiting, print)));
+        }
         let ending = match &self.commit {
             Some(commit) => format!("Repaired in {}.", short(commit)),
             None => "Nothing was changed.".to_owned(),

@@ -69,6 +69,10 @@ input! {
         dry_run: Option<bool>,
         /// The time against which facts age. The default is the present.
         now: Option<DateTime<Utc>>,
+        /// The ids of findings to repair as they were shown. With this or `reject`, no new ones are looked for.
+        accept: Option<Vec<String>>,
+        /// The ids of findings that are mistaken. They do not come back.
+        reject: Option<Vec<String>>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
     }
@@ -210,8 +214,8 @@ pub async fn reflect(
     submission: Submission,
     Body(request): Body<Option<ReflectRequest>>,
 ) -> Result<Response, ApiError> {
-    let ReflectRequest { since, dry_run, now, callback_url } = request.unwrap_or_default();
+    let ReflectRequest { since, dry_run, now, accept, reject, callback_url } = request.unwrap_or_default();
     let submitter = submission.submitter(callback_url.as_deref())?;
-    let reflection = Reflection { since, dry_run: dry_run == Some(true), now };
+    let reflection = Reflection { since, dry_run: dry_run == Some(true), now, accept, reject };
     submission.reply(submitter.reflect(reflection).await?).await
 }

@@ -26,7 +26,8 @@
   description: >-
     Stores a lasting fact, as one short sentence that stands by itself, with dates written out. Give `content` for
     one fact or `facts` for several. If a fact has changed, recall the old one and give its id as `replaces`. Store what
-    the user said, not your guesses and not what you recalled.
+    the user said, not your guesses and not what you recalled. The reply's `may_replace` lists like facts: if one is no
+    longer true, call this again with the same content and its id as `replaces`.
   annotations: {readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false}
   inputSchema:
     type: object
@@ -138,7 +139,8 @@
   title: Check the memory
   description: >-
     Finds facts that contradict each other, are stale, repeated or invented, and retires or marks them in one commit,
-    which undo can take back. Use `dry_run` to see the findings first.
+    which undo can take back. Use `dry_run` to see the findings first. `waiting` lists repairs that need the user's
+    word: ask them, and call this again with `accept` or `reject`.
   annotations: {readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false}
   inputSchema:
     type: object
@@ -146,6 +148,8 @@
       dry_run: {type: boolean, description: Changes nothing.}
       since: {type: string, description: A commit or a date. Older facts are checked only for their age.}
       now: {type: string, description: "The date against which facts age, if not today."}
+      accept: {type: array, items: {type: string}, description: The ids of findings to repair as they were shown.}
+      reject: {type: array, items: {type: string}, description: The ids of findings that are mistaken.}
 
 - name: undo
   title: Undo a change
