@@ -74,7 +74,8 @@ async fn a_fact_is_found_by_its_meaning_in_retrieve_and_in_context() {
     assert_eq!(blocks(&user, "fact", json!({"query": "Who has a car?"})).await[0], facts[0]);
     let conversation = json!([{"role": "user", "content": "Is anyone a musician?"}]);
     assert_holds(
-        &user.post("context", json!({"conversation": conversation})).await["agent_context"].to_string(),
+        &user.post("context", json!({"conversation": conversation})).await["context"]["agent_context"]
+            .to_string(),
         facts[1],
     );
 }

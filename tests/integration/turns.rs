@@ -200,3 +200,15 @@ async fn the_chat_remembers_uses_its_tools_and_replays_a_thread() {
     assert_eq!(column(&messages, "role"), ["system", "user"]);
     assert_holds(messages[0]["content"].as_str().unwrap(), "User: My kayak is orange");
 }
+
+#[tokio::test]
+async fn by_default_the_model_is_asked_for_favourites_only_where_a_message_may_state_one() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    model.script(|_| json!({"updates": []}).into());
+    for words in ["How do I sort a list?", "I have a meeting at ten.", "Nothing beats ramen"] {
+        say(&app.user("u"), words, "Ok").await;
+    }
+    let [call] = &model.calls()[..] else { panic!("{:#?}", model.calls()) };
+    assert_holds(&call.prompt(), "Nothing beats ramen");
+}
