@@ -138,14 +138,18 @@ def onnxruntime_embedder() -> Callable[[list[str]], object]:
 
     def embed(texts: list[str]) -> object:
         ids = numpy.array([encoding.ids for encoding in tokenizer.encode_batch(texts)])
-        return model.run(None, {"input_ids": ids, "attention_mask": ids.clip(0, 1), "token_type_ids": ids * 0})
+        return model.run(
+            None, {"input_ids": ids, "attention_mask": ids.clip(0, 1), "token_type_ids": ids * 0}
+        )
 
     return embed
 
 
 def compare_embedding(server: Server, sessions: Sessions) -> None:
     # With no sentence ends, each turn is one text to both. In order of length, a batch needs little padding.
-    texts = sorted({re.sub(r"[.!?\s]+", " ", turn["text"]) for it in sessions for turn in it["turns"]}, key=len)
+    texts = sorted(
+        {re.sub(r"[.!?\s]+", " ", turn["text"]) for it in sessions for turn in it["turns"]}, key=len
+    )
     turns = [{"speaker": "Ada", "text": text} for text in texts]
     embed = onnxruntime_embedder()
     rates: dict[str, list[float]] = {name: [] for name in ["diffmem", *map(str, BATCHES)]}
