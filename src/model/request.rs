@@ -44,6 +44,18 @@ impl Request {
         Self { step, messages, format }
     }
 
+    /// The size of its text and its schema.
+    pub fn bytes(&self) -> usize {
+        let schema = if let Format::Schema(schema) = &self.format { schema.to_string().len() } else { 0 };
+        schema
+            + self
+                .messages
+                .iter()
+                .filter_map(|message| message["content"].as_str())
+                .map(str::len)
+                .sum::<usize>()
+    }
+
     /// The conversation so far, the model's answer, and what is wrong with it.
     pub fn corrected(&self, answer: &str, correction: &str) -> Self {
         let mut request = self.clone();

@@ -126,6 +126,9 @@ impl Briefing {
         if kinds().any(|kind| !kind.statuses.is_empty()) {
             lines.push("A file's status is a fact, written \"status: value\".".to_owned());
         }
+        if kinds().any(|kind| !kind.fields.is_empty()) {
+            lines.push("Its fields go in its entity's \"fields\", as {\"key\", \"value\"}.".to_owned());
+        }
         lines.extend(kinds().any(|kind| self.keeps_tasks(kind)).then(|| self.task_rule()));
         lines.join("\n")
     }

@@ -110,7 +110,7 @@ impl Distiller<'_> {
     async fn read(&self, part: &Part, provenance: &Provenance, progress: &mut Progress) -> Result<()> {
         let view = View::clone(&progress.scratch);
         let prepared = self.prepare(part, provenance, &progress.scratch).await?;
-        let (prompt, request) = self.first_request(&prepared, &view);
+        let (prompt, request) = self.first_request(&prepared.briefing, &prepared.overview.text, &view);
         let read = |reply: &str| Ok((Identified::read(reply)?, reply.to_owned()));
         let (identified, reply) = self.model.ask(&request, read).await?;
 
@@ -149,13 +149,18 @@ impl Distiller<'_> {
     ) -> Result<PreparedPart<'p>> {
         let (view, today, spoken) = (View::clone(scratch), scratch.today(), part.spoken_text());
         let is_single_step = self.single_step(&view).is_some();
-        let sentences =
-            if overview::is_whole(&view) { Vec::new() } else { shortlist::sentences_to_embed(&part.turns) };
+        let (_, bare) = self.first_request(&self.briefing(&view, String::new()), "", &view);
+        let room = overview::room_beside(bare.bytes());
+        let sentences = if overview::is_whole(&view, room) {
+            Vec::new()
+        } else {
+            shortlist::sentences_to_embed(&part.turns)
+        };
         let meaning = meaning::prepare(self.catalog, self.models, self.stored, sentences).await.meaning;
         let (overview, subject, spoken) = yielding(move || {
             let subject = Subject { query: Query::of(&spoken), meaning };
             let overview = if is_single_step {
-                Overview::of(&view, &spoken, &subject, today)
+                Overview::of(&view, &spoken, &subject, today, room)
             } else {
                 Overview { text: shortlist::entities(&view, &spoken, &subject, today), labels: Vec::new() }
             };
@@ -187,7 +192,7 @@ impl Distiller<'_> {
         view.ontology.prompts.single_step(self.session.record.onboarding.is_some())
     }
 
-    fn first_request<'v>(&self, prepared: &PreparedPart, view: &'v View) -> (&'v Prompt, Request) {
+    fn first_request<'v>(&self, briefing: &Briefing, memory: &str, view: &'v View) -> (&'v Prompt, Request) {
         let prompts = &view.ontology.prompts;
         let own = prompts.onboard_identify.as_ref().filter(|_| self.session.record.onboarding.is_some());
         let (prompt, schema) = match self.single_step(view) {
@@ -195,9 +200,9 @@ impl Distiller<'_> {
             None => (own.unwrap_or(&prompts.identify), schemas::identify(&view.ontology)),
         };
         let format = if prompt.overridden { Format::Json } else { Format::Schema(schema) };
-        let request = prepared.briefing.request("identify", prompt, format, |name| match name {
+        let request = briefing.request("identify", prompt, format, |name| match name {
             "profile" => shortlist::profile_core(view),
-            _ => prepared.overview.text.clone(),
+            _ => memory.to_owned(),
         });
         (prompt, request)
     }

@@ -14,8 +14,10 @@ use crate::document::ledger::Fact;
 use crate::search::{Hit, Query, relative, search};
 use crate::state::{IndexedEntity, View};
 
-/// With the instructions and the schema, this keeps a prompt within 3,000 tokens beyond its transcript.
-const BYTES: usize = 3_800;
+/// Under 3,000 tokens, for all that a call holds beside its transcript.
+const CALL_BYTES: usize = 11_200;
+const LEAST_BYTES: usize = 2_000;
+const MOST_BYTES: usize = 3_800;
 /// What a line costs beside its fact: the label and the date.
 const LINE_BYTES: usize = 20;
 const MAX_FACT_CHARS: usize = 400;
@@ -47,17 +49,22 @@ struct Candidate<'a> {
     score: f32,
 }
 
+/// The bytes that are left for the overview, when the instructions and the schema take so many.
+pub fn room_beside(instructions: usize) -> usize {
+    CALL_BYTES.saturating_sub(instructions).clamp(LEAST_BYTES, MOST_BYTES)
+}
+
 /// Whether the model can be shown every current fact.
-pub fn is_whole(view: &View) -> bool {
+pub fn is_whole(view: &View, room: usize) -> bool {
     let mut size = 0;
     view.profile().into_iter().chain(view.others()).all(|entity| {
         size += heading(view, entity).len() + entity.current().map(cost).sum::<usize>();
-        size <= BYTES
+        size <= room
     })
 }
 
 impl Overview {
-    pub fn of(view: &View, spoken: &str, subject: &Subject, today: NaiveDate) -> Self {
+    pub fn of(view: &View, spoken: &str, subject: &Subject, today: NaiveDate, room: usize) -> Self {
         let entities: Vec<&IndexedEntity> = view.profile().into_iter().chain(view.others()).collect();
         let folded = text::fold(spoken);
         let is_named: Vec<bool> =
@@ -69,7 +76,7 @@ impl Overview {
             listed.take(MAX_NAMED).map(|at| (at, HashSet::new())).collect();
         // A conversation that names many is long itself, and its facts still get room.
         let headings: usize = chosen.keys().map(|at| heading(view, entities[*at]).len()).sum();
-        let mut room = BYTES - headings.min(BYTES / 3);
+        let mut room = room - headings.min(room / 3);
         for Candidate { entity, fact, .. } in ranked(view, &entities, &is_named, subject, today) {
             if cost(fact) > room {
                 continue;

@@ -105,6 +105,8 @@ impl Named {
         let mut index = item.as_object().cloned().unwrap_or_default();
         index.shift_remove("name");
         index.insert("hard_cues".into(), item["cues"].clone());
+        let fields = item["fields"].as_array().into_iter().flatten();
+        index.extend(fields.filter_map(|field| Some((phrase(&field["key"])?, field["value"].clone()))));
         Some(Self {
             name: text::clip(&name, MAX_NAME_CHARS),
             kind,

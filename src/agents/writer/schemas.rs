@@ -1,5 +1,7 @@
 //! The JSON schemas of the model's replies. Small models repeat themselves without end, so lists are bounded.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::document::ontology::{EntityType, Ontology};
@@ -16,8 +18,11 @@ const BYTES_PER_UPDATE: usize = 10;
 pub fn single_step(ontology: &Ontology) -> Value {
     let mut entity =
         json!({"name": string(), "type": kinds(ontology), "role": optional(), "aliases": phrases()});
-    for key in ontology.types.iter().flat_map(|kind| &kind.fields) {
-        entity[key] = optional();
+    let fields: BTreeSet<&str> =
+        ontology.types.iter().flat_map(|kind| &kind.fields).map(String::as_str).collect();
+    if !fields.is_empty() {
+        let field = json!({"key": one_of(&Vec::from_iter(fields)), "value": string()});
+        entity["fields"] = at_most(MAX_PHRASES, object(field));
     }
     let mut new_entity = entity.clone();
     new_entity["cues"] = phrases();
