@@ -267,6 +267,10 @@ impl Submitter<'_> {
         let mut masker = self.memory.masker();
         session.conversation.mask(&mut masker);
         let accepted = self.accept(masker.count(), move |draft| {
+            let mut session = session.clone();
+            if let Conversation::Messages(messages) = &mut session.conversation {
+                draft.settings.localise(messages);
+            }
             let record = session.record(draft.today())?;
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
             Ok(job(resends::archive(draft, record, &session.conversation, &masker)?))

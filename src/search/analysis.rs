@@ -32,6 +32,12 @@ const MAX_STEMMED_BYTES: usize = 64;
 
 /// In English, even in notes, at least one word in so many is a stop word.
 const WORDS_WITH_A_STOP_WORD: usize = 10;
+/// Stop words of other languages that are common English words too.
+const ALSO_ENGLISH: &str =
+    "son die man men war hat pour come met van den era sin con ton hay door want tile dove mine";
+/// A fact has too few stop words to be known by them.
+const OPENS_A_FACT: &str = "owns works lives likes loves hates prefers enjoys plays drives uses keeps takes speaks studies \
+    wants needs dislikes avoids favourite favorite";
 const START_LETTERS: usize = 4;
 const ROOT_LETTERS: usize = 6;
 /// In a short text, one stop word of another language is often just a name.
@@ -94,6 +100,7 @@ pub fn is_english(text: &str) -> bool {
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect();
+    let is_listed = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
     let stop_words = words.iter().filter(|word| Language::ENGLISH.is_stop_word(word)).count();
     let foreign_words = words.iter().filter(|word| !word.is_ascii()).count();
     let is_in_other_script = 2 * lower.chars().filter(|c| c.is_alphabetic() && *c > '\u{24f}').count()
@@ -102,7 +109,15 @@ pub fn is_english(text: &str) -> bool {
     let lacks_english = (words.len() >= WORDS_WITH_A_STOP_WORD
         && stop_words * WORDS_WITH_A_STOP_WORD < words.len())
         || (foreign_words > stop_words && 3 * foreign_words > words.len());
-    !is_in_other_script && !lacks_english && detect(&words, Language::ENGLISH, 1) == Language::ENGLISH
+    // A name, such as MIT or Die Hard, says nothing of the language around it.
+    let written = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).enumerate();
+    let telling =
+        written.filter(|(at, word)| *at == 0 || *word == "I" || !word.starts_with(char::is_uppercase));
+    let telling: Vec<String> =
+        telling.map(|(_, word)| word.to_lowercase()).filter(|word| !is_listed(ALSO_ENGLISH, word)).collect();
+    let opens_a_fact = words.first().is_some_and(|verb| is_listed(OPENS_A_FACT, verb));
+    !is_in_other_script
+        && (opens_a_fact || (!lacks_english && detect(&telling, Language::ENGLISH, 1) == Language::ENGLISH))
 }
 
 /// The text's words in lower case, and other spellings that they should be found by.
@@ -247,6 +262,10 @@ mod tests {
             "Vegetarian",
             "Where did Zoë meet José?",
             "Hates cilantro",
+            "Works at MIT",
+            "Son Ben plays drums",
+            "Loves crème brûlée",
+            "Owns Skoda Octavia estate, diesel, bought 2019, silver paint, tow bar fitted",
             "Is Die Hard a Christmas film?",
         ] {
             assert!(is_english(text), "{text}");

@@ -146,6 +146,9 @@ async fn another_model_comes_from_the_hub_or_from_a_folder() {
 /// To this provider, vehicles are one subject and each other text is its own.
 async fn provider() -> Service {
     Service::start(|asked| {
+        if asked.body.to_string().contains("unspeakable") {
+            return (400, json!({"error": {"message": "refused"}}));
+        }
         let embedding = |(index, text): (usize, &Value)| {
             let text = text.as_str().unwrap();
             let mut vector = [0.0; 64];
@@ -170,6 +173,20 @@ async fn a_provider_gets_text_only_if_it_is_chosen_and_then_the_vectors_are_made
     app.user("u").indexed().await;
     assert!(provider.asked().iter().any(|asked| asked.body.to_string().contains("Skoda")));
     assert_holds(&app.user("u").recall(QUESTION).await, SAID);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_text_that_the_provider_refuses_holds_up_no_other_and_a_withdrawn_one_is_not_sent() {
+    let provider = provider().await;
+    let mut app = App::start(&[("EMBEDDING_BASE_URL", &provider.url)]);
+    let user = driver(&app).await;
+    user.post("facts", json!({"content": "Knows an unspeakable word"})).await;
+    let secret = user.post("facts", json!({"content": "Has gout"})).await;
+    user.delete(&format!("facts/{}", secret["fact"]["id"].as_str().unwrap())).await;
+    app.restart(&[("RECALL_EMBEDDER", "provider")]);
+    eventually(async || app.user("u").get("status").await["repo_status"]["unindexed"] == 0).await;
+    assert_holds(&app.user("u").recall(QUESTION).await, SAID);
+    assert_lacks(&format!("{:?}", provider.asked()), "gout");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -38,6 +38,9 @@ async fn a_question_about_a_time_gets_that_time_and_no_other() {
         ("What did we talk about last week?", vec!["2025-06-03"]),
         ("What did I say yesterday?", vec!["2025-06-10"]),
         ("What happened in March?", vec!["2025-03-12"]),
+        ("What did we talk about last March?", vec!["2025-03-12"]),
+        ("What did we talk about before last week?", vec!["2024-03-05", "2025-03-12"]),
+        ("What did we talk about last time?", vec!["2025-06-11"]),
         ("What happened in March 2024?", vec!["2024-03-05"]),
         ("What did we discuss last month?", vec![]),
     ];
@@ -163,4 +166,18 @@ async fn the_core_has_standing_instructions_allergies_and_a_small_profile_whole(
     let small = core(500).await;
     assert!(small.len() < 20, "{small:?}");
     ["British English", "peanuts", "bees"].iter().for_each(|part| assert_holds(&small.concat(), part));
+}
+
+#[tokio::test]
+async fn a_timestamp_in_utc_gets_the_users_day() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.call(Method::PATCH, "", json!({"timezone": "America/Los_Angeles"})).await;
+    let messages =
+        json!([{"role": "user", "content": "I baked bread.", "timestamp": "2025-06-11T03:00:00Z"}]);
+    user.post("process-and-commit", json!({"session_id": "a", "messages": messages})).await;
+    assert_eq!(
+        days(&user, json!({"query": "What did we talk about?", "since": "2025-06-01"})).await,
+        ["2025-06-10"]
+    );
 }

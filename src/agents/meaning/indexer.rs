@@ -7,12 +7,13 @@ use std::time::Duration;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::{RecvError, TryRecvError};
 
-use super::embed_and_store;
+use super::{embed_and_store, store};
 use crate::base::backoff::doubling;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::yielding;
 use crate::model::{DOWNLOAD_POLL, Models, NotReady, Urgency};
+use crate::search::Embedding;
 use crate::state::Catalog;
 use crate::store::Heads;
 
@@ -141,8 +142,36 @@ impl Indexer {
         let (catalog, read, space) = (self.catalog()?, view.clone(), embedder.space);
         let backlog = yielding(move || catalog.backlog(&read, &space, TEXTS_IN_A_TURN)).await?;
         let is_last = backlog.count == backlog.texts.len();
-        embed_and_store(&self.catalog, &embedder, view, backlog, Urgency::Background).await?;
+        match embed_and_store(&self.catalog, &embedder, view.clone(), &backlog, Urgency::Background).await {
+            Err(Error::Model(_)) if self.models()?.embeds_remotely() => {
+                let embeddings = self.one_by_one(user, &backlog.texts).await?;
+                store(&self.catalog, space, view, &backlog, embeddings).await?;
+            }
+            done => done?,
+        }
         Ok(if is_last { Progress::Done } else { Progress::More })
+    }
+
+    /// A text that a working provider refuses twice gets an empty embedding, so that it holds up no others.
+    async fn one_by_one(&self, user: &UserId, texts: &[String]) -> Result<Vec<Embedding>> {
+        // After a failure, this asks the provider whether it works.
+        let working = async || {
+            self.models()?.recall_embedder(Some(user)).await.map_err(|why| Error::Model(why.to_string()))
+        };
+        let embed = async |text: &String| {
+            Ok::<_, Error>(working().await?.embed(vec![text.clone()], Urgency::Background).await.ok())
+        };
+        let mut embeddings = Vec::new();
+        for text in texts {
+            embeddings.extend(match embed(text).await? {
+                Some(made) => made,
+                None => match embed(text).await? {
+                    Some(made) => made,
+                    None => vec![Embedding::new(&vec![0.0; working().await?.space.dimensions])],
+                },
+            });
+        }
+        Ok(embeddings)
     }
 
     fn catalog(&self) -> Result<Arc<Catalog>> {

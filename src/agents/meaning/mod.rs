@@ -14,6 +14,7 @@ use crate::state::{Backlog, Catalog, SharedVectors, View};
 
 /// A recall embeds so many waiting texts itself, so that what was said a moment ago is not missed.
 const EMBEDDED_ON_THE_SPOT: usize = 16;
+const EMBEDDED_FOR_THE_PAST: usize = 1000;
 const PROVIDER_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What is looked for: the embeddings of one or more texts.
@@ -97,10 +98,15 @@ async fn try_prepare(
     let (wanted, backlog) =
         tokio::join!(embedder.embed(texts, Urgency::Now), find_backlog(catalog, view, space));
     let mut backlog = backlog?;
-    if (1..=EMBEDDED_ON_THE_SPOT).contains(&backlog.count) && !models.embeds_remotely() {
+    // The indexer reads only the newest commit.
+    if backlog.count > EMBEDDED_ON_THE_SPOT && catalog.view(&view.user).await?.commit() != view.commit() {
+        let (catalog, view) = (catalog.clone(), view.clone());
+        backlog = blocking(move || catalog.backlog(&view, &space, EMBEDDED_FOR_THE_PAST)).await?;
+    }
+    if backlog.count > 0 && backlog.count == backlog.texts.len() && !models.embeds_remotely() {
         // If they cannot be stored, as on a full disk, the older ones still serve.
         let _ =
-            embed_and_store(&Arc::downgrade(catalog), &embedder, view.clone(), backlog, Urgency::Now).await;
+            embed_and_store(&Arc::downgrade(catalog), &embedder, view.clone(), &backlog, Urgency::Now).await;
         backlog = find_backlog(catalog, view, space).await?;
     }
     let mut warnings = Vec::new();
@@ -195,15 +201,26 @@ async fn embed_and_store(
     catalog: &Weak<Catalog>,
     embedder: &RecallEmbedder,
     view: Arc<View>,
-    backlog: Backlog,
+    backlog: &Backlog,
     urgency: Urgency,
 ) -> Result<()> {
+    let embeddings = if backlog.texts.is_empty() {
+        Vec::new()
+    } else {
+        embedder.embed(backlog.texts.clone(), urgency).await?
+    };
+    store(catalog, embedder.space, view, backlog, embeddings).await
+}
+
+async fn store(
+    catalog: &Weak<Catalog>,
+    space: Space,
+    view: Arc<View>,
+    backlog: &Backlog,
+    embeddings: Vec<Embedding>,
+) -> Result<()> {
     let is_complete = backlog.count == backlog.texts.len();
-    let keys: Vec<_> = backlog.texts.iter().map(|text| key(text)).collect();
-    let embeddings =
-        if keys.is_empty() { Vec::new() } else { embedder.embed(backlog.texts, urgency).await? };
-    let records: Vec<_> = keys.into_iter().zip(embeddings).collect();
+    let records: Vec<_> = backlog.texts.iter().map(|text| key(text)).zip(embeddings).collect();
     let catalog = catalog.upgrade().ok_or(Error::Parked)?;
-    let space = embedder.space;
     blocking(move || catalog.add_vectors(&view, &space, &records, is_complete)).await
 }

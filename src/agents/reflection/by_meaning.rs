@@ -69,9 +69,9 @@ pub fn add_passed_plans(view: &View, comparison: &mut Comparison) {
         let Some((entity, fact)) = fact(view, entry) else { continue };
         let mentions =
             entity.ledger.position(&fact.id).map_or(&[][..], |place| &entity.days_mentioned()[place]);
-        let spans = mentions
-            .iter()
-            .filter_map(|mention| if let Mention::Days(days) = mention { Some(*days) } else { None });
+        let spans = mentions.iter().filter_map(|mention| {
+            if let Mention::Days(days) | Mention::Throughout(days) = mention { Some(*days) } else { None }
+        });
         let said = entry.time().map(|time| time.date_naive());
         if let Some(Days { last, .. }) = spans.max_by_key(|days| days.last)
             && said.is_some_and(|said| said < last)

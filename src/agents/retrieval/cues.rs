@@ -8,7 +8,7 @@ use super::intent::{Intent, asks_for_overdue};
 use super::need::Need;
 use crate::base::text;
 use crate::document::turn::{Message, Role, Turn};
-use crate::search::{Period, Query, content_words};
+use crate::search::{Days, Period, Query, content_words};
 use crate::state::View;
 
 /// Only the end of a very long message is read, which is where its question usually stands.
@@ -20,6 +20,8 @@ const EARLIER_TURNS: usize = 2;
 const FOLLOW_UP_WORDS: usize = 3;
 /// The weight of earlier turns' words for a follow-up, and for a question that stands alone.
 const EARLIER_WEIGHTS: [f32; 2] = [0.7, 0.2];
+
+const LAST_TIME: [&str; 4] = ["last time", "last conversation", "last chat", "last session"];
 
 pub struct Cues {
     pub query: Query,
@@ -37,7 +39,8 @@ pub struct Cues {
 }
 
 impl Cues {
-    pub fn of(conversation: &[Message], view: &View, today: NaiveDate) -> Self {
+    /// `said` are the days that the caller limits the recall to.
+    pub fn of(conversation: &[Message], view: &View, today: NaiveDate, said: Option<Days>) -> Self {
         let spoken: Vec<&Message> =
             conversation.iter().filter(|m| matches!(m.role, Role::User | Role::Assistant)).collect();
         let last = spoken
@@ -45,7 +48,7 @@ impl Cues {
             .rposition(|message| message.role == Role::User)
             .unwrap_or(spoken.len().saturating_sub(1));
         let question = spoken.get(last).map(|message| own_words(message)).unwrap_or_default();
-        let period = Period::named_in(&question, today);
+        let period = Period::named_in(&question, today).or_else(|| implied_period(&question, view, said));
         let folded = text::fold(&question);
         let mut cues = Self {
             query: Query::of(&question),
@@ -59,6 +62,10 @@ impl Cues {
         };
         if cues.intent != Intent::Search {
             cues.query = Query::default();
+            if cues.intent == Intent::Pleasantry {
+                cues.period = None;
+                cues.folded.clear();
+            }
             return cues;
         }
         cues.texts.push(end_of(&question, EMBEDDED_BYTES).to_owned());
@@ -153,6 +160,17 @@ fn end_of(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// What a question with no subject and no date is about: the last session's day, or the days that the caller gave.
+fn implied_period(question: &str, view: &View, said: Option<Days>) -> Option<Period> {
+    let folded = text::fold(question);
+    let last_time = LAST_TIME.iter().find(|phrase| text::find_phrase(&folded, phrase).is_some());
+    let period = match last_time {
+        Some(phrase) => Period::over(Days::one(view.talk().last()?.0.record.last_day()), phrase),
+        None => Period::over(said?, ""),
+    };
+    (Intent::of(question, Some(&period)) == Intent::Browse).then_some(period)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -164,8 +182,12 @@ mod tests {
             ("memories/people/rolf.md", "# Rolf\n"),
             ("memories/people/ines.md", "# Ines\n"),
         ]);
-        let cues =
-            Cues::of(&messages.map(|words| Message::new(Role::User, words)), &view, NaiveDate::default());
+        let cues = Cues::of(
+            &messages.map(|words| Message::new(Role::User, words)),
+            &view,
+            NaiveDate::default(),
+            None,
+        );
         assert_eq!(cues.names_any(&["rolf".to_owned()]), expected);
     }
 

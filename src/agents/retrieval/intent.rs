@@ -17,7 +17,9 @@ const FILLERS: &str = "a again all and are bunch day doing everyone folks for go
     oh ok okay one really s see so soon sounds super talk that the there this to today too ve very was well what wow up you \
     your dias noches tardes muchas mil beaucoup au vielen schon tag morgen abend mille muito bom dia je wel большое";
 /// Greetings in which no one word is a pleasantry.
-const GREETINGS: [&str; 6] = ["how are you", "how s it going", "what s up", "see you", "good day", "got it"];
+const GREETINGS: [&str; 7] =
+    ["how are you", "how is it going", "how s it going", "what s up", "see you", "good day", "got it"];
+const GESTURES: &str = "👍👌🙏👋🙂😊😀😂❤\u{fe0f}…";
 /// Words that ask about a time and name no subject.
 const ABOUT_A_TIME: &str = "agenda anything appointment appointments ask asked calendar chat chatted conversation conversations \
     deadline deadlines discuss discussed discussing done due else event events everything get give go going gone got happen \
@@ -71,9 +73,11 @@ fn is_pleasantry(message: &str, folded: &str) -> bool {
         words.pop_if(|word| !is_among(&PLEASANTRIES, word));
     }
     let is_greeting = GREETINGS.iter().any(|phrase| text::find_phrase(folded, phrase).is_some());
-    let greets = is_greeting || words.iter().any(|word| is_among(&PLEASANTRIES, word));
-    // "What's the morning for?" is made of these words too.
-    let asks = words.contains(&"what") && !is_greeting;
+    let is_a_gesture = words.is_empty() && message.chars().all(|c| c.is_ascii() || GESTURES.contains(c));
+    let greets = is_greeting || is_a_gesture || words.iter().any(|word| is_among(&PLEASANTRIES, word));
+    // "How was the talk this morning?" is made of these words too.
+    let is_inverted = words.first().is_some_and(|first| is_among("is are was", first));
+    let asks = (is_inverted || words.iter().any(|word| is_among("what how", word))) && !is_greeting;
     greets && !asks && words.iter().all(|word| is_among(&PLEASANTRIES, word) || is_among(FILLERS, word))
 }
 
@@ -102,6 +106,7 @@ mod tests {
                 "Thank you so much, Claude",
                 "Vielen Dank!",
                 "ok great",
+                "👍",
                 "Привет",
                 "ありがとう",
             ],
@@ -112,6 +117,8 @@ mod tests {
                 "Hi, where do I live?",
                 "Thanks. And Rolf?",
                 "yes please",
+                "Is there a job this morning?",
+                "hey how is Rolf",
                 "good coffee",
                 "Is Nice nice in winter?",
             ],

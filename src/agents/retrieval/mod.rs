@@ -167,7 +167,8 @@ pub struct Search {
 
 impl Search {
     pub fn new(view: Arc<View>, question: Question, clock: DateTime<Utc>) -> Self {
-        let cues = Cues::of(&question.conversation, &view, question.today(&view.settings, clock));
+        let today = question.today(&view.settings, clock);
+        let cues = Cues::of(&question.conversation, &view, today, question.filter(&view).said);
         Self { view, question, cues, by_meaning: Prepared::default() }
     }
 
@@ -189,7 +190,11 @@ impl Search {
         let meaning = self.by_meaning.meaning.as_ref();
         let facts = rank_facts::rank(filter, cues, meaning, left / WHOLE_PROFILE_SHARE);
         let passages = rank_talk::rank(filter, cues, meaning, left / SHORTEST_LINE + 100);
-        packer.add_or_cut(facts.strong.first().or(passages.first()).or(facts.weak.first()), &cues.query);
+        let best = facts.strong.iter().chain(&passages).chain(&facts.weak).find(|scored| match scored.item {
+            pack::Item::Fact(entity, fact) => filter.shows_fact(entity, fact),
+            _ => true,
+        });
+        packer.add_or_cut(best, &cues.query);
         packer.add_within(left / ALWAYS_LOAD_SHARE, &facts.always_loaded);
         packer.add_within(if facts.is_profile_whole { left } else { left / CORE_SHARE }, &facts.core);
         packer.add_within(left / FACT_SHARE, &facts.strong);

@@ -30,7 +30,8 @@ impl Need {
             FIRST_PERSON.contains(&words[at])
                 && !words[..at].last().is_some_and(|verb| ASKS_TO_BE_TOLD.contains(verb))
         };
-        let is_personal = (0..words.len()).any(is_subject);
+        // "Any pets?" leaves the speaker out.
+        let is_personal = (0..words.len()).any(is_subject) || words.first() == Some(&"any");
         let is_of_the_past = looks_back(&words) && (is_personal || words.contains(&"you"));
         let is_keywords = content_words(question).len() >= words.len();
         if is_of_the_past {

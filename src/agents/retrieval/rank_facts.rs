@@ -106,7 +106,9 @@ pub fn rank<'a>(
             .iter()
             .rev()
             .flat_map(|(path, month)| month.entries.iter().rev().map(move |entry| (*path, entry)));
-        let of_period = all.filter(|(_, entry)| period.days.holds(entry.date) && filter.shows_summary(entry));
+        let of_period = all.filter(|(_, entry)| {
+            period.days.holds(entry.date) && filter.shows_summary(entry) && !entry.story().trim().is_empty()
+        });
         summaries.extend(
             of_period.map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: PERIOD }),
         );
@@ -210,7 +212,8 @@ fn by_time(entity: &IndexedEntity, at: usize, cues: &Cues, filter: Filter) -> f3
         return MENTIONS_DAY;
     }
     let Some(period) = &cues.period else { return 0.0 };
-    let mentions_it = entity.days_mentioned()[at].iter().any(|mention| mention.falls_in(period.days));
+    let mentions_it = due.is_some_and(|due| period.days.holds(due))
+        || entity.days_mentioned()[at].iter().any(|mention| mention.falls_in(period.days));
     let said = fact.since().map_or(0.0, |said| cues.fit(said));
     PERIOD * said + MENTIONS_DAY * f32::from(mentions_it && (period.looks_back || !is_finished))
 }
@@ -261,7 +264,7 @@ mod tests {
     #[track_caller]
     fn check(question: &str, expected: &[&str]) {
         let view = View::of_files(FILES);
-        let cues = Cues::of(&Question::new(question).conversation, &view, NaiveDate::default());
+        let cues = Cues::of(&Question::new(question).conversation, &view, NaiveDate::default(), None);
         let ranked = rank(Filter::on(&view, None), &cues, None, 0);
         let first_word = |scored: &Scored| match scored.item {
             Item::Fact(_, fact) => fact.text.split(' ').next().unwrap().to_owned(),

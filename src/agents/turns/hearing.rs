@@ -52,7 +52,8 @@ pub fn hear(
     let base = draft.base().clone();
     let thread = &base.stored_thread_id(thread);
     let earlier = sessions_of(&base, Some(thread));
-    let fresh = resends::new_messages(&base, &earlier, messages, masker);
+    let mut fresh = resends::new_messages(&base, &earlier, messages, masker);
+    base.settings.localise(&mut fresh);
     if fresh.is_empty() {
         return Ok(None);
     }

@@ -25,6 +25,7 @@ const MONTHS: [&str; 12] = [
 /// These are also names or common words, and count as months only beside a number or after one of `BEFORE_MONTHS`.
 const AMBIGUOUS: [&str; 8] = ["may", "march", "mars", "marco", "mai", "mei", "julio", "mayo"];
 const BEFORE_MONTHS: &str = "in of last this during since early late mid until en de im nel em";
+const BOUNDS: [&str; 4] = ["before", "after", "between", "from"];
 /// Something that happened on a day is told up to this many days later.
 const TOLD_WITHIN_DAYS: i64 = 7;
 
@@ -59,7 +60,9 @@ impl CalendarDate {
         let month = words.iter().enumerate().find_map(|(at, word)| {
             let month = MONTHS.iter().position(|names| names.split(' ').any(|name| name == *word))?;
             let after_cue = at > 0 && BEFORE_MONTHS.split(' ').any(|cue| cue == words[at - 1]);
+            let bounds_a_range = at > 0 && BOUNDS.contains(&words[at - 1]) && ["may", "march"].contains(word);
             let is_clear = !AMBIGUOUS.contains(word)
+                || bounds_a_range
                 || after_cue
                 || number(at + 1).or(number(at.wrapping_sub(1))).is_some();
             is_clear.then_some((at, month as u32 + 1))

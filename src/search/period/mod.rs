@@ -3,7 +3,10 @@
 mod calendar;
 mod relative;
 
+use std::sync::LazyLock;
+
 use chrono::{Datelike, Months, NaiveDate, Weekday};
+use regex::Regex;
 
 use self::calendar::CalendarDate;
 use crate::base::text;
@@ -13,6 +16,10 @@ const PAST: &str = "did was were had went said told spoke met saw got made took 
 const TOLD_LATE_DAYS: i64 = 60;
 /// "This weekend" is on Saturday, but "next year" is not on any one day of it.
 const SHORT_SPAN_DAYS: i64 = 2;
+
+const MAX_RANGES_TRIED: usize = 4;
+
+static RANGE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i) (?:and|to|until|till|through) "));
 
 /// From the first day to the last, both included.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +43,12 @@ pub struct Period {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mention {
     Days(Days),
-    Yearly { month: u32, day: u32 },
+    /// It goes on throughout, as a stay does.
+    Throughout(Days),
+    Yearly {
+        month: u32,
+        day: u32,
+    },
     Weekly(Weekday),
 }
 
@@ -81,28 +93,96 @@ impl Period {
         let folded = text::fold(question);
         let words: Vec<&str> = folded.split(' ').collect();
         let looks_back = looks_back(&words);
-        let calendar = CalendarDate::named_in(question);
-        // In "the week before 3 March", what is counted from is not today.
-        if let Some(date) = calendar {
-            let this_year = Days::of(date, today.year())?;
-            let is_last_years = looks_back && this_year.first > today;
-            let is_next_years = !looks_back && this_year.last < today;
-            let days = Days::of(date, today.year() - i32::from(is_last_years) + i32::from(is_next_years))?;
-            let words =
-                words.iter().filter(|word| calendar::is_part_of_a_date(word)).map(|word| (*word).to_owned());
-            return Some(Self {
-                days,
-                looks_back: looks_back || days.last < today,
-                words: words.collect(),
-                calendar,
-            });
+        Self::range(question, today, looks_back)
+            .or_else(|| Some(Self::single(question, today, looks_back)?.opened(&words, today)))
+    }
+
+    /// Days that are past, and that these words of a question stand for.
+    pub fn over(days: Days, words: &str) -> Self {
+        Self {
+            days,
+            looks_back: true,
+            words: words.split_whitespace().map(str::to_owned).collect(),
+            calendar: None,
         }
-        (0..words.len()).find_map(|at| {
+    }
+
+    /// As in "from March to June".
+    fn range(words: &str, today: NaiveDate, looks_back: bool) -> Option<Self> {
+        RANGE.find_iter(words).take(MAX_RANGES_TRIED).find_map(|joint| {
+            let [before, after] = [&words[..joint.start()], &words[joint.end()..]];
+            let end = Self::single(&format!("between {after}"), today, looks_back)?;
+            let mut start = Self::single(before, today, looks_back)?;
+            // Its year is the one that brings it before the end.
+            if start.calendar.is_some() {
+                start = Self::single(before, end.days.last, true)?;
+            }
+            let days = Days {
+                first: start.days.first.min(end.days.first),
+                last: start.days.last.max(end.days.last),
+            };
+            let is_joined = text::fold(before)
+                .rsplit(' ')
+                .next()
+                .is_some_and(|it| start.words.iter().any(|own| own == it));
+            let words = [start.words, end.words].concat();
+            is_joined.then_some(Self { days, looks_back: end.looks_back, words, calendar: None })
+        })
+    }
+
+    /// With "before", "after" or "since" in front, it is all the days on that side.
+    fn opened(self, words: &[&str], today: NaiveDate) -> Self {
+        let start =
+            words.iter().position(|word| self.words.iter().any(|own| own == word)).unwrap_or_default();
+        let days = match words[..start] {
+            // "The week before 3 March" is near that day.
+            [.., "day" | "days" | "week" | "weeks" | "weekend" | "month" | "months" | "year", _] => None,
+            [.., name, _] if relative::weekday(name).is_some() => None,
+            [.., "before"] if self.looks_back => {
+                self.days.first.pred_opt().map(|last| (NaiveDate::MIN, last))
+            }
+            [.., "after"] if self.looks_back => self.days.last.succ_opt().map(|first| (first, today)),
+            [.., "since"] => Some((self.days.first, today)),
+            _ => None,
+        };
+        match days {
+            Some((first, last)) => Self { days: Days { first, last }, calendar: None, ..self },
+            None => self,
+        }
+    }
+
+    fn single(question: &str, today: NaiveDate, looks_back: bool) -> Option<Self> {
+        let folded = text::fold(question);
+        let words: Vec<&str> = folded.split(' ').collect();
+        let counted = (0..words.len()).find_map(|at| {
             let (days, length) = relative::read(&words[at..], today, looks_back)?;
             let words = words[at..at + length].iter().map(|word| (*word).to_owned()).collect();
             let is_over = days.first < today && days.last <= today;
-            Some(Self { days, looks_back: is_over || (looks_back && days.first <= today), words, calendar })
-        })
+            Some(Self {
+                days,
+                looks_back: is_over || (looks_back && days.first <= today),
+                words,
+                calendar: None,
+            })
+        });
+        // Beside "last week", a number such as 2000 is no year.
+        let calendar =
+            CalendarDate::named_in(question).filter(|date| date.month.is_some() || counted.is_none());
+        let Some(mut date) = calendar else { return counted };
+        // As in "March last year".
+        let year = counted.filter(|it| Some(it.days) == Days::year(it.days.first.year()));
+        date.year = date.year.or(year.as_ref().map(|year| year.days.first.year()));
+        let this_year = Days::of(date, today.year())?;
+        let is_last_years = looks_back && this_year.first > today;
+        let is_next_years = !looks_back && this_year.last < today;
+        let days = Days::of(date, today.year() - i32::from(is_last_years) + i32::from(is_next_years))?;
+        let is_own = |at: &usize| {
+            let is_date = |at: usize| words.get(at).is_some_and(|word| calendar::is_part_of_a_date(word));
+            is_date(*at) || (["last", "this", "next"].contains(&words[*at]) && is_date(at + 1))
+        };
+        let own = (0..words.len()).filter(is_own).map(|at| words[at].to_owned());
+        let words = own.chain(year.into_iter().flat_map(|year| year.words)).collect();
+        Some(Self { days, looks_back: looks_back || days.last < today, words, calendar: Some(date) })
     }
 
     /// How well something that was said on that day fits: about 1, or 0.
@@ -123,6 +203,8 @@ impl Mention {
             let words: Vec<&str> = folded.split(' ').collect();
             let looks_back = looks_back(&words);
             if let Some(date) = CalendarDate::named_in(sentence).filter(|date| date.month.is_some()) {
+                let range = said.and_then(|said| Period::range(sentence, said, looks_back));
+                found.extend(range.filter(|_| words.contains(&"from")).map(|it| Self::Throughout(it.days)));
                 found.extend(Self::of_date(date, &words, said, looks_back));
                 continue;
             }
@@ -132,6 +214,11 @@ impl Mention {
                 found.extend(
                     relative.map(|(days, _)| Self::Days(days)).or_else(|| Self::weekly(&words[at..])),
                 );
+                // In "I got tickets for the concert on Friday", the tense does not say which Friday.
+                let is_unsure = looks_back && words[..at].contains(&"for");
+                let ahead =
+                    said.filter(|_| is_unsure).and_then(|said| relative::read(&words[at..], said, false));
+                found.extend(ahead.map(|(days, _)| Self::Days(days)));
                 at += relative.map_or(1, |(_, length)| length);
             }
         }
@@ -174,6 +261,7 @@ impl Mention {
                     && asked.first <= own.last
                     && own.span() <= asked.span().max(SHORT_SPAN_DAYS)
             }
+            Self::Throughout(own) => own.first <= asked.last && asked.first <= own.last,
             Self::Yearly { month, day } => days.any(|date| (date.month(), date.day()) == (month, day)),
             Self::Weekly(weekday) => days.any(|date| date.weekday() == weekday),
         }
@@ -182,12 +270,16 @@ impl Mention {
 
 /// Whether the English words are in the past tense. What is "planned" or "booked" is still to come.
 pub fn looks_back(words: &[&str]) -> bool {
-    let is_past = |word: &&str| {
-        let is_ahead =
-            ["planned", "booked", "scheduled", "need", "expected", "invited", "excited"].contains(word);
+    let is_past = |(at, word): (usize, &&str)| {
+        let is_ahead = ["planned", "booked", "scheduled", "need", "expected", "invited", "excited"]
+            .contains(word)
+            || words[..at]
+                .last()
+                .is_some_and(|verb| ["am", "m", "is", "are", "be", "get", "getting"].contains(verb));
         PAST.split(' ').any(|past| past == *word) || (word.len() > 4 && word.ends_with("ed") && !is_ahead)
     };
-    words.iter().any(is_past) && !words.iter().any(|word| ["will", "ll", "next", "tomorrow"].contains(word))
+    words.iter().enumerate().any(is_past)
+        && !words.iter().any(|word| ["will", "ll", "next", "tomorrow"].contains(word))
 }
 
 #[cfg(test)]
@@ -230,6 +322,12 @@ mod tests {
         check("Where was I in September?", "2024-09-01 2024-09-30");
         check("What is planned in September?", "09-01 09-30");
         check("What was my last car?", "");
+        check("What did we discuss between March and May?", "03-01 05-31");
+        check("What happened from November to February 2024?", "2023-11-01 2024-02-29");
+        check("What did I say after April?", "05-01 06-11");
+        check("What did I say before last week?", &format!("{} 06-01", NaiveDate::MIN));
+        check("Where was I in March last year?", "2024-03-01 2024-03-31");
+        check("What did I spend 2000 on last week?", "06-02 06-08");
     }
 
     #[test]
@@ -240,6 +338,10 @@ mod tests {
         check_mention("Flew home and landed on 3 December", "2024-12-03", true);
         check_mention("Birthday is 3 March", "2031-03-03", true);
         check_mention("Swims on Mondays", "2025-06-16", true);
+        check_mention("I'm getting married on 3 September", "2025-09-03", true);
+        check_mention("I got tickets for the concert on Friday", "2025-06-13", true);
+        check_mention("The report is due Friday", "2025-06-13", true);
+        check_mention("I am in Rome from 1 July to 10 July", "2025-07-05", true);
         check_mention("Moves house next year", "2026-05-05", false);
     }
 }

@@ -71,7 +71,7 @@ pub fn read(words: &[&str], today: NaiveDate, looks_back: bool) -> Option<(Days,
         }
         ["coming", "up", ..] => Some((Days { first: today, last: moved(today, Unit::Day, NEAR_DAYS)? }, 2)),
         ["last" | "past" | "previous", "weekend", ..] => Some((whole(Unit::Weekend, -1, today)?, 2)),
-        [which @ ("last" | "previous" | "this" | "next" | "coming" | "on"), name, ..] => {
+        [which @ ("last" | "previous" | "this" | "next" | "coming" | "on" | "due" | "by"), name, ..] => {
             let step = match which {
                 "last" | "previous" => -1,
                 "next" => 1,
@@ -79,7 +79,7 @@ pub fn read(words: &[&str], today: NaiveDate, looks_back: bool) -> Option<(Days,
             };
             let days = match weekday(name) {
                 Some(weekday) => Days::one(nearest(weekday, today, step, looks_back)?),
-                None if which == "on" => return None,
+                None if ["on", "due", "by"].contains(&which) => return None,
                 None if *name == *"weekend" && step == 0 && looks_back => {
                     whole(Unit::Weekend, last_weekend(today), today)?
                 }

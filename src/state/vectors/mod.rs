@@ -80,7 +80,8 @@ impl View {
     /// Gives `visit` the keys of each fact and then of each passage, newest first, with a way to get the text.
     fn each_embedded(&self, mut visit: impl FnMut(&Keys, &dyn Fn() -> String)) {
         for entity in self.profile().into_iter().chain(self.others()) {
-            for (fact, keys) in entity.ledger.facts().iter().zip(entity.fact_keys()).rev() {
+            let facts = entity.ledger.facts().iter().zip(entity.fact_keys()).rev();
+            for (fact, keys) in facts.filter(|(fact, _)| !self.withdrawals().hides_fact(&entity.path, fact)) {
                 visit(keys, &|| super::IndexedEntity::embedded_text(fact));
             }
         }
