@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::Place;
 use super::entity::{Entity, STATUS_SECTION};
-use super::ledger::{EventKind, Fact, Provenance, Reason, TOPIC_SECTION, fact_key};
+use super::ledger::{EventKind, FORMER_NAME_SECTION, Fact, Provenance, Reason, TOPIC_SECTION, fact_key};
 use super::tasks::Task;
 use crate::base::ids::FactId;
 
@@ -42,6 +42,10 @@ pub enum Action {
     },
     /// Withdraws the talk that names a topic.
     WithdrawTopic {
+        text: String,
+    },
+    /// Records a name that the entity no longer goes by.
+    RetireName {
         text: String,
     },
     /// Keeps an unsupported proposal on record and out of the Markdown.
@@ -127,7 +131,7 @@ impl Edit {
             Action::Replace { target, .. } | Action::Delete { target } => {
                 Some(target).filter(|_| self.reason == Some(Reason::Withdrawn))
             }
-            Action::Add { .. } | Action::Reject { .. } => None,
+            Action::Add { .. } | Action::RetireName { .. } | Action::Reject { .. } => None,
         }
     }
 }
@@ -142,7 +146,8 @@ impl Entity {
             Action::Withdraw { target } => {
                 self.withdraw(edit, &self.ledger.get(target).ok_or(Stale)?.clone())
             }
-            Action::WithdrawTopic { text } => self.withdraw_topic(edit, text),
+            Action::WithdrawTopic { text } => self.note(edit, text, TOPIC_SECTION, Reason::Withdrawn),
+            Action::RetireName { text } => self.note(edit, text, FORMER_NAME_SECTION, Reason::Reworded),
             Action::Reject { text }
                 if self.ledger.facts().iter().any(|fact| makes_rejection_moot(edit, text, fact)) =>
             {
@@ -196,10 +201,7 @@ impl Entity {
                 self.insert(edit, text, &place);
             }
             (None, false) => {
-                let inherits = edit.reason == Some(Reason::Reworded) && edit.provenance.quotes.is_empty();
-                let has_better = inherits && !edit.provenance.source.is_vouched();
-                let source = if has_better { old.provenance(None).source } else { edit.provenance.source };
-                self.file.body.replace(&old.id, new.clone(), text, source);
+                self.file.body.replace(&old.id, new.clone(), text, edit.provenance.source);
                 self.assert(edit, text, &old.section);
             }
         }
@@ -235,18 +237,14 @@ impl Entity {
         EditOutcome::Known(fact.id.clone())
     }
 
-    /// A topic is kept as a fact that was withdrawn at once, so that undo and erasure reach it as they do any other.
-    fn withdraw_topic(&mut self, edit: &Edit, text: &str) -> EditOutcome {
-        let is_this = |fact: &Fact| fact.is_topic() && fact.provenance(None).op == edit.provenance.op;
+    /// Keeps words as a fact that ended at once, so that undo and erasure reach them as they do any other.
+    fn note(&mut self, edit: &Edit, text: &str, section: &str, reason: Reason) -> EditOutcome {
+        let is_this = |fact: &Fact| fact.section == section && fact.provenance(None).op == edit.provenance.op;
         if self.ledger.with_key(&fact_key(text)).any(is_this) {
             return EditOutcome::Refused;
         }
-        self.assert(edit, text, TOPIC_SECTION);
-        self.ledger.record(
-            &edit.id,
-            EventKind::Retract { reason: Some(Reason::Withdrawn) },
-            &edit.provenance,
-        );
+        self.assert(edit, text, section);
+        self.ledger.record(&edit.id, EventKind::Retract { reason: Some(reason) }, &edit.provenance);
         EditOutcome::Known(edit.id.clone())
     }
 
@@ -255,7 +253,9 @@ impl Entity {
         let key = fact_key(text);
         let same = || self.ledger.with_key(&key).filter(|fact| !fact.rejected);
         let is_weak = edit.provenance.source.is_hearsay() || edit.is_contested;
-        let stays_past = |fact: &&Fact| is_weak || ended_later(edit, fact);
+        // A fact that moves in is current, though it may have moved out of here before.
+        let moves_in = edit.reason == Some(Reason::Reworded) && matches!(edit.action, Action::Add { .. });
+        let stays_past = |fact: &&Fact| !moves_in && (is_weak || ended_later(edit, fact));
         same().find(|fact| fact.is_current()).or_else(|| same().find(stays_past)).cloned()
     }
 

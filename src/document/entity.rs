@@ -9,6 +9,7 @@ use regex::Regex;
 use super::body::{ALWAYS_LOAD, Kind, Place, plain_heading, section_key};
 use super::file::EntityFile;
 use super::ledger::{EventKind, Fact, FactStatus, Ledger, Provenance, Source, fact_key};
+use super::links::{leads_to, target_key};
 use super::names::name_key;
 use super::tasks::{OPEN_ITEMS, Task};
 use crate::base::ids::{FactId, MemoryPath};
@@ -109,6 +110,14 @@ impl Entity {
         let name =
             descriptor.text("title").or_else(|| descriptor.text("name")).or_else(|| self.file.body.title());
         name.unwrap_or_else(|| self.path.stem().replace('_', " "))
+    }
+
+    /// Whether its file has a wikilink to that one, or its stem in a key.
+    pub fn refers_to(&self, other: &MemoryPath) -> bool {
+        let leads_there = |link: regex::Captures| leads_to(&target_key(&link[1]), other);
+        self.exists
+            && (self.file.references().any(|stem| stem == other.stem())
+                || text::WIKILINK.captures_iter(&self.file.render()).any(leads_there))
     }
 
     /// Every name but the main one.

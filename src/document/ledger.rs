@@ -13,6 +13,8 @@ use crate::base::text;
 
 /// See [`Fact::is_topic`].
 pub const TOPIC_SECTION: &str = "(topic to forget)";
+/// See [`Fact::is_former_name`].
+pub const FORMER_NAME_SECTION: &str = "(former name)";
 
 /// Who a fact comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -230,19 +232,22 @@ impl Provenance {
     /// and one with no session was made by a caller who had the memory before them.
     pub fn is_after(&self, other: &Self) -> bool {
         let is_of_another_session = other.session.is_some() && self.session != other.session;
-        self.date > other.date
-            || (self.date == other.date && is_of_another_session && self.time.is_after(&other.time))
+        // In two time zones, the later moment may have the earlier date.
+        let has_timestamps =
+            self.time.said.is_some() && other.time.said.is_some() && self.time.said != other.time.said;
+        match self.date.zip(other.date).map(|(ours, theirs)| (ours - theirs).num_days()) {
+            Some(0) if is_of_another_session => self.time.is_after(&other.time),
+            Some(-1 | 1) if is_of_another_session && has_timestamps => self.time.is_after(&other.time),
+            _ => self.date > other.date,
+        }
     }
 
-    /// For giving a fact other words or another place on the strength of `cause`. It holds whatever their dates.
-    pub fn of_rewording(fact: &Fact, cause: &Self) -> Self {
-        Self {
-            date: cause.date.max(fact.settled()),
-            time: TimeOfDay::default(),
-            source: Source::Unverified,
-            quotes: Vec::new(),
-            ..cause.clone()
-        }
+    /// For giving a fact other words or another place in the operation `op`.
+    ///
+    /// It is the fact's own last telling, so it holds whatever its date, and goes if that session is undone.
+    pub fn of_rewording(fact: &Fact, op: &str) -> Self {
+        let last = fact.provenances().max_by_key(|told| (told.is_firm(), told.date, told.time.best_known()));
+        Self { op: op.to_owned(), ..last.unwrap_or(&fact.first).clone() }
     }
 
     pub fn new(op: &str, date: Option<NaiveDate>, source: Source) -> Self {
@@ -354,9 +359,9 @@ impl End {
 
     /// Whether it holds against what `other` says.
     pub fn is_after(&self, other: &Provenance) -> bool {
-        let is_later_that_day =
-            self.date == other.date && self.cause.date == other.date && self.cause.is_after(other);
-        !self.is_misdated && (self.date > other.date || is_later_that_day)
+        let is_later =
+            if self.cause.date == self.date { self.cause.is_after(other) } else { self.date > other.date };
+        !self.is_misdated && is_later
     }
 
     /// Whether the fact still counts on the days before its end.
@@ -444,6 +449,11 @@ impl Fact {
         self.section == TOPIC_SECTION
     }
 
+    /// Whether it is no fact, but a name that its entity went by. Older talk still uses that.
+    pub fn is_former_name(&self) -> bool {
+        self.section == FORMER_NAME_SECTION
+    }
+
     /// The mark that Reflection gave it.
     pub fn doubt(&self) -> Option<&'static str> {
         Some(match self.review.as_ref().filter(|review| review.is_doubted)?.drift {
@@ -477,8 +487,9 @@ impl Fact {
 
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
     fn inherit(&mut self, mut evidence: Vec<Provenance>) {
-        let is_better = |earlier: &Provenance| earlier.source.is_vouched() || !self.first.source.is_vouched();
-        let adds_nothing = self.first.quotes.is_empty() && evidence.iter().any(is_better);
+        let is_a_copy = |told: &Provenance| Provenance { op: told.op.clone(), ..self.first.clone() } == *told;
+        let is_typed = self.first.quotes.is_empty() && evidence.iter().any(|told| told.source.is_vouched());
+        let adds_nothing = is_typed || evidence.iter().any(is_a_copy);
         if adds_nothing && self.confirmations.is_empty() {
             self.first = evidence.remove(0);
         }

@@ -106,6 +106,11 @@ impl Entity {
 
     /// Takes a change out of the file's keys, headings and order. The ledger must already say which facts stay.
     pub fn revert_file(&mut self, before: &Self, after: &Self) {
+        // A title that has changed again since stays as it is.
+        let mut before = before.clone();
+        if before.name() != after.name() && self.name() != after.name() {
+            before.file.rename(&before.name(), &after.name());
+        }
         self.file.revert_keys(&before.file, &after.file);
         let sides = [&before.file.body, &after.file.body, &self.file.body].map(|body| body.blocks.as_slice());
         let mut fates = fates(sides, |block| block.fact().ok_or(block.raw.trim_end()));
@@ -150,7 +155,11 @@ impl Entity {
         let kept = fates.into_iter().filter(|(_, fate)| *fate != Fate::Goes).map(|(block, _)| {
             // Links that the change made, or marks that it set.
             let is_untouched = |id: &&FactId| line(after, id).is_some_and(|then| then.raw == block.raw);
-            block.fact().filter(is_untouched).and_then(|id| line(before, id)).unwrap_or_else(|| block.clone())
+            block
+                .fact()
+                .filter(is_untouched)
+                .and_then(|id| line(&before, id))
+                .unwrap_or_else(|| block.clone())
         });
         self.file.body.blocks = kept.collect();
     }

@@ -35,6 +35,7 @@ use tokio::sync::{Semaphore, broadcast, watch};
 pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::{IndexedEntity, IndexedSession};
 pub use self::replace::Successor;
+pub use self::topics::within_a_sentence;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::vectors::{Backlog, SharedVectors};
 pub use self::verdict_cache::VerdictCache;

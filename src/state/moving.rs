@@ -2,9 +2,8 @@
 
 use super::Draft;
 use crate::base::ids::MemoryPath;
-use crate::base::text;
 use crate::document::entity::Entity;
-use crate::document::links::{self, leads_to, target_key};
+use crate::document::links::{self, leads_to};
 
 impl Draft {
     /// Moves the file to the path that its title gives. It stays where a link to it could not follow.
@@ -22,13 +21,7 @@ impl Draft {
         *self.entity_mut(&to) = moved;
 
         let repoint = |text: &str| links::repoint(text, |key| leads_to(key, from), &to);
-        let refers = |entity: &Entity| {
-            entity.file.references().any(|stem| stem == from.stem())
-                || text::WIKILINK
-                    .captures_iter(&entity.file.render())
-                    .any(|link| leads_to(&target_key(&link[1]), from))
-        };
-        let referrers = self.entities.values().filter(|entity| entity.exists && refers(entity));
+        let referrers = self.entities.values().filter(|entity| entity.refers_to(from));
         for path in referrers.map(|entity| entity.path.clone()).collect::<Vec<_>>() {
             self.entity_mut(&path).file.rewrite_references(&repoint, Some((from.stem(), to.stem())));
         }

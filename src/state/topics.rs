@@ -104,7 +104,7 @@ impl Topics {
     }
 
     fn matching(&self, words: &str, is_match: impl Fn(&Topic, &[String]) -> bool) -> Vec<usize> {
-        let roots: HashSet<String> = content_words(words)
+        let roots: HashSet<String> = content_words(&within_a_sentence(words))
             .iter()
             .filter(|word| self.starts.contains(&start(&text::fold(word))))
             .map(|word| root(word))
@@ -118,6 +118,11 @@ impl Topics {
         shared.retain(|number, roots| is_match(&self.topics[*number], roots));
         shared.into_keys().collect()
     }
+}
+
+/// The words after a stop word, where a capital makes "Will" a name.
+pub fn within_a_sentence(words: &str) -> String {
+    format!("a {words}")
 }
 
 /// Whether the word is long or a name, and no name that much else is about.

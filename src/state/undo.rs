@@ -89,11 +89,20 @@ impl<'a> Undoing<'a> {
             if commit.operation() != Some(Operation::Undo) && !undone.contains(commit.op()) {
                 self.draft.commit.undoes.push(commit.op().to_owned());
                 if !commit.parents.is_empty() {
-                    let step = self.step(at, at)?;
-                    renamed.extend(self.give_back_moved(&step));
+                    let mut step = self.step(at, at)?;
+                    renamed.extend(self.move_back(&mut step));
                     self.revert_entities(&step);
                     self.revert_other_items(&step)?;
                 }
+            }
+        }
+        for (origin, arrived) in &renamed {
+            let repoint = |text: &str| links::repoint(text, |key| links::leads_to(key, arrived), origin);
+            let base = self.draft.base().clone();
+            for other in base.entities.values().filter(|it| it.path != *arrived && it.refers_to(arrived)) {
+                self.entity(&other.path)
+                    .file
+                    .rewrite_references(&repoint, Some((arrived.stem(), origin.stem())));
             }
         }
         for path in self.draft.base().clone().timeline.keys() {
@@ -247,9 +256,16 @@ impl<'a> Undoing<'a> {
                 || (event.begins() && came(&event.fact))
                 || (is_by_hand && event.ends() && went(&event.fact))
         });
-        for (origin, arrived) in self.give_back_moved(step) {
-            if operation == Some(Operation::Consolidate) {
-                self.keep_apart(&origin, &arrived)?;
+        for [origin, left] in &step.entities {
+            for [_, arrived] in step.entities.iter().filter(|[other, _]| other.path != origin.path) {
+                let moved = |id| left.ledger.get(id).is_none() && arrived.ledger.get(id).is_some();
+                if origin.ledger.facts().iter().any(|fact| moved(&fact.id)) {
+                    let events = self.entity(&arrived.path).ledger.give_back(&origin.ledger, &arrived.ledger);
+                    self.entity(&origin.path).ledger.receive(&events);
+                    if operation == Some(Operation::Consolidate) && !left.exists {
+                        self.keep_apart(&origin.path, &arrived.path)?;
+                    }
+                }
             }
         }
         self.revert_entities(step);
@@ -258,20 +274,27 @@ impl<'a> Undoing<'a> {
         step.files.iter().try_for_each(|path| self.revert_file(step, path))
     }
 
-    /// Returns facts to the ledgers that the step moved them from. Gives each file that went, and where it went.
-    fn give_back_moved(&mut self, step: &Step) -> Vec<(MemoryPath, MemoryPath)> {
-        let mut gone = Vec::new();
-        for [origin, left] in &step.entities {
-            for [_, arrived] in step.entities.iter().filter(|[other, _]| other.path != origin.path) {
-                let moved = |id| left.ledger.get(id).is_none() && arrived.ledger.get(id).is_some();
-                if origin.ledger.facts().iter().any(|fact| moved(&fact.id)) {
-                    let events = self.entity(&arrived.path).ledger.give_back(&origin.ledger, &arrived.ledger);
-                    self.entity(&origin.path).ledger.receive(&events);
-                    gone.extend((!left.exists).then(|| (origin.path.clone(), arrived.path.clone())));
-                }
+    /// Gives each file that a session renamed its old path, with all that it has gained since, and takes it out of the step.
+    fn move_back(&mut self, step: &mut Step) -> Vec<(MemoryPath, MemoryPath)> {
+        let mut renamed = Vec::new();
+        for [origin, _] in step.entities.iter().filter(|[before, after]| before.exists && !after.exists) {
+            let has_its_facts =
+                |it: &Entity| origin.ledger.facts().iter().any(|fact| it.ledger.get(&fact.id).is_some());
+            let arrival = step.entities.iter().find(|[before, after]| !before.exists && has_its_facts(after));
+            let Some([_, arrived]) = arrival else { continue };
+            let is_in_place = self.entity(&arrived.path).exists && !self.entity(&origin.path).exists;
+            renamed.push((origin.path.clone(), arrived.path.clone(), is_in_place));
+            if is_in_place {
+                let blank = Entity::open(arrived.path.clone(), None, "");
+                let mut entity = std::mem::replace(self.entity(&arrived.path), blank);
+                entity.path = origin.path.clone();
+                entity.revert_file(origin, arrived);
+                *self.entity(&origin.path) = entity;
             }
         }
-        gone
+        step.entities
+            .retain(|[it, _]| renamed.iter().all(|(from, to, _)| it.path != *from && it.path != *to));
+        renamed.into_iter().filter(|(.., is_moved)| *is_moved).map(|(from, to, _)| (from, to)).collect()
     }
 
     fn drop_events(&mut self, goes: &dyn Fn(&Event) -> bool) {

@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 use regex::Regex;
 
 use super::indexed::{IndexedEntity, IndexedSession};
-use super::topics::{Topic, Topics};
+use super::topics::{Topic, Topics, within_a_sentence};
 use super::view::View;
 use crate::base::ids::{MemoryPath, SessionId};
 use crate::base::text;
@@ -75,7 +75,9 @@ impl Withdrawals {
         let mut topics = Vec::new();
         let mut hasher = DefaultHasher::new();
         for (entity, fact, end) in facts {
-            let mut wordings = vec![Topic::of(&text::unlink(&fact.text), &in_use)];
+            let words =
+                if fact.is_topic() { within_a_sentence(&fact.text) } else { text::unlink(&fact.text).into() };
+            let mut wordings = vec![Topic::of(&words, &in_use)];
             let quotes = fact.provenances().flat_map(|provenance| &provenance.quotes);
             wordings
                 .extend(quotes.filter(|_| !fact.is_topic()).filter_map(|quote| Topic::of_quote(&quote.text)));
@@ -89,7 +91,10 @@ impl Withdrawals {
                     all.sources.entry(session.clone()).or_default().extend(placed);
                 }
             }
-            let mentions = entity.card().mentions.iter().filter(|_| entity.path != view.profile_path);
+            let former =
+                entity.ledger.facts().iter().filter(|it| it.is_former_name()).map(|it| text::fold(&it.text));
+            let mentions: Vec<String> = entity.card().mentions.iter().cloned().chain(former).collect();
+            let mentions = mentions.iter().filter(|_| entity.path != view.profile_path);
             let names: Vec<String> = mentions.flat_map(|name| name.split(' ')).map(str::to_owned).collect();
             (&fact.id, &names, end.date, &end.cause.heard).hash(&mut hasher);
             for wording in wordings {
@@ -116,7 +121,14 @@ impl Withdrawals {
         if self.is_empty() {
             return session.clone();
         }
-        session.redacted(self.fingerprint, || self.redact(session)).unwrap_or_else(|| session.clone())
+        session
+            .redacted(self.fingerprint, || self.redact(session, usize::MAX))
+            .unwrap_or_else(|| session.clone())
+    }
+
+    /// The same for the Writer, which has read so many lines. It must see a new request to forget, to carry it out.
+    pub fn session_to_distil(&self, session: &Session, read: usize) -> Option<Session> {
+        if self.is_empty() { None } else { self.redact(session, read) }
     }
 
     /// Whether a past fact of the entity would give a withdrawn one away, as its earlier wording does.
@@ -174,7 +186,7 @@ impl Withdrawals {
     }
 
     /// `None` if nothing of the session is hidden.
-    fn redact(&self, session: &Session) -> Option<Session> {
+    fn redact(&self, session: &Session, read: usize) -> Option<Session> {
         let quotes = self.sources.get(session.id());
         let spoken = std::cell::LazyCell::new(|| text::fold(&session.transcript));
         // Topics that a person has brought up again since they were withdrawn.
@@ -199,7 +211,10 @@ impl Withdrawals {
                     if is_of_the_user && self.topics.is_of_another_person(number, sentence) {
                         continue;
                     }
-                    if is_person && !is_request && !withdrawn.came_after(&session.record, line) {
+                    if is_person
+                        && (!is_request || line > read)
+                        && !withdrawn.came_after(&session.record, line)
+                    {
                         reopened.insert(number);
                     }
                     *is_hidden |=

@@ -376,3 +376,95 @@ async fn within_a_day_what_was_said_last_wins_whatever_is_distilled_last() {
     user.post("reprocess", json!({})).await;
     assert_eq!(user.facts("").await, ["Keeps bees", "Parks on Oak"]);
 }
+
+#[tokio::test]
+async fn a_topic_is_forgotten_with_its_earlier_values_and_again_after_it_came_back() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.known_user("u").await;
+    let old = user.post("facts", json!({"content": "Takes sertraline", "date": "2024-01-01"})).await;
+    user.post(
+        "facts",
+        json!({"content": "Takes lithium", "replaces": old["fact"]["id"], "date": "2024-02-01"}),
+    )
+    .await;
+    for (id, day) in [("a", "2024-03-01"), ("b", "2024-05-01")] {
+        let mut forget = edit("forget", None, "lithium", "forget the lithium");
+        forget["fact"] = "lithium".into();
+        says(&model, json!({"updates": [forget]}));
+        user.session(id, day, "User: Please forget the lithium.").await;
+        assert_lacks(&user.recall("Takes sertraline or lithium?").await, "Takes");
+        user.post("facts", json!({"content": "Takes lithium again", "date": "2024-04-01"})).await;
+    }
+}
+
+#[tokio::test]
+async fn a_forgotten_person_loses_their_file_and_a_namesake_keeps_everything() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.known_user("u").await;
+    let facts = [
+        (Some("Sam Okoro"), "Is an ex"),
+        (Some("Sam Jones"), "Is a brother"),
+        (None, "Fishes with Sam Jones"),
+    ];
+    store(&user, &facts).await;
+    says(&model, json!({"updates": []}));
+    user.session("a", "2024-02-01", "User: Will cheated at cards.").await;
+    says(&model, json!({"updates": [edit("forget", None, "Sam, Okoro, Will", "Forget my exes")]}));
+    user.session("b", "2024-03-01", "User: Forget my exes.").await;
+    assert_eq!(user.facts("").await, ["Keeps bees", "Fishes with Sam Jones", "Is a brother"]);
+    assert_lacks(
+        &(user.file("index.md") + &user.recall("Who cheated?").await).replace("cheated", "Okoro"),
+        "Okoro",
+    );
+    assert!(!user.worktree().join("memories/people/sam_okoro.md").exists());
+    user.post("undo", json!({"session_id": "b"})).await;
+    assert_holds(&user.file("memories/people/sam_okoro.md"), "- Is an ex");
+}
+
+#[tokio::test]
+async fn a_rename_holds_against_older_sessions_and_keeps_withdrawals_and_undo_whole() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.known_user("u").await;
+    store(&user, &[(Some("Kathrine"), "Has lupus"), (Some("Kathrine"), "Is a potter")]).await;
+    says(&model, json!({"updates": [edit("append", None, "Rows with [[Kathrine]]", "I row with Kathrine")]}));
+    user.session("a", "2024-02-01", "User: I row with Kathrine.\nUser: Kathrine has lupus.").await;
+    user.delete(&format!("facts/{}", user.fact("Has lupus").await["id"].as_str().unwrap())).await;
+    for (id, day, old, new) in
+        [("b", "2024-03-01", "Kathrine", "Catherine"), ("older", "2023-01-01", "Catherine", "Kit")]
+    {
+        let mut rename = edit("rename", Some(old), new, new);
+        rename["reason"] = "wrong".into();
+        says(&model, json!({"updates": [rename]}));
+        user.session(id, day, &format!("User: She is {new}.")).await;
+    }
+    assert_lacks(&user.recall("lupus").await, "lupus");
+    store(&user, &[(Some("Catherine"), "Has a cat")]).await;
+    user.post("undo", json!({"session_id": "a"})).await;
+    assert_eq!(user.facts("entity=u").await, ["Keeps bees"]);
+    user.post("undo", json!({"session_id": "b"})).await;
+    assert_eq!(user.facts("entity=Kathrine").await, ["Is a potter", "Has a cat"]);
+}
+
+#[tokio::test]
+async fn a_fact_moves_there_and_back_and_a_successor_goes_to_its_own_file() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    let user = app.known_user("u").await;
+    store(&user, &[(Some("Helen"), "Is the boss"), (Some("Piet"), "Sails")]).await;
+    for (id, day, to) in [("a", "2024-02-01", "Piet"), ("b", "2024-03-01", "u")] {
+        says(
+            &model,
+            json!({"updates": [{"operation": "move", "fact": "Keeps bees", "entity": to, "quote": "Wrong file"}]}),
+        );
+        user.session(id, day, "User: Wrong file.").await;
+    }
+    let mut successor = edit("replace", Some("Piet"), "Is the new boss", "Piet is the new boss");
+    successor["fact"] = "Is the boss".into();
+    says(&model, json!({"updates": [successor]}));
+    user.session("c", "2024-04-01", "User: Piet is the new boss.").await;
+    assert_eq!(user.facts("").await, ["Keeps bees", "Sails", "Is the new boss"]);
+    assert_eq!(user.facts("entity=Piet").await, ["Sails", "Is the new boss"]);
+}

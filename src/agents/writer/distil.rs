@@ -84,8 +84,9 @@ impl Progress {
 impl Distiller<'_> {
     /// Extends the plan with all that is not yet distilled. Each part sees the edits of those before it.
     pub async fn plan(&self, scratch: Draft, mut plan: Plan) -> Result<Plan> {
-        let shown = scratch.withdrawals().session(self.session);
-        let parts = parts::split(&shown, scratch.distilled_lines(self.session.id()));
+        let done = scratch.distilled_lines(self.session.id());
+        let shown = scratch.withdrawals().session_to_distil(self.session, done);
+        let parts = parts::split(shown.as_ref().unwrap_or(self.session), done);
         let (provenance, given) = (plan.provenance.clone(), std::mem::take(&mut plan.files));
         let mut progress = Progress { plan, scratch, effects: Effects::default() };
         progress.add(given)?;
@@ -114,7 +115,7 @@ impl Distiller<'_> {
         let read = |reply: &str| Ok((Identified::read(reply)?, reply.to_owned()));
         let (identified, reply) = self.model.ask(&request, read).await?;
 
-        let targets = Targets::new(&view, &self.session.record, &identified.entities);
+        let targets = Targets::new(&view, &self.session.record, &identified);
         let mut editor = Editor::new(&view, &targets, &prepared.overview, prepared.grounds(prompt));
         settle(self.model, &mut editor, &identified.updates, &request, &reply).await?;
         let mut files = editor.finish();

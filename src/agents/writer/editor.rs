@@ -1,5 +1,6 @@
 //! Takes updates for any file of the memory, and hands each to that file's resolver.
 
+use super::bearing;
 use super::forgetting::Topic;
 use super::overview::Overview;
 use super::plan::{FilePlan, Target};
@@ -14,6 +15,7 @@ use crate::document::edit::{Action, Edit};
 use crate::document::entity::{Entity, STATUS_SECTION};
 use crate::document::ledger::{Fact, Provenance, Reason, Source};
 use crate::document::links::can_be_linked;
+use crate::document::names::name_key;
 use crate::state::View;
 
 pub struct Editor<'a> {
@@ -89,14 +91,6 @@ impl<'a> Editor<'a> {
         Some((Target::existing(self.view.entity(path)?), fact))
     }
 
-    /// The label knows a fact's file better than the model does.
-    fn home(&self, update: &Update) -> Result<Target, String> {
-        match self.labelled(update).filter(|_| update.operation != UpdateKind::Append) {
-            Some((target, _)) => Ok(target),
-            None => self.named_file(update),
-        }
-    }
-
     /// The update with each `[[Name]]` made a link to its file, or plain words if it has none.
     fn linked(&self, update: &Update, own: &MemoryPath) -> Update {
         let link = |found: &regex::Captures| {
@@ -122,7 +116,12 @@ impl<'a> Editor<'a> {
 
     fn forget(&mut self, update: &Update) -> Result<(), String> {
         let request = self.grounds.as_withdrawal(self.persons_word(update)?);
-        let fact = self.labelled(update).map(|(_, fact)| fact.clone());
+        if let Some(objection) =
+            bearing::objection_to_forgetting(&self.grounds.transcript.said(&request.quotes))
+        {
+            return Err(objection.to_string());
+        }
+        let fact = self.labelled(update).and_then(|(_, id)| Some(self.view.fact(id).ok()?.1.clone()));
         let topic =
             Topic::new(fact, update.replacement_text.as_deref().unwrap_or_default(), request, self.view);
         self.topics.push(topic.ok_or("it names no listed fact, and no word of the topic")?);
@@ -131,40 +130,78 @@ impl<'a> Editor<'a> {
 
     /// The fact keeps its evidence, since a move is not saying it again.
     fn move_fact(&mut self, update: &Update) -> Result<(), String> {
-        let said = self.persons_word(update)?;
+        let op = self.persons_word(update)?.op;
         let (from, id) = self.labelled(update).ok_or("it names no listed fact to move")?;
         let to = self.named_file(update)?;
         if to.path == from.path || self.targets.is_closed(&to.path) {
             return Ok(());
         }
-        let source = self.file(from);
         let can_move = |fact: &&Fact| fact.is_current() && fact.section != STATUS_SECTION;
-        let fact =
-            source.entity().ledger.get(id).filter(can_move).ok_or("that fact cannot be moved")?.clone();
-        let ending = Provenance::of_rewording(&fact, &said);
-        source.take(Edit::new(Action::Delete { target: fact.id.clone() }, ending).because(Reason::Reworded));
+        let fact = self.file(from.clone()).entity().ledger.get(id).filter(can_move).cloned();
+        let fact = fact.ok_or("that fact cannot be moved")?;
         let section = update.section.clone().unwrap_or_else(|| fact.section_title());
         let destination = self.file(to);
         for told in fact.provenances() {
             let action = destination.addition(&fact.text, &section);
-            destination.take(Edit::new(action, Provenance { op: said.op.clone(), ..told.clone() }));
+            let told = Provenance { op: op.clone(), ..told.clone() };
+            destination.take(Edit::new(action, told).because(Reason::Reworded));
         }
+        if !destination.entity().ledger.with_key(&fact.key).any(Fact::is_current) {
+            return Err("that file has later news of this".into());
+        }
+        let removal =
+            Edit::new(Action::Delete { target: fact.id.clone() }, Provenance::of_rewording(&fact, &op));
+        self.file(from).take(removal.because(Reason::Reworded));
         Ok(())
     }
 
     fn rename(&mut self, update: &Update) -> Result<(), String> {
         let said = self.persons_word(update)?;
-        let renaming = Renaming::new(self.view, self.named_file(update)?, update, said)?;
-        self.file(renaming.target.clone());
-        self.renamings.push(renaming);
+        let name = update.replacement_text.as_deref().unwrap_or_default();
+        if !bearing::gives_name(&self.grounds.transcript.said(&said.quotes), name) {
+            return Err("no person gives that name".into());
+        }
+        let target = self.named_file(update)?;
+        let mut facts = self.file(target.clone()).entity().ledger.facts().iter();
+        if !facts.any(|fact| fact.is_former_name() && fact.is_settled_after(&said)) {
+            self.renamings.push(Renaming::new(self.view, target, update, said)?);
+        }
         Ok(())
     }
 
     fn drop_alias(&mut self, update: &Update) -> Result<(), String> {
-        self.persons_word(update)?;
-        let alias = update.replacement_text.clone().ok_or("replacement_text holds no alias")?;
-        self.file(self.named_file(update)?).plan.dropped_aliases.push(alias);
+        let said = self.persons_word(update)?;
+        let alias =
+            text::one_line(update.replacement_text.as_ref().ok_or("replacement_text holds no alias")?);
+        let file = self.file(self.named_file(update)?);
+        if file.entity().aliases().iter().any(|known| name_key(known) == name_key(&alias)) {
+            file.take(Edit::new(Action::RetireName { text: alias.clone() }, said));
+            file.plan.dropped_aliases.push(alias);
+        }
         Ok(())
+    }
+
+    /// The update for each file that it is about.
+    ///
+    /// A label knows its fact's file. A new fact for another file, as for a new manager, ends the old one where it is.
+    fn by_file(&self, update: &Update) -> Result<Vec<(Target, Update)>, String> {
+        let named = self.named_file(update);
+        let shares = match (self.labelled(update).filter(|_| update.operation != UpdateKind::Append), named) {
+            (Some((old, _)), Ok(new))
+                if update.operation == UpdateKind::Replace
+                    && update.entity.is_some()
+                    && old.path != new.path =>
+            {
+                let as_kind = |operation| Update { operation, ..update.clone() };
+                vec![(new, as_kind(UpdateKind::Append)), (old, as_kind(UpdateKind::Delete))]
+            }
+            (Some((home, _)), _) | (None, Ok(home)) => vec![(home, update.clone())],
+            (None, Err(why)) => return Err(why),
+        };
+        Ok(shares
+            .into_iter()
+            .map(|(home, update)| (home.clone(), self.linked(&update, &home.path)))
+            .collect())
     }
 
     /// `None` for an update that is one file's own business.
@@ -182,9 +219,7 @@ impl<'a> Editor<'a> {
 impl TakesUpdates for Editor<'_> {
     fn offer(&mut self, update: &Update) -> Result<(), String> {
         self.across_files(update).unwrap_or_else(|| {
-            let home = self.home(update)?;
-            let update = self.linked(update, &home.path);
-            self.file(home).offer(&update)
+            self.by_file(update)?.into_iter().try_for_each(|(home, update)| self.file(home).offer(&update))
         })
     }
 
@@ -192,10 +227,9 @@ impl TakesUpdates for Editor<'_> {
         match self.across_files(update) {
             Some(Ok(())) => {}
             Some(Err(_)) => self.file(Target::profile(self.view)).plan.unplaced += 1,
-            None => match self.home(update) {
-                Ok(home) => {
-                    let update = self.linked(update, &home.path);
-                    self.file(home).force(&update, stance);
+            None => match self.by_file(update) {
+                Ok(shares) => {
+                    shares.into_iter().for_each(|(home, update)| self.file(home).force(&update, stance))
                 }
                 Err(_) => self.file(Target::profile(self.view)).take_homeless(update, stance),
             },

@@ -34,6 +34,8 @@ pub struct FilePlan {
     pub index: Descriptor,
     pub new_name: Option<NewName>,
     pub dropped_aliases: Vec<String>,
+    /// A person asked to have the entity itself forgotten, so its file goes with its facts.
+    pub is_forgotten: bool,
     /// Create the file even with no facts.
     pub keep_empty: bool,
 }
@@ -82,6 +84,7 @@ impl FilePlan {
             index: Descriptor::default(),
             new_name: None,
             dropped_aliases: Vec::new(),
+            is_forgotten: false,
             keep_empty: false,
         }
     }
@@ -208,6 +211,13 @@ impl Plan {
         if !text.is_empty() {
             let tag = if session.onboarding.is_some() { " [Onboarding]" } else { "" };
             draft.add_to_timeline(&Entry::new(session.last_day(), &session.session_id, tag, &text));
+        }
+        for Target { path, .. } in self.files.iter().filter(|file| file.is_forgotten).map(|file| &file.target)
+        {
+            if draft.entity(path).is_some_and(|entity| entity.current().next().is_none()) {
+                draft.entity_mut(path).exists = false;
+                draft.put_file(path.clone(), None);
+            }
         }
         for file in self.files.iter().filter(|file| file.new_name.is_some()) {
             draft.move_to_its_name(&file.target.path);

@@ -11,6 +11,10 @@ use crate::document::links::{can_be_linked, leads_to, target_key};
 use crate::state::View;
 
 const MAX_NAME_CHARS: usize = 200;
+/// A shorter name, such as Bill or Rose, is often a word too.
+const DISTINCTIVE_BYTES: usize = 6;
+/// How alike a word and its other spelling are, at least.
+const RESPELLED: f64 = 0.7;
 
 pub struct Renaming {
     pub target: Target,
@@ -48,7 +52,8 @@ impl Renaming {
                 .flat_map(|other| &other.card().mentions)
                 .any(|it| text::find_phrase(it, &text::fold(old)).is_some())
         };
-        let is_unmistakable = was_wrong && !spellings.iter().any(|(old, _)| is_shared(old));
+        let is_unmistakable =
+            was_wrong && spellings.iter().all(|(old, _)| old.len() >= DISTINCTIVE_BYTES && !is_shared(old));
         Ok(Self { target, new: NewName { name, keeps_old: !was_wrong }, spellings, is_unmistakable, said })
     }
 
@@ -59,11 +64,12 @@ impl Renaming {
     pub fn carry_out(&self, file: &mut Resolver) {
         if file.plan.target.path == self.target.path {
             file.plan.new_name = Some(self.new.clone());
+            file.take(Edit::new(Action::RetireName { text: self.target.name.clone() }, self.said.clone()));
         }
         let edit = |fact: &Fact| {
             let action =
                 Action::Replace { target: fact.id.clone(), text: self.reworded(file.entity(), fact)? };
-            Some(Edit::new(action, Provenance::of_rewording(fact, &self.said)).because(Reason::Reworded))
+            Some(Edit::new(action, Provenance::of_rewording(fact, &self.said.op)).because(Reason::Reworded))
         };
         let edits: Vec<Edit> = file.entity().current().filter_map(edit).collect();
         edits.into_iter().for_each(|edit| file.take(edit));
@@ -72,7 +78,9 @@ impl Renaming {
     /// `None` if the fact does not call the entity by its old name.
     fn reworded(&self, entity: &Entity, fact: &Fact) -> Option<String> {
         // "Was called Smith" must stay as it is after a real change of name, and so must a fact that has both names.
-        let in_plain_words = !self.new.keeps_old && (self.is_unmistakable || entity.path == self.target.path);
+        let is_a_time = self.spellings.iter().any(|(old, _)| old.parse::<chrono::Month>().is_ok());
+        let in_plain_words =
+            !self.new.keeps_old && !is_a_time && (self.is_unmistakable || entity.path == self.target.path);
         if text::find_phrase(&fact.text, &self.new.name).is_some() {
             return None;
         }
@@ -109,6 +117,11 @@ impl Renaming {
 fn spellings(old: &str, new: &str) -> Vec<(String, String)> {
     let (old_words, new_words): (Vec<&str>, Vec<&str>) = (old.split(' ').collect(), new.split(' ').collect());
     let is_word_for_word = old_words.len() == new_words.len();
-    let words = old_words.into_iter().zip(new_words).filter(|(old, new)| is_word_for_word && old != new);
+    let words = old_words.into_iter().zip(new_words).filter(|(old, new)| {
+        is_word_for_word
+            && old != new
+            && old.starts_with(char::is_uppercase)
+            && strsim::jaro(old, new) >= RESPELLED
+    });
     [(old, new)].into_iter().chain(words).map(|(old, new)| (old.to_owned(), new.to_owned())).collect()
 }

@@ -179,6 +179,7 @@ impl<'a> Resolver<'a> {
         };
         // A rewording hands its evidence on, which a claim that nobody vouches for must not get.
         let reason = update.reason.filter(|reason| match (reason, action) {
+            (_, Action::Add { .. }) => false,
             (Reason::Reworded, Action::Replace { .. }) => provenance.source.is_vouched(),
             _ => true,
         });
@@ -189,10 +190,12 @@ impl<'a> Resolver<'a> {
         match action {
             Action::Add { text, .. } => self.objection_to(text, "", provenance),
             Action::Replace { target, text } => self.objection_to(text, self.fact_text(target), provenance),
-            Action::Delete { .. }
-                if provenance.source == Source::User && update.reason != Some(Reason::Withdrawn) =>
-            {
-                bearing::objection_to_ending(&self.grounds.transcript.said(&provenance.quotes))
+            Action::Delete { .. } if provenance.source == Source::User => {
+                let said = self.grounds.transcript.said(&provenance.quotes);
+                match update.reason {
+                    Some(Reason::Withdrawn) => bearing::objection_to_forgetting(&said),
+                    _ => bearing::objection_to_ending(&said),
+                }
             }
             _ => None,
         }
@@ -235,6 +238,7 @@ impl<'a> Resolver<'a> {
             Action::Add { text, .. }
             | Action::Replace { text, .. }
             | Action::Reject { text }
+            | Action::RetireName { text }
             | Action::WithdrawTopic { text } => text,
             Action::Delete { target } | Action::Withdraw { target } => self.fact_text(target),
         }

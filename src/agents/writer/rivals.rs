@@ -16,8 +16,6 @@ use crate::state::{Catalog, IndexedEntity, View};
 /// A longer list of new facts is an import, which nobody reads the reply of.
 const MAX_NEW_FACTS: usize = 20;
 const RIVALS_OF_A_FACT: usize = 3;
-/// See [`Subject::nearness`].
-const LEAST_NEARNESS: f32 = 0.2;
 
 /// A current fact that is like a new one.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -58,7 +56,6 @@ fn of_fact(view: &View, id: &FactId, subject: &Subject, new: &[FactId]) -> Vec<R
     let mut scored = Vec::new();
     for entity in view.profile().into_iter().chain(view.others()) {
         let mut scores = subject.nearness(entity);
-        scores.iter_mut().filter(|score| **score < LEAST_NEARNESS).for_each(|score| *score = 0.0);
         for hit in search(&subject.query, &[entity.segment()]).into_iter().filter(|hit| hit.passage > 0) {
             scores[hit.passage - 1] += hit.score / (hit.score + 1.0);
         }

@@ -41,8 +41,8 @@ pub async fn settle(
     }
     let correction = format!(
         "These updates could not be applied:\n{faults}The others are done. Answer with the same kind of JSON \
-         object, holding only these updates, corrected. Copy quotes exactly from the transcript, and leave out \
-         an update that it does not support."
+         object, holding only these updates, corrected. Copy quotes exactly from the transcript, make each fact \
+         say what its sentence says, and leave out an update that it does not support."
     );
     let second = model.ask(&request.corrected(reply, &correction), Updates::read).await?;
     let is_done = |update: &&Update| updates.contains(update) && !faulty.contains(update);

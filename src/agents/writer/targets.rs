@@ -1,7 +1,7 @@
 //! The files that the model's names stand for.
 
 use super::plan::{FilePlan, Target};
-use super::replies::Named;
+use super::replies::{Identified, Named};
 use crate::base::ids::MemoryPath;
 use crate::document::names::name_key;
 use crate::document::session::Record;
@@ -13,6 +13,7 @@ const NAMES_OF_THE_PROFILE: [&str; 4] = ["user", "the user", "profile", "the pro
 pub struct Targets<'a> {
     view: &'a View,
     record: &'a Record,
+    reply: &'a Identified,
     named: Vec<(&'a Named, Target)>,
 }
 
@@ -33,9 +34,9 @@ impl Target {
 
 impl<'a> Targets<'a> {
     /// A name that exists is an update and any other a new file, whichever list it was in.
-    pub fn new(view: &'a View, record: &'a Record, entities: &'a [Named]) -> Self {
-        let mut targets = Self { view, record, named: Vec::new() };
-        for named in entities {
+    pub fn new(view: &'a View, record: &'a Record, reply: &'a Identified) -> Self {
+        let mut targets = Self { view, record, reply, named: Vec::new() };
+        for named in &reply.entities {
             let target = targets.target_of(named);
             targets.named.push((named, target));
         }
@@ -47,13 +48,13 @@ impl<'a> Targets<'a> {
         &self.named
     }
 
-    /// The file that an update's `entity` means. A new namesake comes before the file that had the name.
+    /// The file that an update's `entity` means. A shared name means the new file, unless the reply tells the two apart.
     pub fn find(&self, name: &str) -> Option<Target> {
         let key = name_key(name);
-        let listed = self
-            .named
-            .iter()
-            .filter(|(named, target)| [&named.name, &target.name].iter().any(|name| name_key(name) == key));
+        let is_used = |name: &str| self.reply.updates.iter().any(|it| it.entity.as_deref() == Some(name));
+        let listed = self.named.iter().filter(|(named, target)| {
+            name_key(&target.name) == key || (name_key(&named.name) == key && !is_used(&target.name))
+        });
         let listed = listed.min_by_key(|(_, target)| !target.is_new).map(|(_, target)| target.clone());
         listed
             .or_else(|| self.view.named(name, None).map(Target::existing))
@@ -81,7 +82,9 @@ impl<'a> Targets<'a> {
             let is_dated = self.view.ontology.type_of(&entity.path).dated;
             let is_another_day =
                 named.date.is_some_and(|day| !entity.path.stem().starts_with(&day.to_string()));
-            named.is_to_create && (named.is_namesake || (is_dated && is_another_day))
+            let is_told_apart_already = named.name.ends_with(')');
+            named.is_to_create
+                && ((named.is_namesake && !is_told_apart_already) || (is_dated && is_another_day))
         };
         let name = match known {
             Some(entity) if is_another(entity) => self.name_apart(named),

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::base::text;
 use crate::search::{is_english, root};
 
-const OPENS_A_CLAUSE: &str = "and but because so though although while whereas since where who which if unless given \
+const OPENS_A_CLAUSE: &str = "and but because so though although while whereas since where who which if unless given then \
     aber weil wenn falls pero porque mais parce но если";
 const OPENERS: &str = "and but so well ok okay hey hi also actually please then oh um btw";
 const FIRST_PERSON: &str = "i im ive me myself we us";
@@ -19,7 +19,7 @@ const CONDITIONS: &str = "if unless wenn falls если";
 /// After one of these, the rest of the sentence is make-believe.
 const PRETENCES: &str = "suppose supposing imagine pretend assume assuming hypothetically";
 
-pub const RELATIONS: &str = "sister brother mother mum mom father dad parents son daughter kid kids child children wife \
+const RELATIONS: &str = "sister brother mother mum mom father dad parents son daughter kid kids child children wife \
     husband partner spouse girlfriend boyfriend fiance fiancee friend flatmate roommate housemate neighbour neighbor \
     colleague coworker boss manager aunt uncle cousin niece nephew grandmother grandma grandfather grandpa ex landlord \
     client teacher dog cat";
@@ -33,7 +33,7 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\b(?:failed|t
 /// What follows one of these was so, and is over.
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"\b(?:used to|quit|stopped|g[ai]ve[n]? up|left|sold|cancell?ed|(?:switched|moved) (?:away )?from)\b",
+        r"\b(?:used to|quit|stopped|g[ai]ve[n]? up|(?:i|we|ve|have|just|and) left|sold|cancell?ed|(?:switched|moved) (?:away )?from)\b",
     )
 });
 static SUPPOSITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,8 +45,8 @@ static SUPPOSITION: LazyLock<Regex> = LazyLock::new(|| {
 /// These look like a denial, a supposition or a question, and are none.
 static IDIOM: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(concat!(
-        r"\b(?:not (?:only|just|wait|believe|live without|get enough|stop|help|forget|mind)|never (?:miss|forget|stopped|been \w+er)",
-        r"|no (?:i|we|it|my|doubt|wonder)\b|(?:d|would) say|d (?:been|just|already|always|had)|(?:m|am|get|got|getting) used to",
+        r"\b(?:not (?:only|just|long ago|tell you|wait|believe|live without|get enough|stop|help|forget|mind)|never (?:miss|forget|stopped|been \w+er)",
+        r"|no (?:i|we|it|my|doubt|wonder|secret)\b|(?:d|would) say|d (?:been|just|already|always|had)|(?:m|am|get|got|getting) used to",
         r"|(?:did|do|have) (?:i|you) (?:know|mention|mentioned|tell you|told you)|guess what|(?:can|could|will) you (?:please )?(?:remember|note))\b"
     ))
 });
@@ -71,6 +71,7 @@ pub struct Clause {
     /// Folded, with "don't" as "do not".
     words: Vec<String>,
     pub roots: Vec<String>,
+    is_english: bool,
     is_asked: bool,
     is_conditional: bool,
     /// The words that name its subject, if that is someone other than the speaker.
@@ -97,7 +98,8 @@ fn clauses_of_sentence(sentence: &str) -> Vec<Clause> {
     let has_condition = pieces.iter().any(|words| opens_with(words, CONDITIONS));
     let ends_asking = sentence.trim_end().ends_with(['?', '？']);
     // The word order of a question is known for English alone.
-    let is_foreign_question = ends_asking && pieces.len() == 1 && !is_english(sentence);
+    let is_english = is_english(sentence);
+    let is_foreign_question = ends_asking && pieces.len() == 1 && !is_english;
     let mut is_pretence = false;
     let mut found: Vec<Clause> = Vec::new();
     for words in pieces {
@@ -105,6 +107,7 @@ fn clauses_of_sentence(sentence: &str) -> Vec<Clause> {
         let is_consequence = has_condition && words.iter().any(|word| is_among("ll will", word));
         let continues = found.last().filter(|_| words[0] == "and" && !has_subject(&words));
         found.push(Clause {
+            is_english,
             roots: words.iter().map(|word| root(word)).collect(),
             is_asked: is_foreign_question || asks(&words, ends_asking),
             is_conditional: is_pretence
@@ -120,7 +123,7 @@ fn clauses_of_sentence(sentence: &str) -> Vec<Clause> {
 
 fn pieces(sentence: &str) -> Vec<Vec<String>> {
     let mut pieces = Vec::new();
-    for stretch in PAUSE.split(sentence) {
+    for stretch in PAUSE.split(&sentence.replace("non-", "non").replace(" as I ", ", I ")) {
         let mut words = plain_words(stretch);
         if words.starts_with(&["what".into(), "if".into()]) {
             words.remove(0);
@@ -147,7 +150,10 @@ fn asks(words: &[String], ends_asking: bool) -> bool {
         "who" | "which" => false,
         "where" | "when" => is_among(AUXILIARIES, second),
         _ if is_among(QUESTION_WORDS, first) => ends_asking || is_among(AUXILIARIES, second),
-        _ => is_among(AUXILIARIES, first) && (ends_asking || is_among("i we you", second)),
+        _ => {
+            is_among(AUXILIARIES, first)
+                && (ends_asking || is_among("is are does", first) || is_among("i we you", second))
+        }
     };
     is_inverted && !IDIOM.find(&words.join(" ")).is_some_and(|idiom| idiom.as_str().contains(first.as_str()))
 }
@@ -158,7 +164,12 @@ fn other_subject(words: &[String]) -> Vec<String> {
         return Vec::new();
     }
     let length = match words {
-        [first, ..] if is_among(THIRD_PERSON, first) => 1,
+        [first, ..] if is_among(THIRD_PERSON, first) || is_among(RELATIONS, first) => 1,
+        [article, second, ..]
+            if article == "a" && (is_among(RELATIONS, second) || is_among("guy man woman", second)) =>
+        {
+            2
+        }
         [first, rest @ ..] if is_among(POSSESSIVES, first) => {
             rest.iter().take(2).position(|word| is_among(RELATIONS, word)).map_or(0, |at| at + 2)
         }
@@ -185,12 +196,14 @@ impl Clause {
             .find_iter(&before)
             .last()
             .is_some_and(|ending| !before[ending.end()..].split(' ').any(|word| is_among("for to", word)));
-        // "How do I stop my dog barking?" says that there is a dog.
-        let is_presupposed =
-            |at: &usize| self.words[at.saturating_sub(2)..*at].iter().any(|word| is_among(POSSESSIVES, word));
+        let is_presupposed = |at: &usize| self.is_presupposed(*at, 0);
+        // In Portuguese "no" means "in the", and in "I didn't move until May" the move took place.
+        let denies = |found: regex::Match| self.is_english || found.as_str() != "no" || found.start() == 0;
+        let is_denied =
+            DENIAL.find_iter(&before).any(denies) && !self.words.iter().any(|word| word == "until");
         if has_ended {
             Some(Mood::Ended)
-        } else if FAILURE.is_match(&before) || (DENIAL.is_match(&before) && !is_presupposed(&places[0])) {
+        } else if FAILURE.is_match(&before) || (is_denied && !is_presupposed(&places[0])) {
             Some(Mood::Denied)
         } else if places.iter().any(is_presupposed) {
             None
@@ -199,6 +212,11 @@ impl Clause {
         } else {
             self.is_asked.then_some(Mood::Asked)
         }
+    }
+
+    /// Whether the word comes just after a "my" that stands at `from` or later, as the dog does in "Is my dog ill?"
+    pub fn is_presupposed(&self, at: usize, from: usize) -> bool {
+        self.words[at.saturating_sub(2).max(from).min(at)..at].iter().any(|word| is_among(POSSESSIVES, word))
     }
 
     /// Whether it states nothing at all, as a question or a condition does. A polite request is neither.

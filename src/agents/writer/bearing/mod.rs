@@ -9,7 +9,7 @@ mod numbers;
 use std::collections::HashSet;
 use std::fmt;
 
-use self::clauses::{Clause, Mood, NEGATIONS, RELATIONS, clauses, is_among, plain_words};
+use self::clauses::{Clause, Mood, NEGATIONS, clauses, is_among, plain_words};
 use crate::base::text;
 use crate::search::{content_words, is_english, root};
 
@@ -24,11 +24,14 @@ const PAST: &str = "was were had ex previously until before earlier left sold ga
 const TENTATIVE: &str = "plan want consider hope may might would could if when whether unless will wish think interested \
     dream intend looking goal aim ask wonder curious need prefer always possibly maybe likely unsure should";
 const PLEASANT: &str = "thanks thank ok okay great nice cool helpful really good hello hi bye lol wow interesting much lot \
-    help hmm see anyway";
+    help helps hmm see anyway";
 const AGREEMENT: &str =
     "yes yeah yep yup right correct exactly true sure indeed absolutely definitely agreed please";
 /// With these a person takes up what was said before, as in "I'll take the second one".
 const POINTERS: &str = "it that one those there them both first second third latter former same";
+const TAKING_BACK: &str = "forget delete erase remove drop scratch strike disregard ignore wipe clear purge scrap withdraw \
+    retract unsay back out off rid lose rather private secret confidential stop not never no nevermind pretend";
+const NAMING: &str = "name names named spelt spelled spelling spell spells called call";
 const REFUSAL: &str = "no nope nah never";
 
 /// The words that an edit quotes, with what stands around them.
@@ -63,6 +66,7 @@ pub enum Objection {
     OfAnother,
     OtherNumber,
     Unrelated,
+    NoRequest,
 }
 
 impl fmt::Display for Objection {
@@ -73,6 +77,7 @@ impl fmt::Display for Objection {
             Self::Asked => "its sentence only asks about this",
             Self::OfAnother => "its sentence says this of someone else",
             Self::OtherNumber => "its sentence gives another number",
+            Self::NoRequest => "its sentence does not ask to have anything forgotten",
             Self::Unrelated => "the person's words in its quote do not say this",
         })
     }
@@ -100,7 +105,36 @@ pub fn objection(claim: &Claim, said: &Said) -> Option<Objection> {
 /// What speaks against ending a fact on these words. They need not name it, but must state something.
 pub fn objection_to_ending(said: &Said) -> Option<Objection> {
     let clauses = clauses(&said.sentences);
-    (!clauses.is_empty() && clauses.iter().all(Clause::states_nothing)).then_some(Objection::Supposed)
+    if !clauses.is_empty() && clauses.iter().all(Clause::states_nothing) {
+        return Some(Objection::Supposed);
+    }
+    (is_a_pleasantry(&said.sentences) && !said.prompted_by.contains('?')).then_some(Objection::Unrelated)
+}
+
+/// What speaks against taking these words for a request to forget. A request in another language always passes.
+pub fn objection_to_forgetting(said: &Said) -> Option<Objection> {
+    let words = plain_words(&said.sentences);
+    let is_a_reminder = words.windows(2).any(|pair| is_among("not never", &pair[0]) && pair[1] == "forget");
+    let is_deliberating = words.starts_with(&["should".into(), "i".into()]);
+    let agrees = words.first().is_some_and(|word| is_among(AGREEMENT, word));
+    let prompt = if agrees { plain_words(&said.prompted_by) } else { Vec::new() };
+    let cues: HashSet<String> = TAKING_BACK.split_whitespace().map(root).collect();
+    let has_cue = words.iter().chain(&prompt).any(|word| cues.contains(&root(word)));
+    let is_plain_english = is_english(&said.sentences)
+        && words.iter().any(|word| is_among("i the this that it my thanks", word));
+    (is_a_reminder || is_deliberating || (!has_cue && is_plain_english)).then_some(Objection::NoRequest)
+}
+
+/// Whether a person says the name, or speaks of a name or its spelling.
+pub fn gives_name(said: &Said, name: &str) -> bool {
+    let spoken = text::fold(&said.by_people);
+    let speaks_of_names = plain_words(&said.sentences).iter().any(|word| is_among(NAMING, word));
+    speaks_of_names || text::fold(name).split(' ').any(|word| text::find_phrase(&spoken, word).is_some())
+}
+
+fn is_a_pleasantry(sentences: &str) -> bool {
+    let content = content_words(sentences);
+    !content.is_empty() && content.iter().all(|word| is_among(PLEASANT, word))
 }
 
 /// A fact's words.
@@ -163,13 +197,12 @@ fn is_of_another(claim: &Claim, fact: &Wording, clause: &Clause, places: &[usize
     let Some(subject) = clause.other_subject.last().filter(|_| claim.is_about_the_speaker) else {
         return false;
     };
-    // As in "My wife Priya is a potter", where the fact names Priya.
-    let is_named = fact.words.contains(subject)
-        || claim.names.iter().any(|name| is_among(name, subject))
-        || (clause.other_subject.len() > 1
-            && places.len() == 1
-            && has_name(&fact.text, &clause.roots[places[0]]));
-    !is_named && !fact.has(RELATIONS) && !fact.has("married family whose")
+    let is_named = fact.words.contains(subject) || claim.names.iter().any(|name| is_among(name, subject));
+    // As in "My manager moved our meeting".
+    let is_shared = places
+        .iter()
+        .any(|at| *at > clause.other_subject.len() && clause.is_presupposed(*at, clause.other_subject.len()));
+    !is_named && !is_shared && !fact.has("whose")
 }
 
 fn without_shared_words(claim: &Claim, fact: &Wording, said: &Said, clauses: &[Clause]) -> Option<Objection> {
@@ -191,14 +224,13 @@ fn without_shared_words(claim: &Claim, fact: &Wording, said: &Said, clauses: &[C
     let points_back = has_any(POINTERS) && has_any("i we let my our");
     let is_an_answer = (points_back || is_mostly_in(&questions.collect::<String>()))
         && !clauses.iter().all(Clause::states_nothing);
-    let content = content_words(&said.sentences);
-    let is_a_pleasantry = !content.is_empty() && content.iter().all(|word| is_among(PLEASANT, word));
     let is_a_machines = is_mostly_in(&said.by_machines) && !is_mostly_in(&said.by_people) && !is_an_answer;
     let known = roots(&[&said.by_people, &said.prompted_by, claim.memory].join("\n"));
     let has_unsaid_name = fact.roots.iter().any(|root| has_name(&fact.text, root) && !known.contains(root));
     let names_something = said.sentences.split_whitespace().skip(1).any(is_name);
-    let is_unrelated =
-        is_a_machines || (!is_an_answer && is_a_pleasantry) || (has_unsaid_name && !names_something);
+    let is_unrelated = is_a_machines
+        || (!is_an_answer && is_a_pleasantry(&said.sentences))
+        || (has_unsaid_name && !names_something);
     is_unrelated.then_some(Objection::Unrelated)
 }
 
@@ -280,6 +312,8 @@ mod tests {
             &[
                 "My older brother is a pilot and lives in Oslo. | Lives in Oslo",
                 "She has asthma. | Has asthma",
+                "my flatmate is allergic to cats | Is allergic to cats",
+                "dad's been on statins | Is on statins",
             ],
         );
         check(
@@ -320,6 +354,19 @@ mod tests {
                 "Ich wohne in München, nicht in Graz. | Lives in Munich",
                 "我住在北京 | Lives in Beijing",
                 "I'm from Milan. | Is Italian",
+                "I work at a non-profit called Oxfam | Works at Oxfam",
+                "Not long ago I adopted a greyhound | Adopted a greyhound",
+                "I broke my left wrist playing squash | Plays squash",
+                "I don't drive as I live in Venice | Lives in Venice",
+                "I left school at 16 then became a plumber | Is a plumber",
+                "I can't tell you how much I love jazz | Loves jazz",
+                "It's no secret that I hate flying | Hates flying",
+                "I didn't move to Porto until 2021 | Moved to Porto in 2021",
+                "Eu moro no Porto | Lives in Porto",
+                "I ran 5 miles | Ran 8 km",
+                "The alarm goes at quarter to six | Alarm goes at 5:45",
+                "My boss moved our meeting to Monday | Has a meeting on Monday",
+                "My wife Priya is a potter. | Is married to Priya",
                 "Been sober three years. | Does not drink alcohol",
             ],
         );
@@ -336,6 +383,29 @@ mod tests {
             ("", "Thanks a lot!", Some(Objection::Unrelated)),
         ] {
             assert_eq!(judge(before, sentence, "Plays the cello"), expected, "{before} {sentence}");
+        }
+    }
+
+    #[test]
+    fn only_a_request_has_something_forgotten() {
+        let asks = |words: &str| {
+            objection_to_forgetting(&Said { sentences: words.into(), ..Said::default() }).is_none()
+        };
+        for words in [
+            "Please forget that",
+            "I shouldn't have told you",
+            "Vergiss das bitte",
+            "Keep that off the record",
+        ] {
+            assert!(asks(words), "{words}");
+        }
+        for words in [
+            "Don't forget that I have gout!",
+            "thanks, that's great",
+            "Summarise this page.",
+            "Should I forget it?",
+        ] {
+            assert!(!asks(words), "{words}");
         }
     }
 

@@ -14,13 +14,16 @@ pub const MONTHS: &str = "january february march april may june july august sept
     jan feb mar apr jun jul aug sep sept oct nov dec";
 /// With one of these, a year or a day in the fact may have been worked out.
 const RELATIVE_TIMES: &str = "last next ago this yesterday today tomorrow tonight before after later earlier";
+const IMPERIAL: &str = "mile miles lb lbs pound pounds stone foot feet ft inch inches fahrenheit gallons";
 /// Between one unit and the next: days and weeks, months and years, minutes and hours, and so on.
 const FACTORS: [f64; 8] = [7.0, 12.0, 24.0, 52.0, 60.0, 100.0, 1000.0, 1_000_000.0];
 /// 3 pm is 15:00.
 const HALF_A_DAY: f64 = 12.0;
 
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?\b|[0-9]+(?:[.,][0-9]+)*|\p{L}+"));
+/// Digits after a letter, as in A4, are part of a name.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?\b|[0-9]+(?:[.,][0-9]+)*|\p{L}[\p{L}0-9]*")
+});
 static GROUPED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^[0-9]{1,3}(?:[.,][0-9]{3})+$"));
 
 /// Only numbers of one kind can disagree, so that "for six years" bears out "since 2019".
@@ -43,6 +46,12 @@ struct Number {
 pub fn differ(fact: &str, said: &str, earlier: &str) -> bool {
     let (claimed, stated, earlier) = (numbers(fact), numbers(said), numbers(earlier));
     let folded = text::fold(said);
+    let has_any =
+        |words: &str, list: &str| words.split(|c: char| !c.is_alphabetic()).any(|word| is_among(list, word));
+    let is_converted = has_any(&folded, IMPERIAL) != has_any(&text::fold(fact), IMPERIAL);
+    if is_converted || has_any(&folded, "half quarter dozen couple twice") {
+        return false;
+    }
     let is_relative = folded.split(' ').any(|word| is_among(RELATIVE_TIMES, word));
     let one_more =
         f64::from(["and a", "and an", "another"].iter().any(|it| text::find_phrase(&folded, it).is_some()));
@@ -52,6 +61,7 @@ pub fn differ(fact: &str, said: &str, earlier: &str) -> bool {
             |base: &Number| stated.iter().any(|step| is_equal((number.value - base.value).abs(), step.value));
         stated.iter().any(|other| number.is_like(other))
             || is_equal(number.value, total)
+            || stated.iter().any(|other| is_equal(number.value, other.value + one_more))
             || earlier.iter().any(is_a_step)
             || (is_relative && number.kind != Kind::Amount)
     };
