@@ -101,6 +101,14 @@ async fn a_greeting_or_a_general_question_gets_the_core_alone() {
 }
 
 #[tokio::test]
+async fn a_general_question_gets_no_talk_that_meaning_cannot_judge_unless_it_has_the_words() {
+    let app = App::with_embedder(&[]);
+    let user = talker(&app, &["Wir haben gestern den Film Jupiter Ascending im Kino gesehen."]).await;
+    assert_eq!(talk(&user, "How many moons orbit the planet Jupiter?").await, [""; 0]);
+    assert_holds(&talk(&user, "What is Jupiter Ascending?").await[0], "Kino");
+}
+
+#[tokio::test]
 async fn a_rare_word_is_found_though_the_meaning_is_far() {
     let app = App::with_embedder(&[]);
     let said = "We talked for hours about the wedding, the seating, the flowers and the band, and somebody mentioned xq7 in passing while the cake was cut.";

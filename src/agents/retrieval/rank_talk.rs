@@ -48,6 +48,8 @@ const COST: f32 = -1.6;
 /// A general question gets no talk, unless a passage is this similar to it, or has this much of its words.
 const GENERAL_SIMILARITY: f32 = 0.33;
 const GENERAL_COVERAGE: f32 = 0.8;
+/// Where meaning cannot judge a passage, it needs this much of such a question's words.
+const UNJUDGED_COVERAGE: f32 = 0.5;
 /// A passage with no word of the question must have this part of the best similarity. Advice may rest on something far off.
 const OF_BEST_SIMILARITY: f32 = 0.25;
 const OF_BEST_SIMILARITY_FOR_ADVICE: f32 = 0.12;
@@ -67,6 +69,8 @@ struct Candidate {
     by_words: f32,
     /// A word of the question stands in it, or in a turn near it.
     has_words: bool,
+    /// How much of the question's words it has itself.
+    coverage: f32,
     nearness: Option<Nearness>,
     is_by_named_speaker: bool,
     /// About 1 if it was said at the time asked about, or speaks of that time.
@@ -94,7 +98,7 @@ pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, meaning: Option<&Meaning>, most
     query.scale(SPEAKER_AS_KEYWORD, |word| cues.is_speakers_name(&text::fold(word)));
     let matches = Matches::find(&query, &segments);
     let own = matches.by_passage();
-    let coverage = own.iter().map(|hit| hit.score).fold(0.0, f32::max) / matches.full_score();
+    let best_coverage = own.iter().map(|hit| hit.score).fold(0.0, f32::max) / matches.full_score();
     let hits = [own, matches.by_window(WINDOW_REACH), matches.by_segment()].map(relative);
 
     let compare = meaning.map(Meaning::comparer);
@@ -102,12 +106,12 @@ pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, meaning: Option<&Meaning>, most
     for (index, (session, _)) in talk.iter().enumerate() {
         let near =
             compare.as_ref().map(|compare| nearness::of_passages(session, compare)).unwrap_or_default();
-        let all =
-            candidates_of(index, session, hits.each_ref().map(|hits| in_segment(hits, index)), &near, cues);
+        let hits = hits.each_ref().map(|hits| in_segment(hits, index));
+        let all = candidates_of(index, session, hits, best_coverage, &near, cues);
         candidates
             .extend(all.into_iter().filter(|candidate| filter.shows_passage(session, candidate.passage)));
     }
-    cut_off(&mut candidates, cues.need, coverage);
+    cut_off(&mut candidates, cues.need, best_coverage);
 
     let score = |candidate: Candidate| {
         let (session, distinctiveness) = talk[candidate.session];
@@ -127,6 +131,7 @@ fn candidates_of(
     index: usize,
     session: &IndexedSession,
     [own, windows, whole]: [&[Hit]; 3],
+    best_coverage: f32,
     near: &[Option<Nearness>],
     cues: &Cues,
 ) -> Vec<Candidate> {
@@ -148,6 +153,7 @@ fn candidates_of(
             passage: at,
             by_words: shared,
             has_words: false,
+            coverage: 0.0,
             nearness: near.get(at).copied().flatten(),
             is_by_named_speaker: passages[at].person.is_some_and(|person| named[person]),
             fit: fit(at),
@@ -159,6 +165,7 @@ fn candidates_of(
     }
     for hit in own {
         candidates[hit.passage].by_words += OWN * hit.score;
+        candidates[hit.passage].coverage = best_coverage * hit.score;
         if let Some(answer) = candidates.get_mut(hit.passage + 1) {
             answer.by_words += QUESTION_BEFORE * hit.score * passages[hit.passage].features.asks;
         }
@@ -166,17 +173,19 @@ fn candidates_of(
     candidates
 }
 
-/// Drops what does not bear on the question. `coverage` is how much of its words the best passage has.
-fn cut_off(candidates: &mut Vec<Candidate>, need: Need, coverage: f32) {
+/// Drops what does not bear on the question.
+fn cut_off(candidates: &mut Vec<Candidate>, need: Need, best_coverage: f32) {
     let similarities = candidates.iter().filter_map(|candidate| Some(candidate.nearness?.similarity));
-    let top = similarities.fold(0.0, f32::max);
-    let is_off_topic = need == Need::General && top < GENERAL_SIMILARITY && coverage < GENERAL_COVERAGE;
+    let top = similarities.reduce(f32::max);
+    let is_far = top.is_some_and(|top| top < GENERAL_SIMILARITY);
+    let is_off_topic = need == Need::General && is_far && best_coverage < GENERAL_COVERAGE;
     let part = if need == Need::Advice { OF_BEST_SIMILARITY_FOR_ADVICE } else { OF_BEST_SIMILARITY };
-    let least = LEAST_SIMILARITY.max(part * top);
+    let least = LEAST_SIMILARITY.max(part * top.unwrap_or_default());
     candidates.retain(|candidate| match candidate.nearness {
         _ if candidate.fit > 0.0 || candidate.is_by_named_speaker => true,
         Some(_) if is_off_topic => false,
         Some(nearness) => candidate.has_words || nearness.similarity >= least,
+        None if is_off_topic => candidate.coverage >= UNJUDGED_COVERAGE,
         // With no meaning to go by, the rest of a matching session may hold the answer.
         None => candidate.by_words > 0.0,
     });
