@@ -150,10 +150,7 @@ fn asks(words: &[String], ends_asking: bool) -> bool {
         "who" | "which" => false,
         "where" | "when" => is_among(AUXILIARIES, second),
         _ if is_among(QUESTION_WORDS, first) => ends_asking || is_among(AUXILIARIES, second),
-        _ => {
-            is_among(AUXILIARIES, first)
-                && (ends_asking || is_among("is are does", first) || is_among("i we you", second))
-        }
+        _ => is_among(AUXILIARIES, first) && (ends_asking || is_among("i we you", second)),
     };
     is_inverted && !IDIOM.find(&words.join(" ")).is_some_and(|idiom| idiom.as_str().contains(first.as_str()))
 }

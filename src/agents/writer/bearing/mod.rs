@@ -337,6 +337,7 @@ mod tests {
                 "I can't drive at night. | Has trouble driving at night",
                 "I can't live without coffee. | Loves coffee",
                 "I left Acme for Initech. | Works at Initech",
+                "My hobby, since you ask, is making pots. | Makes pots",
                 "I used to live in Graz. | Lived in Graz",
                 "If I moved to Berlin I'd be nearer. | Is considering a move to Berlin",
                 "I'd like short answers. | Prefers short answers",
