@@ -11,9 +11,11 @@ use crate::base::text;
 use crate::document::entity::is_open_items;
 use crate::document::inert;
 use crate::document::ledger::Fact;
+use crate::document::names::name_key;
 use crate::search::{Hit, Query, relative, search};
 use crate::state::{IndexedEntity, View};
 
+const PROFILE: &str = "The profile";
 /// Under 3,000 tokens, for all that a call holds beside its transcript.
 const CALL_BYTES: usize = 11_200;
 const LEAST_BYTES: usize = 2_000;
@@ -92,7 +94,7 @@ impl Overview {
 
         let mut overview = Self { text: String::new(), labels: Vec::new() };
         if view.profile().is_none() {
-            overview.text.push_str(&format!("## The profile, of {}\n", view.user));
+            overview.text.push_str(&format!("## {PROFILE}\n"));
         }
         for (at, shown) in chosen {
             overview.add(view, entities[at], &shown);
@@ -195,7 +197,9 @@ fn heading(view: &View, entity: &IndexedEntity) -> String {
         Some(shown.aliases()).filter(|all| !all.is_empty()).map(|all| format!("also {}", all.join(", ")));
     let name = entity.name();
     let (title, kind) = if entity.path == view.profile_path {
-        (format!("The profile, of {name}"), None)
+        // A user id is no name, and a model would take it for one.
+        let is_named = name_key(&name) != name_key(view.user.as_str());
+        (if is_named { format!("{PROFILE}, of {name}") } else { PROFILE.to_owned() }, None)
     } else {
         // Of two files with one title, the second is called by its path.
         let is_first = view.named(&name, None).is_some_and(|found| found.path == entity.path);
