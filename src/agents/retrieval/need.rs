@@ -33,10 +33,14 @@ impl Need {
         // "Any pets?" leaves the speaker out.
         let is_personal = (0..words.len()).any(is_subject) || words.first() == Some(&"any");
         let is_of_the_past = looks_back(&words) && (is_personal || words.contains(&"you"));
-        let is_keywords = content_words(question).len() >= words.len();
+        let is_sentence = question.trim_end().ends_with(['.', '!']) && words.len() > 2;
+        let is_keywords = !is_sentence && content_words(question).len() >= words.len();
+        let unquoted = text::fold(&question.split(['"', '“', '”']).step_by(2).collect::<String>());
+        let asks_for_advice =
+            unquoted.split_whitespace().any(|word| ASKS_FOR_ADVICE.split_whitespace().any(|cue| cue == word));
         if is_of_the_past {
             Self::Record
-        } else if ASKS_FOR_ADVICE.split_whitespace().any(|cue| words.contains(&cue)) && !names_someone {
+        } else if asks_for_advice && !names_someone {
             Self::Advice
         } else if names_someone || is_keywords || (is_personal && has_name(question)) {
             Self::Record
@@ -82,5 +86,6 @@ mod tests {
         check(&["What should I cook tonight?", "Any tips for Rome?"], Need::Advice);
         check(&["What car do I have?", "I'm hungry. Order for me, I'm busy"], Need::Personal);
         check(&["Tell me how tides work", "When did the Berlin Wall fall?"], Need::General);
+        check(&["Define osmotic pressure.", "What is \"best wishes\" in Welsh?"], Need::General);
     }
 }
