@@ -1,11 +1,22 @@
-FROM rust:1.95-bookworm AS build
+# The manifest without our own version, which changes with every release.
+FROM rust:1.95-bookworm AS manifest
 WORKDIR /src
+COPY Cargo.toml Cargo.lock ./
+RUN sed -i '/^name = "diffmem"$/{n;s/^version = .*/version = "0.0.0"/}' Cargo.toml Cargo.lock
+
+# The dependencies have a layer of their own, which an upgrade keeps unless it changes them.
+FROM rust:1.95-bookworm AS dependencies
+WORKDIR /src
+COPY --from=manifest /src/Cargo.toml /src/Cargo.lock ./
+RUN mkdir src && echo '//! Empty.' >src/lib.rs \
+    && cargo build --release --locked --features cluster \
+    && rm -r src
+
+FROM dependencies AS build
 COPY Cargo.toml Cargo.lock ./
 COPY src src
 COPY ontologies ontologies
 COPY config/snapshot_schema.json config/
-COPY benches benches
-COPY tests tests
 RUN cargo build --release --locked --features cluster
 
 FROM debian:bookworm-slim
