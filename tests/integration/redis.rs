@@ -97,9 +97,7 @@ async fn vector_sets_find_the_nearest_entry_and_follow_an_overwrite() {
     assert_eq!(redis.connect().keys::<_, Vec<String>>("*").unwrap(), [""; 0]);
 }
 
-#[tokio::test]
-async fn azures_settings_connect_over_tls() {
-    let mut app = App::stopped();
+fn certificate_for_localhost(app: &App) -> [String; 2] {
     let [key, certificate] =
         ["key.pem", "certificate.pem"].map(|name| app.folder.path().join(name).display().to_string());
     let request =
@@ -113,6 +111,69 @@ async fn azures_settings_connect_over_tls() {
             .status
             .success()
     );
+    [key, certificate]
+}
+
+#[tokio::test]
+async fn a_cluster_like_azures_is_written_searched_and_erased_on_every_server() {
+    let mut app = App::stopped();
+    let [key, certificate] = certificate_for_localhost(&app);
+    let ask = |server: &Redis, command: &str| {
+        let mut client = Command::new("redis-cli");
+        client
+            .args(["--tls", "--cacert", &certificate, "-p", &server.port.to_string()])
+            .args(command.split(' '));
+        String::from_utf8(client.output().unwrap().stdout).unwrap()
+    };
+    let (mut servers, mut meetings) = (Vec::new(), Vec::new());
+    for (number, slots) in ["0 8191", "8192 16383"].into_iter().enumerate() {
+        let bus = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let options = format!(
+            "--tls-key-file {key} --tls-cert-file {certificate} --tls-ca-cert-file {certificate} --tls-auth-clients no \
+             --tls-cluster yes --cluster-enabled yes --cluster-port {bus} --cluster-config-file {key}.{number}"
+        );
+        let server = Redis::start("--tls-port", &Vec::from_iter(options.split(' '))).await;
+        ask(&server, &format!("CLUSTER ADDSLOTSRANGE {slots}"));
+        meetings.push(format!("CLUSTER MEET 127.0.0.1 {} {bus}", server.port));
+        servers.push(server);
+    }
+    ask(&servers[0], &meetings[1]);
+    eventually(async || {
+        servers.iter().all(|server| ask(server, "CLUSTER INFO").contains("cluster_state:ok"))
+    })
+    .await;
+
+    let embedder = Service::start(|asked| {
+        (200, json!({"data": vec![json!({"embedding": [1.0, 0.0]}); asked.body["input"].as_array().unwrap().len()]}))
+    })
+    .await;
+    app.restart(&[
+        ("REDIS_URL", &format!("rediss://localhost:{}", servers[0].port)),
+        ("SSL_CERT_FILE", &certificate),
+        ("USE_REDIS_VECTOR_SEARCH", "true"),
+        ("EMBEDDING_BASE_URL", &embedder.url),
+    ]);
+    let user = app.known_user("u").await;
+    for id in ["a", "b", "c", "d", "e", "f"] {
+        assert_eq!(
+            put(&user, id, json!([{"content": "Rows", "source": "user"}])).await["warnings"],
+            json!([])
+        );
+    }
+    let turn = json!({"thread_id": "t", "messages": [{"role": "user", "content": "My kayak is orange"}]});
+    assert_eq!(user.post("turns", turn).await["warnings"], json!([]));
+    assert_eq!(user.post("drift", json!({"old": "a", "new": "b"})).await["warnings"], json!([]));
+    let sizes =
+        || Vec::from_iter(servers.iter().map(|server| ask(server, "DBSIZE").trim().parse::<u32>().unwrap()));
+    assert!(sizes().iter().all(|size| *size > 0) && sizes().iter().sum::<u32>() == 13, "{:?}", sizes());
+    user.delete("").await;
+    assert_eq!(sizes(), [0, 0]);
+}
+
+#[tokio::test]
+async fn azures_settings_connect_over_tls() {
+    let mut app = App::stopped();
+    let [key, certificate] = certificate_for_localhost(&app);
     let options = [
         "--tls-key-file",
         &key,

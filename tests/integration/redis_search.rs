@@ -19,6 +19,7 @@ fn serve(stream: TcpStream, commands: &Mutex<Vec<String>>) -> Option<()> {
         });
         let words = words.collect::<Option<Vec<_>>>()?;
         let reply = match words[0].as_str() {
+            "CLUSTER" => "-ERR This instance has cluster support disabled\r\n",
             "FT._LIST" => "*0\r\n",
             "SCAN" => "*2\r\n$1\r\n0\r\n*1\r\n$20\r\nrmd:entry:day-1:gone\r\n",
             "FT.SEARCH" => "*3\r\n:1\r\n$17\r\nrmd:entry:day-1:a\r\n*2\r\n$8\r\nentry_id\r\n$1\r\na\r\n",

@@ -3,15 +3,14 @@
 //! Git holds them all, so Redis being down loses nothing. That program knew one user, whose keys have no name in
 //! them. Every other user's start differently, so no pattern of the one reaches the others.
 
+mod connection;
 mod vectors;
 
-use std::time::Duration;
-
-use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, FromRedisValue, Pipeline};
+use redis::{Client, FromRedisValue, Pipeline, RedisError, RedisResult};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
+use self::connection::Connection;
 pub use self::vectors::VectorSettings;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
@@ -19,8 +18,6 @@ use crate::document::turn::{Message, Role};
 
 const CHAT_PREFIX: &str = "rmd_chat";
 const CHAT_LENGTH: isize = 100;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct RedisSettings {
@@ -33,7 +30,7 @@ pub struct RedisSettings {
 
 pub struct Redis {
     settings: RedisSettings,
-    connection: Mutex<Option<MultiplexedConnection>>,
+    connection: Mutex<Option<Connection>>,
 }
 
 impl Redis {
@@ -152,42 +149,45 @@ impl Redis {
             .flat_map(|c| "*?[]\\".contains(c).then_some('\\').into_iter().chain([c]))
             .chain(['*'])
             .collect();
-        let (mut keys, mut cursor) = (Vec::new(), 0);
-        loop {
-            let ((next, found),): ((u64, Vec<Vec<u8>>),) = self
-                .run(redis::pipe().cmd("SCAN").arg(cursor).arg("MATCH").arg(&pattern).arg("COUNT").arg(1000))
-                .await?;
-            keys.extend(found.into_iter().filter_map(|key| String::from_utf8(key).ok()));
-            if next == 0 {
-                return Ok(keys);
-            }
-            cursor = next;
-        }
+        let pattern = &pattern;
+        let keys = self.connected(|mut connection| async move { connection.keys(pattern).await }).await;
+        Ok(keys.map_err(unavailable)?.into_iter().filter_map(|key| String::from_utf8(key).ok()).collect())
     }
 
     async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T> {
-        self.try_run(commands).await.map_err(|cause| Error::Unavailable(format!("Redis: {cause}")))
+        self.try_run(commands).await.map_err(unavailable)
+    }
+
+    async fn try_run<T: FromRedisValue>(&self, commands: &Pipeline) -> RedisResult<T> {
+        self.connected(|mut connection| async move { connection.run(commands).await }).await
+    }
+
+    async fn is_cluster(&self) -> Result<bool> {
+        let is_cluster = |connection| std::future::ready(Ok(matches!(connection, Connection::Cluster(_))));
+        self.connected(is_cluster).await.map_err(unavailable)
     }
 
     /// A connection that was kept may have died since, so one that fails is replaced once.
-    async fn try_run<T: FromRedisValue>(&self, commands: &Pipeline) -> redis::RedisResult<T> {
+    async fn connected<T, F>(&self, work: impl Fn(Connection) -> F) -> RedisResult<T>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
         let kept = self.connection.lock().await.clone();
-        if let Some(mut connection) = kept {
-            match commands.query_async(&mut connection).await {
-                Err(cause) if cause.is_unrecoverable_error() && !cause.is_timeout() => {
-                    *self.connection.lock().await = None
-                }
+        if let Some(connection) = kept {
+            match work(connection).await {
+                Err(cause) if cause.is_unrecoverable_error() && !cause.is_timeout() => {}
                 outcome => return outcome,
             }
+            *self.connection.lock().await = None;
         }
-        let timeouts = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(REPLY_TIMEOUT));
-        let mut connection =
-            self.settings.client.get_multiplexed_async_connection_with_config(&timeouts).await?;
+        let connection = Connection::open(&self.settings.client).await?;
         *self.connection.lock().await = Some(connection.clone());
-        commands.query_async(&mut connection).await
+        work(connection).await
     }
+}
+
+fn unavailable(cause: RedisError) -> Error {
+    Error::Unavailable(format!("Redis: {cause}"))
 }
 
 fn text_of(message: &Value) -> String {

@@ -85,7 +85,10 @@ impl Redis {
         let name = self.key("", user, snapshot);
         let mut keys = self.keys(&format!("{}:{}:", settings.prefix, tag(&name))).await?;
         keys.push(set_key(settings, &name));
-        self.run(redis::pipe().del(keys).ignore()).await
+        for batch in keys.chunks(if self.is_cluster().await? { 1 } else { BATCH }) {
+            self.run::<()>(redis::pipe().del(batch).ignore()).await?;
+        }
+        Ok(())
     }
 
     /// What searched, and by each entry's id the nearest in the stored snapshot. `None` if Redis does not have them all.
@@ -146,10 +149,14 @@ impl Redis {
         for (engine, probe) in
             [(Engine::Search, &["FT._LIST"][..]), (Engine::Sets, &["VCARD", &set_key(settings, "")][..])]
         {
+            // The search module keeps a key for each entry, which a cluster would spread over its servers.
+            if engine == Engine::Search && self.is_cluster().await? {
+                continue;
+            }
             match self.try_run::<Value>(redis::pipe().cmd(probe[0]).arg(&probe[1..])).await {
                 Ok(_) => return Ok(Some((settings, engine))),
                 Err(cause) if cause.to_string().to_lowercase().contains("unknown command") => {}
-                Err(cause) => return Err(crate::base::error::Error::Unavailable(format!("Redis: {cause}"))),
+                Err(cause) => return Err(super::unavailable(cause)),
             }
         }
         Ok(None)
