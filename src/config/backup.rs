@@ -60,7 +60,9 @@ impl Vars {
             url.ok_or_else(|| Error::setting(address, "is not an https://, http:// or file:// address"))?;
         let inside = Some(url.password().unwrap_or(url.username())).filter(|token| !token.is_empty());
         let inside = inside.and_then(|token| Secret::new(&percent_decode_str(token).decode_utf8_lossy()));
-        let user = url.password().filter(|_| purpose == Purpose::Cluster).map(|_| url.username());
+        // With no token anywhere else, what stands before the `@` is one.
+        let has_token = url.password().is_some() || self.get(token).is_some();
+        let user = Some(url.username()).filter(|user| has_token && !user.is_empty());
         let user = user.map(|user| percent_decode_str(user).decode_utf8_lossy().into_owned());
         let _ = (url.set_username(""), url.set_password(None));
         Ok(Some(Remote { url: url.into(), user, token: self.secret(token)?.or(inside), purpose }))
@@ -100,5 +102,15 @@ mod tests {
         let given = [("BACKUP_BACKEND", "github"), ("GITHUB_REPO_URL", "https://me:s%21@git.example/b")];
         let remote = config(&given).backup.unwrap().remote;
         assert_eq!((remote.url.as_str(), remote.token.unwrap().expose()), ("https://git.example/b", "s!"));
+    }
+
+    #[test]
+    fn the_user_name_in_the_address_is_kept() {
+        let user = |url, token| {
+            config(&[("GITHUB_REPO_URL", url), ("GITHUB_TOKEN", token)]).backup.unwrap().remote.user
+        };
+        assert_eq!(user("https://me%40work:s@git.example/b", "").as_deref(), Some("me@work"));
+        assert_eq!(user("https://me@git.example/b", "t").as_deref(), Some("me"));
+        assert_eq!(user("https://token@git.example/b", ""), None);
     }
 }

@@ -266,7 +266,11 @@ async fn a_push_refused_over_one_branch_does_not_hold_back_the_others() {
     let remote = Remote::start().await;
     let hook = remote.path().join("hooks/pre-receive");
     std::fs::create_dir_all(hook.parent().unwrap()).unwrap();
-    std::fs::write(&hook, "#!/bin/sh\n! grep -q user/c\n").unwrap();
+    std::fs::write(
+        &hook,
+        "#!/bin/sh\ngrep -q user/c || exit 0\necho 'error: GH013: Rule violations'\nexit 1\n",
+    )
+    .unwrap();
     std::fs::set_permissions(&hook, std::fs::Permissions::from_mode(0o755)).unwrap();
     let mut app = App::start(&[]);
     for id in ["a", "b", "c", "d", "e"] {
@@ -276,8 +280,37 @@ async fn a_push_refused_over_one_branch_does_not_hold_back_the_others() {
     eventually(async || remote.git(&HEADS).lines().count() == 4).await;
     assert_holds(&app.sync().await.1.to_string(), "user/c: the remote refused the push");
     assert_eq!(standing(&app, "c").await["state"], "refused");
+    assert_holds(&standing(&app, "c").await["last_error"].to_string(), "GH013: Rule violations");
 
     std::fs::remove_file(hook).unwrap();
+    backed_up(&app, &remote).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_push_that_is_too_large_goes_in_groups_and_holds_back_only_the_user_who_does_not_fit() {
+    let remote = Remote::start().await;
+    remote.git(&["config", "receive.maxInputSize", "30000"]);
+    let mut app = App::start(&[]);
+    let mut random = fastrand::Rng::with_seed(1);
+    for (id, lines) in [("a", 300), ("b", 300), ("c", 3000), ("d", 300), ("e", 300)] {
+        let noise: String = (0..lines).map(|_| format!("{} {}\n", random.u64(..), random.u64(..))).collect();
+        assert_eq!(app.known_user(id).await.put_file("noise.md", &noise).await.0, 200);
+    }
+    app.restart(&remote.settings());
+    eventually(async || remote.git(&HEADS).lines().count() == 4).await;
+    assert_holds(&app.sync().await.1.to_string(), "pack exceeds maximum allowed size");
+    assert_eq!(standing(&app, "c").await["state"], "refused");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_user_name_in_the_address_is_sent_as_bitbucket_wants() {
+    let remote = Remote::start().await;
+    let address = |user: &str| remote.url.replace("://", &format!("://{user}@"));
+    let mut app =
+        App::start(&[&remote.settings()[..], &[("GITHUB_REPO_URL", &address("someone-else"))]].concat());
+    app.known_user("u").await;
+    assert_holds(&app.sync().await.1.to_string(), "refused the token");
+    app.restart(&[("GITHUB_REPO_URL", &address("x-access-token"))]);
     backed_up(&app, &remote).await;
 }
 

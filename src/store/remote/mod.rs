@@ -3,7 +3,7 @@
 mod inspection;
 mod restoring;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::MutexGuard;
 use std::time::Duration;
@@ -23,6 +23,10 @@ use crate::document::layout::STATE_FILE;
 
 const SIDE_REFS: &str = "refs/heads/diverged/";
 const DOWNLOADS: usize = 4;
+/// GitHub takes 2 GiB in a push, and past that may only break the connection.
+const LARGE_PUSH_BYTES: usize = 1 << 30;
+const TOO_LARGE: [&str; 3] =
+    ["exceeds maximum allowed size", "unpacking the sent packfile failed", "status code: 413"];
 /// For the push that holds a branch's lock to finish.
 const WINNERS_TIME: Duration = Duration::from_millis(500);
 
@@ -162,7 +166,15 @@ impl Store {
         let all = |why: &str| branches.iter().map(|(name, _)| ((*name).to_owned(), why.to_owned())).collect();
         let refused: RefCell<BTreeMap<_, _>> = RefCell::new(all("the remote did not answer for it"));
         let offered = RefCell::new(Vec::new());
+        // A host explains a refusal on the side band.
+        let (said, sent_bytes) = (RefCell::new(Vec::new()), Cell::new(0));
+        let explained = |why: &str| remote.tidied(&format!("{why}{}", explanation(&said.borrow())));
         let mut callbacks = remote.callbacks();
+        callbacks.sideband_progress(|words| {
+            said.borrow_mut().extend(words);
+            true
+        });
+        callbacks.push_transfer_progress(|_, _, bytes| sent_bytes.set(bytes));
         callbacks.push_negotiation(|updates| {
             let name = |update: &PushUpdate| String::from_utf8_lossy(update.dst_refname_bytes()).into_owned();
             offered.replace(updates.iter().map(|update| (name(update), update.src())).collect());
@@ -175,7 +187,7 @@ impl Store {
             match refusal {
                 Some(why) => refused
                     .borrow_mut()
-                    .insert(name.to_owned(), format!("the remote refused the push: {}", remote.tidied(why))),
+                    .insert(name.to_owned(), format!("the remote refused the push: {}", explained(why))),
                 None => refused.borrow_mut().remove(name),
             };
             Ok(())
@@ -201,6 +213,17 @@ impl Store {
                 ) =>
             {
                 Ok(Pushed::Except(all(&format!("a commit could not be read: {}", cause.message()))))
+            }
+            // As a refusal of each branch, so that they are sent again in smaller groups.
+            Err(cause)
+                if remote.purpose == Purpose::Backup
+                    && (sent_bytes.get() >= LARGE_PUSH_BYTES
+                        || TOO_LARGE.iter().any(|sign| explained(cause.message()).contains(sign))) =>
+            {
+                Ok(Pushed::Except(all(&format!(
+                    "the remote refused the push: {}",
+                    explained(cause.message())
+                ))))
             }
             Err(cause) => Err(remote.failure("push", &cause)),
         }
@@ -252,13 +275,18 @@ impl Remote {
         }
     }
 
+    /// Most hosts look at the token alone.
+    fn user_name(&self) -> &str {
+        let usual =
+            if self.url.starts_with("https://bitbucket.org/") { "x-token-auth" } else { "x-access-token" };
+        self.user.as_deref().unwrap_or(usual)
+    }
+
     fn callbacks(&self) -> RemoteCallbacks<'_> {
         let (mut callbacks, mut unused) = (RemoteCallbacks::new(), self.token.as_ref());
         // libgit2 would offer a refused token fifteen times.
         callbacks.credentials(move |_, _, _| match unused.take() {
-            Some(token) => {
-                Cred::userpass_plaintext(self.user.as_deref().unwrap_or("x-access-token"), token.expose())
-            }
+            Some(token) => Cred::userpass_plaintext(self.user_name(), token.expose()),
             None => {
                 let why =
                     if self.token.is_some() { "refused the token" } else { "wants a token, and none is set" };
@@ -290,6 +318,14 @@ impl Remote {
             self.token.as_ref().map_or_else(|| message.to_owned(), |token| token.hidden_in(message));
         text::clip(&text::one_line(&message), 400)
     }
+}
+
+/// What the remote printed, without its progress meters.
+fn explanation(side_band: &[u8]) -> String {
+    let printed = String::from_utf8_lossy(side_band);
+    let lines =
+        printed.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty() && !line.contains("% ("));
+    lines.map(|line| format!("; {line}")).collect()
 }
 
 fn listed(heads: &[git2::RemoteHead]) -> Vec<(String, Oid)> {

@@ -106,8 +106,11 @@ async fn a_new_repository_and_a_persons_branch_of_a_memory_are_no_other_project(
 async fn an_address_alone_turns_the_backup_on_or_is_refused() {
     for is_folder in [true, false] {
         let remote = Remote::start().await;
-        let url =
-            if is_folder { file_url(&remote) } else { remote.url.replace("://", &format!("://me:{TOKEN}@")) };
+        let url = if is_folder {
+            file_url(&remote)
+        } else {
+            remote.url.replace("://", &format!("://x-access-token:{TOKEN}@"))
+        };
         let app = App::start(&[("GITHUB_REPO_URL", &url)]);
         app.known_user("u").await;
         assert_backed_up(&app, &remote).await;
