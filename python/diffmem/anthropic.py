@@ -13,6 +13,8 @@ from .errors import DiffMemError
 _ROOT = "/memories"
 _LEVELS_LISTED = 2
 _LINES_AROUND = 2
+# What the model is told to expect.
+_VIEW_CHARS = 16_000
 _TEXT_FIELDS = ("file_text", "new_str", "insert_text")
 _LEFT_OUT = "The recalled memory was left out, since it is stored already."
 
@@ -32,16 +34,17 @@ class DiffMemTool(BetaAbstractMemoryTool):
             done = super().execute(command)
         except (DiffMemError, ValueError) as error:
             raise ToolError(str(error)) from error
-        text = next((getattr(command, field) for field in _TEXT_FIELDS if hasattr(command, field)), "")
+        text = "".join(getattr(command, field, None) or "" for field in _TEXT_FIELDS)
         return done if without_recalled(text) == text else f"{done}\n{_LEFT_OUT}"
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         path, sizes = _inside(command.path), self._sizes()
         if not path or _is_folder(path, sizes):
-            return _listing(path, sizes)
+            return _cut(_listing(path, sizes), "View a folder inside it")
         lines = self.memory.read_file(self._stored(command.path))["text"].splitlines()
         first, last = command.view_range or (1, -1)
-        return _numbered(lines, max(first, 1), len(lines) if last == -1 else last)
+        shown = _numbered(lines, max(first, 1), len(lines) if last == -1 else last)
+        return _cut(shown, f"The file has {len(lines)} lines; use view_range for the rest")
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
         path, sizes = _inside(command.path), self._sizes()
@@ -52,7 +55,7 @@ class DiffMemTool(BetaAbstractMemoryTool):
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         path = self._stored(command.path)
-        file, old = self.memory.read_file(path), command.old_str
+        file, old, new = self.memory.read_file(path), command.old_str, command.new_str or ""
         text = _with_plain_line_ends(file["text"])
         starts = [text.count("\n", 0, at) + 1 for at in range(len(text)) if old and text.startswith(old, at)]
         if len(starts) != 1:
@@ -62,9 +65,9 @@ class DiffMemTool(BetaAbstractMemoryTool):
                 else "is not there"
             )
             raise ToolError(f"Nothing was replaced in {command.path}: old_str {found}")
-        text = text.replace(old, without_recalled(command.new_str))
+        text = text.replace(old, without_recalled(new))
         self._write(path, text, file)
-        last = starts[0] + command.new_str.count("\n") + _LINES_AROUND
+        last = starts[0] + new.count("\n") + _LINES_AROUND
         return (
             f"Edited {command.path}:\n{_numbered(text.splitlines(), max(starts[0] - _LINES_AROUND, 1), last)}"
         )
@@ -151,3 +154,11 @@ def _numbered(lines: list[str], first: int, last: int) -> str:
         "\n".join(f"{number:6}\t{line}" for number, line in enumerate(lines[first - 1 : last], first))
         or "(no lines)"
     )
+
+
+def _cut(view: str, advice: str) -> str:
+    """At the end of a line, unless the first is too long by itself."""
+    if len(view) <= _VIEW_CHARS:
+        return view
+    note = f"\n[Cut here. {advice}.]"
+    return view[: _VIEW_CHARS - len(note)].rsplit("\n", 1)[0] + note

@@ -104,6 +104,16 @@ def test_the_memory_tool_says_that_it_left_recalled_text_out_and_keeps_a_mention
     assert memory.read_file("a.md")["text"] == mention
 
 
+def test_the_memory_tool_deletes_with_no_new_text_and_cuts_a_long_view(memory):
+    tool, path = DiffMemTool(memory), "/memories/log.md"
+    tool.call({"command": "create", "path": path, "file_text": "".join(f"Day {n}.\n" for n in range(9000))})
+    tool.call({"command": "str_replace", "path": path, "old_str": "Day 0.\n"})
+    view = tool.call({"command": "view", "path": path})
+    assert view.startswith("     1\tDay 1.") and 15_000 < len(view) <= 16_000
+    assert view.endswith(".\n[Cut here. The file has 8999 lines; use view_range for the rest.]")
+    assert tool.call({"command": "view", "path": path, "view_range": [8999, -1]}) == "  8999\tDay 8999."
+
+
 def test_each_memory_command_is_one_commit_or_an_error(memory):
     tool, jo = DiffMemTool(memory), "/memories/memories/people/jo.md"
     memory.remember("Rows")
