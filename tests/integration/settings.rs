@@ -205,7 +205,7 @@ fn folders_that_were_open_to_others_are_made_private() {
 fn compose_keeps_memory_in_the_volume_and_passes_values_on_as_typed() {
     for (file, service) in [
         (include_str!("../../docker-compose.yml"), "/services/diffmem"),
-        (include_str!("../../config/compose.cluster.yml"), "/x-node"),
+        (include_str!("../../config/cluster-services.yml"), "/x-node"),
     ] {
         let file: Value = serde_yaml::from_str(file).unwrap();
         let service = file.pointer(service).unwrap();
