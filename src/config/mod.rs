@@ -262,7 +262,7 @@ impl Vars {
         let Some(value) = self.get(variable) else { return Ok(None) };
         match reqwest::Url::parse(value) {
             Ok(url) if ["http", "https"].contains(&url.scheme()) => {
-                Ok(Some(value.trim_end_matches('/').trim_end_matches("/chat/completions").to_owned()))
+                Ok(Some(value.trim_end_matches('/').to_owned()))
             }
             _ => Err(Error::setting(variable, "is not an http:// or https:// address")),
         }

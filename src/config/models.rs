@@ -10,11 +10,15 @@ use crate::model::{Azure, Identity, ModelSettings};
 const WRITER_TEMPERATURE: f64 = 0.15;
 const AGENT_TEMPERATURE: f64 = 0.1;
 
+/// The name that the Reflective agent's deployments have.
 const AZURE_MODEL: &str = "gpt-4o-mini";
+/// People paste the address of a whole request.
+const API_PATHS: [&str; 3] = ["/chat/completions", "/responses", "/embeddings"];
 
 #[derive(Clone)]
 struct Provider {
     url: String,
+    query: Option<String>,
     key: Option<Secret>,
     azure: Option<Azure>,
     /// Azure names its model in a variable of its own.
@@ -22,15 +26,28 @@ struct Provider {
 }
 
 impl Provider {
-    fn new(url: impl Into<String>, key: Option<Secret>) -> Self {
-        Self { url: url.into(), key, azure: None, deployment: None }
+    fn new(address: &str, key: Option<Secret>) -> Self {
+        let (url, query) = address.split_once('?').map_or((address, None), |(url, query)| (url, Some(query)));
+        let url = url.trim_end_matches('/');
+        let url = API_PATHS.iter().find_map(|path| url.strip_suffix(path)).unwrap_or(url);
+        Self { url: url.to_owned(), query: query.map(str::to_owned), key, azure: None, deployment: None }
+    }
+
+    fn api_version(&self) -> Option<&str> {
+        self.query.as_ref()?.split('&').find_map(|pair| pair.strip_prefix("api-version="))
     }
 }
 
 impl Vars {
-    /// The Writer's. It has no length limit: the timeout bounds a call, and a limit could cut a long answer short.
+    /// The Writer's. By default it has no length limit, which could cut a long answer short.
     pub(super) fn model(&self) -> Result<Option<ModelSettings>> {
-        self.settings(self.provider()?, None)
+        let within = |variable, least| {
+            self.get(variable).map(|_| self.number(variable, 0, least..=1 << 24)).transpose()
+        };
+        let max_tokens = within("LLM_MAX_TOKENS", 1)?;
+        let context_tokens = within("LLM_CONTEXT_TOKENS", 4096)?;
+        let model = self.settings(self.provider()?, None)?;
+        Ok(model.map(|model| ModelSettings { max_tokens, context_tokens, ..model }))
     }
 
     /// The Retrieval Agent's, which is the Writer's unless it is set apart.
@@ -48,10 +65,9 @@ impl Vars {
                 ));
             }
         };
-        let provider = match self.url("RETRIEVAL_AGENT_BASE_URL")? {
-            Some(url) if named.as_ref().is_none_or(|usual| usual.url != url) => {
-                Some(Provider::new(url, own_key))
-            }
+        let own = self.url("RETRIEVAL_AGENT_BASE_URL")?.map(|url| Provider::new(&url, own_key.clone()));
+        let provider = match own {
+            Some(own) if named.as_ref().is_none_or(|usual| usual.url != own.url) => Some(own),
             _ => named.map(|usual| Provider { key: own_key.or(usual.key), ..usual }),
         };
         let temperature = self
@@ -75,7 +91,7 @@ impl Vars {
 
     fn provider(&self) -> Result<Option<Provider>> {
         Ok(if let Some(url) = self.url("LLM_BASE_URL")? {
-            Some(Provider::new(url, self.secret("LLM_API_KEY")?))
+            Some(Provider::new(&url, self.secret("LLM_API_KEY")?))
         } else if self.get("LLM_API_KEY").is_some() {
             return Err(Error::setting("LLM_BASE_URL", "must be set to say where LLM_API_KEY belongs"));
         } else if let Some(key) = self.secret("OPENROUTER_API_KEY")? {
@@ -83,45 +99,57 @@ impl Vars {
         } else if self.get("DEFAULT_MODEL").is_some() && self.get("OPENAI_API_KEY").is_some() {
             // Many shells carry this key for other programs, so it alone does not ask for a model.
             let url = self.url("OPENAI_BASE_URL")?.unwrap_or_else(|| "https://api.openai.com/v1".to_owned());
-            Some(Provider::new(url, self.secret("OPENAI_API_KEY")?))
+            Some(Provider::new(&url, self.secret("OPENAI_API_KEY")?))
         } else if let Some(provider) = self.azure_openai()? {
             Some(provider)
         } else {
-            let url = self
-                .url("FOUNDRY_PROJECT_ENDPOINT")?
-                .map(|url| format!("{}/openai/v1", url.trim_end_matches("/openai/v1")));
-            url.map(|url| self.on_azure(url, "FOUNDRY_API_KEY", "FOUNDRY_MODEL_DEPLOYMENT", None))
-                .transpose()?
+            self.foundry()?
         })
     }
 
-    fn azure_openai(&self) -> Result<Option<Provider>> {
-        let provider = self.url("AZURE_OPENAI_ENDPOINT")?.map(|url| {
-            let version = self.get("AZURE_OPENAI_API_VERSION").unwrap_or("2024-10-21");
-            let version = Some(version.to_owned()).filter(|_| !url.ends_with("/openai/v1"));
-            self.on_azure(url, "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_DEPLOYMENT", version)
-        });
-        provider.transpose()
+    fn foundry(&self) -> Result<Option<Provider>> {
+        let Some(address) = self.url("FOUNDRY_PROJECT_ENDPOINT")? else { return Ok(None) };
+        let project = Provider::new(&address, None).url;
+        Ok(Some(Provider {
+            azure: Some(Azure { api_version: None, is_foundry: true, identity: self.identity()? }),
+            deployment: Some(self.deployment(self.get("FOUNDRY_MODEL_DEPLOYMENT"))),
+            ..Provider::new(
+                &format!("{}/openai/v1", project.trim_end_matches("/openai/v1")),
+                self.secret("FOUNDRY_API_KEY")?,
+            )
+        }))
     }
 
-    fn on_azure(
-        &self,
-        url: String,
-        key: &'static str,
-        deployment: &str,
-        api_version: Option<String>,
-    ) -> Result<Provider> {
+    /// The address may hold the deployment and the version, as the portal shows it. Their own settings win.
+    fn azure_openai(&self) -> Result<Option<Provider>> {
+        let Some(address) = self.url("AZURE_OPENAI_ENDPOINT")? else { return Ok(None) };
+        let given = Provider::new(&address, None);
+        let (url, named) = match given.url.split_once("/openai/deployments/") {
+            Some((url, deployment)) => (url, Some(deployment)),
+            None => (given.url.strip_suffix("/openai").unwrap_or(&given.url), None),
+        };
+        let version = self.get("AZURE_OPENAI_API_VERSION").or(given.api_version()).unwrap_or("2024-10-21");
+        let api_version = (!url.ends_with("/openai/v1")).then(|| version.to_owned());
+        Ok(Some(Provider {
+            azure: Some(Azure { api_version, is_foundry: false, identity: self.identity()? }),
+            deployment: Some(self.deployment(self.get("AZURE_OPENAI_DEPLOYMENT").or(named))),
+            ..Provider::new(url, self.secret("AZURE_OPENAI_API_KEY")?)
+        }))
+    }
+
+    fn deployment(&self, named: Option<&str>) -> String {
+        named.or(self.get("DEFAULT_MODEL")).unwrap_or(AZURE_MODEL).to_owned()
+    }
+
+    fn identity(&self) -> Result<Identity> {
         let [tenant, client] =
             ["AZURE_TENANT_ID", "AZURE_CLIENT_ID"].map(|variable| self.get(variable).map(str::to_owned));
-        let identity = match (tenant, client, self.secret("AZURE_CLIENT_SECRET")?) {
+        Ok(match (tenant, client, self.secret("AZURE_CLIENT_SECRET")?) {
             (Some(tenant), Some(client), Some(secret)) => Identity::Secret { tenant, client, secret },
             _ if self.get("AZURE_FEDERATED_TOKEN_FILE").is_some() => Identity::Workload,
             (_, client, _) if self.get("IDENTITY_ENDPOINT").is_some() => Identity::Managed { client },
             (_, client, _) => Identity::Ambient { client },
-        };
-        let azure = Some(Azure { api_version, is_foundry: key == "FOUNDRY_API_KEY", identity });
-        let deployment = self.get(deployment).or(self.get("DEFAULT_MODEL")).unwrap_or(AZURE_MODEL).to_owned();
-        Ok(Provider { url, key: self.secret(key)?, azure, deployment: Some(deployment) })
+        })
     }
 
     pub(super) fn embedding_model(&self) -> Result<Option<ModelSettings>> {
@@ -139,9 +167,7 @@ impl Vars {
         };
         let provider = match own {
             _ if is_azure => self.azure_openai()?,
-            Some(url) => {
-                Some(Provider::new(url.trim_end_matches("/embeddings"), self.secret("EMBEDDING_API_KEY")?))
-            }
+            Some(url) => Some(Provider::new(&url, self.secret("EMBEDDING_API_KEY")?)),
             None => self.provider()?,
         };
         let needed = if is_azure { "AZURE_OPENAI_ENDPOINT" } else { "EMBEDDING_BASE_URL" };
@@ -154,12 +180,15 @@ impl Vars {
         let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
         let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
         let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
-        let Some(Provider { url: base_url, key, azure, deployment }) = provider else { return Ok(None) };
+        let Some(Provider { url: base_url, query, key, azure, deployment }) = provider else {
+            return Ok(None);
+        };
         let name = name.or(deployment.as_deref()).or(self.get("DEFAULT_MODEL"));
         let name =
             name.ok_or_else(|| Error::setting("DEFAULT_MODEL", "must name the model to ask"))?.to_owned();
         Ok(Some(ModelSettings {
             base_url,
+            query,
             key,
             azure,
             name,
@@ -168,6 +197,7 @@ impl Vars {
             concurrency,
             temperature: WRITER_TEMPERATURE,
             max_tokens: None,
+            context_tokens: None,
         }))
     }
 }

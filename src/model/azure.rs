@@ -7,7 +7,6 @@ use azure_identity::{
     ClientSecretCredential, DeveloperToolsCredential, ManagedIdentityCredential,
     ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
 };
-use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use crate::base::secret::Secret;
@@ -94,51 +93,4 @@ impl Entra {
             Identity::Ambient { client } => vec![DeveloperToolsCredential::new(None)?, managed(client)?],
         })
     }
-}
-
-/// A chat request in the form of the Responses API, which is the one that Foundry documents for a project.
-pub fn as_responses_request(chat: &Value) -> Value {
-    let items = chat["messages"].as_array().into_iter().flatten().flat_map(|message| {
-        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| {
-            let function = &call["function"];
-            json!({"type": "function_call", "call_id": call["id"], "name": function["name"], "arguments": function["arguments"]})
-        });
-        let said = match message["role"].as_str() {
-            Some("tool") => Some(json!({"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]})),
-            _ if message["content"] == "" => None,
-            _ => Some(json!({"type": "message", "role": message["role"], "content": message["content"]})),
-        };
-        said.into_iter().chain(calls)
-    });
-    let flattened = |outer: &Value, inner: &str| {
-        let mut flat = outer[inner].as_object().cloned().unwrap_or_default();
-        flat.insert("type".into(), outer["type"].clone());
-        Value::Object(flat)
-    };
-    let limit =
-        [&chat["max_tokens"], &chat["max_completion_tokens"]].into_iter().find(|limit| !limit.is_null());
-    let mut request = json!({
-        "model": chat["model"],
-        "input": items.collect::<Vec<_>>(),
-        "store": false,
-        "temperature": chat["temperature"],
-        "max_output_tokens": limit,
-        "text": chat.get("response_format").map(|format| json!({"format": flattened(format, "json_schema")})),
-        "tools": chat["tools"].as_array().map(|tools| tools.iter().map(|tool| flattened(tool, "function")).collect::<Vec<_>>()),
-        "tool_choice": chat["tool_choice"],
-    });
-    request.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    request
-}
-
-pub fn as_chat_reply(response: &Value) -> Value {
-    let items = |kind: &'static str| {
-        response["output"].as_array().into_iter().flatten().filter(move |item| item["type"] == kind)
-    };
-    let parts = items("message").flat_map(|message| message["content"].as_array().into_iter().flatten());
-    let calls = items("function_call").map(|call| json!({"id": call["call_id"], "function": {"name": call["name"], "arguments": call["arguments"]}}));
-    let message = json!({"content": parts.filter_map(|part| part["text"].as_str()).collect::<String>(), "tool_calls": calls.collect::<Vec<_>>()});
-    let ending = if response["status"] == "incomplete" { "length" } else { "stop" };
-    let usage = json!({"prompt_tokens": response["usage"]["input_tokens"], "completion_tokens": response["usage"]["output_tokens"]});
-    json!({"choices": [{"message": message, "finish_reason": ending}], "usage": usage})
 }

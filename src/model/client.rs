@@ -3,31 +3,33 @@
 //! One loop holds all retries, for the network and for unusable replies alike, so that they never multiply.
 
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use serde_json::Value;
-use tokio::sync::Semaphore;
 
-use super::Usage;
-use super::azure::{self, Azure};
+use super::azure::Azure;
 use super::dialect::Dialect;
+use super::failure::{Blame, ProviderError};
 use super::meter::Meter;
-use super::request::{Reply, Request, content};
-use super::transport::{ProviderError, Transport};
-use crate::base::backoff::{doubling, jittered};
+use super::request::{Format, Reply, Request, content};
+use super::throttle::Throttle;
+use super::transport::Transport;
+use super::{Usage, responses, truncation};
 use crate::base::error::{Error, Result};
+use crate::base::ids::digest;
 use crate::base::secret::Secret;
+use crate::base::text;
 use crate::base::threads::lock;
 
-const RESPONSES: &str = "/responses";
-const FIRST_BACKOFF: Duration = Duration::from_millis(400);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
-/// A provider that asks for a longer wait gets a failed job instead, so that the user's queue moves on.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// However long a provider asks to be left alone.
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug)]
 pub struct ModelSettings {
     pub base_url: String,
+    /// Of the address as it was given.
+    pub query: Option<String>,
     pub key: Option<Secret>,
     pub azure: Option<Azure>,
     pub name: String,
@@ -37,69 +39,122 @@ pub struct ModelSettings {
     pub concurrency: usize,
     pub temperature: f64,
     pub max_tokens: Option<u64>,
+    /// What the model can hold, if that is little.
+    pub context_tokens: Option<u64>,
+}
+
+/// The provider has failed, and has answered nothing since.
+#[derive(Clone)]
+pub struct Outage {
+    pub since: DateTime<Utc>,
+    /// Such as `HTTP 503`, with none of the provider's words.
+    pub cause: String,
+    /// When the provider may be asked again.
+    pub paused_until: Instant,
 }
 
 pub struct Model {
     pub(super) settings: ModelSettings,
     transport: Transport,
-    permits: Semaphore,
-    /// The options that the provider is known to accept.
+    pub(super) throttle: Throttle,
     dialect: Mutex<Dialect>,
+    outage: Mutex<Option<Outage>>,
+}
+
+/// A call's last failure.
+struct Failed {
+    failure: ProviderError,
+    attempts: u32,
 }
 
 impl Model {
     pub(super) fn new(settings: ModelSettings) -> Result<Self> {
         let transport = Transport::new(&settings)?;
-        let permits = Semaphore::new(settings.concurrency);
-        Ok(Self { settings, transport, permits, dialect: Mutex::default() })
+        let throttle = Throttle::new(settings.concurrency, settings.timeout);
+        Ok(Self { settings, transport, throttle, dialect: Mutex::default(), outage: Mutex::default() })
     }
 
     pub fn name(&self) -> &str {
         &self.settings.name
     }
 
-    /// Asks until `read` accepts the answer, or fails with the last reason.
+    /// Changes with each setting that may let a request succeed which could not before.
+    pub(super) fn fingerprint(&self) -> String {
+        let ModelSettings { base_url, name, timeout, max_tokens, context_tokens, .. } = &self.settings;
+        digest(
+            &serde_json::json!([base_url, name, timeout.as_secs(), max_tokens, context_tokens]).to_string(),
+        )
+    }
+
+    pub(super) fn outage(&self) -> Option<Outage> {
+        lock(&self.outage).clone()
+    }
+
+    /// Asks until `read` accepts the answer, or fails with the last reason and its cure.
     pub(super) async fn converse<T>(
         &self,
         request: &Request,
         meter: &Meter,
         read: impl Fn(&Reply) -> Result<T, String>,
     ) -> Result<T> {
-        let mut dialect = *lock(&self.dialect);
+        self.insist(request, meter, self.settings.retries, read).await.map_err(
+            |Failed { failure, attempts }| {
+                if failure.is_outage() {
+                    self.note_outage(&failure);
+                }
+                let fault = failure.fault();
+                meter.note_fault(fault);
+                let tries = if attempts > 1 { format!(" {attempts} times") } else { String::new() };
+                let why = failure.to_string();
+                let (step, why) = (request.step, why.trim_end_matches('.'));
+                Error::Model(format!("the model's {step} call failed{tries}: {why}. {}", fault.cure))
+            },
+        )
+    }
+
+    /// Whether it answers the smallest of requests.
+    pub(super) async fn probe(&self, meter: &Meter) -> bool {
+        let request = Request::new("chat", None, "Answer with the word OK.".into(), Format::Text);
+        match self.insist(&request, meter, 0, |_| Ok(())).await {
+            Err(Failed { failure, .. }) if failure.fault().blame != Blame::Request => {
+                self.note_outage(&failure);
+                false
+            }
+            _ => true,
+        }
+    }
+
+    async fn insist<T>(
+        &self,
+        request: &Request,
+        meter: &Meter,
+        retries: u32,
+        read: impl Fn(&Reply) -> Result<T, String>,
+    ) -> Result<T, Failed> {
+        let mut dialect = lock(&self.dialect).clone();
         let mut asked = request.clone();
         let mut attempts = 0;
         loop {
-            let failure = match self.attempt(&asked, dialect, meter).await {
-                Ok(answer) => {
-                    lock(&self.dialect).learn(dialect);
-                    match read(&answer) {
-                        Ok(value) => return Ok(value),
-                        Err(why) => {
-                            let correction =
-                                format!("That cannot be used: {why}. Answer again, in the form asked for.");
-                            asked =
-                                request.corrected(&crate::base::text::clip(&answer.text, 500), &correction);
-                            ProviderError::Unusable(why)
-                        }
+            let failure = match self.attempt(&asked, &dialect, meter).await {
+                Ok(answer) => match read(&answer) {
+                    Ok(value) => return Ok(value),
+                    Err(why) => {
+                        let correction =
+                            format!("That cannot be used: {why}. Answer again, in the form asked for.");
+                        asked = request.corrected(&text::clip(&answer.text, 500), &correction);
+                        ProviderError::Unusable(why)
                     }
-                }
+                },
                 Err(failure) => failure,
             };
-            if let Some(plainer) = dialect.after(&failure, &self.settings, &request.format) {
-                dialect = plainer;
+            if dialect.adapt(&failure, &self.settings, &request.format) {
                 continue;
             }
             attempts += 1;
             tracing::warn!(step = request.step, attempts, cause = failure.kind(), "a model call failed");
-            match wait_after(&failure, attempts).filter(|_| attempts <= self.settings.retries) {
+            match failure.wait_after(attempts).filter(|_| attempts <= retries) {
                 Some(wait) => tokio::time::sleep(wait).await,
-                None => {
-                    let tries = if attempts > 1 { format!(" {attempts} times") } else { String::new() };
-                    return Err(Error::Model(format!(
-                        "the model's {} call failed{tries}: {failure}",
-                        request.step
-                    )));
-                }
+                None => return Err(Failed { failure, attempts }),
             }
         }
     }
@@ -107,15 +162,25 @@ impl Model {
     async fn attempt(
         &self,
         request: &Request,
-        dialect: Dialect,
+        dialect: &Dialect,
         meter: &Meter,
     ) -> Result<Reply, ProviderError> {
-        let body = dialect.body(&self.settings, request);
-        let reply = match dialect.uses_responses {
-            true => self.send(request.step, RESPONSES, azure::as_responses_request(&body), meter).await?,
-            false => self.send(request.step, "/chat/completions", body, meter).await?,
+        let exchange = async |request: &Request| {
+            let (path, body) = dialect.request(&self.settings, request);
+            self.send(request.step, path, body, meter).await
         };
-        content(&reply).map_err(|why| ProviderError::Unusable(why.to_owned()))
+        let reply = exchange(request).await?;
+        if reply["choices"].get(0).is_some() {
+            self.note_answer(dialect);
+        }
+        let counted = usage(&reply).prompt_tokens;
+        if truncation::is_suspect(request, counted) {
+            let longer = exchange(&truncation::padded(request)).await?;
+            if usage(&longer).prompt_tokens == counted {
+                return Err(ProviderError::PromptCut(counted));
+            }
+        }
+        content(&reply, &request.format)
     }
 
     /// One counted exchange, within the timeout.
@@ -126,35 +191,44 @@ impl Model {
         body: Value,
         meter: &Meter,
     ) -> Result<Value, ProviderError> {
-        let _permit = self.permits.acquire().await;
+        let flight = self.throttle.enter().await;
         meter.count(step, Usage { calls: 1, ..Usage::default() });
-        let sent = self.transport.send(step, path, body);
         let timeout = self.settings.timeout;
-        let reply =
-            tokio::time::timeout(timeout, sent).await.map_err(|_| ProviderError::TimedOut(timeout))??;
-        let reply = if path == RESPONSES { azure::as_chat_reply(&reply) } else { reply };
-        let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
-        meter.count(
-            step,
-            Usage {
-                calls: 0,
-                prompt_tokens: tokens("prompt_tokens"),
-                completion_tokens: tokens("completion_tokens"),
-            },
-        );
+        let Ok(reply) = tokio::time::timeout(timeout, self.transport.send(step, path, body)).await else {
+            flight.timed_out();
+            return Err(ProviderError::TimedOut(timeout));
+        };
+        let reply = if path == responses::PATH { responses::chat_reply(&reply?) } else { reply? };
+        flight.answered();
+        meter.count(step, usage(&reply));
         Ok(reply)
+    }
+
+    fn note_answer(&self, dialect: &Dialect) {
+        for quirk in lock(&self.dialect).learn(dialect) {
+            tracing::info!("{} {quirk}, and is asked that way until the next start", self.name());
+        }
+        if lock(&self.outage).take().is_some() {
+            tracing::info!("{} answers again", self.name());
+        }
+    }
+
+    fn note_outage(&self, failure: &ProviderError) {
+        let pause = match failure {
+            ProviderError::Refused { retry_after: Some(wait), .. } => LONGEST_PAUSE.min(*wait),
+            _ => Duration::ZERO,
+        };
+        let mut outage = lock(&self.outage);
+        let since = outage.as_ref().map_or_else(Utc::now, |outage| outage.since);
+        *outage = Some(Outage { since, cause: failure.kind(), paused_until: Instant::now() + pause });
     }
 }
 
-/// How long to wait before the next attempt; `None` if another would be pointless.
-pub(super) fn wait_after(failure: &ProviderError, attempts: u32) -> Option<Duration> {
-    let backoff = jittered(doubling(FIRST_BACKOFF, LONGEST_BACKOFF, attempts));
-    match failure {
-        ProviderError::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
-            Some(retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
-        }
-        ProviderError::Refused { .. } => None,
-        ProviderError::Network(_) => Some(backoff),
-        ProviderError::TimedOut(_) | ProviderError::Unusable(_) => Some(Duration::ZERO),
-    }
+/// Gemini counts the model's thinking in the total alone.
+fn usage(reply: &Value) -> Usage {
+    let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
+    let prompt_tokens = tokens("prompt_tokens");
+    let completion_tokens =
+        tokens("completion_tokens").max(tokens("total_tokens").saturating_sub(prompt_tokens));
+    Usage { calls: 0, prompt_tokens, completion_tokens }
 }

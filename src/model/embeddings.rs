@@ -6,14 +6,15 @@ use std::sync::Arc;
 use moka::sync::Cache;
 use serde_json::{Value, json};
 
-use super::client::{Model, ModelSettings, wait_after};
+use super::client::{Model, ModelSettings};
 use super::meter::Meter;
 use crate::base::error::{Error, Result};
 use crate::base::ids::digest;
 use crate::base::text;
 
 const STEP: &str = "embed";
-const BATCH: usize = 128;
+/// The most that Text Embeddings Inference takes by default. Gemini takes 100.
+const BATCH: usize = 32;
 const CACHE_BYTES: u64 = 64 << 20;
 /// Under the 8,192 tokens that the usual models take.
 const MAX_CHARS: usize = 6000;
@@ -58,17 +59,23 @@ impl Embedder {
                 None => missing.push(text),
             }
         }
-        for batch in missing.chunks(BATCH) {
-            for (text, vector) in batch.iter().zip(self.fetch(batch, meter).await?) {
-                self.cache.insert(digest(text), vector.clone());
-                vectors.insert(text.clone(), vector);
-            }
+        for (text, vector) in missing.iter().zip(self.fetch(&missing, meter).await?) {
+            self.cache.insert(digest(text), vector.clone());
+            vectors.insert(text.clone(), vector);
         }
         Ok(vectors)
     }
 
-    /// One request, past the cache.
+    /// One for each text, past the cache.
     pub(super) async fn fetch(&self, texts: &[String], meter: &Meter) -> Result<Vec<Vector>> {
+        let mut vectors = Vec::new();
+        for batch in texts.chunks(BATCH) {
+            vectors.extend(self.fetch_batch(batch, meter).await?);
+        }
+        Ok(vectors)
+    }
+
+    async fn fetch_batch(&self, texts: &[String], meter: &Meter) -> Result<Vec<Vector>> {
         let input: Vec<String> = texts.iter().map(|words| text::clip(words, MAX_CHARS)).collect();
         let body = json!({"model": self.model.name(), "input": input, "encoding_format": "float"});
         let mut attempts = 0;
@@ -78,7 +85,7 @@ impl Embedder {
                 Ok(reply) => break reply,
                 Err(failure) => failure,
             };
-            match wait_after(&failure, attempts).filter(|_| attempts <= self.model.settings.retries) {
+            match failure.wait_after(attempts).filter(|_| attempts <= self.model.settings.retries) {
                 Some(wait) => tokio::time::sleep(wait).await,
                 None => return Err(Error::Model(format!("the embedding call failed: {failure}"))),
             }

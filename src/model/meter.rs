@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::Fault;
 use super::spending::{BySteps, Spending};
 use crate::base::threads::lock;
 
@@ -44,15 +45,24 @@ pub(super) struct Meter {
     spending: Arc<Spending>,
     user: String,
     steps: Mutex<BySteps>,
+    fault: Mutex<Option<Fault>>,
 }
 
 impl Meter {
     pub fn new(spending: Arc<Spending>, user: &str) -> Self {
-        Self { spending, user: user.to_owned(), steps: Mutex::default() }
+        Self { spending, user: user.to_owned(), steps: Mutex::default(), fault: Mutex::default() }
     }
 
     pub fn count(&self, step: &'static str, usage: Usage) {
         lock(&self.steps).entry(step).or_default().add(usage);
+    }
+
+    pub fn note_fault(&self, fault: Fault) {
+        *lock(&self.fault) = Some(fault);
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        *lock(&self.fault)
     }
 
     pub fn total(&self) -> Usage {

@@ -7,21 +7,26 @@ mod azure;
 mod client;
 mod dialect;
 mod embeddings;
+mod failure;
 pub mod lenient;
 mod local;
 mod meter;
 mod recall;
 mod request;
+mod responses;
 pub mod schema;
 mod spending;
+mod throttle;
 mod transport;
+mod truncation;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use self::azure::{Azure, Identity};
-pub use self::client::{Model, ModelSettings};
+pub use self::client::{Model, ModelSettings, Outage};
 pub use self::embeddings::{Embedder, Vector};
+pub use self::failure::{Blame, Fault};
 pub use self::local::{DEFAULT_MODEL as DEFAULT_EMBEDDER, HubModel, ModelSource};
 use self::meter::Meter;
 pub use self::meter::Usage;
@@ -97,6 +102,29 @@ impl Models {
         self.for_server(&self.main)
     }
 
+    pub fn retrieval_for_server(&self) -> Option<Metered> {
+        self.for_server(&self.retrieval)
+    }
+
+    pub fn embedder_for_server(&self) -> Option<Metered<Embedder>> {
+        self.for_server(&self.embedder)
+    }
+
+    /// Of the main model.
+    pub fn outage(&self) -> Option<Outage> {
+        self.main.as_ref()?.outage()
+    }
+
+    /// How many calls the main model is sent at once, for now.
+    pub fn concurrency(&self) -> Option<usize> {
+        self.main.as_ref().map(|model| model.throttle.limit())
+    }
+
+    /// Tells the main model and its settings from others.
+    pub fn fingerprint(&self) -> Option<String> {
+        self.main.as_deref().map(Model::fingerprint)
+    }
+
     /// The main model's, if one is set.
     pub fn name(&self) -> Option<&str> {
         self.main.as_deref().map(Model::name)
@@ -135,11 +163,30 @@ impl<T> Metered<T> {
     pub fn usage(&self) -> Usage {
         self.meter.total()
     }
+
+    /// Of the last call through this handle that failed.
+    pub fn fault(&self) -> Option<Fault> {
+        self.meter.fault()
+    }
 }
 
 impl Metered {
     pub fn name(&self) -> &str {
         self.client.name()
+    }
+
+    /// For one attempt.
+    pub fn timeout(&self) -> std::time::Duration {
+        self.client.settings.timeout
+    }
+
+    pub fn context_tokens(&self) -> Option<u64> {
+        self.client.settings.context_tokens
+    }
+
+    /// Whether the provider answers a small request, at the first try.
+    pub async fn probe(&self) -> bool {
+        self.client.probe(&self.meter).await
     }
 
     /// Asks until `read` accepts the answer's text, or fails with the last reason.

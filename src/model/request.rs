@@ -2,6 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::failure::ProviderError;
+use crate::base::text;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Sent as `X-Diffmem-Step`.
@@ -19,6 +22,8 @@ pub enum Format {
     Tools {
         tools: Value,
         withheld: bool,
+        /// Otherwise a model that takes no tools is asked without them.
+        needed: bool,
     },
 }
 
@@ -47,13 +52,11 @@ impl Request {
     /// The size of its text and its schema.
     pub fn bytes(&self) -> usize {
         let schema = if let Format::Schema(schema) = &self.format { schema.to_string().len() } else { 0 };
-        schema
-            + self
-                .messages
-                .iter()
-                .filter_map(|message| message["content"].as_str())
-                .map(str::len)
-                .sum::<usize>()
+        schema + self.texts().map(str::len).sum::<usize>()
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.messages.iter().filter_map(|message| message["content"].as_str())
     }
 
     /// The conversation so far, the model's answer, and what is wrong with it.
@@ -66,13 +69,20 @@ impl Request {
 }
 
 /// Reads the body of a chat completion.
-pub(super) fn content(reply: &Value) -> Result<Reply, &'static str> {
-    let choice = reply["choices"].get(0).ok_or("the reply has no choices")?;
+pub(super) fn content(reply: &Value, format: &Format) -> Result<Reply, ProviderError> {
+    let unusable = |why: &str| ProviderError::Unusable(why.to_owned());
+    let choice = reply["choices"].get(0).ok_or_else(|| unusable("the reply has no choices"))?;
     let given = &choice["message"];
-    let text: String = match &given["content"] {
+    if let Some(refusal) = given["refusal"].as_str().filter(|refusal| !refusal.trim().is_empty()) {
+        return Err(ProviderError::Declined(text::clip(&text::one_line(refusal), 300)));
+    }
+    let mut text: String = match &given["content"] {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         other => other.as_str().unwrap_or_default().to_owned(),
     };
+    if text.trim().is_empty() && matches!(format, Format::Schema(_) | Format::Json) {
+        text = misplaced_json(given).unwrap_or_default().to_owned();
+    }
     let mut message = json!({"role": "assistant", "content": text, "tool_calls": given["tool_calls"]});
     // Some providers refuse the next turn unless the model's reasoning comes back with its calls.
     for key in ["reasoning_details", "reasoning_content"].into_iter().filter(|key| !given[key].is_null()) {
@@ -85,12 +95,18 @@ pub(super) fn content(reply: &Value) -> Result<Reply, &'static str> {
         .filter(|call| call["function"].is_object());
     let calls: Vec<ToolCall> = listed.map(ToolCall::normalise).collect();
     match choice["finish_reason"].as_str() {
-        Some("length") => Err("the reply was cut off at the model's length limit"),
-        Some("content_filter") => Err("the provider's content filter stopped the reply"),
-        Some("error") => Err("the provider reported an error in the middle of the reply"),
-        _ if text.trim().is_empty() && calls.is_empty() => Err("the reply has no content"),
+        Some("length") => Err(ProviderError::ReplyCut),
+        Some("content_filter") => Err(ProviderError::Filtered),
+        Some("error") => Err(unusable("the provider reported an error in the middle of the reply")),
+        _ if text.trim().is_empty() && calls.is_empty() => Err(unusable("the reply has no content")),
         _ => Ok(Reply { text, calls, message }),
     }
+}
+
+/// LM Studio holds a reasoning model to the schema from its first token, and files all of that as reasoning.
+fn misplaced_json(message: &Value) -> Option<&str> {
+    let mut thoughts = ["reasoning_content", "reasoning"].into_iter().filter_map(|key| message[key].as_str());
+    thoughts.find(|thought| serde_json::from_str::<Value>(thought).is_ok_and(|json| json.is_object()))
 }
 
 impl ToolCall {

@@ -1,5 +1,6 @@
-//! One HTTP exchange with the provider, and the ways in which it fails.
+//! One HTTP exchange with the provider.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,41 +12,18 @@ use async_openai::traits::RequestOptionsBuilder;
 use chrono::{DateTime, Utc};
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 use reqwest::redirect::Policy;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::ModelSettings;
 use super::azure::Entra;
+use super::failure::ProviderError;
+use super::{ModelSettings, responses};
 use crate::base::error::{Error, Result, causes};
 use crate::base::secret::Secret;
 use crate::base::text;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ProviderError {
-    #[error("HTTP {status}: {message}{}", retry_after.map(|wait| format!(" (retry after {wait:.0?})")).unwrap_or_default())]
-    Refused { status: u16, message: String, retry_after: Option<Duration> },
-    #[error("the connection failed: {0}")]
-    Network(String),
-    #[error("it timed out after {0:?}")]
-    TimedOut(Duration),
-    #[error("{0}")]
-    Unusable(String),
-}
-
-impl ProviderError {
-    /// For the log, which must not hold a provider's message, since that may repeat the prompt.
-    pub fn kind(&self) -> String {
-        match self {
-            Self::Refused { status, .. } => format!("HTTP {status}"),
-            Self::Network(_) => "connection".into(),
-            Self::TimedOut(_) => "timeout".into(),
-            Self::Unusable(_) => "unusable reply".into(),
-        }
-    }
-}
-
 pub struct Transport {
     client: Client<OpenAIConfig>,
-    key: Option<Secret>,
+    settings: ModelSettings,
 }
 
 impl Transport {
@@ -54,27 +32,20 @@ impl Transport {
         let redirects = if settings.azure.is_some() { Policy::none() } else { Policy::default() };
         let http = reqwest::Client::builder().user_agent(crate::base::USER_AGENT).redirect(redirects).build();
         let http = http.map_err(|cause| Error::Model(format!("cannot set up HTTP: {}", causes(&cause))))?;
-        let version = settings.azure.as_ref().and_then(|azure| azure.api_version.clone());
         // Every field is set, because the defaults come from the environment and would go to any provider.
         let config = OpenAIConfig::new()
-            .with_api_base(match &version {
-                Some(_) => format!("{}/openai/deployments/{}", settings.base_url, settings.name),
-                None => settings.base_url.clone(),
-            })
+            .with_api_base(&settings.base_url)
             .with_api_key(settings.key.as_ref().map_or("", Secret::expose))
             .with_org_id("")
             .with_project_id("");
         let entra = settings.azure.clone().filter(|_| settings.key.is_none()).map(Entra::new);
-        let shared = Arc::new((http.clone(), settings.clone(), entra, version));
+        let shared = Arc::new((http.clone(), settings.clone(), entra));
         // Replaces the library's own retries, which lose the status of an error that is not in OpenAI's shape.
         let service = tower::service_fn(move |factory: HttpRequestFactory| {
             let shared = shared.clone();
             async move {
-                let (sender, settings, entra, version) = &*shared;
+                let (sender, settings, entra) = &*shared;
                 let mut request = factory.build().await?;
-                if let Some(version) = version {
-                    request.url_mut().query_pairs_mut().append_pair("api-version", version);
-                }
                 let authorised = authorise(request.headers_mut(), settings, entra.as_ref()).await;
                 authorised.map_err(|message| {
                     OpenAIError::Boxed(Box::new(ProviderError::Refused {
@@ -93,14 +64,29 @@ impl Transport {
                 Err(OpenAIError::Boxed(Box::new(ProviderError::Refused { status, message, retry_after })))
             }
         });
-        Ok(Self { client: Client::build(http, config).with_http_service(service), key: settings.key.clone() })
+        Ok(Self {
+            client: Client::build(http, config).with_http_service(service),
+            settings: settings.clone(),
+        })
+    }
+
+    /// What follows the base address.
+    fn route(&self, path: &str) -> String {
+        let ModelSettings { azure, name, query, .. } = &self.settings;
+        match (azure.as_ref().and_then(|azure| azure.api_version.as_ref()), query) {
+            // Azure has this API at no deployment's address.
+            (Some(_), _) if path == responses::PATH => format!("/openai/v1{path}"),
+            (Some(version), _) => format!("/openai/deployments/{name}{path}?api-version={version}"),
+            (None, Some(query)) => format!("{path}?{query}"),
+            (None, None) => path.to_owned(),
+        }
     }
 
     pub async fn send(&self, step: &str, path: &str, body: Value) -> Result<Value, ProviderError> {
         let sent = async {
             self.client
                 .chat()
-                .path(path)?
+                .path(self.route(path))?
                 .header("x-diffmem-step", step)?
                 .create_byot::<Value, Value>(body)
                 .await
@@ -112,17 +98,10 @@ impl Transport {
             _ => Err(error),
         };
         let failure = match sent.await.or_else(mended) {
-            Ok(reply) if reply["error"].is_null() => return Ok(reply),
-            // Some gateways pass an upstream error on inside a 200.
-            Ok(reply) => {
-                let status =
-                    reply["error"]["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(502);
-                ProviderError::Refused {
-                    status: status as u16,
-                    message: reply.to_string(),
-                    retry_after: None,
-                }
-            }
+            Ok(reply) => match error_inside(&reply) {
+                Some(failure) => failure,
+                None => return Ok(reply),
+            },
             Err(OpenAIError::Boxed(cause)) => {
                 cause.downcast().map_or_else(|e| ProviderError::Network(e.to_string()), |f| *f)
             }
@@ -134,24 +113,41 @@ impl Transport {
         };
         Err(match failure {
             ProviderError::Refused { status, message, retry_after } => {
-                ProviderError::Refused { status, message: self.explanation(&message), retry_after }
+                self.explained(status, &message, retry_after)
             }
             other => other,
         })
     }
 
-    /// The readable part of an error body, short and without our key.
-    fn explanation(&self, body: &str) -> String {
+    /// With the readable part of an error's body, short and without our key.
+    fn explained(&self, status: u16, body: &str, retry_after: Option<Duration>) -> ProviderError {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Gemini puts it in a list.
+        let json = json.get(0).unwrap_or(&json);
         let error = &json["error"];
         let parts = [&error["message"], error, &json["message"], &error["param"], &error["metadata"]["raw"]];
         let parts: Vec<&str> = parts.into_iter().filter_map(Value::as_str).collect();
         let mut message = if parts.is_empty() { body.to_owned() } else { parts.join("; ") };
-        if let Some(key) = &self.key {
+        let codes = [&error["code"], &error["type"]].into_iter().filter_map(Value::as_str);
+        let codes: BTreeSet<&str> = codes.filter(|code| *code != "invalid_request_error").collect();
+        if !codes.is_empty() {
+            message = format!("{}: {message}", Vec::from_iter(codes).join(", "));
+        }
+        if let Some(key) = &self.settings.key {
             message = key.hidden_in(&message);
         }
-        text::clip(&text::one_line(&message), 400)
+        let message = text::clip(&text::one_line(&message), 500);
+        ProviderError::Refused { status, message, retry_after: retry_after.or_else(|| retry_delay(error)) }
     }
+}
+
+/// Some gateways pass an upstream error on inside a 200.
+fn error_inside(reply: &Value) -> Option<ProviderError> {
+    let error =
+        [&reply["error"], &reply["choices"][0]["error"]].into_iter().find(|error| !error.is_null())?;
+    let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(502);
+    let message = json!({"error": error}).to_string();
+    Some(ProviderError::Refused { status: status as u16, message, retry_after: None })
 }
 
 /// The library has put the key in the usual header. Azure takes it in another, and a token in that one.
@@ -179,4 +175,10 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok(),
     }
+}
+
+/// Google's errors give the wait in their details, as in `33s`.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }

@@ -37,6 +37,7 @@ mod model_faults;
 mod ontologies;
 mod operation;
 mod prompt_text;
+mod providers;
 mod recall;
 mod recall_meaning;
 mod recall_time;

@@ -16,7 +16,7 @@ fn sound(call: &Call) -> Answer {
 
 type Fault = (fn() -> Answer, &'static str);
 
-const PASSING_FAULTS: [Fault; 10] = [
+const PASSING_FAULTS: [Fault; 9] = [
     (|| Answer::RetryAfter("0"), "HTTP 429"),
     (|| Answer::Status(500, "melted"), "HTTP 500: melted"),
     (|| Answer::Hang, "timed out"),
@@ -25,10 +25,6 @@ const PASSING_FAULTS: [Fault; 10] = [
     (|| r#"{"profile": true, "updates": [{"operation": "app"#.into(), "no complete JSON"),
     (|| Answer::Body(json!({"choices": [{"message": {"content": null}}]})), "no content"),
     (|| Answer::Body(json!({"choices": []})), "no choices"),
-    (
-        || Answer::Body(json!({"choices": [{"message": {"content": "{}"}, "finish_reason": "length"}]})),
-        "cut off",
-    ),
     (|| Answer::Body(json!({"error": {"code": 502, "message": "upstream"}})), "HTTP 502: upstream"),
 ];
 
@@ -143,7 +139,7 @@ async fn refused_options_are_dropped_and_that_is_remembered() {
             "Unsupported parameter: 'temperature'",
         ),
         (|call| call.body["response_format"]["type"] == "json_schema", "json_schema is not supported"),
-        (|call| !call.body["response_format"].is_null(), "Bad Request"),
+        (|call| !call.body["response_format"].is_null(), "response_format is unavailable"),
         (
             |call| !call.body["response_format"].is_null() && !call.prompt().contains("JSON"),
             "messages must contain the word 'json'",

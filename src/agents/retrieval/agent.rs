@@ -64,7 +64,7 @@ impl Agent {
         let mut request = Request::new("retrieve", Some(INSTRUCTIONS), briefing, Format::Text);
         loop {
             let withheld = *turns >= self.limits.max_turns.min(MAX_TURNS);
-            request.format = Format::Tools { tools: tools(), withheld };
+            request.format = Format::Tools { tools: tools(), withheld, needed: true };
             request.messages.extend(
                 withheld
                     .then(|| json!({"role": "user", "content": "No turns are left. Give your plan now."})),

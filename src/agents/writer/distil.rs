@@ -86,7 +86,7 @@ impl Distiller<'_> {
     pub async fn plan(&self, scratch: Draft, mut plan: Plan) -> Result<Plan> {
         let done = scratch.distilled_lines(self.session.id());
         let shown = scratch.withdrawals().session_to_distil(self.session, done);
-        let parts = parts::split(shown.as_ref().unwrap_or(self.session), done);
+        let parts = parts::split(shown.as_ref().unwrap_or(self.session), done, self.model.context_tokens());
         let (provenance, given) = (plan.provenance.clone(), std::mem::take(&mut plan.files));
         let mut progress = Progress { plan, scratch, effects: Effects::default() };
         progress.add(given)?;

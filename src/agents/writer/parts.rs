@@ -7,9 +7,12 @@ use crate::document::session::{Record, Session};
 use crate::document::turn::{Role, Turn};
 
 const PART_BYTES: usize = 16_000;
+/// Of a small context, the instructions and the memory take these. The rest is halved for the part and the answer.
+const PROMPT_TOKENS: u64 = 3000;
+const BYTES_PER_TOKEN: u64 = 4;
 /// A part starts with the end of the one before it, so that an answer is seen with its question.
 const OVERLAP_TURNS: usize = 2;
-const OVERLAP_BYTES: usize = 2_000;
+const OVERLAPS_IN_A_PART: usize = 8;
 /// Of a long turn that is no person's, the start says what it is about, and the end may ask something.
 const HEAD_BYTES: usize = 600;
 const TAIL_BYTES: usize = 400;
@@ -20,17 +23,24 @@ pub struct Part {
     repeated: usize,
 }
 
+pub fn most_bytes(context_tokens: Option<u64>) -> usize {
+    let room = |tokens: u64| (tokens.saturating_sub(PROMPT_TOKENS) / 2 * BYTES_PER_TOKEN) as usize;
+    context_tokens.map_or(PART_BYTES, room).min(PART_BYTES)
+}
+
 /// The parts that cover what people say after the first `done` lines.
-pub fn split(session: &Session, done: usize) -> Vec<Part> {
+pub fn split(session: &Session, done: usize, context_tokens: Option<u64>) -> Vec<Part> {
+    let part_bytes = most_bytes(context_tokens);
+    let overlap_bytes = part_bytes / OVERLAPS_IN_A_PART;
     let pieces = session.turns.iter().flat_map(|turn| {
-        if shortened(turn).len() > PART_BYTES { turn.split(OVERLAP_BYTES) } else { vec![turn.clone()] }
+        if shortened(turn).len() > part_bytes { turn.split(overlap_bytes) } else { vec![turn.clone()] }
     });
     let turns: Vec<Turn> = pieces.collect();
     let mut start = turns.partition_point(|turn| turn.lines.first() <= Some(&done));
     let mut parts = Vec::new();
     while start < turns.len() {
-        let repeated = fitting(turns[..start].iter().rev().take(OVERLAP_TURNS), OVERLAP_BYTES);
-        let end = start + fitting(turns[start..].iter(), PART_BYTES).max(1);
+        let repeated = fitting(turns[..start].iter().rev().take(OVERLAP_TURNS), overlap_bytes);
+        let end = start + fitting(turns[start..].iter(), part_bytes).max(1);
         parts.push(Part { turns: turns[start - repeated..end].to_vec(), repeated });
         start = end;
     }

@@ -140,7 +140,8 @@ impl Chat<'_> {
             format: Format::Text,
         };
         for round in 1..=TOOL_ROUNDS {
-            request.format = Format::Tools { tools: tools::definitions(), withheld: round == TOOL_ROUNDS };
+            request.format =
+                Format::Tools { tools: tools::definitions(), withheld: round == TOOL_ROUNDS, needed: false };
             let read = |reply: &Reply| {
                 let calls: Vec<_> = reply
                     .calls

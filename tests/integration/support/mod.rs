@@ -14,7 +14,7 @@ pub use self::app::{App, User, git};
 pub use self::model::{Answer, Call, Model, append, identified, replace, updates};
 pub use self::receiver::Receiver;
 pub use self::remote::{Mood, Remote, TOKEN};
-pub use self::service::Service;
+pub use self::service::{Asked, Service};
 
 /// One field of each item, as text.
 pub fn column(items: &Value, key: &str) -> Vec<String> {
