@@ -3,7 +3,7 @@
 //! If none does, this process becomes the owner. If the owner goes away, the next call finds or becomes the next.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode};
@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
+use crate::base::backoff::doubling;
 use crate::base::error::causes;
 use crate::edges::http::OwnerAddress;
 use crate::edges::owner::{self, Owner};
@@ -22,6 +23,8 @@ const PAUSE: Duration = Duration::from_millis(200);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often a request is sent when owners go away under it.
 const ATTEMPTS: usize = 50;
+const FIRST_POLL: Duration = Duration::from_millis(5);
+const LONGEST_POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Call {
@@ -128,14 +131,42 @@ pub trait Api: Send + Sync + 'static {
         }
     }
 
-    /// Stores a session, and creates the user first if need be.
+    /// Polls a job. `None` if it has not ended within `patience`.
+    fn job_result(
+        &self,
+        user: &UserId,
+        id: &str,
+        patience: Duration,
+    ) -> impl Future<Output = Result<Option<Value>, CallError>> + Send {
+        async move {
+            let (started, mut polls) = (Instant::now(), 0);
+            while started.elapsed() < patience {
+                polls += 1;
+                tokio::time::sleep(doubling(FIRST_POLL, LONGEST_POLL, polls)).await;
+                let mut job =
+                    self.ask(Call::to(user, Method::GET, &format!("jobs/{id}"))).await?["job"].take();
+                match job["status"].as_str() {
+                    Some("completed") => return Ok(Some(job["result"].take())),
+                    Some("failed") => {
+                        return Err(CallError::new("job_failed", job["error"].as_str().unwrap_or_default()));
+                    }
+                    _ => {}
+                }
+            }
+            Ok(None)
+        }
+    }
+
+    /// Stores a session, and creates the user first if need be. Unless it `waits`, it gives the job.
     fn record(
         &self,
         user: &UserId,
         session: &Value,
+        waits: bool,
     ) -> impl Future<Output = Result<Value, CallError>> + Send {
         async move {
-            let call = Call::to(user, Method::POST, "process-and-commit").json(session);
+            let call =
+                Call::to(user, Method::POST, &format!("process-and-commit?sync={waits}")).json(session);
             match self.ask(call.clone()).await {
                 Err(failure) if failure.is_unknown_user() => {
                     self.ask(Call::to(user, Method::PUT, "")).await?

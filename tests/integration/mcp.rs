@@ -106,3 +106,41 @@ async fn no_argument_is_dropped_in_silence() {
     user.post("undo", json!({"session_id": "s"})).await;
     assert!(fails("record_session", session).await);
 }
+
+#[tokio::test]
+async fn empty_arguments_lists_as_text_and_n8ns_own_fields_are_understood() {
+    let app = App::start(&[]);
+    let call = async |name, arguments: Value| {
+        let request = modern(&app, "/mcp/u", "tools/call", json!({"name": name, "arguments": arguments}));
+        let mut result = app.send(request).await.1["result"].take();
+        assert_ne!(result["isError"], true, "{result}");
+        result["structuredContent"].take()
+    };
+    call("remember", json!({"content": "[1]", "entity": "", "replaces": "", "facts": [], "toolCallId": "c"}))
+        .await;
+    call(
+        "remember",
+        json!({"content": "", "facts": r#"[{"content": "Rows", "date": ""}]"#, "confidence": "0.9"}),
+    )
+    .await;
+    let messages = json!([{"role": "user", "content": "I sail", "name": ""}]).to_string();
+    let session = json!({"session_id": "s", "messages": messages, "memory_input": "", "sessionId": "n", "action": "sendMessage"});
+    assert_eq!(call("record_session", session).await["state"], "pending");
+    let recalled =
+        call("recall", json!({"query": "sail", "as_of": "", "mode": "", "max_tokens": "500"})).await;
+    assert_holds(recalled["text"].as_str().unwrap(), "User: I sail");
+    call("reflect", json!({"accept": [], "reject": "[]", "since": "", "dry_run": "true"})).await;
+    assert_eq!(app.user("u").facts("").await, ["[1]", "Rows"]);
+}
+
+#[tokio::test]
+async fn a_slow_model_does_not_outlast_a_clients_patience() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[]);
+    model.script(|_| Answer::Hang);
+    let session = json!({"session_id": "s", "memory_input": "User: I sail"});
+    let request =
+        modern(&app, "/mcp/u", "tools/call", json!({"name": "record_session", "arguments": session}));
+    assert_eq!(app.send(request).await.1["result"]["structuredContent"]["state"], "running");
+    assert_holds(&app.user("u").recall("sail").await, "I sail");
+}

@@ -1,6 +1,9 @@
 //! The Model Context Protocol: a few tools over the HTTP API, for one user who is fixed before any tool is called.
 
+mod arguments;
+
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use axum::http::Method;
 use rmcp::model::{
@@ -11,11 +14,14 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 
-use crate::document::turn::RECALL_OPEN;
 use crate::edges::client::{Api, Call, CallError, encoded, parsed};
 use crate::{BlockKind, FactId, Recall, UserId};
 
 const LIST_TTL_MS: u64 = 3_600_000;
+/// Many clients give up after a minute, whatever progress they are told of.
+const JOB_PATIENCE: Duration = Duration::from_secs(45);
+const STILL_RUNNING: &str =
+    "The request is stored, and the server goes on with it. There is no need to send it again.";
 const NOTHING_YET: &str = "Nothing is remembered about this user yet.";
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -70,14 +76,8 @@ impl<A: Api> ServerHandler for Tools<A> {
 }
 
 impl<A: Api> Tools<A> {
-    async fn run(&self, tool: &Tool, mut arguments: Map<String, Value>) -> Result<Value, CallError> {
-        arguments.retain(|_, value| !value.is_null());
-        // As `recall` and the HTTP API's replies name it.
-        if let Some(id) = arguments.shift_remove("fact_id") {
-            arguments.insert("id".into(), id);
-        }
-        let arguments = Value::from(arguments);
-        check(&tool.name, &json!(tool.input_schema), &arguments)?;
+    async fn run(&self, tool: &Tool, arguments: Map<String, Value>) -> Result<Value, CallError> {
+        let arguments = arguments::read(&tool.name, &json!(tool.input_schema), arguments)?;
         let post = |route| self.api.ask(Call::to(&self.user, Method::POST, route).json(&arguments));
         let about_fact = |method| {
             let id = FactId::new(arguments["id"].as_str().unwrap_or_default())?;
@@ -89,10 +89,10 @@ impl<A: Api> Tools<A> {
             "recall" => return recalled(post("retrieve").await),
             "remember" => post("facts").await?,
             "retract" => about_fact(Method::DELETE)?.await?,
-            "record_session" => self.api.record(&self.user, &arguments).await?,
+            "record_session" => self.ended(self.api.record(&self.user, &arguments, false).await?).await?,
             "explore" => post("run-command").await?,
             "explain" => about_fact(Method::GET)?.await?,
-            "reflect" => post("reflect").await?,
+            "reflect" => self.ended(post("reflect?sync=false").await?).await?,
             _ => post("undo").await?,
         };
         if let ("record_session", Some(state @ ("undone" | "forgotten"))) =
@@ -111,25 +111,13 @@ impl<A: Api> Tools<A> {
         }
         Ok(reply)
     }
-}
 
-/// Refuses an argument that a model made up, such as `user_id`, and a fact that it copied from a recall.
-fn check(tool: &str, schema: &Value, given: &Value) -> Result<(), CallError> {
-    let refuse = |why: String| Err(CallError::new("invalid_request", why));
-    if tool == "remember"
-        && given["content"].as_str().is_some_and(|fact| fact.trim_start().starts_with(RECALL_OPEN))
-    {
-        return refuse("That is recalled memory, which is stored already.".into());
+    /// A queued job's result, or word that it goes on.
+    async fn ended(&self, queued: Value) -> Result<Value, CallError> {
+        let id = queued["job_id"].as_str().unwrap_or_default();
+        let result = self.api.job_result(&self.user, id, JOB_PATIENCE).await?;
+        Ok(result.unwrap_or_else(|| json!({"state": "running", "job_id": id, "message": STILL_RUNNING})))
     }
-    let names =
-        Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str));
-    if let Some(name) =
-        given.as_object().into_iter().flat_map(Map::keys).find(|name| !names.contains(&name.as_str()))
-    {
-        return refuse(format!("{tool} takes no {name:?}, only {}", names.join(", ")));
-    }
-    let mut facts = given["facts"].as_array().into_iter().flatten();
-    facts.try_for_each(|fact| check(tool, &schema["properties"]["facts"]["items"], fact))
 }
 
 /// The text, and the ids that the other tools take. The passages would only say the text twice.

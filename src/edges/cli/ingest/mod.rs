@@ -177,8 +177,9 @@ async fn store(client: &Client, user: &UserId, talk: &Talk) -> Result<Value> {
     }
     let field = if talk.words.is_string() { "memory_input" } else { "messages" };
     let date = talk.date.filter(|_| !talk.is_dated_by_messages);
-    let reply =
-        client.record(user, &json!({"session_id": id, "session_date": date, field: talk.words})).await?;
+    let reply = client
+        .record(user, &json!({"session_id": id, "session_date": date, field: talk.words}), true)
+        .await?;
     let is_new = transcript(&id).await? != before;
     Ok(
         json!({"session_id": id, "date": talk.date, "state": reply["state"], "is_new": is_new, "changes": reply["changes"], "secrets_masked": reply["secrets_masked"]}),
