@@ -33,9 +33,9 @@ use crate::base::text;
 use crate::document::ontology::Ontology;
 use crate::model::{Limits, ModelsSettings};
 use crate::services::backup::BackupSettings;
-use crate::services::jobs::QueueLimits;
 #[cfg(feature = "cluster")]
 use crate::services::jobs::cluster::ClusterSettings;
+use crate::services::jobs::{QueueLimits, Signer};
 use crate::services::redis::RedisSettings;
 use crate::state::CatalogSettings;
 use crate::store::StoreSettings;
@@ -64,6 +64,8 @@ pub struct Config {
     /// Loose objects.
     pub(crate) repack_after: Option<usize>,
     pub(crate) queue: QueueLimits,
+    pub(crate) distils_pending: bool,
+    pub(crate) callback_signer: Option<Signer>,
     pub(crate) spending: Limits,
     pub(crate) log: LogSettings,
     /// About settings that were accepted but will not do what they seem to.
@@ -151,6 +153,8 @@ impl Config {
                 total: vars.number("MAX_QUEUED_JOBS", 10_000, 1..=1 << 24)? as usize,
                 per_user: vars.number("MAX_QUEUED_JOBS_PER_USER", 500, 1..=1 << 24)? as usize,
             },
+            distils_pending: vars.flag("DISTIL_PENDING")?.unwrap_or(true),
+            callback_signer: vars.signer()?,
             spending: Limits {
                 daily_tokens: vars.limit("DAILY_TOKEN_LIMIT")?,
                 user_daily_tokens: vars.limit("USER_DAILY_TOKEN_LIMIT")?,
@@ -258,6 +262,16 @@ impl Vars {
         self.get(variable).map(|key| Secret::new(key).ok_or_else(unfit)).transpose()
     }
 
+    fn signer(&self) -> Result<Option<Signer>> {
+        let unfit = || {
+            Error::setting(
+                "CALLBACK_SECRET",
+                "must be 24 bytes or more in base64, as `openssl rand -base64 32` gives",
+            )
+        };
+        self.get("CALLBACK_SECRET").map(|secret| Signer::new(secret).ok_or_else(unfit)).transpose()
+    }
+
     fn url(&self, variable: &'static str) -> Result<Option<String>> {
         let Some(value) = self.get(variable) else { return Ok(None) };
         match reqwest::Url::parse(value) {
@@ -352,6 +366,8 @@ mod tests {
             ("BACKUP_BACKEND", "s3", "BACKUP_BACKEND"),
             ("DAILY_TOKEN_LIMIT", "1M", "DAILY_TOKEN_LIMIT"),
             ("CALLBACK_ALLOWED_HOSTS", "a.example/hook", "CALLBACK_ALLOWED_HOSTS"),
+            ("CALLBACK_SECRET", "whsec_c2hvcnQ=", "CALLBACK_SECRET"),
+            ("LLM_CONTEXT_TOKENS", "2048", "LLM_CONTEXT_TOKENS"),
             ("LOG_FORMAT", "xml", "LOG_FORMAT"),
             ("RECALL_EMBEDDER", "provider", "RECALL_EMBEDDER"),
             ("RECALL_EMBEDDER_MODEL", "./no/such/folder", "RECALL_EMBEDDER_MODEL"),

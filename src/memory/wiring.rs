@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::model::Models;
 use crate::services::accounts::{self, Tokens};
 use crate::services::backup::Backup;
-use crate::services::jobs::{Inline, Jobs};
+use crate::services::jobs::{Courier, Inline, Jobs};
 use crate::services::redis::Redis;
 use crate::state::Catalog;
 
@@ -113,12 +113,13 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
 
 fn executor(services: Arc<Services>, config: &Config) -> Result<Arc<Jobs>> {
     let catalog = services.catalog.clone();
+    let courier = Courier::new(config.callback_signer.clone());
     #[cfg(feature = "cluster")]
     if let Some(settings) = &config.cluster {
         use crate::services::jobs::cluster::Cluster;
-        return Ok(Cluster::start(catalog, settings, config.queue, model_calls(config), services)?);
+        return Ok(Cluster::start(catalog, settings, config.queue, model_calls(config), services, courier)?);
     }
-    Ok(Inline::open(catalog.store.folder(), config.queue, services, config.clock.clone())?)
+    Ok(Inline::open(catalog.store.folder(), config.queue, services, courier, config.clock.clone())?)
 }
 
 /// How many may be in flight at once.

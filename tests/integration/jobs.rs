@@ -162,6 +162,20 @@ async fn a_callback_is_retried_across_a_crash_and_reports_failure_too() {
 }
 
 #[tokio::test]
+async fn a_callback_is_signed_when_there_is_a_secret() {
+    let secret = "whsec_a2VlcHMgYmVlcyBhbmQgcGFkZGxlcyBhIGtheWFr";
+    let receiver = Service::start(|_| (200, Value::Null)).await;
+    let app = App::start(&[("CALLBACK_SECRET", secret)]);
+    let session = json!({"session_id": "s", "memory_input": "Hello", "callback_url": receiver.url});
+    let id = queue(&app.known_user("u").await, session).await.replace("jobs/", "");
+    eventually(async || !receiver.asked().is_empty()).await;
+    let Asked { headers, body, .. } = receiver.asked().remove(0);
+    let webhook = standardwebhooks::Webhook::new(secret).unwrap();
+    assert!(webhook.verify(body.to_string().as_bytes(), &headers).is_ok());
+    assert_eq!((&headers["webhook-id"], &body["job_id"]), (&id.parse().unwrap(), &json!(id)));
+}
+
+#[tokio::test]
 async fn a_callback_follows_no_redirect() {
     let (app, receiver) = (App::start(&[]), Receiver::start(307).await);
     let user = app.known_user("u").await;

@@ -5,8 +5,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
-use reqwest::{Client, Url};
+use reqwest::{Client, RequestBuilder, Url};
+use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
 use tokio::sync::Semaphore;
 
 use super::JobRecord;
@@ -24,7 +26,12 @@ const MAX_URL_BYTES: usize = 4096;
 #[derive(Clone, Debug)]
 pub struct Callback(Url);
 
+/// Signs callbacks by the Standard Webhooks convention.
+#[derive(Clone)]
+pub struct Signer(Arc<Webhook>);
+
 pub struct Courier {
+    signer: Option<Signer>,
     /// Made on first use, since loading the certificates takes time and memory.
     client: OnceLock<reqwest::Result<Client>>,
     permits: Semaphore,
@@ -65,9 +72,29 @@ impl Undelivered {
     }
 }
 
+impl Signer {
+    /// `None` unless the secret is base64 of at least the convention's 24 bytes, after any `whsec_`.
+    pub fn new(secret: &str) -> Option<Self> {
+        let is_long = secret.trim_start_matches("whsec_").len() >= 32;
+        Webhook::new(secret).ok().filter(|_| is_long).map(|webhook| Self(Arc::new(webhook)))
+    }
+
+    /// The id is the same at each attempt, so that a receiver can tell a repeat.
+    fn sign(&self, request: RequestBuilder, id: &str, body: &str) -> Result<RequestBuilder, Undelivered> {
+        let now = chrono::Utc::now().timestamp();
+        let signature = self.0.sign(id, now, body.as_bytes());
+        let signature =
+            signature.map_err(|cause| Undelivered { reason: cause.to_string(), may_pass: false })?;
+        Ok(request
+            .header(HEADER_WEBHOOK_ID, id)
+            .header(HEADER_WEBHOOK_TIMESTAMP, now)
+            .header(HEADER_WEBHOOK_SIGNATURE, signature))
+    }
+}
+
 impl Courier {
-    pub fn new() -> Self {
-        Self { client: OnceLock::new(), permits: Semaphore::new(AT_ONCE) }
+    pub fn new(signer: Option<Signer>) -> Self {
+        Self { signer, client: OnceLock::new(), permits: Semaphore::new(AT_ONCE) }
     }
 
     pub async fn post(&self, url: &str, job: &JobRecord) -> Result<(), Undelivered> {
@@ -80,7 +107,12 @@ impl Courier {
             .get_or_init(|| builder().user_agent(crate::base::USER_AGENT).timeout(TIMEOUT).build());
         let client =
             client.as_ref().map_err(|cause| Undelivered { reason: causes(cause), may_pass: false })?;
-        match client.post(url).json(job).send().await.map(|response| response.status().as_u16()) {
+        let body = serde_json::json!(job).to_string();
+        let mut request = client.post(url).header(CONTENT_TYPE, "application/json");
+        if let Some(signer) = &self.signer {
+            request = signer.sign(request, &job.job_id, &body)?;
+        }
+        match request.body(body).send().await.map(|response| response.status().as_u16()) {
             Ok(200..300) => Ok(()),
             Ok(status) => Err(Undelivered {
                 reason: format!("HTTP {status}"),

@@ -135,6 +135,7 @@ impl Inline {
         folder: &Path,
         limits: QueueLimits,
         runner: Arc<dyn Runner>,
+        courier: Courier,
         clock: Clock,
     ) -> Result<Arc<Self>> {
         let jobs = Arc::new(Self {
@@ -145,7 +146,7 @@ impl Inline {
             reservations: Reservations::default(),
             queues: Mutex::default(),
             phase: watch::Sender::new(Phase::Open),
-            courier: Arc::new(Courier::new()),
+            courier: Arc::new(courier),
             counts: Mutex::default(),
         });
         for (id, user, _) in jobs.records.unannounced()? {

@@ -21,10 +21,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-pub use self::callbacks::Callback;
+pub use self::callbacks::{Callback, Courier, Signer};
 pub use self::inline::Inline;
 pub use self::payload::{Intake, Payload};
-pub use self::records::{Delivery, JobRecord, Scrub};
+pub use self::records::{Delivery, JobRecord, JobSummary, Scrub};
 pub use self::reservations::{QueueLimits, Reservation};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;

@@ -77,6 +77,7 @@ impl Cluster {
         limits: QueueLimits,
         model_calls: usize,
         runner: Arc<dyn Runner>,
+        courier: Courier,
     ) -> Result<Arc<Self>> {
         catalog.join_parted_histories();
         let queue = format!("diffmem-{}", catalog.store.cluster_id().unwrap_or_default());
@@ -84,7 +85,7 @@ impl Cluster {
             catalog,
             runner,
             temporal: Temporal::new(settings.clone(), queue),
-            courier: Courier::new(),
+            courier,
             limits,
             takeover: settings.takeover,
             reservations: Reservations::default(),
