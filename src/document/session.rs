@@ -109,6 +109,9 @@ pub struct Record {
     pub onboarding: Option<Onboarding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    /// How many lines it had when its staged edits were last discarded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discarded_at: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<Thread>,
     /// The lines on which a repair found the assistant to have made something up.
@@ -160,6 +163,19 @@ pub struct Failure {
     /// How far distilling had come. The failure is over once it has come further.
     pub after_line: usize,
     pub error: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strikes: Option<Strikes>,
+}
+
+/// The failures that were a session's own, while the provider worked. They count for one length and one model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Strikes {
+    pub count: u32,
+    /// `None` once it is given up.
+    pub retry_at: Option<DateTime<Utc>>,
+    pub lines: usize,
+    /// A digest of the model's settings.
+    pub model: String,
 }
 
 /// Lines of the transcript: one message if it has a role, else plain text.
@@ -224,6 +240,7 @@ impl Record {
             arrival: 0,
             onboarding: None,
             failure: None,
+            discarded_at: None,
             thread: None,
             unsupported: BTreeSet::new(),
             withdrawn: None,
@@ -243,6 +260,7 @@ impl Record {
             failure,
             pieces,
             session_id: _,
+            discarded_at: _,
             date: _,
             time: _,
             received: _,
@@ -260,7 +278,7 @@ impl Record {
         if let Some(Onboarding { template, baseline: _ }) = onboarding {
             texts.extend(template);
         }
-        if let Some(Failure { error, after_line: _ }) = failure {
+        if let Some(Failure { error, after_line: _, strikes: _ }) = failure {
             texts.push(error);
         }
         for Piece { name, lines: _, role: _, id: _, timestamp: _, date: _ } in pieces {

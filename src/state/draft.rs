@@ -285,7 +285,7 @@ impl Draft {
         let is_archive = |path: &MemoryPath| self.kind_of(path).is_archive();
         match &self.staging {
             Staging::Stage if !self.files.is_empty() => return transaction.stage(&self.commit, &self.files),
-            Staging::Discard => return transaction.discard_staged(&self.commit),
+            Staging::Discard => return transaction.discard_staged(&self.commit, &self.files),
             Staging::Leave => {}
             _ if !self.files.keys().all(is_archive) => transaction.publish(None)?,
             Staging::PublishUpTo(session) => transaction.publish(Some(session))?,

@@ -180,6 +180,17 @@ impl Catalog {
         branch.tip()?.map_or(Ok(()), |tip| self.empty_view(user).advanced(&branch, tip).map(drop))
     }
 
+    /// The user's newest commit, which pushes nobody out of the cache. It blocks.
+    pub fn peek(&self, user: &UserId) -> Result<Arc<View>> {
+        let branch = self.store.branch(user)?;
+        let tip = branch.tip()?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
+        let known = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
+        if known.git_state.as_ref().is_some_and(|git_state| git_state.is_same(&tip)) {
+            return Ok(known);
+        }
+        known.advanced(&branch, tip).map(Arc::new)
+    }
+
     /// The commits that lead up to the view. It blocks.
     pub fn history(&self, view: &View) -> Result<History<'_>> {
         Ok(self.store.branch(&view.user)?.history(view.tip()?.clone()))

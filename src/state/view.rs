@@ -20,7 +20,7 @@ use crate::document::layout::{FileKind, STATE_FILE};
 use crate::document::ledger::{Fact, Heard, fact_key};
 use crate::document::names::{file_stem, name_key};
 use crate::document::ontology::{EntityType, Ontology};
-use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
+use crate::document::session::{Failure, Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
 use crate::document::traces::Traces;
 use crate::document::user_settings::UserSettings;
 use crate::document::{index, tasks, timeline};
@@ -469,6 +469,19 @@ impl View {
 
     pub fn distilled_lines(&self, session: &SessionId) -> usize {
         self.outcomes.get(session).map_or(0, |outcome| outcome.lines)
+    }
+
+    pub fn pending_sessions(&self) -> impl Iterator<Item = &Arc<IndexedSession>> {
+        self.sessions.values().filter(|session| self.state(session) == SessionState::Pending)
+    }
+
+    /// Why the last attempt at what is pending of the session failed.
+    pub fn failure<'a>(&self, session: &'a Session) -> Option<&'a Failure> {
+        session
+            .record
+            .failure
+            .as_ref()
+            .filter(|failure| failure.after_line == self.distilled_lines(session.id()))
     }
 
     pub fn state(&self, session: &Session) -> SessionState {

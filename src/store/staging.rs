@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use git2::Oid;
 
 use super::git_state::Blob;
-use super::transaction::{Blobs, Commit, Files, Transaction};
+use super::transaction::{Commit, Files, Transaction};
 use super::{Branch, Operation, found};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, SessionId};
@@ -84,9 +84,10 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    pub fn discard_staged(&mut self, commit: &Commit) -> Result<()> {
-        let removals: Blobs =
-            self.head().iter().flat_map(|head| head.layers.iter()).map(Layer::removal).collect();
-        self.commit_blobs(commit, &removals)
+    /// The same commit writes `files`.
+    pub fn discard_staged(&mut self, commit: &Commit, files: &Files) -> Result<()> {
+        let mut blobs = self.branch.write_blobs(files)?;
+        blobs.extend(self.head().iter().flat_map(|head| head.layers.iter()).map(Layer::removal));
+        self.commit_blobs(commit, &blobs)
     }
 }
