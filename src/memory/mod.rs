@@ -1,15 +1,18 @@
 //! The library's face: one method per operation.
 
+mod census;
 mod consolidation;
 mod doctor;
 mod erasure;
 mod facts;
 mod files;
+mod healer;
 mod history;
 mod insight;
 mod jobs;
 #[cfg(feature = "cluster")]
 mod join;
+mod oversight;
 mod reflection;
 mod sessions;
 mod snapshots;
@@ -26,6 +29,8 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
+use self::census::Census;
+pub use self::census::PendingSessions;
 pub use self::consolidation::Consolidated;
 pub use self::doctor::{Check, CheckState};
 pub use self::erasure::{BackupErasure, Erased, Forgotten};
@@ -36,6 +41,7 @@ pub use self::insight::{Explanation, Node, Outline, TranscriptLine};
 pub use self::jobs::{JobResult, Submitter};
 #[cfg(feature = "cluster")]
 pub use self::join::join;
+pub use self::oversight::{ListedJob, Reprocessing};
 pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
 pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
@@ -48,6 +54,7 @@ use crate::agents::retrieval::agent::Agent;
 use crate::agents::retrieval::context::Context;
 use crate::agents::retrieval::{Question, Recall, Search};
 use crate::agents::turns::Threads;
+use crate::agents::writer::Writer;
 use crate::base::error::Result;
 use crate::base::ids::UserId;
 use crate::base::masking::Masker;
@@ -73,7 +80,9 @@ pub struct Memory {
     pub(crate) tokens: Arc<Tokens>,
     pub(crate) snapshots: Arc<Snapshots>,
     pub(crate) threads: Arc<Threads>,
-    indexer: tokio::task::AbortHandle,
+    writer: Arc<Writer>,
+    pub(crate) census: Arc<Census>,
+    background: [tokio::task::AbortHandle; 2],
     masks_secrets: bool,
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use super::jobs::{Job, Submitter};
+use crate::agents::writer::retries::{Outlook, Retries};
 use crate::agents::writer::{Report, resends};
 use crate::base::dates::check_not_ahead;
 use crate::base::error::{Error, Result};
@@ -90,6 +91,9 @@ pub struct SessionRecord {
     /// Why the last attempt to distil it failed, while it is pending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// It cannot succeed as it is, so it is tried again only on request, with new turns, or with another model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub given_up: bool,
 }
 
 /// A stored session with its text.
@@ -200,6 +204,12 @@ impl Memory {
         let written = self.catalog.write_naming_commit(user, |draft| {
             let mut sessions: Vec<SessionId> = draft.tip()?.staged().cloned().collect();
             sessions.dedup();
+            for id in &sessions {
+                let session = draft.session(id)?.clone();
+                let mut record = session.record.clone();
+                record.discarded_at = Some(session.line_count());
+                draft.put_record(&record);
+            }
             draft.describe(Operation::Discard, "Discard staged edits");
             draft.staging = Staging::Discard;
             Ok(sessions)
@@ -209,8 +219,9 @@ impl Memory {
 
     /// The user's sessions, oldest first.
     pub async fn sessions(&self, user: &UserId) -> Result<Vec<SessionRecord>> {
-        let list = |view: &Arc<View>| {
-            Ok(view.sessions_by_date().into_iter().map(|session| record(view, session)).collect())
+        let retries = self.writer.retries.clone();
+        let list = move |view: &Arc<View>| {
+            Ok(view.sessions_by_date().into_iter().map(|session| record(view, session, &retries)).collect())
         };
         self.catalog.read(user, None, list).await
     }
@@ -221,7 +232,12 @@ impl Memory {
         let session = view.session(id)?;
         let path = session.record.transcript_path().to_string();
         let transcript = session.transcript.clone();
-        Ok(SessionDetails { record: record(&view, session), path, transcript, changes: changes(&view, id) })
+        Ok(SessionDetails {
+            record: record(&view, session, &self.writer.retries),
+            path,
+            transcript,
+            changes: changes(&view, id),
+        })
     }
 }
 
@@ -305,13 +321,13 @@ pub(super) fn changes(view: &View, session: &SessionId) -> Changes {
     view.outcomes.get(session).map(|outcome| outcome.changes).unwrap_or_default()
 }
 
-fn record(view: &View, session: &Session) -> SessionRecord {
-    let failure = session
-        .record
-        .failure
-        .as_ref()
-        .filter(|failure| failure.after_line == view.distilled_lines(session.id()));
+fn record(view: &View, session: &Session, retries: &Retries) -> SessionRecord {
     let state = view.state(session);
-    let error = failure.map(|failure| failure.error.clone());
-    SessionRecord { session_id: session.id().clone(), date: session.record.date, state, error }
+    SessionRecord {
+        session_id: session.id().clone(),
+        date: session.record.date,
+        state,
+        error: view.failure(session).map(|failure| failure.error.clone()),
+        given_up: state == SessionState::Pending && retries.outlook(view, session) == Outlook::GivenUp,
+    }
 }

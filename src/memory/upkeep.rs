@@ -59,7 +59,7 @@ impl Memory {
     }
 
     pub(crate) async fn close_and_back_up(&self) -> Result<()> {
-        self.indexer.abort();
+        self.background.iter().for_each(tokio::task::AbortHandle::abort);
         self.jobs.close(JOB_PATIENCE).await;
         self.models.spending.flush().await;
         self.threads.log_timings();

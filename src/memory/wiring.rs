@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+use super::census::Census;
+use super::healer::Healer;
 use super::snapshots::Snapshots;
 use super::timers::{Chore, Timer};
 use super::{Memory, upkeep};
@@ -12,6 +14,7 @@ use crate::agents::meaning::Indexer;
 use crate::agents::reflection::{Grounding, Reflector};
 use crate::agents::turns::Threads;
 use crate::agents::writer::Writer;
+use crate::agents::writer::retries::Retries;
 use crate::base::error::Result;
 use crate::base::threads::blocking;
 use crate::config::Config;
@@ -31,7 +34,7 @@ pub struct Services {
     pub models: Arc<Models>,
     pub tokens: Arc<Tokens>,
     pub backup: Option<Arc<Backup>>,
-    pub writer: Writer,
+    pub writer: Arc<Writer>,
     pub consolidator: Arc<Consolidator>,
     pub reflector: Arc<Reflector>,
     pub snapshots: Arc<Snapshots>,
@@ -62,13 +65,20 @@ fn build(config: Config) -> Result<Services> {
         models: models.clone(),
         grounding: Grounding::new(config.search_sources),
     });
+    let retries = Retries {
+        is_on: config.distils_pending,
+        model: models.fingerprint(),
+        thread_idle: config.threads.idle,
+        thread_max_turns: config.threads.max_turns,
+    };
     Ok(Services {
-        writer: Writer {
+        writer: Arc::new(Writer {
             catalog: catalog.clone(),
             models: models.clone(),
             language: config.language,
+            retries,
             session_permits,
-        },
+        }),
         consolidator: Arc::new(Consolidator { catalog: catalog.clone(), models: models.clone() }),
         snapshots: Arc::new(Snapshots {
             catalog: catalog.clone(),
@@ -88,6 +98,10 @@ fn build(config: Config) -> Result<Services> {
 fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
     let indexer = tokio::spawn(Indexer::new(&services.catalog, &services.models).run()).abort_handle();
     let jobs = executor(services.clone(), config)?;
+    let census = Arc::new(Census::new(services.writer.retries.clone()));
+    let healer =
+        Healer::new(&services.catalog, &services.models, &jobs, census.clone(), config.distils_pending);
+    let healer = tokio::spawn(healer.run()).abort_handle();
     tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&services.models.spending)));
     tokio::spawn(upkeep::keep_packed(Arc::downgrade(&services.catalog), config.repack_after));
     for (chore, interval) in
@@ -106,7 +120,9 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
         tokens: services.tokens.clone(),
         snapshots: services.snapshots.clone(),
         threads: services.threads.clone(),
-        indexer,
+        writer: services.writer.clone(),
+        census,
+        background: [indexer, healer],
         masks_secrets: config.masks_secrets,
     })
 }

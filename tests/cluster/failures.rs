@@ -2,8 +2,8 @@
 
 use reqwest::Method;
 
-use crate::site::{Site, visit};
-use crate::support::{App, Mood, Value, assert_holds, eventually, json};
+use crate::site::{Site, note_the_visit, visit};
+use crate::support::{Answer, App, Mood, Value, assert_holds, column, eventually, json};
 use crate::{Hold, completion, queue, session};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -165,4 +165,23 @@ fn assert_unavailable((status, reply): (u16, Value), part: &str) {
 
 async fn readiness(node: &App) -> u16 {
     node.send(node.request(Method::GET, "/ready")).await.0
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sessions_that_an_outage_left_pending_land_once_and_in_order_with_nobody_asking() {
+    let site = Site::start().await;
+    let settings = [("DISTIL_PENDING", "true"), ("LLM_MAX_RETRIES", "0")];
+    let mut nodes = ["killed", "one", "two"].map(|name| site.node(name, &settings));
+    let places = ["Oslo", "Bern", "Riga"];
+    site.model.script(|_| Answer::Status(503, "down"));
+    nodes[0].known_user("u").await;
+    for place in places {
+        assert_eq!(nodes[0].user("u").try_post("process-and-commit", session(place)).await.0, 500);
+    }
+    nodes[0].kill();
+    site.model.script(note_the_visit);
+    eventually(async || site.distilled("u").len() == places.len()).await;
+    assert_eq!(site.distilled("u"), places);
+    let failed = nodes[1].get("/server/jobs?status=failed&user_id=u").await["jobs"].take();
+    assert_eq!(column(&failed, "kind").iter().filter(|kind| *kind == "process_and_commit").count(), 3);
 }

@@ -27,6 +27,7 @@ mod facts;
 mod favourites;
 mod files;
 mod hand_edits;
+mod healing;
 mod jobs;
 mod layers;
 mod library;

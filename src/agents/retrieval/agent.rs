@@ -200,6 +200,14 @@ impl Move {
     }
 }
 
+/// Offers the agent's tool, to see whether a model can call it. Nothing is run.
+pub async fn rehearse(model: &Metered) -> Result<()> {
+    let format = Format::Tools { tools: tools(), withheld: false, needed: true };
+    let request = Request::new("retrieve", None, "Use your tool to run the command `ls`.".into(), format);
+    let read = |reply: &Reply| Move::read(reply).map(drop).map_err(|_| "it calls no tool".to_owned());
+    model.converse(&request, read).await
+}
+
 fn tools() -> Value {
     let description = "Runs a read-only command line at the top of the memory: awk, cat, cut, find, grep, head, ls, sed, \
         sort, tail, uniq, wc, and git blame, diff, grep, log, rev-list, shortlog and show, with quotes, globs, |, &&, || \

@@ -14,11 +14,14 @@ mod onboarding;
 mod overview;
 mod own_steps;
 mod parts;
+mod pending;
 mod plan;
+mod rehearsal;
 mod renaming;
 pub mod replies;
 pub mod resends;
 mod resolve;
+pub mod retries;
 pub mod rivals;
 mod schemas;
 mod second_chance;
@@ -33,7 +36,10 @@ use tokio::sync::Semaphore;
 
 use self::distil::Distiller;
 pub use self::forgetting::ToErase;
+use self::pending::{Asker, Setback};
 use self::plan::{Effects, Plan};
+pub use self::rehearsal::Sample;
+use self::retries::Retries;
 use crate::base::dates::is_too_far_ahead;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
@@ -41,15 +47,13 @@ use crate::base::masking::Masker;
 use crate::base::threads::blocking;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Provenance, Source};
-use crate::document::session::{Conversation, Failure, Record, Session};
+use crate::document::session::{Conversation, Record, Session};
 use crate::model::{Metered, Models, Unavailable, Usage};
 use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
 use crate::store::Operation;
 
 /// How often a session is planned before giving up on files that keep changing under it.
 const PLAN_ATTEMPTS: usize = 3;
-/// Reprocessing stops after this many failures in a row, since the model is then probably down.
-const FAILURES_IN_A_ROW: usize = 3;
 
 /// What a write did for one session.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
@@ -82,6 +86,7 @@ pub struct Writer {
     pub catalog: Arc<Catalog>,
     pub models: Arc<Models>,
     pub language: Option<String>,
+    pub retries: Retries,
     /// Bounds the sessions in hand, and so the memories that are held and how far a token limit is overrun.
     pub session_permits: Semaphore,
 }
@@ -112,9 +117,20 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
 impl Writer {
     /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
     pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
+        self.clear_the_way(user, id).await?;
+        self.attempt(user, id, staging, Asker::Caller).await.map_err(|setback| setback.error)
+    }
+
+    async fn attempt(
+        &self,
+        user: &UserId,
+        id: &SessionId,
+        staging: Staging,
+        asker: Asker,
+    ) -> Result<Report, Setback> {
         let _permit = self.session_permits.acquire().await;
         let model = self.models.main(user);
-        let mut report = self.distil_with(model.as_ref().ok(), user, id, staging).await?;
+        let mut report = self.distil_with(model.as_ref().ok(), user, id, staging, asker).await?;
         match model {
             Ok(model) => report.usage = model.usage(),
             Err(Unavailable::OverLimit) => report.deferred = report.state == SessionState::Pending,
@@ -130,76 +146,40 @@ impl Writer {
         user: &UserId,
         id: &SessionId,
         staging: Staging,
-    ) -> Result<Report> {
-        for _ in 0..PLAN_ATTEMPTS {
+        asker: Asker,
+    ) -> Result<Report, Setback> {
+        let mut attempts = 1..PLAN_ATTEMPTS;
+        loop {
             let view = self.catalog.view(user).await?;
             if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
-                return report(&view, id, None, Effects::default());
+                return Ok(report(&view, id, None, Effects::default())?);
             }
             let session = self.believably_dated(&view, id).await?;
             let plan = match self.plan(model, &view, &session).await {
                 Ok(plan) => plan,
-                Err(error) => return Err(self.note_failure(user, id, error).await),
+                Err(error) => return Err(self.set_back(model, &view, &session, asker, error).await),
             };
             let planned = Planned {
                 plan,
-                session,
+                session: session.clone(),
                 after_line: view.distilled_lines(id),
                 is_by_model: model.is_some(),
                 staging: staging.clone(),
             };
-            match self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await {
+            let error = match self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await
+            {
                 Ok(Written { value: Applied::Done(effects), view, commit }) => {
-                    return report(&view, id, commit, effects);
+                    return Ok(report(&view, id, commit, effects)?);
                 }
-                Ok(Written { value: Applied::Stale, .. }) => {}
-                Err(error @ Error::Conflict(_)) => return Err(self.note_failure(user, id, error).await),
-                Err(error) => return Err(error),
-            }
+                Ok(Written { value: Applied::Stale, .. }) if attempts.next().is_some() => continue,
+                Ok(Written { value: Applied::Stale, .. }) => Error::Conflict(format!(
+                    "The memory kept changing while session {id} was distilled; retry it"
+                )),
+                Err(error @ Error::Conflict(_)) => error,
+                Err(error) => return Err(error.into()),
+            };
+            return Err(self.set_back(model, &view, &session, asker, error).await);
         }
-        let error =
-            Error::Conflict(format!("The memory kept changing while session {id} was distilled; retry it"));
-        Err(self.note_failure(user, id, error).await)
-    }
-
-    /// Distils every pending session, oldest first. One that fails does not hold back the others.
-    pub async fn reprocess(&self, user: &UserId) -> Result<Vec<Report>> {
-        let view = self.catalog.view(user).await?;
-        let mut pending = view.sessions_by_date();
-        pending.retain(|session| view.state(session) == SessionState::Pending);
-        // A session with a date far ahead must not have the last word.
-        pending.sort_by_key(|session| {
-            (!session.record.is_baseline(), !is_too_far_ahead(session.record.date, self.catalog.today(&view)))
-        });
-        let pending: Vec<SessionId> = pending.iter().map(|session| session.id().clone()).collect();
-        let mut reports = Vec::new();
-        let mut failures = Vec::new();
-        let mut in_a_row = 0;
-        for id in &pending {
-            match self.distil(user, id, Staging::AsNeeded).await {
-                Ok(report) => {
-                    in_a_row = 0;
-                    reports.push(report);
-                }
-                Err(Error::Model(why)) => {
-                    in_a_row += 1;
-                    failures.push(format!("session {id}: {why}"));
-                }
-                Err(error) => return Err(error),
-            }
-            if in_a_row == FAILURES_IN_A_ROW {
-                break;
-            }
-        }
-        if failures.is_empty() {
-            return Ok(reports);
-        }
-        Err(Error::Model(format!(
-            "{} of {} sessions were distilled; {}",
-            reports.len(),
-            pending.len(),
-            failures.join("; ")
-        )))
     }
 
     /// The session. One that was stored with a date far ahead is given the day on which it arrived.
@@ -262,24 +242,6 @@ impl Writer {
             .map(Some),
             None => Ok((!plan.files.is_empty()).then_some(plan)),
         }
-    }
-
-    /// Keeps the reason with the session, and hands the error back.
-    async fn note_failure(&self, user: &UserId, id: &SessionId, error: Error) -> Error {
-        let id = id.clone();
-        let reason = error.to_string();
-        let noted = self.catalog.write(user, move |draft| {
-            let mut record = draft.session(&id)?.record.clone();
-            record.failure = Some(Failure { after_line: draft.distilled_lines(&id), error: reason.clone() });
-            draft.describe(Operation::Failure, format!("Could not distil {id}"));
-            draft.belongs_to(&record);
-            draft.put_record(&record);
-            Ok(())
-        });
-        if let Err(cause) = noted.await {
-            tracing::warn!(%user, %cause, "a session's failure could not be recorded");
-        }
-        error
     }
 }
 

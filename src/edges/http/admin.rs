@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use chrono::NaiveDate;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
@@ -87,12 +87,12 @@ pub async fn users(State(app): State<App>, Params(paging): Params<Paging>) -> Re
     success(UserList { users, count, note, next_cursor, timestamp: app.timestamp() })
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Issued {
     #[serde(flatten)]
-    grant: Grant,
+    pub grant: Grant,
     /// It is shown this once.
-    token: String,
+    pub token: String,
 }
 
 /// Issues a key for one user
@@ -114,9 +114,9 @@ pub async fn issue_token(State(app): State<App>, Body(request): Body<TokenReques
     success(Issued { grant, token })
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct TokenList {
-    tokens: Vec<Grant>,
+    pub tokens: Vec<Grant>,
     next_cursor: Option<String>,
 }
 
@@ -136,10 +136,10 @@ pub async fn tokens(
     success(TokenList { tokens, next_cursor })
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Revoked {
     /// The ids of the tokens.
-    revoked: Vec<String>,
+    pub revoked: Vec<String>,
 }
 
 /// Revokes a token, or all of a user's. The choice is in the query or the body
@@ -223,13 +223,13 @@ pub async fn repack(State(app): State<App>) -> Reply<crate::Repacked> {
     success(app.memory.repack().await?)
 }
 
-#[derive(Serialize, serde::Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
     pub healthy: bool,
     pub checks: Vec<crate::memory::Check>,
 }
 
-/// Reads every user's memory, asks the model once and backs up, and says how each went
+/// Reads every user's memory, tries the models on samples and backs up, and says how each went
 #[utoipa::path(
     post, path = "/server/doctor", tag = "server",
     responses((status = OK, description = "Also when a check fails", body = inline(Success<Diagnosis>))),

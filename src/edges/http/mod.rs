@@ -16,6 +16,7 @@ mod mcp;
 mod messages;
 mod observe;
 mod onboarding;
+mod oversight;
 mod owner_address;
 mod recall;
 mod reflection;
@@ -48,12 +49,13 @@ use utoipa_axum::routes;
 use utoipa_swagger_ui::SwaggerUi;
 
 use self::access::Right;
-pub use self::admin::Diagnosis;
+pub use self::admin::{Diagnosis, Issued, Revoked, TokenList};
 use self::error::ApiError;
 pub use self::facts::FactList;
 pub use self::files::Imported;
 pub use self::history::CommitList;
 use self::observe::Traffic;
+pub use self::oversight::ReprocessingAll;
 pub use self::owner_address::OwnerAddress;
 use self::owner_address::Published;
 use self::unknown::refusing_unknown;
@@ -229,6 +231,8 @@ fn router(app: App) -> Router {
         .routes(routes!(admin::revoke_token))
         .routes(routes!(admin::usage))
         .routes(routes!(admin::repack))
+        .routes(routes!(oversight::jobs))
+        .routes(routes!(oversight::reprocess))
         .routes(routes!(admin::doctor))
         .route("/server/hand-over", post(owner_address::hand_over))
         .routes(routes!(backup::report))

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::ApiError;
+use crate::base::dates::stamp;
 use crate::model::{EmbedderHealth, EmbedderState};
 use crate::services::backup::BackupHealth;
 
@@ -37,7 +38,17 @@ pub struct Health {
     executor_type: &'static str,
     ontology: String,
     model_configured: bool,
+    model: ModelHealth,
     embedder: EmbedderHealth,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ModelHealth {
+    /// `off`, `ok`, or `failing` from a call that the provider failed until one that it answers.
+    state: &'static str,
+    failing_since: Option<String>,
+    /// Such as `HTTP 503` or `timeout`.
+    cause: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,7 +76,7 @@ pub async fn root() -> Json<Service> {
 /// Answers whenever the server runs, whatever the model is doing
 #[utoipa::path(
     get, path = "/health", tag = "service", security(()),
-    responses((status = OK, description = "How it is set up; `degraded` while the backup, the embedder or the cluster fails", body = Health)),
+    responses((status = OK, description = "How it is set up; `degraded` while the model, the backup, the embedder or the cluster fails", body = Health)),
 )]
 pub async fn health(State(app): State<App>) -> Json<Health> {
     let backup = app.memory.backup.as_ref().map(|backup| backup.health());
@@ -73,7 +84,20 @@ pub async fn health(State(app): State<App>) -> Json<Health> {
     // The cause may name the remote or a path, and this route needs no key.
     let cause = is_failing.then(|| "the backup failed; see /server/backup".to_owned());
     let embedder = app.memory.models.embedder_health();
-    let is_degraded = is_failing || app.memory.jobs.is_troubled() || embedder.state == EmbedderState::Failed;
+    let outage = app.memory.models.outage();
+    let model = ModelHealth {
+        state: match &outage {
+            Some(_) => "failing",
+            None if app.memory.models.is_set() => "ok",
+            None => "off",
+        },
+        failing_since: outage.as_ref().map(|outage| stamp(outage.since)),
+        cause: outage.map(|outage| outage.cause),
+    };
+    let is_degraded = is_failing
+        || model.cause.is_some()
+        || app.memory.jobs.is_troubled()
+        || embedder.state == EmbedderState::Failed;
     Json(Health {
         status: if is_degraded { "degraded" } else { "healthy" },
         timestamp: app.timestamp(),
@@ -86,6 +110,7 @@ pub async fn health(State(app): State<App>) -> Json<Health> {
         executor_type: app.memory.jobs.name(),
         ontology: app.memory.ontology_name().to_owned(),
         model_configured: app.memory.model_name().is_some(),
+        model,
         embedder,
     })
 }

@@ -31,6 +31,8 @@ pub enum Job {
         session: SessionId,
     },
     Reprocess,
+    /// The server's own, for the oldest few pending sessions that are due.
+    CatchUp,
     /// After distilling and committing the session, if there is one.
     Consolidate {
         session: Option<SessionId>,

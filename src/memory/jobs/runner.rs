@@ -62,9 +62,10 @@ impl Services {
                 done(&committed, is_held_back.then_some(Job::ProcessAndCommit { session }))
             }
             Job::Reprocess => {
-                let result = reprocess(&self.writer, user).await?;
+                let result = summed(self.writer.reprocess(user).await?);
                 done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))
             }
+            Job::CatchUp => done(&summed(self.writer.catch_up(user).await?), None),
             Job::Consolidate { session, consolidation } => {
                 let session = match session {
                     Some(id) => Some(distil(&id, Staging::PublishUpTo(id.clone())).await?),
@@ -123,13 +124,12 @@ async fn commit(writer: &Writer, user: &UserId, session_id: SessionId) -> Result
     Ok(Committed { session_id, state, commit, changes, usage: Usage::default() })
 }
 
-async fn reprocess(writer: &Writer, user: &UserId) -> Result<Reprocessed> {
-    let sessions = writer.reprocess(user).await?;
+fn summed(sessions: Vec<Report>) -> Reprocessed {
     let mut changes = Changes::default();
     sessions.iter().for_each(|report| changes.add(report.changes));
     let usage = sessions.iter().map(|report| report.usage).sum();
     let pending = sessions.iter().any(|report| report.state == SessionState::Pending);
     let state = if pending { SessionState::Pending } else { SessionState::Distilled };
     let commit = sessions.iter().rev().find_map(|report| report.commit.clone());
-    Ok(Reprocessed { sessions, state, commit, changes, usage })
+    Reprocessed { sessions, state, commit, changes, usage }
 }

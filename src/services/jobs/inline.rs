@@ -16,8 +16,8 @@ use super::callbacks::Courier;
 use super::records::Records;
 use super::reservations::Reservations;
 use super::{
-    Callback, Delivery, Done, Executor, JobCounts, JobRecord, Later, Payload, QueueLimits, Readiness,
-    Reservation, Runner, Ticket, new_job_id,
+    Callback, Delivery, Done, Executor, JobCounts, JobRecord, JobSummary, Later, Payload, QueueLimits,
+    Readiness, Reservation, Runner, Ticket, new_job_id,
 };
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
@@ -96,6 +96,14 @@ impl Executor for Inline {
 
     fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord> {
         Box::pin(blocking(move || self.records.get(&user, &id)))
+    }
+
+    fn list(self: Arc<Self>) -> Later<Vec<JobSummary>> {
+        Box::pin(blocking(move || self.records.list()))
+    }
+
+    fn is_idle(&self, user: &UserId) -> bool {
+        !self.reservations.has(user)
     }
 
     fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()> {

@@ -122,6 +122,12 @@ pub trait Executor: Send + Sync {
 
     fn record(self: Arc<Self>, user: UserId, id: String) -> Later<JobRecord>;
 
+    /// All that are kept, newest first.
+    fn list(self: Arc<Self>) -> Later<Vec<JobSummary>>;
+
+    /// Whether the user has no unfinished job.
+    fn is_idle(&self, user: &UserId) -> bool;
+
     /// Does its chores, and submits the deferred jobs of the users who are ready, as far as there is room.
     fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()>;
 

@@ -56,6 +56,19 @@ pub struct JobRecord {
     pub callback: Option<Delivery>,
 }
 
+/// A job in a list.
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct JobSummary {
+    /// Its user's id, or a digest of that.
+    #[serde(skip)]
+    pub owner: String,
+    /// Such as `process_and_commit`, or `catch_up` for the server's own try at pending sessions.
+    pub kind: String,
+    /// With no result and no callback.
+    #[serde(flatten)]
+    pub record: JobRecord,
+}
+
 /// How a callback has fared.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
@@ -240,6 +253,21 @@ impl Records {
         .collect()
     }
 
+    /// Newest first.
+    pub fn list(&self) -> Result<Vec<JobSummary>> {
+        let query = "SELECT id, user_id, job ->> 'kind', submitted_at, started_at, completed_at, error
+            FROM jobs ORDER BY rowid DESC";
+        let connection = lock(&self.0);
+        let mut query = connection.prepare(query)?;
+        let rows = query.query_map([], |row| {
+            let (id, owner, kind, submitted_at, started_at, completed_at, error): ListedRow =
+                row.try_into()?;
+            let record = JobRecord::new(&id, submitted_at, [started_at, completed_at], error.map(Err), None);
+            Ok(JobSummary { owner, kind, record })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     pub fn get(&self, user: &UserId, id: &str) -> Result<JobRecord> {
         let query = "SELECT submitted_at, started_at, completed_at, result, jobs.error, attempts, callbacks.error, url
             FROM jobs LEFT JOIN callbacks ON id = job_id WHERE id = ? AND user_id IN (?, ?)";
@@ -267,3 +295,4 @@ fn finish(
 
 type Text = Option<String>;
 type Row = (String, Text, Text, Text, Text, Option<u32>, Text, Text);
+type ListedRow = (String, String, String, String, Text, Text, Text);

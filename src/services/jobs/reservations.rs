@@ -63,6 +63,10 @@ impl Reservations {
         Ok(Reservation { user: user.clone(), reservations: self.clone() })
     }
 
+    pub fn has(&self, user: &UserId) -> bool {
+        lock(&self.0).by_user.contains_key(user)
+    }
+
     pub fn taken(&self) -> usize {
         lock(&self.0).total
     }

@@ -108,6 +108,8 @@ impl App {
         command.env("HOME", self.folder.path());
         // Most tests have no use for the embedder, and hundreds of servers would each load it.
         command.env("RECALL_EMBEDDER", "none").env("TZ", "UTC");
+        // Or calls of its own would run into those that a test counts.
+        command.env("DISTIL_PENDING", "false");
         command.envs(self.settings.iter().cloned());
         command
     }

@@ -9,7 +9,7 @@ use crate::base::dates::stamp;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
 use crate::services::jobs::records::{ERASED, KEPT_FOR};
-use crate::services::jobs::{Delivery, JobRecord, Payload, Scrub};
+use crate::services::jobs::{Delivery, JobRecord, JobSummary, Payload, Scrub};
 use crate::store::{ClusterKv, Store, TURN};
 
 pub const KV_PREFIX: &str = "jobs/";
@@ -82,6 +82,24 @@ pub fn change<T>(
         kv.put(AGENDA, &agenda);
         Ok((value, agenda))
     })
+}
+
+/// Every user's jobs as this node last saw them, newest first.
+pub fn list(store: &Store, now: DateTime<Utc>) -> Result<Vec<JobSummary>> {
+    let mut jobs = Vec::new();
+    for branch in store.kv_heads(KV_PREFIX)?.into_keys() {
+        let stored = store.kv(&branch).cached()?.all::<StoredJob>(RECORDS)?.into_iter();
+        jobs.extend(stored.filter(|(_, job)| !job.has_expired(now)).map(|(name, job)| {
+            let owner = branch[KV_PREFIX.len()..].to_owned();
+            let kind = job.job.work["kind"].as_str().unwrap_or_default().to_owned();
+            let submitted_at = job.submitted_at;
+            let record =
+                JobRecord { result: None, callback: None, ..job.into_record(&name[RECORDS.len() + 1..]) };
+            (submitted_at, JobSummary { owner, kind, record })
+        }));
+    }
+    jobs.sort_by_key(|(submitted_at, _)| std::cmp::Reverse(*submitted_at));
+    Ok(jobs.into_iter().map(|(_, job)| job).collect())
 }
 
 impl Agenda {

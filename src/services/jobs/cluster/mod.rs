@@ -25,8 +25,8 @@ use self::temporal::{Errand, Temporal};
 use super::callbacks::Courier;
 use super::reservations::{Elsewhere, Reservations};
 use super::{
-    Callback, Executor, JobCounts, JobRecord, Later, Payload, QueueLimits, Readiness, Reservation, Runner,
-    Ticket, new_job_id,
+    Callback, Executor, JobCounts, JobRecord, JobSummary, Later, Payload, QueueLimits, Readiness,
+    Reservation, Runner, Ticket, new_job_id,
 };
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
@@ -248,6 +248,17 @@ impl Executor for Cluster {
                 .filter(|it| !it.has_expired(self.catalog.now()));
             Ok(stored.ok_or_else(|| Error::not_found("Job", &id))?.into_record(&id))
         })
+    }
+
+    fn list(self: Arc<Self>) -> Later<Vec<JobSummary>> {
+        Box::pin(blocking(move || {
+            self.catalog.follow_all()?;
+            job_records::list(&self.catalog.store, self.catalog.now())
+        }))
+    }
+
+    fn is_idle(&self, user: &UserId) -> bool {
+        lock(&self.agendas).get(&branch_of(user)).is_none_or(|seen| seen.agenda.unfinished.is_empty())
     }
 
     fn tidy(self: Arc<Self>, is_ready: Readiness) -> Later<()> {
