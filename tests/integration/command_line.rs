@@ -235,15 +235,83 @@ fn many_commands_at_once_on_one_folder_all_land() {
 async fn the_doctor_tries_the_model_and_the_backup() {
     let (model, remote) = (Model::start().await, Remote::start().await);
     let app = App::with_model(&model, &remote.settings());
+    let working = |call: &Call| match call.step.as_str() {
+        "identify" => identified(&[], false).into(),
+        _ => Answer::commands(&["ls"]),
+    };
+    model.script(working);
+    let checks = json_of(&app, "doctor")["checks"].take();
+    assert_eq!(column(&checks, "name"), ["store", "model", "embedder", "backup", "context", "tools"]);
+    assert_eq!(column(&checks, "state"), ["ok", "ok", "off", "ok", "ok", "ok"]);
+    assert_eq!(model.calls()[0].body["response_format"]["type"], "json_schema");
+
+    let fails = |count: usize, parts: &[&str]| {
+        let (succeeded, printed) = run(&app, "doctor");
+        assert!(!succeeded && printed.matches(" failed  ").count() == count, "{printed}");
+        parts.iter().for_each(|part| assert_holds(&printed, part));
+    };
     model.script(|_| "OK".into());
-    assert_eq!(column(&json_of(&app, "doctor")["checks"], "state"), ["ok", "ok", "off", "ok"]);
+    fails(1, &["no complete JSON", "more capable model"]);
+    model.script(move |call| match call.step.as_str() {
+        "retrieve" => Answer::Status(400, "scripted does not support tools"),
+        _ if call.prompt().len() > 16_000 => {
+            Answer::Status(400, "request exceeds the available context size")
+        }
+        _ => working(call),
+    });
+    fails(2, &["RETRIEVAL_MODEL", "LLM_CONTEXT_TOKENS"]);
     model.script(|_| Answer::Status(401, "no such key"));
     remote.mood.send_replace(Mood::Down);
-    let (succeeded, printed) = run(&app, "doctor");
-    assert!(
-        !succeeded && printed.matches(" failed  ").count() == 2 && printed.contains("no such key"),
-        "{printed}"
+    fails(2, &["no such key", "Check the API key", "Check GITHUB_REPO_URL"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn pending_sessions_are_reprocessed_for_one_user_or_for_all() {
+    let (model, mut app) = (Model::start().await, App::stopped());
+    write(&app, "notes.txt", "User: I keep bees.");
+    for user in ["ada", "bo", "cy"] {
+        ok(&app, &format!("ingest notes.txt --user {user}"));
+    }
+    assert_eq!(
+        run(&app, "reprocess"),
+        (false, "Distilled 0 session(s). 1 stay pending, since no model is set.\n".into())
     );
+    app.set(&model.settings());
+    model.script(|_| Answer::Status(401, "no such key"));
+    let (succeeded, printed) = run(&app, "reprocess --all");
+    assert!(!succeeded && printed.matches("no such key").count() == 3, "{printed}");
+    model.script(|_| identified(&[], false).into());
+    assert_eq!(ok(&app, "reprocess"), "Distilled 1 session(s).\n");
+    assert_eq!(ok(&app, "reprocess --all"), "bo: Distilled 1 session(s).\ncy: Distilled 1 session(s).\n");
+    assert_eq!(ok(&app, "reprocess --all"), "Nothing is pending.\n");
+}
+
+#[test]
+fn forget_shows_what_would_go_and_erases_it() {
+    let app = App::stopped();
+    write(&app, "notes.txt", "User: I met Quillfern today.\nUser: I keep bees.");
+    ok(&app, "ingest notes.txt");
+    assert_holds(&ok(&app, "forget quillfern --dry-run"), "I met Quillfern today");
+    assert_holds(&ok(&app, "forget quill"), "--inside-words");
+    assert_holds(&ok(&app, "recall quillfern"), "Quillfern");
+    assert_holds(&ok(&app, "forget quillfern"), "Erased");
+    app.assert_nowhere("quillfern");
+    assert!(!run(&app, "forget").0 && !run(&app, "forget --session none").0);
+}
+
+#[test]
+fn a_token_is_issued_used_and_revoked() {
+    let app = App::start(&[("API_KEY", "admin")]);
+    write(&app, "notes.txt", "User: I keep bees.");
+    ok(&app, "ingest notes.txt");
+    let token = ok(&app, "tokens issue --read-only");
+    let with_token =
+        |line: &str| run(&app, &format!("{line} --url {} --api-key {}", app.url, token.trim())).0;
+    assert!(with_token("recall bees") && !with_token("forget bees") && !with_token("tokens list"));
+    let listed = ok(&app, "tokens list");
+    assert!(listed.contains("read-only") && !listed.contains(token.trim()), "{listed}");
+    ok(&app, &format!("tokens revoke {}", listed.split(' ').next().unwrap()));
+    assert!(!with_token("recall bees"));
 }
 
 #[test]

@@ -139,6 +139,33 @@ pub enum MemoryCommand {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Erase a text, session, fact or thread from all of history. It cannot be undone
+    #[command(group(ArgGroup::new("what").required(true)))]
+    Forget {
+        #[arg(group = "what")]
+        text: Option<String>,
+        #[arg(long, group = "what", value_name = "ID")]
+        session: Option<String>,
+        #[arg(long, group = "what", value_name = "ID")]
+        fact: Option<String>,
+        #[arg(long, group = "what", value_name = "ID")]
+        thread: Option<String>,
+        /// Erase the text inside longer words too
+        #[arg(long, conflicts_with_all = ["session", "fact", "thread"])]
+        inside_words: bool,
+        /// Change nothing, and print what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Distil the pending sessions now, also those that were given up
+    Reprocess {
+        /// Of every user
+        #[arg(long)]
+        all: bool,
+    },
+    /// Issue, list and revoke users' tokens
+    #[command(subcommand, alias = "token")]
+    Tokens(TokenCommand),
     /// Merge duplicates, slim large files and add links
     Consolidate {
         /// [default: all but reabsorb]
@@ -175,6 +202,23 @@ pub enum MemoryCommand {
     },
     /// Try the store, the model, the embedder and the backup
     Doctor,
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token for --user. It is shown this once
+    #[command(alias = "create")]
+    Issue {
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// List every user's tokens, without their secrets
+    List,
+    /// Revoke a token
+    Revoke {
+        /// As `list` shows it
+        id: String,
+    },
 }
 
 #[derive(Args)]

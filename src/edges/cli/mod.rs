@@ -8,6 +8,7 @@ mod ingest;
 mod ontology;
 mod operations;
 mod printing;
+mod reprocessing;
 mod serving;
 
 use std::io::{Read, Write};

@@ -7,12 +7,14 @@ use std::time::Duration;
 use axum::http::Method;
 use serde_json::{Value, json};
 
-use super::arguments::MemoryCommand;
-use super::{Output, Result, about, indexing, ingest, is_standard_stream, print, printing, read};
-use crate::edges::client::{Api, Call, CallError, Client, parsed, succeeded};
-use crate::edges::http::{CommitList, Diagnosis, FactList, Imported};
+use super::arguments::{MemoryCommand, TokenCommand};
+use super::{
+    Output, Result, about, indexing, ingest, is_standard_stream, print, printing, read, reprocessing,
+};
+use crate::edges::client::{Api, Call, CallError, Client, encoded, parsed, succeeded};
+use crate::edges::http::{CommitList, Diagnosis, FactList, Imported, Issued, Revoked, TokenList};
 use crate::store::Revision;
-use crate::{Consolidated, Difference, DriftReport, Recall, Reflected, Undone, UserId};
+use crate::{Consolidated, Difference, DriftReport, Forgotten, Recall, Reflected, Undone, UserId};
 
 /// What a recall has not embedded by then, the next one goes on with.
 const INDEXING_PATIENCE: Duration = Duration::from_secs(20);
@@ -81,6 +83,16 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
             let asked = json!({"commits": commits, "session_id": session, "dry_run": dry_run});
             Output::of::<Undone>(post("undo", asked).await?)
         }
+        MemoryCommand::Forget { text, session, fact, thread, inside_words, dry_run } => {
+            let asked = json!({
+                "text": text, "session_id": session, "fact_id": fact, "thread_id": thread,
+                "whole_words": inside_words.then_some(false), "dry_run": dry_run,
+            });
+            Output::of::<Forgotten>(post("forget", asked).await?)
+        }
+        MemoryCommand::Reprocess { all: false } => reprocessing::for_one(client, user).await,
+        MemoryCommand::Reprocess { all: true } => reprocessing::for_all(client).await,
+        MemoryCommand::Tokens(command) => tokens(command, client, user).await,
         MemoryCommand::Consolidate { tools, dry_run } => Output::of::<Consolidated>(
             post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?,
         ),
@@ -103,6 +115,23 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
         }
     };
     output.map(Some)
+}
+
+async fn tokens(command: TokenCommand, client: &Client, user: &UserId) -> Result<Output> {
+    const PATH: &str = "/server/tokens";
+    match command {
+        TokenCommand::Issue { read_only } => {
+            let call = Call::new(Method::POST, PATH).json(&json!({"user_id": user, "read_only": read_only}));
+            Output::of::<Issued>(client.ask(call).await?)
+        }
+        TokenCommand::List => {
+            let call = Call::new(Method::GET, PATH).query([("limit", Some(u32::MAX.to_string()))]);
+            Output::of::<TokenList>(client.ask(call).await?)
+        }
+        TokenCommand::Revoke { id } => Output::of::<Revoked>(
+            client.ask(Call::new(Method::DELETE, format!("{PATH}/{}", encoded(&id)))).await?,
+        ),
+    }
 }
 
 fn is_commit(name: &str) -> bool {

@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::edges::http::{CommitList, Diagnosis, FactList};
+use crate::edges::http::{CommitList, Diagnosis, FactList, Issued, Revoked, TokenList};
 use crate::{
-    Consolidated, Difference, DriftReport, FactChanges, FactRecord, FactStatus, Recall, Reflected,
-    ReflectionFinding, Source, Undone,
+    BackupErasure, Consolidated, Difference, DriftReport, FactChanges, FactRecord, FactStatus, Forgotten,
+    Recall, Reflected, ReflectionFinding, Source, Undone,
 };
 
 pub trait Printable: DeserializeOwned {
@@ -89,6 +89,56 @@ impl Printable for Undone {
     }
 }
 
+impl Printable for Forgotten {
+    fn print(&self) -> String {
+        let found = &self.found;
+        let mut text = match &found.preview {
+            _ if found.matches == 0 => "The memory holds nothing of it.\n".to_owned(),
+            Some(preview) => {
+                let facts = lines(&preview.facts, |fact| format!("- {}: {}", fact.path, fact.content));
+                let said = lines(&preview.lines, |line| format!("- {}: {}", line.path, line.content));
+                let files = lines(&preview.files, |file| format!("~ {file}"));
+                format!("{facts}{said}{files}Nothing was changed.\n")
+            }
+            None => format!(
+                "Erased {} fact(s), and rewrote {} commit(s).\n",
+                found.facts_erased, found.commits_rewritten
+            ),
+        };
+        if !found.longer_words.is_empty() {
+            text +=
+                &format!("These stay, unless you add --inside-words: {}\n", found.longer_words.join(", "));
+        }
+        text + &warnings(&self.erased.warnings)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.erased.backup == BackupErasure::Pending
+    }
+}
+
+impl Printable for Issued {
+    fn print(&self) -> String {
+        self.token.clone()
+    }
+}
+
+impl Printable for TokenList {
+    fn print(&self) -> String {
+        let listed = lines(&self.tokens, |grant| {
+            let right = if grant.read_only { "read-only" } else { "read-write" };
+            format!("{}  {}  {right:10}  {}", grant.id, grant.created_at, grant.user_id)
+        });
+        or(listed, "There are no tokens.")
+    }
+}
+
+impl Printable for Revoked {
+    fn print(&self) -> String {
+        format!("Revoked {}.", self.revoked.join(", "))
+    }
+}
+
 impl Printable for DriftReport {
     fn print(&self) -> String {
         let listed = lines(&self.drifts, |drift| {
@@ -144,7 +194,10 @@ impl Printable for Reflected {
 
 impl Printable for Diagnosis {
     fn print(&self) -> String {
-        lines(&self.checks, |check| format!("{:8} {:7} {}", check.name, check.state, check.detail))
+        lines(&self.checks, |check| {
+            let cure = check.cure.as_ref().map(|cure| format!("\n{:18} {cure}.", ""));
+            format!("{:10} {:7} {}{}", check.name, check.state, check.detail, cure.unwrap_or_default())
+        })
     }
 
     fn has_failed(&self) -> bool {
