@@ -193,13 +193,14 @@ fn is_emptied(entity: &IndexedEntity) -> bool {
 fn heading(view: &View, entity: &IndexedEntity) -> String {
     let redacted = view.withdrawals().entity(entity);
     let shown = redacted.as_ref().unwrap_or(entity);
-    let aliases =
-        Some(shown.aliases()).filter(|all| !all.is_empty()).map(|all| format!("also {}", all.join(", ")));
+    // A user id is no name, and a model would take it for one.
+    let is_a_name = |name: &str| name_key(name) != name_key(view.user.as_str());
+    let mut aliases = shown.aliases();
+    aliases.retain(|alias| is_a_name(alias));
+    let aliases = (!aliases.is_empty()).then(|| format!("also {}", aliases.join(", ")));
     let name = entity.name();
     let (title, kind) = if entity.path == view.profile_path {
-        // A user id is no name, and a model would take it for one.
-        let is_named = name_key(&name) != name_key(view.user.as_str());
-        (if is_named { format!("{PROFILE}, of {name}") } else { PROFILE.to_owned() }, None)
+        (if is_a_name(&name) { format!("{PROFILE}, of {name}") } else { PROFILE.to_owned() }, None)
     } else {
         // Of two files with one title, the second is called by its path.
         let is_first = view.named(&name, None).is_some_and(|found| found.path == entity.path);
