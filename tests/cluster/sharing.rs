@@ -56,10 +56,12 @@ async fn a_token_holds_and_is_revoked_on_every_node() {
     let site = Site::start().await;
     let [a, b] = ["a", "b"].map(|name| site.node(name, &[("API_KEY", "admin")]));
     let call = async |node: &App, method, path: &str, key: &str| {
-        node.send(node.request(method, path).bearer_auth(key).json(&json!({"user_id": "ada"}))).await
+        node.send(node.request(method, path).bearer_auth(key)).await
     };
     assert!(call(&a, Method::PUT, "/memory/ada", "admin").await.0 < 300);
-    let (_, issued) = call(&a, Method::POST, "/server/tokens", "admin").await;
+    let issue =
+        a.request(Method::POST, "/server/tokens").bearer_auth("admin").json(&json!({"user_id": "ada"}));
+    let (_, issued) = a.send(issue).await;
     let token = issued["token"].as_str().unwrap();
     assert_eq!(call(&b, Method::GET, "/memory/ada/facts", token).await.0, 200);
     assert_eq!(call(&b, Method::GET, "/memory/bo/facts", token).await.0, 403);
