@@ -120,7 +120,7 @@ async fn empty_arguments_lists_as_text_and_n8ns_own_fields_are_understood() {
         .await;
     call(
         "remember",
-        json!({"content": "", "facts": r#"[{"content": "Rows", "date": ""}]"#, "confidence": "0.9"}),
+        json!({"content": "", "facts": r#"[{"content": "Rows", "date": "null", "entity": "the user"}]"#, "confidence": "0.9"}),
     )
     .await;
     let messages = json!([{"role": "user", "content": "I sail", "name": ""}]).to_string();
@@ -130,7 +130,7 @@ async fn empty_arguments_lists_as_text_and_n8ns_own_fields_are_understood() {
         call("recall", json!({"query": "sail", "as_of": "", "mode": "", "max_tokens": "500"})).await;
     assert_holds(recalled["text"].as_str().unwrap(), "User: I sail");
     call("reflect", json!({"accept": [], "reject": "[]", "since": "", "dry_run": "true"})).await;
-    assert_eq!(app.user("u").facts("").await, ["[1]", "Rows"]);
+    assert_eq!(app.user("u").facts("entity=u").await, ["[1]", "Rows"]);
 }
 
 #[tokio::test]

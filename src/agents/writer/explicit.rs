@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use chrono::NaiveDate;
 
 use super::evidence::{Support, Transcript};
+use super::targets::NAMES_OF_THE_PROFILE;
 use super::wording::Wording;
 use crate::base::dates::{check_not_ahead, is_too_far_ahead};
 use crate::base::error::{Error, Result};
@@ -13,6 +14,7 @@ use crate::base::text;
 use crate::document::body::fact_text;
 use crate::document::edit::{Action, Changes, Edit, EditOutcome};
 use crate::document::ledger::{EventKind, Provenance, Quote, Reason, Source};
+use crate::document::names::name_key;
 use crate::state::{Draft, SessionState};
 use crate::store::Operation;
 
@@ -238,6 +240,9 @@ fn home(draft: &mut Draft, fact: &NewFact, date: NaiveDate) -> Result<MemoryPath
     let kind = kind.transpose()?;
     if let Some(entity) = draft.named(&name, kind) {
         return Ok(entity.path.clone());
+    }
+    if kind.is_none() && NAMES_OF_THE_PROFILE.contains(&name_key(&name).as_str()) {
+        return Ok(draft.profile_path.clone());
     }
     let path = draft.free_path(&name, kind.unwrap_or(&ontology.types[0]), date, &[]);
     draft.start_entity(&path, &name);

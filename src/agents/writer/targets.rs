@@ -7,7 +7,7 @@ use crate::document::names::name_key;
 use crate::document::session::Record;
 use crate::state::{IndexedEntity, View};
 
-const NAMES_OF_THE_PROFILE: [&str; 4] = ["user", "the user", "profile", "the profile"];
+pub const NAMES_OF_THE_PROFILE: [&str; 4] = ["user", "the user", "profile", "the profile"];
 
 /// The files that a reply names, each under the name that it used.
 pub struct Targets<'a> {

@@ -32,7 +32,7 @@ fn tidy(schema: &Value, given: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| tidy(&schema["items"], item)),
         Value::Object(fields) => fields.retain(|name, value| {
             tidy(&schema["properties"][name], value);
-            let is_empty = *value == "" || value.as_array().is_some_and(Vec::is_empty);
+            let is_empty = *value == "" || *value == "null" || value.as_array().is_some_and(Vec::is_empty);
             let is_required =
                 schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
             !value.is_null() && (is_required || !is_empty)
