@@ -114,13 +114,16 @@ impl Model {
 
     /// Whether it answers the smallest of requests.
     pub(super) async fn probe(&self, meter: &Meter) -> bool {
-        let request = Request::new("chat", None, "Answer with the word OK.".into(), Format::Text);
+        let request = Request::new("probe", None, "Answer with the word OK.".into(), Format::Text);
         match self.insist(&request, meter, 0, |_| Ok(())).await {
             Err(Failed { failure, .. }) if failure.fault().blame != Blame::Request => {
                 self.note_outage(&failure);
                 false
             }
-            _ => true,
+            _ => {
+                self.note_answer(&Dialect::default());
+                true
+            }
         }
     }
 
@@ -194,12 +197,14 @@ impl Model {
         let flight = self.throttle.enter().await;
         meter.count(step, Usage { calls: 1, ..Usage::default() });
         let timeout = self.settings.timeout;
-        let Ok(reply) = tokio::time::timeout(timeout, self.transport.send(step, path, body)).await else {
-            flight.timed_out();
-            return Err(ProviderError::TimedOut(timeout));
-        };
-        let reply = if path == responses::PATH { responses::chat_reply(&reply?) } else { reply? };
-        flight.answered();
+        let sent = tokio::time::timeout(timeout, self.transport.send(step, path, body)).await;
+        let outcome = sent.unwrap_or(Err(ProviderError::TimedOut(timeout)));
+        match &outcome {
+            Ok(_) => flight.answered(),
+            Err(failure) if failure.is_from_crowding() => flight.crowded_out(),
+            Err(_) => drop(flight),
+        }
+        let reply = if path == responses::PATH { responses::chat_reply(&outcome?) } else { outcome? };
         meter.count(step, usage(&reply));
         Ok(reply)
     }

@@ -115,8 +115,10 @@ impl Dialect {
             return true;
         }
         let is_vague = matches!(status, 400 | 422) && failure.fault().blame == Blame::Unclear;
+        // Local servers give a 500 for a schema that they cannot turn into a grammar.
+        let is_about_format = status == 500 && (failure.names(&FORMAT_NAMES) || failure.names(&["grammar"]));
         let is_about_tools = matches!(format, Format::Tools { .. }) && failure.names(&["tool"]);
-        let may_be_an_option = (is_vague && !is_about_tools) || failure.names(&["grammar"]);
+        let may_be_an_option = (is_vague && !is_about_tools) || is_about_format;
         let guess = self
             .plainer(format)
             .or(self.lacking(Quirk::NoTemperature))
@@ -136,7 +138,9 @@ impl Dialect {
         let is_foundry = settings.azure.as_ref().is_some_and(|azure| azure.is_foundry);
         let if_named = |words: &[&str], quirk: Option<Quirk>| quirk.filter(|_| failure.names(words));
         match status {
-            401 | 403 | 429 => return None,
+            // llama.cpp refuses tools with a 500. Any other server error may only repeat the request.
+            500 if failure.names(&["--jinja"]) => {}
+            401 | 403 | 429 | 500.. => return None,
             402 => {
                 let has_none = settings.max_tokens.is_none();
                 return if_named(&LIMIT_NAMES, self.lacking(Quirk::NeedsLimit).filter(|_| has_none));

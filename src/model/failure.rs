@@ -21,9 +21,16 @@ const TOO_LONG: [&str; 7] = [
 ];
 const FILTERED: [&str; 3] = ["content_filter", "content_policy", "was flagged"];
 const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "credit balance"];
+const REPLY_TOO_LONG: [&str; 1] = ["output limit was reached"];
+/// llama.cpp's slots share one context, and all fail when they fill it together.
+const SHARED_CONTEXT_FULL: [&str; 1] = ["context size has been exceeded"];
 
-const ENLARGE: &str = "Give the model a context of 8,192 tokens or more (Ollama: OLLAMA_CONTEXT_LENGTH), \
-    or set LLM_CONTEXT_TOKENS to the size that it has";
+const ENLARGE: &str = "Give the model a context of 16,384 tokens (Ollama: OLLAMA_CONTEXT_LENGTH) and run \
+    `diffmem reprocess --all`; or, if it has 4,096 or more, set LLM_CONTEXT_TOKENS to its size";
+const LENGTHEN: &str =
+    "Raise LLM_MAX_TOKENS, or enlarge the model's context and run `diffmem reprocess --all`";
+const CHECK_THE_ADDRESS: &str =
+    "Check the provider's address, with its http:// or https:// and any /v1, and that it is running";
 const ANOTHER_MODEL: &str = "Try another model";
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +41,8 @@ pub enum ProviderError {
     Network(String),
     #[error("it timed out after {0:?}")]
     TimedOut(Duration),
+    #[error("the endpoint's reply is not JSON")]
+    NotJson,
     /// Another try may do better.
     #[error("{0}")]
     Unusable(String),
@@ -71,7 +80,7 @@ impl ProviderError {
             Self::Refused { status, .. } => return format!("HTTP {status}"),
             Self::Network(_) => "connection",
             Self::TimedOut(_) => "timeout",
-            Self::Unusable(_) => "unusable reply",
+            Self::NotJson | Self::Unusable(_) => "unusable reply",
             Self::Declined(_) | Self::Filtered => "refusal",
             Self::ReplyCut => "reply cut",
             Self::PromptCut(_) => "prompt cut",
@@ -93,11 +102,11 @@ impl ProviderError {
     pub fn fault(&self) -> Fault {
         let (blame, cure) = match self {
             Self::Refused { status, .. } => self.refusal(*status),
-            Self::Network(_) => (Blame::Provider, "Check the provider's address, and that it is running"),
+            Self::Network(_) | Self::NotJson => (Blame::Unclear, CHECK_THE_ADDRESS),
             Self::TimedOut(_) => (Blame::Unclear, "If the model is slow, raise LLM_TIMEOUT_SECONDS"),
             Self::Unusable(_) => (Blame::Unclear, "If it keeps happening, try a more capable model"),
             Self::Declined(_) | Self::Filtered => (Blame::Request, ANOTHER_MODEL),
-            Self::ReplyCut => (Blame::Request, "Raise LLM_MAX_TOKENS, or the size of the model's context"),
+            Self::ReplyCut => (Blame::Request, LENGTHEN),
             Self::PromptCut(_) => (Blame::Request, ENLARGE),
         };
         Fault { blame, cure }
@@ -105,6 +114,10 @@ impl ProviderError {
 
     fn refusal(&self, status: u16) -> (Blame, &'static str) {
         match status {
+            _ if self.is_from_crowding() => {
+                (Blame::Unclear, "Lower LLM_CONCURRENCY, or enlarge the model's context")
+            }
+            _ if self.names(&REPLY_TOO_LONG) => (Blame::Request, LENGTHEN),
             _ if status == 413 || self.names(&TOO_LONG) => (Blame::Request, ENLARGE),
             _ if self.names(&FILTERED) => (Blame::Request, ANOTHER_MODEL),
             402 if self.names(&["max_tokens"]) => (Blame::Provider, "Add credit, or lower LLM_MAX_TOKENS"),
@@ -114,25 +127,33 @@ impl ProviderError {
             404 if self.names(&["deploymentnotfound"]) => {
                 (Blame::Provider, "Set AZURE_OPENAI_DEPLOYMENT to the name of your deployment")
             }
-            401 | 403 => (Blame::Provider, "Check the API key, and that it may use this model"),
+            401 | 403 => {
+                (Blame::Unclear, "Check the API key, and that it may use this model from this machine")
+            }
             429 => {
                 (Blame::Provider, "If it keeps happening, lower LLM_CONCURRENCY or raise the account's limit")
             }
+            503 | 529 => (Blame::Provider, "See whether the provider is up and has room"),
             _ if self.names(&["tool"]) => {
                 (Blame::Unclear, "Use a model that can call tools (RETRIEVAL_MODEL)")
             }
-            404 | 405 => (Blame::Provider, "Check the model's name, and that the address ends as in /v1"),
+            404 | 405 => (Blame::Unclear, "Check the model's name, and that the address ends as in /v1"),
             500.. => (Blame::Unclear, "See the provider's status page or log"),
             _ => (Blame::Unclear, "Check the model's name and the API key"),
         }
     }
 
+    /// Whether other calls in flight may have caused it.
+    pub fn is_from_crowding(&self) -> bool {
+        matches!(self, Self::TimedOut(_)) || self.names(&SHARED_CONTEXT_FULL)
+    }
+
     /// Whether the provider itself seems to be down, for all that one call can tell.
     pub fn is_outage(&self) -> bool {
-        let is_silent = matches!(self, Self::TimedOut(_) | Self::Refused { status: 500.., .. });
+        let was_answered = matches!(self, Self::Unusable(_) | Self::Refused { status: 400 | 422, .. });
         match self.fault().blame {
             Blame::Provider => true,
-            Blame::Unclear => is_silent,
+            Blame::Unclear => !was_answered,
             Blame::Request => false,
         }
     }
@@ -145,7 +166,7 @@ impl ProviderError {
             Self::Refused { status: 408 | 409 | 425 | 429 | 500.., retry_after, .. } => {
                 Some(retry_after.unwrap_or(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
             }
-            Self::Network(_) => Some(backoff),
+            Self::Network(_) | Self::NotJson => Some(backoff),
             Self::TimedOut(_) | Self::Unusable(_) => Some(Duration::ZERO),
             _ => None,
         }

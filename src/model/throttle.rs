@@ -72,11 +72,11 @@ impl Flight<'_> {
     }
 
     /// Allows half as many as were answered while it waited.
-    pub fn timed_out(self) {
+    pub fn crowded_out(self) {
         let mut state = lock(&self.throttle.state);
         let served = ((state.answered - self.answered_before) / 2).max(1);
         if served < state.limit && self.crowd.max(state.in_flight) > 1 {
-            tracing::warn!(limit = served, "model calls time out, so fewer are sent at once");
+            tracing::warn!(limit = served, "model calls crowd each other out, so fewer are sent at once");
             state.limit = served;
         }
     }
@@ -111,7 +111,7 @@ mod tests {
         let mut flights = fill(&throttle);
         assert_eq!(flights.len(), 10);
         flights.drain(..4).for_each(Flight::answered);
-        flights.drain(..).for_each(Flight::timed_out);
+        flights.drain(..).for_each(Flight::crowded_out);
         let rounds = (0..4).map(|_| fill(&throttle).into_iter().map(Flight::answered).count());
         assert_eq!(rounds.collect::<Vec<_>>(), [2, 4, 8, 10]);
     }
@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn a_call_that_times_out_alone_changes_nothing() {
         let throttle = Throttle::new(10, Duration::from_secs(3600));
-        throttle.enter().now_or_never().unwrap().timed_out();
+        throttle.enter().now_or_never().unwrap().crowded_out();
         assert_eq!(fill(&throttle).len(), 10);
     }
 }

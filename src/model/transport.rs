@@ -105,9 +105,7 @@ impl Transport {
             Err(OpenAIError::Boxed(cause)) => {
                 cause.downcast().map_or_else(|e| ProviderError::Network(e.to_string()), |f| *f)
             }
-            Err(OpenAIError::JSONDeserialize(..)) => {
-                ProviderError::Unusable("the endpoint's reply is not JSON".into())
-            }
+            Err(OpenAIError::JSONDeserialize(..)) => ProviderError::NotJson,
             Err(OpenAIError::Reqwest(cause)) => ProviderError::Network(causes(&cause.without_url())),
             Err(other) => ProviderError::Network(other.to_string()),
         };

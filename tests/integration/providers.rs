@@ -57,6 +57,22 @@ async fn one_400_that_names_no_option_leaves_schemas_on() {
 }
 
 #[tokio::test]
+async fn a_server_error_that_passes_is_retried_as_it_was_whatever_it_says() {
+    for (status, message) in
+        [(502, "upstream failed on response_format"), (500, "Context size has been exceeded.")]
+    {
+        let has_failed = Arc::new(AtomicBool::new(false));
+        let provider = Service::start(move |_| match has_failed.swap(true, Ordering::Relaxed) {
+            false => refusing(status, json!({"message": message})),
+            true => nothing_to_store(),
+        })
+        .await;
+        assert_eq!(two_sessions(&app_on(&provider, &[])).await, [2, 1]);
+        assert!(provider.asked().iter().all(has_schema));
+    }
+}
+
+#[tokio::test]
 async fn anthropic_keeps_the_schema_without_its_max_items_and_that_is_logged() {
     let message =
         "response_format.json_schema.schema: For 'array' type, property 'maxItems' is not supported";
@@ -280,6 +296,10 @@ async fn what_would_end_the_same_way_is_sent_once_and_keeps_its_reason() {
         ),
         (ending("content_filter"), "content filter"),
         (ending("length"), "length limit"),
+        (
+            refusing(400, json!({"message": "max_tokens or model output limit was reached"})),
+            "Raise LLM_MAX_TOKENS",
+        ),
         (refusing(429, json!({"message": "No credits remain", "type": "insufficient_quota"})), "Add credit"),
         (
             refusing(400, json!({"message": "The response was filtered", "code": "content_filter"})),
