@@ -65,6 +65,8 @@ pub struct Config {
     pub(crate) repack_after: Option<usize>,
     pub(crate) queue: QueueLimits,
     pub(crate) distils_pending: bool,
+    /// For a command that does one thing and ends. It takes up no pending sessions.
+    pub(crate) is_passing: bool,
     pub(crate) callback_signer: Option<Signer>,
     pub(crate) spending: Limits,
     pub(crate) log: LogSettings,
@@ -123,6 +125,11 @@ impl Config {
         #[cfg(not(feature = "cluster"))]
         vars.is_cluster(&mut warnings)?;
         let has_model = vars.model()?.is_some();
+        if !has_model && vars.get("DEFAULT_MODEL").is_some() {
+            warnings.push(
+                "DEFAULT_MODEL is set, but no provider is; set LLM_BASE_URL or a provider's key".into(),
+            );
+        }
         Ok(Self {
             storage: vars.folder("STORAGE_PATH", "storage")?,
             worktrees: vars.folder("WORKTREE_ROOT", "worktrees")?,
@@ -154,6 +161,7 @@ impl Config {
                 per_user: vars.number("MAX_QUEUED_JOBS_PER_USER", 500, 1..=1 << 24)? as usize,
             },
             distils_pending: vars.flag("DISTIL_PENDING")?.unwrap_or(true),
+            is_passing: false,
             callback_signer: vars.signer()?,
             spending: Limits {
                 daily_tokens: vars.limit("DAILY_TOKEN_LIMIT")?,

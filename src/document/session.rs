@@ -165,17 +165,20 @@ pub struct Failure {
     pub error: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strikes: Option<Strikes>,
+    /// The caller wanted its edits staged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stages: bool,
 }
 
-/// The failures that were a session's own, while the provider worked. They count for one length and one model.
+/// The failures that were a session's own, while the provider worked. They count for one length and for these models.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Strikes {
     pub count: u32,
     /// `None` once it is given up.
     pub retry_at: Option<DateTime<Utc>>,
     pub lines: usize,
-    /// A digest of the model's settings.
-    pub model: String,
+    /// Digests of their settings, which may differ between the nodes of a cluster.
+    pub models: BTreeSet<String>,
 }
 
 /// Lines of the transcript: one message if it has a role, else plain text.
@@ -278,7 +281,7 @@ impl Record {
         if let Some(Onboarding { template, baseline: _ }) = onboarding {
             texts.extend(template);
         }
-        if let Some(Failure { error, after_line: _, strikes: _ }) = failure {
+        if let Some(Failure { error, after_line: _, strikes: _, stages: _ }) = failure {
             texts.push(error);
         }
         for Piece { name, lines: _, role: _, id: _, timestamp: _, date: _ } in pieces {
@@ -467,6 +470,11 @@ impl Session {
 
     pub fn line_count(&self) -> usize {
         self.record.pieces.last().map_or(0, |piece| piece.lines[1])
+    }
+
+    /// Its staged edits were dropped, and no turn has come since.
+    pub fn was_discarded(&self) -> bool {
+        self.record.discarded_at == Some(self.line_count())
     }
 
     /// The session with what is new in the conversation added at its end. `None` if nothing is new.

@@ -1,6 +1,7 @@
 //! Which users have pending sessions. It is counted from git, so it holds across restarts and nodes.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
@@ -15,6 +16,8 @@ use crate::state::{Catalog, View};
 pub struct Census {
     retries: Retries,
     users: Mutex<HashMap<UserId, Count>>,
+    /// Every user has been counted once.
+    is_whole: AtomicBool,
 }
 
 #[derive(Clone, Default)]
@@ -34,7 +37,15 @@ pub struct PendingSessions {
 
 impl Census {
     pub fn new(retries: Retries) -> Self {
-        Self { retries, users: Mutex::default() }
+        Self { retries, users: Mutex::default(), is_whole: AtomicBool::default() }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_whole.load(Ordering::Relaxed)
+    }
+
+    pub fn note_whole(&self) {
+        self.is_whole.store(true, Ordering::Relaxed);
     }
 
     pub fn total(&self) -> PendingSessions {

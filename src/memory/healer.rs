@@ -19,8 +19,8 @@ use crate::services::jobs::Jobs;
 use crate::state::{Catalog, SessionState};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// So that a command which ends at once starts no job.
-const AFTER_START: Duration = Duration::from_secs(5);
+/// After a start or a token limit, the jobs that were parked or put off go first.
+const HEAD_START: Duration = Duration::from_secs(5);
 /// Few, so that new sessions are not crowded out.
 const USERS_AT_ONCE: usize = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(2);
@@ -51,6 +51,12 @@ struct Turn {
     not_before: Instant,
 }
 
+impl Turn {
+    fn at(not_before: Instant) -> Self {
+        Self { is_running: false, failures: 0, not_before }
+    }
+}
+
 impl Healer {
     /// Unless it `is_on`, it only keeps the census.
     pub fn new(
@@ -71,14 +77,14 @@ impl Healer {
             probing: JoinSet::new(),
             turns: HashMap::new(),
             failures: 0,
-            not_before: Instant::now() + AFTER_START,
+            not_before: Instant::now() + HEAD_START,
         }
     }
 
     /// It ends when the memory is dropped.
     pub async fn run(mut self) -> Option<()> {
-        tokio::time::sleep(LOOK_EVERY).await;
         self.recount(true).await?;
+        self.census.note_whole();
         self.log_count()?;
         loop {
             tokio::select! {
@@ -143,10 +149,12 @@ impl Healer {
         let mut ready = self.census.users();
         let waiting: HashSet<&UserId> = ready.iter().map(|(user, _)| user).collect();
         self.turns.retain(|user, turn| turn.is_running || waiting.contains(user));
+        for (user, _) in ready.iter().filter(|(user, _)| !models.spending.allows(user)) {
+            self.turns.entry(user.clone()).or_insert(Turn::at(now)).not_before = now + HEAD_START;
+        }
         ready.retain(|(user, count)| {
             count.due.is_some_and(|due| due <= catalog.now())
                 && self.turns.get(user).is_none_or(|turn| !turn.is_running && turn.not_before <= now)
-                && models.spending.allows(user)
                 && jobs.is_idle(user)
         });
         ready.sort_by_key(|(user, count)| (self.turns.get(user).map(|turn| turn.not_before), count.due));
@@ -157,8 +165,7 @@ impl Healer {
             self.probing.spawn(async move { model.probe().await });
         }
         for (user, _) in ready.into_iter().take(room) {
-            let failures = self.turns.get(&user).map_or(0, |turn| turn.failures);
-            self.turns.insert(user.clone(), Turn { is_running: true, failures, not_before: now });
+            self.turns.entry(user.clone()).or_insert(Turn::at(now)).is_running = true;
             let (jobs, catalog) = (jobs.clone(), self.catalog.clone());
             self.running.spawn(async move { (user.clone(), take_turn(jobs, catalog, user).await) });
         }

@@ -82,7 +82,7 @@ pub struct Memory {
     pub(crate) threads: Arc<Threads>,
     writer: Arc<Writer>,
     pub(crate) census: Arc<Census>,
-    background: [tokio::task::AbortHandle; 2],
+    background: Arc<[tokio::task::AbortHandle]>,
     masks_secrets: bool,
 }
 

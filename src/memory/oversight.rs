@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Memory;
+use super::jobs::Job;
+use super::{Memory, Reprocessed};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest};
 use crate::services::jobs::JobSummary;
@@ -48,10 +49,13 @@ impl Memory {
         users.sort_by(|(a, _), (b, _)| a.cmp(b));
         let mut queued = Vec::new();
         for (user_id, count) in users {
-            let job_id = match self.reprocess(&user_id).await {
+            let job_id = match self
+                .submitter(&user_id, None)
+                .submit::<Reprocessed>(Job::Reprocess { by_operator: true })
+                .await
+            {
                 Ok(ticket) => Some(ticket.id().to_owned()),
                 Err(Error::QueueFull(_)) => None,
-                Err(Error::UnknownUser(_)) => continue,
                 Err(error) => return Err(error),
             };
             queued.push(Reprocessing { user_id, sessions: count.sessions.pending, job_id });

@@ -264,7 +264,7 @@ impl Submitter<'_> {
 
     pub async fn reprocess(self) -> Result<Ticket<Reprocessed>> {
         self.memory.catalog.view(self.user).await?;
-        self.submit(Job::Reprocess).await
+        self.submit(Job::Reprocess { by_operator: false }).await
     }
 
     pub(super) async fn take_in<T: 'static>(

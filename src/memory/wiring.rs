@@ -101,7 +101,7 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
     let census = Arc::new(Census::new(services.writer.retries.clone()));
     let healer =
         Healer::new(&services.catalog, &services.models, &jobs, census.clone(), config.distils_pending);
-    let healer = tokio::spawn(healer.run()).abort_handle();
+    let healer = (!config.is_passing).then(|| tokio::spawn(healer.run()).abort_handle());
     tokio::spawn(upkeep::do_chores(Arc::downgrade(&jobs), Arc::downgrade(&services.models.spending)));
     tokio::spawn(upkeep::keep_packed(Arc::downgrade(&services.catalog), config.repack_after));
     for (chore, interval) in
@@ -122,7 +122,7 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
         threads: services.threads.clone(),
         writer: services.writer.clone(),
         census,
-        background: [indexer, healer],
+        background: [indexer].into_iter().chain(healer).collect(),
         masks_secrets: config.masks_secrets,
     })
 }

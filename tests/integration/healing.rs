@@ -130,10 +130,10 @@ async fn a_refused_session_is_given_up_until_it_is_asked_for_or_the_model_change
 async fn a_session_that_always_fails_while_the_provider_works_stops_costing_calls() {
     let (model, folder) = (Model::start().await, tempfile::tempdir().unwrap());
     let settings = [("DATA_DIR", folder.path().to_str().unwrap()), ("RECALL_EMBEDDER", "none")];
-    let hours = Arc::new(AtomicI64::new(0));
-    let ahead = hours.clone();
+    let days = Arc::new(AtomicI64::new(0));
+    let ahead = days.clone();
     let config = Config::from_vars([&settings[..], &model.settings(), &HEALS].concat()).unwrap();
-    let clock = move || chrono::Utc::now() + chrono::TimeDelta::hours(ahead.load(Ordering::Relaxed));
+    let clock = move || chrono::Utc::now() + chrono::TimeDelta::days(ahead.load(Ordering::Relaxed));
     let memory = Memory::open(&config.with_clock(clock)).await.unwrap();
     let user = UserId::new("u").unwrap();
     model.writes(&[]);
@@ -147,12 +147,12 @@ async fn a_session_that_always_fails_while_the_provider_works_stops_costing_call
         assert_eq!(outcome.is_ok(), id == "good");
     }
     eventually(async || {
-        hours.store(model.calls().len() as i64, Ordering::Relaxed);
+        days.store(model.calls().len() as i64, Ordering::Relaxed);
         let sessions = memory.sessions(&user).await.unwrap();
         sessions.iter().any(|session| session.given_up && session.state == SessionState::Pending)
     })
     .await;
-    assert_eq!(model.calls().iter().filter(|call| call.prompt().contains("hemlock")).count(), 5);
+    assert_eq!(model.calls().iter().filter(|call| call.prompt().contains("hemlock")).count(), 6);
     memory.close().await;
 }
 
@@ -192,4 +192,69 @@ async fn health_recovers_with_nothing_left_to_distil() {
     assert_eq!(app.get("/health").await["status"], "degraded");
     model.script(sound);
     eventually(async || app.get("/health").await["status"] == "healthy").await;
+}
+
+#[tokio::test]
+async fn a_session_that_a_firewall_stops_holds_back_no_other() {
+    let faults: [fn() -> Answer; 2] = [|| Answer::Status(403, "blocked"), || Answer::Disconnect];
+    for fault in faults {
+        let model = Model::start().await;
+        let app = App::with_model(&model, &HEALS);
+        model.script(move |call| if call.prompt().contains("day 1.") { fault() } else { sound(call) });
+        let user = app.known_user("u").await;
+        assert_eq!((send(&user, 1).await, send(&user, 2).await), (500, 200));
+        assert_eq!(app.get("/health").await["status"], "healthy");
+    }
+}
+
+#[tokio::test]
+async fn an_overload_that_lets_small_requests_through_is_an_outage_and_no_error_is_passed_on() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &HEALS);
+    model.script(|call| match call.step.as_str() {
+        "probe" => sound(call),
+        _ => Answer::Status(503, "overloaded by quillfern"),
+    });
+    let user = app.known_user("u").await;
+    assert_eq!((send(&user, 1).await, send(&user, 2).await), (500, 500));
+    assert_eq!(app.get("/health").await["status"], "degraded");
+    let error = user.get("sessions").await["sessions"][1]["error"].to_string();
+    assert!(error.contains("HTTP 503") && !error.contains("quillfern"), "{error}");
+    model.script(sound);
+    assert_eq!(send(&user, 3).await, 200);
+    assert_eq!(distilled(&user), ["1", "2", "3"]);
+}
+
+#[tokio::test]
+async fn what_was_sent_to_be_staged_is_committed_only_on_request() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &HEALS);
+    model.script(down);
+    let (waits, commits) = (app.known_user("waits").await, app.known_user("commits").await);
+    for user in [&waits, &commits] {
+        user.try_post("process-session", json!({"session_id": "s", "memory_input": "User: Hello"})).await;
+    }
+    commits.post("commit-session", json!({"session_id": "s"})).await;
+    model.script(sound);
+    let state = async |user: &User<'_>| user.get("sessions").await["sessions"][0]["state"].take();
+    eventually(async || state(&commits).await == "distilled" && state(&waits).await == "staged").await;
+
+    waits.delete("staged").await;
+    app.send(app.request(Method::POST, "/server/reprocess")).await;
+    eventually(async || app.get("/server/jobs?status=completed").await["jobs"][0]["kind"] == "reprocess")
+        .await;
+    assert_eq!(state(&waits).await, "pending");
+}
+
+#[tokio::test]
+async fn a_probe_that_is_refused_for_its_own_sake_ends_the_outage() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &HEALS);
+    model.script(down);
+    let user = app.known_user("u").await;
+    send(&user, 1).await;
+    user.post("undo", json!({"session_id": "1"})).await;
+    model.script(|_| Answer::Status(400, "'max_tokens' is too large for the maximum context length"));
+    eventually(async || app.get("/health").await["status"] == "healthy").await;
+    assert_eq!(model.calls().len(), 1);
 }

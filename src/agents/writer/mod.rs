@@ -36,7 +36,7 @@ use tokio::sync::Semaphore;
 
 use self::distil::Distiller;
 pub use self::forgetting::ToErase;
-use self::pending::{Asker, Setback};
+use self::pending::{Attempt, Setback};
 use self::plan::{Effects, Plan};
 pub use self::rehearsal::Sample;
 use self::retries::Retries;
@@ -117,20 +117,15 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
 impl Writer {
     /// Distils what is pending of the session, and stages or commits the result. Running it again changes nothing.
     pub async fn distil(&self, user: &UserId, id: &SessionId, staging: Staging) -> Result<Report> {
-        self.clear_the_way(user, id).await?;
-        self.attempt(user, id, staging, Asker::Caller).await.map_err(|setback| setback.error)
+        let attempt = Attempt::asked(staging);
+        self.clear_the_way(user, id, &attempt).await?;
+        self.attempt(user, id, &attempt).await.map_err(|setback| setback.error)
     }
 
-    async fn attempt(
-        &self,
-        user: &UserId,
-        id: &SessionId,
-        staging: Staging,
-        asker: Asker,
-    ) -> Result<Report, Setback> {
+    async fn attempt(&self, user: &UserId, id: &SessionId, attempt: &Attempt) -> Result<Report, Setback> {
         let _permit = self.session_permits.acquire().await;
         let model = self.models.main(user);
-        let mut report = self.distil_with(model.as_ref().ok(), user, id, staging, asker).await?;
+        let mut report = self.distil_with(model.as_ref().ok(), user, id, attempt).await?;
         match model {
             Ok(model) => report.usage = model.usage(),
             Err(Unavailable::OverLimit) => report.deferred = report.state == SessionState::Pending,
@@ -145,10 +140,9 @@ impl Writer {
         model: Option<&Metered>,
         user: &UserId,
         id: &SessionId,
-        staging: Staging,
-        asker: Asker,
+        attempt: &Attempt,
     ) -> Result<Report, Setback> {
-        let mut attempts = 1..PLAN_ATTEMPTS;
+        let mut replans = 1..PLAN_ATTEMPTS;
         loop {
             let view = self.catalog.view(user).await?;
             if view.sessions.get(id).is_some_and(|session| session.record.withdrawn.is_some()) {
@@ -157,28 +151,28 @@ impl Writer {
             let session = self.believably_dated(&view, id).await?;
             let plan = match self.plan(model, &view, &session).await {
                 Ok(plan) => plan,
-                Err(error) => return Err(self.set_back(model, &view, &session, asker, error).await),
+                Err(error) => return Err(self.set_back(model, &view, &session, attempt, error).await),
             };
             let planned = Planned {
                 plan,
                 session: session.clone(),
                 after_line: view.distilled_lines(id),
                 is_by_model: model.is_some(),
-                staging: staging.clone(),
+                staging: attempt.staging.clone(),
             };
             let error = match self.catalog.write_naming_commit(user, move |draft| planned.apply(draft)).await
             {
                 Ok(Written { value: Applied::Done(effects), view, commit }) => {
                     return Ok(report(&view, id, commit, effects)?);
                 }
-                Ok(Written { value: Applied::Stale, .. }) if attempts.next().is_some() => continue,
+                Ok(Written { value: Applied::Stale, .. }) if replans.next().is_some() => continue,
                 Ok(Written { value: Applied::Stale, .. }) => Error::Conflict(format!(
                     "The memory kept changing while session {id} was distilled; retry it"
                 )),
                 Err(error @ Error::Conflict(_)) => error,
                 Err(error) => return Err(error.into()),
             };
-            return Err(self.set_back(model, &view, &session, asker, error).await);
+            return Err(self.set_back(model, &view, &session, attempt, error).await);
         }
     }
 

@@ -7,7 +7,7 @@ use super::{Report, Writer};
 use crate::base::dates::is_too_far_ahead;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
-use crate::document::session::{Failure, Strikes};
+use crate::document::session::{Failure, Session, Strikes};
 use crate::model::{Blame, Fault, Metered};
 use crate::state::{IndexedSession, Staging, View};
 use crate::store::Operation;
@@ -17,12 +17,27 @@ const FAILURES_IN_A_ROW: usize = 3;
 /// Few, so that the user's next request does not wait behind their whole past.
 const SESSIONS_IN_A_TURN: usize = 4;
 
-/// Who wants a session distilled.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Asker {
-    /// The session starts afresh, with no strikes.
-    Caller,
-    Server,
+/// One try at a session.
+pub struct Attempt {
+    pub staging: Staging,
+    /// The caller wanted its edits staged, now or when it failed.
+    pub stages: bool,
+    /// With nobody asking. A session that is asked for starts afresh, with no strikes.
+    pub is_retry: bool,
+}
+
+impl Attempt {
+    pub fn asked(staging: Staging) -> Self {
+        Self { stages: matches!(staging, Staging::Stage), staging, is_retry: false }
+    }
+
+    /// The server commits nothing that the user has staged, or wanted staged.
+    fn by_server(view: &View, session: &Session) -> Self {
+        let stages = view.failure(session).is_some_and(|failure| failure.stages);
+        let has_staged = view.git_state.as_ref().is_some_and(|state| state.staged().next().is_some());
+        let staging = if stages || has_staged { Staging::Stage } else { Staging::AsNeeded };
+        Self { staging, stages, is_retry: true }
+    }
 }
 
 /// A failed attempt at a session.
@@ -40,15 +55,25 @@ impl From<Error> for Setback {
 
 impl Writer {
     /// Distils every pending session, oldest first. One that fails does not hold back the others.
-    pub async fn reprocess(&self, user: &UserId) -> Result<Vec<Report>> {
+    ///
+    /// The operator's request leaves alone what the user has staged or discarded.
+    pub async fn reprocess(&self, user: &UserId, by_operator: bool) -> Result<Vec<Report>> {
         let view = self.catalog.view(user).await?;
-        let pending: Vec<SessionId> =
-            self.pending(&view).iter().map(|session| session.id().clone()).collect();
+        let mut pending = self.pending(&view);
+        pending.retain(|session| !(by_operator && session.was_discarded()));
         let mut reports = Vec::new();
         let mut failures = Vec::new();
         let mut in_a_row = 0;
-        for id in &pending {
-            match self.attempt(user, id, Staging::AsNeeded, Asker::Caller).await {
+        for session in &pending {
+            let id = session.id();
+            let attempt = match by_operator {
+                true => Attempt {
+                    is_retry: false,
+                    ..Attempt::by_server(&*self.catalog.view(user).await?, session)
+                },
+                false => Attempt::asked(Staging::AsNeeded),
+            };
+            match self.attempt(user, id, &attempt).await {
                 Ok(report) => {
                     in_a_row = 0;
                     reports.push(report);
@@ -79,36 +104,37 @@ impl Writer {
         );
         let mut reports = Vec::new();
         for session in due.into_iter().take(SESSIONS_IN_A_TURN) {
-            reports.push(self.retry(&view, session.id()).await.map_err(|setback| setback.error)?);
+            reports.push(self.retry(user, session).await.map_err(|setback| setback.error)?);
         }
         Ok(reports)
     }
 
     /// Distils the sessions before this one that an outage has left. If it still lasts, this one fails with them.
-    pub(super) async fn clear_the_way(&self, user: &UserId, id: &SessionId) -> Result<()> {
+    pub(super) async fn clear_the_way(&self, user: &UserId, id: &SessionId, attempt: &Attempt) -> Result<()> {
         let view = self.catalog.view(user).await?;
         let pending = self.pending(&view);
         let earlier = &pending[..pending.iter().position(|session| session.id() == id).unwrap_or_default()];
         for session in earlier.iter().filter(|session| self.retries.keeps_its_place(&view, session)) {
-            let outcome = self.retry(&view, session.id()).await;
+            let outcome = self.retry(user, session).await;
             if let Err(Setback { error: error @ Error::Model(_), strike: None }) = outcome {
-                self.note_failure(user, id, &error, None).await;
+                // The provider's words may repeat the other session's, and would outlast its erasure here.
+                let note =
+                    self.models.outage().map(|outage| format!(" ({})", outage.cause)).unwrap_or_default();
+                let note = format!("the model failed on an earlier session{note}, which this one waits for");
+                self.note_failure(user, id, note, None, attempt).await;
                 return Err(error);
             }
         }
         Ok(())
     }
 
-    /// With nobody asking, so it commits nothing that a caller has staged.
-    async fn retry(&self, view: &View, id: &SessionId) -> Result<Report, Setback> {
-        let has_staged = view.git_state.as_ref().is_some_and(|state| state.staged().next().is_some());
-        let staging = if has_staged { Staging::Stage } else { Staging::AsNeeded };
-        let attempt = || self.attempt(&view.user, id, staging.clone(), Asker::Server);
-        match attempt().await {
-            Err(Setback { strike: Some(Strikes { retry_at: Some(time), .. }), .. })
-                if time <= self.catalog.now() =>
-            {
-                attempt().await
+    async fn retry(&self, user: &UserId, session: &Session) -> Result<Report, Setback> {
+        let attempt = Attempt::by_server(&*self.catalog.view(user).await?, session);
+        let is_due_again =
+            |strikes: &Strikes| strikes.retry_at.is_some_and(|time| time <= self.catalog.now());
+        match self.attempt(user, session.id(), &attempt).await {
+            Err(Setback { strike: Some(strikes), .. }) if is_due_again(&strikes) => {
+                self.attempt(user, session.id(), &attempt).await
             }
             outcome => outcome,
         }
@@ -119,35 +145,49 @@ impl Writer {
         &self,
         model: Option<&Metered>,
         view: &View,
-        session: &IndexedSession,
-        asker: Asker,
+        session: &Session,
+        attempt: &Attempt,
         error: Error,
     ) -> Setback {
         let fault = model.and_then(Metered::fault).filter(|_| matches!(error, Error::Model(_)));
         let strike = self.retries.strike(view, session, self.catalog.now());
-        let strike = match (fault.map(|fault| fault.blame), asker, model) {
-            (Some(Blame::Request), ..) => Some(Strikes { retry_at: None, ..strike }),
-            (Some(Blame::Provider), ..) | (_, Asker::Caller, _) => None,
-            (Some(Blame::Unclear), _, Some(model)) => model.probe().await.then_some(strike),
+        let strike = match (fault.map(|fault| fault.blame), model) {
+            (Some(Blame::Request), _) => Some(Strikes { retry_at: None, ..strike }),
+            _ if !attempt.is_retry => None,
+            (Some(Blame::Provider), _) => None,
+            (Some(Blame::Unclear), Some(model)) => model.probe().await.then_some(strike),
             _ => Some(strike),
         };
         // A long outage must not add a commit for each try.
-        let is_known = |(failure, fault): (&Failure, Fault)| failure.error.ends_with(fault.cure);
-        if strike.is_some() || asker == Asker::Caller {
-            self.note_failure(&view.user, session.id(), &error, strike.clone()).await;
-        } else if !view.failure(session).zip(fault).is_some_and(is_known) {
-            let kept = self.retries.strikes(view, session).cloned();
-            self.note_failure(&view.user, session.id(), &error, kept).await;
+        let is_same = |(failure, fault): (&Failure, Fault)| failure.error.ends_with(fault.cure);
+        if strike.is_some() || !attempt.is_retry || !view.failure(session).zip(fault).is_some_and(is_same) {
+            let earlier = self.retries.strikes(view, session).filter(|_| attempt.is_retry).cloned();
+            self.note_failure(
+                &view.user,
+                session.id(),
+                error.to_string(),
+                strike.clone().or(earlier),
+                attempt,
+            )
+            .await;
         }
         Setback { error, strike }
     }
 
-    async fn note_failure(&self, user: &UserId, id: &SessionId, error: &Error, strikes: Option<Strikes>) {
-        let (id, error) = (id.clone(), error.to_string());
+    async fn note_failure(
+        &self,
+        user: &UserId,
+        id: &SessionId,
+        error: String,
+        strikes: Option<Strikes>,
+        attempt: &Attempt,
+    ) {
+        let (id, stages) = (id.clone(), attempt.stages);
         let noted = self.catalog.write(user, move |draft| {
             let mut record = draft.session(&id)?.record.clone();
             let after_line = draft.distilled_lines(&id);
-            record.failure = Some(Failure { after_line, error: error.clone(), strikes: strikes.clone() });
+            record.failure =
+                Some(Failure { after_line, error: error.clone(), strikes: strikes.clone(), stages });
             record.discarded_at = None;
             draft.describe(Operation::Failure, format!("Could not distil {id}"));
             draft.belongs_to(&record);

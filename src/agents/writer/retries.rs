@@ -7,10 +7,9 @@ use chrono::{DateTime, Utc};
 use crate::document::session::{Session, Strikes};
 use crate::state::View;
 
-/// After a session's first, second and third own failure. The fourth is its last.
-///
-/// The first may have been the last moment of an outage.
-const WAITS: [Duration; 3] = [Duration::ZERO, Duration::from_secs(60), Duration::from_secs(900)];
+/// After each of a session's own failures but the last. The first may have been the last moment of an outage.
+const WAITS: [Duration; 4] =
+    [Duration::ZERO, Duration::from_secs(60), Duration::from_secs(900), Duration::from_secs(4 * 3600)];
 /// A session that has only just come is left to its own job.
 const HEAD_START: Duration = Duration::from_secs(5);
 
@@ -37,9 +36,9 @@ impl Retries {
     pub fn outlook(&self, view: &View, session: &Session) -> Outlook {
         let record = &session.record;
         let outlook = match (self.strikes(view, session), &record.thread) {
+            _ if session.was_discarded() => None,
             (Some(Strikes { retry_at: None, .. }), _) => return Outlook::GivenUp,
             (Some(strikes), _) => strikes.retry_at,
-            _ if record.discarded_at == Some(session.line_count()) => None,
             (_, Some(thread))
                 if view.failure(session).is_none() && session.turns.len() < self.thread_max_turns =>
             {
@@ -59,17 +58,21 @@ impl Retries {
 
     pub fn strikes<'a>(&self, view: &View, session: &'a Session) -> Option<&'a Strikes> {
         let strikes = view.failure(session)?.strikes.as_ref();
-        strikes.filter(|it| it.lines == session.line_count() && Some(&it.model) == self.model.as_ref())
+        strikes.filter(|it| {
+            it.lines == session.line_count() && self.model.iter().any(|model| it.models.contains(model))
+        })
     }
 
     /// The session's strikes after one more.
     pub fn strike(&self, view: &View, session: &Session, now: DateTime<Utc>) -> Strikes {
         let before = self.strikes(view, session).map_or(0, |strikes| strikes.count);
+        let earlier = view.failure(session).and_then(|failure| failure.strikes.as_ref());
+        let models = earlier.into_iter().flat_map(|strikes| &strikes.models).chain(&self.model);
         Strikes {
             count: before + 1,
             retry_at: WAITS.get(before as usize).map(|wait| now + *wait),
             lines: session.line_count(),
-            model: self.model.clone().unwrap_or_default(),
+            models: models.cloned().collect(),
         }
     }
 }

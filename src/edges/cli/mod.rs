@@ -88,7 +88,7 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
             return Err(no_cluster().into());
         }
         Command::Chat => serving::chat(options.visitors_config()?, options.user()?).await?,
-        Command::Mcp => serving::mcp(options.client()?, options.user()?).await?,
+        Command::Mcp => serving::mcp(options.client(false)?, options.user()?).await?,
         Command::Relay => serving::relay(Client::local(options.logging_config()?)?).await?,
         Command::Ontology { name, check } => {
             let ontology = match name {
@@ -109,10 +109,10 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
             print(&script)?;
         }
         Command::Memory(operation) => {
-            let (client, user) = (options.client()?, options.user()?);
+            let (client, user) = (options.client(true)?, options.user()?);
             let stores_text = matches!(operation, MemoryCommand::Ingest(_) | MemoryCommand::Import { .. });
             let output = tokio::select! {
-                output = operations::run(operation, &client, &user) => output,
+                output = operations::run(operation, &client, &user, options) => output,
                 () = serving::stop_signal() => Err(CallError::new("stopped", "stopped; what was accepted is kept")),
             };
             if stores_text && output.is_ok() {
@@ -190,13 +190,13 @@ impl Options {
         Ok(config)
     }
 
-    fn client(&self) -> Result<Client> {
+    fn client(&self, is_passing: bool) -> Result<Client> {
         if self.data_dir.is_some() && self.url != std::env::var("DIFFMEM_URL").ok() {
             return Err(crate::Error::invalid("--url", "does not go with --data-dir").into());
         }
         match self.url.as_deref().filter(|url| !url.is_empty() && self.data_dir.is_none()) {
             Some(url) => Client::remote(url, self.api_key.clone()),
-            None => Client::local(self.logging_config()?),
+            None => Client::local(Config { is_passing, ..self.logging_config()? }),
         }
     }
 

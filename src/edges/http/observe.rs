@@ -95,9 +95,15 @@ fn render(traffic: &Traffic, memory: &Memory) -> prometheus::Result<String> {
     counter("callbacks_failed", "Callbacks that were given up", &[])?
         .with_label_values::<&str>(&[])
         .inc_by(jobs.callbacks_failed);
-    let sessions = memory.census.total();
-    gauge("sessions_pending", "Sessions that no model has distilled yet", sessions.pending as i64)?;
-    gauge("sessions_given_up", "Pending sessions that are tried only on request", sessions.given_up as i64)?;
+    if memory.census.is_whole() {
+        let sessions = memory.census.total();
+        gauge("sessions_pending", "Sessions that no model has distilled yet", sessions.pending as i64)?;
+        gauge(
+            "sessions_given_up",
+            "Pending sessions that are tried only on request",
+            sessions.given_up as i64,
+        )?;
+    }
     if let Some(limit) = memory.models.concurrency() {
         gauge("model_failing", "1 while the provider fails", memory.models.outage().is_some().into())?;
         gauge("model_concurrency", "How many calls may be in flight for now", limit as i64)?;

@@ -6,9 +6,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::input::{Params, input};
-use super::reply::{Paging, Reply, Success, success};
+use super::reply::{Paging, Reply, Success, refuse, success};
+use crate::UserId;
 use crate::memory::{ListedJob, PendingSessions, Reprocessing};
-use crate::{Error, UserId};
 
 const STATUSES: [&str; 4] = ["queued", "running", "completed", "failed"];
 
@@ -52,7 +52,7 @@ pub async fn jobs(
     Params(paging): Params<Paging>,
 ) -> Reply<JobList> {
     if status.as_deref().is_some_and(|status| !STATUSES.contains(&status)) {
-        return Err(Error::invalid("status", format!("must be one of {}", STATUSES.join(", "))).into());
+        return Err(refuse("status", &format!("status must be one of {}", STATUSES.join(", "))));
     }
     let mut jobs = app.memory.all_jobs().await?;
     jobs.retain(|listed| user_id.is_none() || listed.user_id == user_id);

@@ -90,6 +90,7 @@ impl Paging {
     }
 }
 
-fn refuse(field: &str, message: &str) -> ApiError {
+/// About a query parameter.
+pub fn refuse(field: &str, message: &str) -> ApiError {
     ApiError::invalid([Fault::new("value_error", message, &Value::Null).within(field).within("query")])
 }

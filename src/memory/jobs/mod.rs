@@ -30,7 +30,10 @@ pub enum Job {
     ProcessAndCommit {
         session: SessionId,
     },
-    Reprocess,
+    Reprocess {
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_operator: bool,
+    },
     /// The server's own, for the oldest few pending sessions that are due.
     CatchUp,
     /// After distilling and committing the session, if there is one.

@@ -58,11 +58,16 @@ impl Services {
             Job::Commit { session } => {
                 let committed = commit(&self.writer, user, session.clone()).await?;
                 let is_pending = committed.state == Some(SessionState::Pending);
-                let is_held_back = is_pending && !self.models.spending.allows(user);
+                let view = self.catalog.view(user).await?;
+                let failure = view.sessions.get(&session).and_then(|session| view.failure(session));
+                // By itself, it would only be staged.
+                let waits_to_be_staged =
+                    self.writer.retries.is_on && failure.is_some_and(|failure| failure.stages);
+                let is_held_back = is_pending && (waits_to_be_staged || !self.models.spending.allows(user));
                 done(&committed, is_held_back.then_some(Job::ProcessAndCommit { session }))
             }
-            Job::Reprocess => {
-                let result = summed(self.writer.reprocess(user).await?);
+            Job::Reprocess { by_operator } => {
+                let result = summed(self.writer.reprocess(user, by_operator).await?);
                 done(&result, result.sessions.iter().any(|report| report.deferred).then_some(job))
             }
             Job::CatchUp => done(&summed(self.writer.catch_up(user).await?), None),
