@@ -304,12 +304,14 @@ fn a_token_is_issued_used_and_revoked() {
     let app = App::start(&[("API_KEY", "admin")]);
     write(&app, "notes.txt", "User: I keep bees.");
     ok(&app, "ingest notes.txt");
-    let token = ok(&app, "tokens issue --read-only");
-    let with_token =
-        |line: &str| run(&app, &format!("{line} --url {} --api-key {}", app.url, token.trim())).0;
+    assert_holds(&run(&app, "tokens issue").1, "--user");
+    let printed = ok(&app, "tokens issue --read-only --user ada");
+    let token = printed.lines().next().unwrap();
+    assert_eq!(ok(&app, "tokens list --user bo"), "There are no tokens.\n");
+    let with_token = |line: &str| run(&app, &format!("{line} --url {} --api-key {token}", app.url)).0;
     assert!(with_token("recall bees") && !with_token("forget bees") && !with_token("tokens list"));
     let listed = ok(&app, "tokens list");
-    assert!(listed.contains("read-only") && !listed.contains(token.trim()), "{listed}");
+    assert!(listed.contains("read-only") && !listed.contains(token), "{listed}");
     ok(&app, &format!("tokens revoke {}", listed.split(' ').next().unwrap()));
     assert!(!with_token("recall bees"));
 }

@@ -143,7 +143,7 @@ pub enum MemoryCommand {
     #[command(group(ArgGroup::new("what").required(true)))]
     Forget {
         #[arg(group = "what")]
-        text: Option<String>,
+        text: Vec<String>,
         #[arg(long, group = "what", value_name = "ID")]
         session: Option<String>,
         #[arg(long, group = "what", value_name = "ID")]
@@ -212,7 +212,7 @@ pub enum TokenCommand {
         #[arg(long)]
         read_only: bool,
     },
-    /// List every user's tokens, without their secrets
+    /// List the tokens of --user or of all, without their secrets
     List,
     /// Revoke a token
     Revoke {

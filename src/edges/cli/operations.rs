@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::http::Method;
 use serde_json::{Value, json};
 
-use super::arguments::{MemoryCommand, TokenCommand};
+use super::arguments::{MemoryCommand, Options, TokenCommand};
 use super::{
     Output, Result, about, indexing, ingest, is_standard_stream, print, printing, read, reprocessing,
 };
@@ -19,8 +19,13 @@ use crate::{Consolidated, Difference, DriftReport, Forgotten, Recall, Reflected,
 /// What a recall has not embedded by then, the next one goes on with.
 const INDEXING_PATIENCE: Duration = Duration::from_secs(20);
 
-pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
-    let output = call(operation, client, user).await;
+pub async fn run(
+    operation: MemoryCommand,
+    client: &Client,
+    user: &UserId,
+    options: &Options,
+) -> Result<Option<Output>> {
+    let output = call(operation, client, user, options).await;
     output.map_err(|failure| match failure.is_unknown_user() {
         true => CallError {
             detail: format!("{user} has no memory here; name another with --user, or ingest something"),
@@ -30,7 +35,12 @@ pub async fn run(operation: MemoryCommand, client: &Client, user: &UserId) -> Re
     })
 }
 
-async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Result<Option<Output>> {
+async fn call(
+    operation: MemoryCommand,
+    client: &Client,
+    user: &UserId,
+    options: &Options,
+) -> Result<Option<Output>> {
     let get = |route| Call::to(user, Method::GET, route);
     let post = async |route, body: Value| client.ask(Call::to(user, Method::POST, route).json(&body)).await;
     let output = match operation {
@@ -85,14 +95,14 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
         }
         MemoryCommand::Forget { text, session, fact, thread, inside_words, dry_run } => {
             let asked = json!({
-                "text": text, "session_id": session, "fact_id": fact, "thread_id": thread,
+                "text": (!text.is_empty()).then(|| text.join(" ")), "session_id": session, "fact_id": fact, "thread_id": thread,
                 "whole_words": inside_words.then_some(false), "dry_run": dry_run,
             });
             Output::of::<Forgotten>(post("forget", asked).await?)
         }
         MemoryCommand::Reprocess { all: false } => reprocessing::for_one(client, user).await,
         MemoryCommand::Reprocess { all: true } => reprocessing::for_all(client).await,
-        MemoryCommand::Tokens(command) => tokens(command, client, user).await,
+        MemoryCommand::Tokens(command) => tokens(command, client, options.user.clone()).await,
         MemoryCommand::Consolidate { tools, dry_run } => Output::of::<Consolidated>(
             post("consolidate", json!({"tools": tools, "dry_run": dry_run})).await?,
         ),
@@ -111,21 +121,29 @@ async fn call(operation: MemoryCommand, client: &Client, user: &UserId) -> Resul
             Ok(Output::new(reply, format!("Imported {user} at {}", printing::short(&commit))))
         }
         MemoryCommand::Doctor => {
+            if !options.json && !client.owns_folder().await {
+                eprintln!("diffmem: a running server is checked, with the settings that it started with");
+            }
             Output::of::<Diagnosis>(client.ask(Call::new(Method::POST, "/server/doctor")).await?)
         }
     };
     output.map(Some)
 }
 
-async fn tokens(command: TokenCommand, client: &Client, user: &UserId) -> Result<Output> {
+async fn tokens(command: TokenCommand, client: &Client, user: Option<String>) -> Result<Output> {
     const PATH: &str = "/server/tokens";
     match command {
         TokenCommand::Issue { read_only } => {
+            let user =
+                user.ok_or_else(|| crate::Error::invalid("--user", "must say whose memory the token opens"))?;
             let call = Call::new(Method::POST, PATH).json(&json!({"user_id": user, "read_only": read_only}));
-            Output::of::<Issued>(client.ask(call).await?)
+            let reply = client.ask(call).await?;
+            eprintln!("diffmem: to revoke it, use the id {}", parsed::<Issued>(&reply)?.grant.id);
+            Output::of::<Issued>(reply)
         }
         TokenCommand::List => {
-            let call = Call::new(Method::GET, PATH).query([("limit", Some(u32::MAX.to_string()))]);
+            let call = Call::new(Method::GET, PATH)
+                .query([("user_id", user), ("limit", Some(u32::MAX.to_string()))]);
             Output::of::<TokenList>(client.ask(call).await?)
         }
         TokenCommand::Revoke { id } => Output::of::<Revoked>(

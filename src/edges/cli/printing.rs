@@ -101,8 +101,8 @@ impl Printable for Forgotten {
                 format!("{facts}{said}{files}Nothing was changed.\n")
             }
             None => format!(
-                "Erased {} fact(s), and rewrote {} commit(s).\n",
-                found.facts_erased, found.commits_rewritten
+                "Erased from {} file(s) and message(s) in {} commit(s), with {} fact(s).\n",
+                found.matches, found.commits_rewritten, found.facts_erased
             ),
         };
         if !found.longer_words.is_empty() {
