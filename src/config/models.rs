@@ -178,6 +178,7 @@ impl Vars {
 
     fn settings(&self, provider: Option<Provider>, name: Option<&str>) -> Result<Option<ModelSettings>> {
         let timeout = Duration::from_secs(self.number("LLM_TIMEOUT_SECONDS", 120, 1..=86_400)?);
+        let longest_timeout = if self.get("LLM_TIMEOUT_SECONDS").is_some() { timeout } else { 4 * timeout };
         let retries = self.number("LLM_MAX_RETRIES", 3, 0..=100)? as u32;
         let concurrency = self.number("LLM_CONCURRENCY", 16, 1..=4096)? as usize;
         let Some(Provider { url: base_url, query, key, azure, deployment }) = provider else {
@@ -193,6 +194,7 @@ impl Vars {
             azure,
             name,
             timeout,
+            longest_timeout,
             retries,
             concurrency,
             temperature: WRITER_TEMPERATURE,

@@ -35,6 +35,8 @@ pub struct ModelSettings {
     pub name: String,
     /// For one attempt.
     pub timeout: Duration,
+    /// To which that grows for a slow model.
+    pub longest_timeout: Duration,
     pub retries: u32,
     pub concurrency: usize,
     pub temperature: f64,
@@ -70,7 +72,7 @@ struct Failed {
 impl Model {
     pub(super) fn new(settings: ModelSettings) -> Result<Self> {
         let transport = Transport::new(&settings)?;
-        let throttle = Throttle::new(settings.concurrency, settings.timeout);
+        let throttle = Throttle::new(settings.concurrency, settings.timeout..=settings.longest_timeout);
         Ok(Self { settings, transport, throttle, dialect: Mutex::default(), outage: Mutex::default() })
     }
 
@@ -169,7 +171,8 @@ impl Model {
         meter: &Meter,
     ) -> Result<Reply, ProviderError> {
         let exchange = async |request: &Request| {
-            let (path, body) = dialect.request(&self.settings, request);
+            let bounded = self.throttle.is_slow().then(|| request.bounded());
+            let (path, body) = dialect.request(&self.settings, bounded.as_ref().unwrap_or(request));
             self.send(request.step, path, body, meter).await
         };
         let reply = exchange(request).await?;
@@ -196,11 +199,12 @@ impl Model {
     ) -> Result<Value, ProviderError> {
         let flight = self.throttle.enter().await;
         meter.count(step, Usage { calls: 1, ..Usage::default() });
-        let timeout = self.settings.timeout;
+        let timeout = flight.timeout;
         let sent = tokio::time::timeout(timeout, self.transport.send(step, path, body)).await;
         let outcome = sent.unwrap_or(Err(ProviderError::TimedOut(timeout)));
         match &outcome {
             Ok(_) => flight.answered(),
+            Err(ProviderError::TimedOut(_)) => flight.timed_out(),
             Err(failure) if failure.is_from_crowding() => flight.crowded_out(),
             Err(_) => drop(flight),
         }

@@ -145,7 +145,7 @@ impl ProviderError {
 
     /// Whether other calls in flight may have caused it.
     pub fn is_from_crowding(&self) -> bool {
-        matches!(self, Self::TimedOut(_)) || self.names(&SHARED_CONTEXT_FULL)
+        self.names(&SHARED_CONTEXT_FULL)
     }
 
     /// Whether the provider itself seems to be down, for all that one call can tell.

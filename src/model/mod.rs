@@ -175,9 +175,9 @@ impl Metered {
         self.client.name()
     }
 
-    /// For one attempt.
+    /// The most for one attempt.
     pub fn timeout(&self) -> std::time::Duration {
-        self.client.settings.timeout
+        self.client.settings.longest_timeout
     }
 
     pub fn context_tokens(&self) -> Option<u64> {

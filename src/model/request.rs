@@ -11,6 +11,9 @@ pub struct Request {
     pub step: &'static str,
     pub messages: Vec<Value>,
     pub format: Format,
+    /// The most items that the schema's lists can need here. They are sent only to a model that runs out of time, since
+    /// a schema that varies cannot be cached.
+    pub bounds: Vec<(&'static str, usize)>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +49,7 @@ impl Request {
     pub fn new(step: &'static str, system: Option<&str>, prompt: String, format: Format) -> Self {
         let system = system.map(|system| json!({"role": "system", "content": system}));
         let messages = system.into_iter().chain([json!({"role": "user", "content": prompt})]).collect();
-        Self { step, messages, format }
+        Self { step, messages, format, bounds: Vec::new() }
     }
 
     /// The size of its text and its schema.
@@ -57,6 +60,19 @@ impl Request {
 
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
         self.messages.iter().filter_map(|message| message["content"].as_str())
+    }
+
+    /// With its bounds in its schema.
+    pub(super) fn bounded(&self) -> Self {
+        let mut request = self.clone();
+        if let Format::Schema(schema) = &mut request.format {
+            for (name, most) in &self.bounds {
+                if let Some(list) = schema["properties"].get_mut(name) {
+                    list["maxItems"] = list["maxItems"].as_u64().unwrap_or(u64::MAX).min(*most as u64).into();
+                }
+            }
+        }
+        request
     }
 
     /// The conversation so far, the model's answer, and what is wrong with it.

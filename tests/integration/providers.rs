@@ -168,6 +168,21 @@ async fn ten_sessions_end_on_a_server_that_takes_one_request_at_a_time() {
 }
 
 #[tokio::test]
+async fn a_model_that_repeats_itself_past_the_timeout_gets_lists_as_short_as_the_session() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[("LLM_TIMEOUT_SECONDS", "2")]);
+    let most = |call: &Call| {
+        call.body["response_format"]["json_schema"]["schema"]["properties"]["updates"]["maxItems"]
+            .as_u64()
+            .unwrap()
+    };
+    model.script(move |call| if most(call) > 10 { Answer::Hang } else { identified(&[], false).into() });
+    assert_eq!(two_sessions(&app).await, [2, 1]);
+    // Two words, and the one fact that is listed.
+    assert_eq!(model.calls().iter().map(most).collect::<Vec<_>>(), [32, 3, 3]);
+}
+
+#[tokio::test]
 async fn tools_go_through_the_responses_api_where_chat_completions_refuse_them() {
     let message = "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. \
         To use function tools, use /v1/responses or set reasoning_effort to 'none'.";

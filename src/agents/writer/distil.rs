@@ -43,6 +43,7 @@ pub struct PreparedPart<'a> {
     pub subject: Subject,
     /// Folded, for finding names.
     pub spoken: String,
+    pub most_news: usize,
     transcript: Transcript,
     /// For a prompt of two steps, it lists entities and labels no fact.
     overview: Overview,
@@ -111,7 +112,13 @@ impl Distiller<'_> {
     async fn read(&self, part: &Part, provenance: &Provenance, progress: &mut Progress) -> Result<()> {
         let view = View::clone(&progress.scratch);
         let prepared = self.prepare(part, provenance, &progress.scratch).await?;
-        let (prompt, request) = self.first_request(&prepared.briefing, &prepared.overview.text, &view);
+        let (prompt, mut request) = self.first_request(&prepared.briefing, &prepared.overview.text, &view);
+        request.bounds = vec![
+            ("entities_to_create", prepared.most_news),
+            ("entities_to_update", view.others().count()),
+            ("updates", prepared.most_news + prepared.overview.labels.len()),
+            ("asides", part.turns.len()),
+        ];
         let read = |reply: &str| Ok((Identified::read(reply)?, reply.to_owned()));
         let (identified, reply) = self.model.ask(&request, read).await?;
 
@@ -172,6 +179,7 @@ impl Distiller<'_> {
             briefing: self.briefing(scratch, part.render(&self.session.record)),
             subject,
             spoken,
+            most_news: part.most_news(),
             transcript: Transcript::new(&part.turns),
             overview,
             provenance,

@@ -48,7 +48,7 @@ pub async fn write(
         true if takes_markdown => Format::Text,
         true => Format::Json,
     };
-    let request = prepared.briefing.request(step, prompt, format, |name| match name {
+    let mut request = prepared.briefing.request(step, prompt, format, |name| match name {
         "file_path" => target.path.to_string(),
         "file_path_name" => target.path.file_name().to_owned(),
         "file_content" => briefing::excerpt(entity, &shown),
@@ -69,6 +69,7 @@ pub async fn write(
             })
             .unwrap_or_default(),
     });
+    request.bounds = vec![("updates", prepared.most_news + shown.len())];
     let read = |reply: &str| Ok((Answer::read(reply, takes_markdown)?, reply.to_owned()));
     let labels = shown.iter().map(|fact| fact.id.clone()).collect();
     let mut resolver = Resolver::new(view, target.clone(), grounds, labels);

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::document::inert;
 use crate::document::session::{Record, Session};
 use crate::document::turn::{Role, Turn};
+use crate::search::content_words;
 
 const PART_BYTES: usize = 16_000;
 /// Of a small context, the instructions and the memory take these. The rest is halved for the part and the answer.
@@ -99,6 +100,12 @@ impl Part {
         spoken
             .map(|turn| format!("{} {}\n", turn.name.as_deref().unwrap_or_default(), shortened(&turn)))
             .collect()
+    }
+
+    /// The most facts or entities that people can have stated in it: one for each word that is no stop word.
+    pub fn most_news(&self) -> usize {
+        let said = self.turns.iter().filter(|turn| turn.role == Role::User);
+        said.map(|turn| content_words(&turn.text).len()).sum::<usize>().max(1)
     }
 
     fn has_new_words(&self) -> bool {

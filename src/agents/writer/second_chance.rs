@@ -44,7 +44,10 @@ pub async fn settle(
          object, holding only these updates, corrected. Copy quotes exactly from the transcript, make each fact \
          say what its sentence says, and leave out an update that it does not support."
     );
-    let second = model.ask(&request.corrected(reply, &correction), Updates::read).await?;
+    let mut again = request.corrected(reply, &correction);
+    again.bounds =
+        vec![("entities_to_create", 0), ("entities_to_update", 0), ("updates", faulty.len()), ("asides", 0)];
+    let second = model.ask(&again, Updates::read).await?;
     let is_done = |update: &&Update| updates.contains(update) && !faulty.contains(update);
     let mended: Vec<&Update> = second.updates.iter().filter(|update| !is_done(update)).collect();
     let alike = |a: &Update, b: &Update| {

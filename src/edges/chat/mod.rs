@@ -138,6 +138,7 @@ impl Chat<'_> {
             step: "chat",
             messages: [system].into_iter().chain(said).collect(),
             format: Format::Text,
+            bounds: Vec::new(),
         };
         for round in 1..=TOOL_ROUNDS {
             request.format =
