@@ -13,6 +13,8 @@ use crate::base::threads::lock;
 
 /// For so long after a timeout, the model counts as slow.
 const SLOW_FOR: Duration = Duration::from_secs(3600);
+/// One quick answer among slow ones says little.
+const QUICK_IN_A_ROW: usize = 4;
 
 pub struct Throttle {
     permits: Semaphore,
@@ -30,6 +32,7 @@ struct State {
     in_flight: usize,
     /// Since the start.
     answered: usize,
+    quick_in_a_row: usize,
     /// When a call last timed out, and the time that calls get since.
     slow: Option<(Instant, Duration)>,
 }
@@ -90,7 +93,8 @@ impl Flight<'_> {
         state.answered += 1;
         let served =
             self.crowd as f64 * timeouts.start().as_secs_f64() / 2.0 / self.sent.elapsed().as_secs_f64();
-        if state.limit < *most && served > state.limit as f64 {
+        state.quick_in_a_row = if served > state.limit as f64 { state.quick_in_a_row + 1 } else { 0 };
+        if state.limit < *most && state.quick_in_a_row >= QUICK_IN_A_ROW {
             state.limit += 1;
         }
     }
@@ -108,6 +112,7 @@ impl Flight<'_> {
     /// Allows half as many as were answered while it waited.
     pub fn crowded_out(self) {
         let mut state = lock(&self.throttle.state);
+        state.quick_in_a_row = 0;
         let served = ((state.answered - self.answered_before) / 2).max(1);
         if served < state.limit && self.crowd.max(state.in_flight) > 1 {
             tracing::warn!(limit = served, "model calls crowd each other out, so fewer are sent at once");
@@ -148,8 +153,8 @@ mod tests {
         assert_eq!(flights.len(), 10);
         flights.drain(..4).for_each(Flight::answered);
         flights.drain(..).for_each(Flight::timed_out);
-        let rounds = (0..4).map(|_| fill(&throttle).into_iter().map(Flight::answered).count());
-        assert_eq!(rounds.collect::<Vec<_>>(), [2, 4, 8, 10]);
+        let rounds = (0..5).map(|_| fill(&throttle).into_iter().map(Flight::answered).count());
+        assert_eq!(rounds.collect::<Vec<_>>(), [2, 2, 3, 6, 10]);
     }
 
     #[test]
