@@ -69,8 +69,10 @@ impl Check {
         work: impl Future<Output = Result<()>>,
     ) -> Self {
         let started = Instant::now();
-        let late = |_| Err(Error::Model(format!("{} did not finish in {:?}", model.name(), model.timeout())));
-        let outcome = tokio::time::timeout(model.timeout(), work).await.unwrap_or_else(late);
+        let late = |_| {
+            Err(Error::Model(format!("{} did not finish in {:?}", model.name(), model.longest_timeout())))
+        };
+        let outcome = tokio::time::timeout(model.longest_timeout(), work).await.unwrap_or_else(late);
         let outcome = outcome.map(|()| format!("{} {did} in {:.1?}", model.name(), started.elapsed()));
         let cure = model.fault().map_or(FOR_A_SLOW_MODEL, |fault| fault.cure);
         let check = Self::new(name, outcome, cure);

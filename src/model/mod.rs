@@ -176,7 +176,7 @@ impl Metered {
     }
 
     /// The most for one attempt.
-    pub fn timeout(&self) -> std::time::Duration {
+    pub fn longest_timeout(&self) -> std::time::Duration {
         self.client.settings.longest_timeout
     }
 
