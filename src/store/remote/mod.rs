@@ -42,6 +42,7 @@ pub struct Remote {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Backup,
+    #[cfg(feature = "cluster")]
     Cluster,
 }
 
@@ -50,6 +51,7 @@ impl Purpose {
     pub fn variables(self) -> [&'static str; 2] {
         match self {
             Self::Backup => ["GITHUB_REPO_URL", "GITHUB_TOKEN"],
+            #[cfg(feature = "cluster")]
             Self::Cluster => ["CLUSTER_REMOTE_URL", "CLUSTER_REMOTE_TOKEN"],
         }
     }
@@ -309,6 +311,7 @@ impl Remote {
         let why = format!("the {action} failed: {}{hint}", self.tidied(cause.message()));
         match self.purpose {
             Purpose::Backup => Error::Backup(why),
+            #[cfg(feature = "cluster")]
             Purpose::Cluster => Error::Cluster(format!("the cluster's git remote is unavailable: {why}")),
         }
     }
