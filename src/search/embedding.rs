@@ -32,9 +32,15 @@ impl Embedding {
     }
 }
 
-/// In this form the compiler uses vector instructions.
+/// In chunks of a fixed size, the compiler makes full use of vector instructions.
 fn dot(a: &[i8], b: &[i8]) -> i32 {
-    a.iter().zip(b).fold(0, |sum: i32, (a, b)| sum.wrapping_add(i32::from(*a) * i32::from(*b)))
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let chunks = a_chunks.iter().zip(b_chunks).map(|(a, b)| sum_of_products(a, b));
+    chunks.fold(sum_of_products(a_rest, b_rest), i32::wrapping_add)
+}
+
+fn sum_of_products(a: &[i8], b: &[i8]) -> i32 {
+    a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum()
 }
 
 #[cfg(test)]
@@ -47,5 +53,12 @@ mod tests {
         assert!((a.cosine(&b) - 0.96).abs() < 0.005);
         assert_eq!(Embedding::from_bytes(&a.bytes().collect::<Vec<_>>()), a);
         assert_eq!(a.cosine(&Embedding::new(&[0.0; 3])), 0.0);
+    }
+
+    #[test]
+    fn every_component_counts_whatever_their_number() {
+        for count in [0, 31, 32, 33, 384, 390] {
+            assert_eq!(dot(&vec![-127; count], &vec![2; count]), -254 * count as i32);
+        }
     }
 }
