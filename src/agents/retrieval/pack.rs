@@ -81,8 +81,7 @@ impl<'a> Packer<'a> {
         self.left -= kept;
         let mut misses = 0;
         for scored in items {
-            let pieces = self.pieces(*scored);
-            misses += usize::from(!self.place(pieces));
+            misses += usize::from(!self.add(*scored));
             if misses > MAX_MISSES || self.left < SHORTEST_PIECE {
                 break;
             }
@@ -103,6 +102,16 @@ impl<'a> Packer<'a> {
             }
         }
         (lines, blocks)
+    }
+
+    /// Whether the item fitted.
+    fn add(&mut self, scored: Scored<'a>) -> bool {
+        // Wording a passage is the slow part, and only makes it longer.
+        if matches!(scored.item, Item::Passage(session, at) if session.passages()[at].cost > self.left) {
+            return false;
+        }
+        let pieces = self.pieces(scored);
+        self.place(pieces)
     }
 
     /// The item, after the current facts that must accompany it. What is there already is left out.
