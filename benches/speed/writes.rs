@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use crate::bare::Bare;
 use crate::measure::{compare, cpu, percentile, timed, word, words};
-use crate::support::{Answer, App, Model, User, identified, json, replace, updates};
+use crate::support::{Answer, App, Model, User, Value, json, replace, updates};
 
 const FACTS_PER_ENTITY: usize = 26;
 const ROUNDS: u32 = 5;
@@ -20,7 +20,8 @@ const READS: usize = 3000;
 /// A user whose sessions go round their entities, one a day.
 pub struct Diary<'a> {
     pub user: User<'a>,
-    entities: usize,
+    /// How many each entity keeps.
+    hives: Vec<usize>,
     sessions: usize,
 }
 
@@ -29,18 +30,22 @@ impl<'a> Diary<'a> {
         let facts_of = |entity| {
             let content = |at| if at == 0 { "Keeps 0 hives".to_owned() } else { words(9) };
             (0..FACTS_PER_ENTITY)
-                .map(move |at| json!({"entity": name(entity), "content": content(at), "date": "2020-01-01"}))
+                .map(move |at| json!({"entity": name(entity), "content": content(at), "date": "1989-01-01"}))
         };
         for some in Vec::from_iter(0..entities).chunks(100) {
             user.post("facts", json!({"facts": Vec::from_iter(some.iter().copied().flat_map(facts_of))}))
                 .await;
         }
-        Self { user, entities, sessions: 0 }
+        Self { user, hives: vec![0; entities], sessions: 0 }
     }
 
     pub async fn write(&mut self) {
         self.sessions += 1;
-        let names = [0, 1, 2].map(|at| name((3 * self.sessions + at) % self.entities)).join(", ");
+        let met = [0, 1, 2].map(|at| (3 * self.sessions + at) % self.hives.len());
+        let names = met.map(|entity| format!("{} who had {}", name(entity), self.hives[entity])).join(", ");
+        for entity in met {
+            self.hives[entity] = self.sessions;
+        }
         let talk = (0..8).map(|_| format!("User: {}.\nAssistant: {}.\n", words(20), words(20)));
         let text =
             format!("{}User: I met <{names}>, with {} hives each.", String::from_iter(talk), self.sessions);
@@ -54,22 +59,23 @@ fn name(entity: usize) -> String {
     format!("{} {entity}", word(10_000 + entity))
 }
 
-/// It reads the news, and the line to replace, out of the prompt.
+/// It reads the news out of the prompt, and makes all three edits in one call.
 pub async fn model(delay: Duration) -> Model {
     let model = Model::start().await;
     model.script(move |call| {
         let prompt = call.prompt();
         let between =
             |start, end| prompt.split_once(start).and_then(|(_, rest)| rest.split_once(end)).unwrap().0;
-        let answer = if call.step == "identify" {
-            let names = between("I met <", ">").split(", ").map(|name| (name, "people"));
-            identified(&Vec::from_iter(names), false).into()
-        } else {
-            let [old, new] = [between("Keeps ", " hives"), between(">, with ", " hives")];
+        let new = between(">, with ", " hives");
+        let edits = between("I met <", ">").split(", ").map(|met| {
+            let (name, old) = met.split_once(" who had ").unwrap();
             let [old, new, quote] =
                 [("Keeps", old), ("Keeps", new), ("with", new)].map(|(a, b)| format!("{a} {b} hives"));
-            updates(json!([replace(&old, &new, &quote)]))
-        };
+            let mut edit = replace(&old, &new, &quote);
+            edit["entity"] = name.into();
+            edit
+        });
+        let answer = updates(Value::from_iter(edits));
         if delay.is_zero() {
             answer
         } else {
