@@ -47,9 +47,11 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// In each, the one group is the credential.
-static IN_CONTEXT: LazyLock<[Regex; 9]> = LazyLock::new(|| {
+static IN_CONTEXT: LazyLock<[Regex; 10]> = LazyLock::new(|| {
     [
         r#"://[^\s:/@\[]*:([^\s/"]+|[^\s@"]*[^\s@/"])@[A-Za-z0-9\[]"#,
+        // A password with both `@` and `/`. A dot or a port between them shows a host, as in `@example.org/repo@main`.
+        r#"://[^\s:/@\[]*:([^\s@"]*@(?:[^\s/.:"]*/[^\s:"]*|[^\s/"]*))@[A-Za-z0-9\[]"#,
         r#"curl (?:[^\n]*? )??(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#,
         r#"(?i-u:authorization["']?[:=] *["']?(?:basic|token|bearer|bot)) +([A-Za-z0-9._~+/=-]{12,})"#,
         r#"(?:mysql(?:dump)? (?:[^\n]*? )??-p|sshpass -p ?)["']?([A-Za-z0-9][^\s"']{3,})"#,

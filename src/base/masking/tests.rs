@@ -57,13 +57,19 @@ fn a_private_key_goes_whole_or_as_far_as_it_was_pasted() {
 
 #[test]
 fn a_password_in_an_address_or_a_command_goes() {
-    for password in ["tr0ub4dor", "supersecret", "p@ss!w0rd", "a/b+c9", "12345"] {
+    for password in
+        ["tr0ub4dor", "supersecret", "p@ss!w0rd", "a/b+c9", "12345", "p@ss/w0rd", "a/b@c.d", "a/b@c/d@e"]
+    {
         for text in ["postgres://ada:{}@db.example.org:5432/app", "redis://:{}@cache", "curl -s -u ada:{} x"]
         {
             let (given, expected) = (text.replace("{}", password), text.replace("{}", MASK));
             assert_eq!([masked(&given), masked(&expected)], [expected.as_str(); 2]);
         }
     }
+    assert_eq!(
+        masked("git+https://ada:tr0ub4dor@example.org/repo@main redis://:hunter22@a/0,redis://:hunter23@b/0"),
+        format!("git+https://ada:{MASK}@example.org/repo@main redis://:{MASK}@a/0,redis://:{MASK}@b/0")
+    );
 }
 
 #[test]
