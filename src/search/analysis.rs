@@ -129,6 +129,7 @@ pub fn words(text: &str) -> Vec<String> {
     let text: Cow<str> =
         if text.is_ascii() { text.into() } else { text.nfkc().filter(|c| !is_vowel_point(c)).collect() };
     let (mut words, mut starts_sentence) = (Vec::new(), true);
+    let is_shouted = text.trim().contains(' ') && !text.contains(char::is_lowercase);
     let mut pieces = text.split_inclusive(|c| !text::is_word_char(c)).peekable();
     while let Some(piece) = pieces.next() {
         let (written, after) = piece.split_at(piece.find(|c| !text::is_word_char(c)).unwrap_or(piece.len()));
@@ -137,7 +138,11 @@ pub fn words(text: &str) -> Vec<String> {
             words.push(format!("{word}{}", if after == "#" { "sharp" } else { "plusplus" }));
         }
         // Within a sentence, a capital makes "Will" or "Who" a name. Kept so, it passes the stop list.
-        if !starts_sentence && word.len() > 2 && word != written && Language::ENGLISH.is_stop_word(&word) {
+        let is_name = !starts_sentence && word.len() > 2 && word != written;
+        // So do "IT" and "US", unless all of the text is shouted.
+        let is_initials =
+            word.len() == 2 && written.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_shouted;
+        if (is_name || is_initials) && Language::ENGLISH.is_stop_word(&word) {
             words.push(written.to_owned());
         }
         starts_sentence = after.contains(['.', '!', '?', ':', '\n']) || (starts_sentence && word.is_empty());

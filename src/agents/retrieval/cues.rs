@@ -61,7 +61,11 @@ impl Cues {
             folded,
         };
         if cues.intent != Intent::Search {
-            cues.query = Query::default();
+            // A year is a word too, as in "Worked there 2019-2021".
+            let named = cues.period.as_ref().map_or(&[][..], |period| &period.words);
+            let are_years = named.iter().all(|word| word.len() == 4 && word.parse::<u16>().is_ok());
+            let is_searched = are_years && cues.intent == Intent::Browse;
+            cues.query = if is_searched { Query::of(&named.join(" ")) } else { Query::default() };
             if cues.intent == Intent::Pleasantry {
                 cues.period = None;
                 cues.folded.clear();
@@ -152,7 +156,7 @@ impl Cues {
 pub fn own_words(message: &Message) -> String {
     let mut turn = Turn::new(message.role, None);
     message.content.lines().for_each(|line| turn.push(0, line));
-    let words = turn.without_recalled().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");
+    let words = turn.without_inserted().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");
     end_of(&words, MAX_QUESTION_BYTES).to_owned()
 }
 

@@ -31,7 +31,7 @@ const TOLD_WITHIN_DAYS: i64 = 7;
 
 static NUMERIC: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"([12][0-9]{3})-([0-9]{2})(?:-([0-9]{2}))?|(?:([12][0-9]{3})年)?([0-9]{1,2})月(?:([0-9]{1,2})[日号])?",
+        r"(?:^|[^0-9])([12][0-9]{3})-(0[1-9]|1[0-2])(?:-([0-9]{2}))?(?:$|[^0-9])|(?:([12][0-9]{3})年)?([0-9]{1,2})月(?:([0-9]{1,2})[日号])?",
     )
 });
 
@@ -106,6 +106,8 @@ mod tests {
             ("notes from 2024-03-03", Some((Some(2024), Some(3), Some(3)))),
             ("Where was I in May?", Some((None, Some(5), None))),
             ("Trips in 2019", Some((Some(2019), None, None))),
+            ("2019-2021", Some((Some(2019), None, None))),
+            ("Order 1234-0567", None),
             ("May I ask what Marco said?", None),
         ] {
             assert_eq!(

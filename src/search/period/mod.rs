@@ -21,6 +21,9 @@ const MAX_RANGES_TRIED: usize = 4;
 
 static RANGE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i) (?:and|to|until|till|through) "));
 
+static YEARS: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"((?:19|20)[0-9]{2}) ?[-–/] ?((?:19|20)[0-9]{2})"));
+
 /// From the first day to the last, both included.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Days {
@@ -90,6 +93,7 @@ impl Days {
 
 impl Period {
     pub fn named_in(question: &str, today: NaiveDate) -> Option<Self> {
+        let question = &YEARS.replace_all(question, "$1 to $2");
         let folded = text::fold(question);
         let words: Vec<&str> = folded.split(' ').collect();
         let looks_back = looks_back(&words);
