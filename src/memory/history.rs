@@ -168,7 +168,7 @@ impl Memory {
         let compared = self.catalog.read(user, None, move |view| {
             let history = catalog.history(view)?;
             let branch = catalog.store.branch(&view.user)?;
-            let position = |name: &str| history.named(name)?.ok_or_else(|| Error::not_found("Commit", name));
+            let position = |name: &str| history.position(name);
             let to = to.as_deref().map_or(Ok(0), position)?;
             let from = match &from {
                 Some(from) => history.state_at(position(from)?)?,

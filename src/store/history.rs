@@ -182,16 +182,12 @@ impl History<'_> {
 
     /// Of the commit whose id is, or starts with, these hex digits.
     pub fn position(&self, id: &str) -> Result<usize> {
-        self.find(Revision::id(id))?.ok_or_else(|| Error::not_found("Commit", id))
+        self.named(id)?.ok_or_else(|| Error::not_found("Commit", id))
     }
 
     /// The position of the commit that git would mean by a name such as `HEAD~2` or `1a2b3c4^`.
     pub fn named(&self, name: &str) -> Result<Option<usize>> {
-        self.find(Revision::parse(name))
-    }
-
-    fn find(&self, revision: Option<Revision>) -> Result<Option<usize>> {
-        let Some(revision) = revision else { return Ok(None) };
+        let Some(revision) = Revision::parse(name) else { return Ok(None) };
         let commits = self.commits()?;
         let matching: Vec<usize> =
             (0..commits.len()).filter(|at| revision.starts_at(&commits[*at].id)).collect();

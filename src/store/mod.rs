@@ -230,8 +230,9 @@ impl Branch<'_> {
     }
 
     /// The commit of this history whose id is, or starts with, these hex digits.
-    pub fn ancestor(&self, tip: &GitState, id: &str) -> Result<GitState> {
-        if let Some(wanted) = Revision::id(id) {
+    pub fn ancestor(&self, tip: &GitState, name: &str) -> Result<GitState> {
+        // A plain id is found without reading all of the history.
+        if let Some(wanted) = Revision::id(name) {
             let mut walk = self.repo.revwalk()?;
             walk.push(tip.commit)?;
             for commit in walk {
@@ -241,7 +242,9 @@ impl Branch<'_> {
                 }
             }
         }
-        Err(Error::not_found("Commit", id))
+        let (repo, name_of_branch) = (Repository::open_bare(self.repo.path())?, self.name.clone());
+        let history = Self { repo, name: name_of_branch, _writing: None, ..*self }.history(tip.clone());
+        self.git_state(history.commits()?[history.position(name)?].id.parse()?)
     }
 
     fn reference(&self) -> String {

@@ -22,10 +22,11 @@ use crate::base::text;
 use crate::document::entity::is_open_items;
 use crate::document::ledger::{DriftType, Fact, Reason, Review, Source};
 use crate::document::snapshot::{Entry, Snapshot};
-use crate::document::turn::{Role, Voice};
+use crate::document::turn::Role;
+use crate::document::voices::Voice;
 use crate::search::{Query, search};
 use crate::state::{Catalog, Draft, IndexedEntity, VerdictCache, View};
-use crate::store::{Operation, Revision};
+use crate::store::Operation;
 
 const PASSAGES_CHECKED: usize = 20;
 const PASSAGES_SHOWN: usize = 4;
@@ -121,7 +122,8 @@ pub async fn known_before(
     since: Option<&str>,
 ) -> Result<HashSet<String>> {
     let Some(since) = since else { return Ok(HashSet::new()) };
-    let is_commit = Revision::id(since).is_some();
+    // Some commits' ids start with digits that could be a date, such as 20240301. A commit that exists is meant.
+    let is_commit = catalog.read(user, Some(since.to_owned()), |_| Ok(())).await.is_ok();
     let day = parse_time(since).filter(|_| !is_commit).map(|time| time.date_naive());
     let ids = move |view: &Arc<View>| {
         let facts = view.entities.values().flat_map(|entity| entity.current());

@@ -95,7 +95,8 @@ impl Snapshots {
         let json = match stored.flatten() {
             Some(json) => json.into_bytes(),
             None => {
-                let at = Some(id.to_string()).filter(|at| Revision::id(at).is_some());
+                let at = Some(id.to_string())
+                    .filter(|at| Revision::parse(at).is_some_and(|it| it.is_unmistakable()));
                 if at.is_some()
                     && let Ok(snapshot) = self.catalog.read(user, at, |view| Ok(snapshot_of(view))).await
                 {
