@@ -374,6 +374,14 @@ impl View {
         ranked.min_by_key(|(rank, _)| *rank).map(|(_, entity)| entity)
     }
 
+    /// The same, but never one of another type: Florence the person is not Florence the place. The profile has every type.
+    pub fn named_of_kind(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
+        let is_of_kind = |path: &MemoryPath| kind.is_none_or(|kind| path.is_under(&kind.folder));
+        let is_meant =
+            |path: &MemoryPath| is_of_kind(path) || *path == self.profile_path || name.contains('/');
+        self.named(name, kind).filter(|entity| is_meant(&entity.path))
+    }
+
     /// An entity with no file yet, from its type's template, with any ledger that is left at its path.
     pub fn begun_entity(&self, path: &MemoryPath, name: &str) -> Entity {
         let mut entity = self.entity_or_blank(path);

@@ -77,7 +77,10 @@ impl<'a> Targets<'a> {
 
     fn target_of(&self, named: &Named) -> Target {
         let kind = self.view.ontology.type_named(&named.kind);
-        let known = self.view.named(&named.name, kind);
+        let existing = |name: &str| match named.is_to_create {
+            true => self.view.named_of_kind(name, kind),
+            false => self.view.named(name, kind),
+        };
         let is_another = |entity: &IndexedEntity| {
             let is_dated = self.view.ontology.type_of(&entity.path).dated;
             let is_another_day =
@@ -86,14 +89,17 @@ impl<'a> Targets<'a> {
             named.is_to_create
                 && ((named.is_namesake && !is_told_apart_already) || (is_dated && is_another_day))
         };
-        let name = match known {
+        let name = match existing(&named.name) {
             Some(entity) if is_another(entity) => self.name_apart(named),
             Some(entity) => return Target::existing(entity),
             None => named.name.clone(),
         };
-        let earlier = self.named.iter().find(|(_, target)| name_key(&target.name) == name_key(&name));
+        let is_of_kind =
+            |target: &Target| !named.is_to_create || kind.is_none_or(|it| target.path.is_under(&it.folder));
+        let earlier =
+            self.named.iter().find(|(_, it)| name_key(&it.name) == name_key(&name) && is_of_kind(it));
         let same = earlier.map(|(_, target)| target.clone());
-        let same = same.or_else(|| self.view.named(&name, kind).map(Target::existing));
+        let same = same.or_else(|| existing(&name).map(Target::existing));
         same.or_else(|| self.profile_named(&name)).unwrap_or_else(|| {
             let kind = kind.unwrap_or(&self.view.ontology.types[0]);
             let taken: Vec<_> = self.named.iter().map(|(_, target)| target.path.clone()).collect();
