@@ -11,8 +11,8 @@ pub(crate) type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
 /// Room for time zones, and for a clock that is a little off.
 const DAYS_AHEAD: u64 = 2;
 
-const FORMATS: [&str; 7] =
-    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%A %B %d %Y"];
+const FORMATS: [&str; 8] =
+    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%B-%Y", "%A %B %d %Y", "%A %d %B %Y"];
 
 static TIME_OF_DAY: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?";
@@ -23,6 +23,56 @@ static TIME_OF_DAY: LazyLock<Regex> = LazyLock::new(|| {
 static MIDNIGHT: LazyLock<Regex> =
     LazyLock::new(|| crate::base::text::pattern(r"[Tt ]00:00(?::00(?:\.0+)?)?(?:$|[^:.\d])"));
 static ORDINAL: LazyLock<Regex> = LazyLock::new(|| crate::base::text::pattern(r"(\d)(?:st|nd|rd|th)\b"));
+
+static WRITTEN_DATE: LazyLock<Regex> = LazyLock::new(|| {
+    let month = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
+    let (day, year) = (r"[0-9]{1,2}(?:st|nd|rd|th)?", r"(?:19|20)[0-9]{2}");
+    crate::base::text::pattern(&format!(
+        r"(?i)(?:^|[^0-9])(?:(?<numbers>{year}[-/._][0-9]{{1,2}}[-/._][0-9]{{1,2}}|[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.]{year})|(?<other>{year}[01][0-9][0-3][0-9]|{day}[ -]{month}[ -]{year}|{month} {day},? {year}))(?:$|[^0-9])"
+    ))
+});
+
+/// The order of day, month and year in a date that is all numbers.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub(crate) enum DateOrder {
+    Dmy,
+    Mdy,
+    Ymd,
+}
+
+impl DateOrder {
+    /// A year of four digits in the first place overrules the order. One of two digits is of this century.
+    pub(crate) fn read(self, date: &str) -> Option<NaiveDate> {
+        let numbers: Vec<u32> =
+            date.split(['/', '.', '-', '_']).map(|it| it.trim().parse().ok()).collect::<Option<_>>()?;
+        let (year, month, day) = match (self, numbers.as_slice()) {
+            (_, &[year @ 1000..=9999, month, day]) | (Self::Ymd, &[year, month, day]) => (year, month, day),
+            (Self::Dmy, &[day, month, year]) | (Self::Mdy, &[month, day, year]) => (year, month, day),
+            _ => return None,
+        };
+        let year = if year < 100 { 2000 + year } else { year };
+        NaiveDate::from_ymd_opt(i32::try_from(year).ok().filter(|year| *year >= 1000)?, month, day)
+    }
+}
+
+/// The first date in a title or a file's name. It fails if that could be two days, and no `order` says which.
+pub(crate) fn find_date(text: &str, order: Option<DateOrder>) -> Result<Option<NaiveDate>, String> {
+    let text = crate::base::text::one_line(text);
+    let Some(found) = WRITTEN_DATE.captures(&text) else { return Ok(None) };
+    let Some(numbers) = found.name("numbers").map(|numbers| numbers.as_str()) else {
+        return Ok(parse_date(&found["other"]).ok());
+    };
+    // No country writes the month first with dots.
+    let order = order.or(numbers.contains('.').then_some(DateOrder::Dmy));
+    let [day_first, month_first] = [DateOrder::Dmy, DateOrder::Mdy].map(|order| order.read(numbers));
+    match (order.and_then(|order| order.read(numbers)), day_first.zip(month_first)) {
+        (None, Some((first, second))) if first != second => {
+            Err(format!("{numbers:?} could be {first} or {second}"))
+        }
+        (ordered, _) => Ok(ordered.or(day_first).or(month_first)),
+    }
+}
 
 /// Of fixed width, so that text order is time order.
 pub(crate) fn stamp(time: DateTime<Utc>) -> String {
@@ -169,6 +219,24 @@ mod tests {
             );
         }
         assert_eq!(parse_time("15 March 2024"), parse_timestamp("2024-03-15T00:00:00Z"));
+    }
+
+    #[test]
+    fn a_date_is_found_in_a_title() {
+        for title in [
+            "GMT20240315-180100_Recording.transcript.vtt",
+            "Weekly sync (2024-03-15 18:01 GMT+1) - Transcript",
+            "Weekly sync - 2024_03_15 18_01 CET",
+            "March 15, 2024, 6:01\u{202f}PM",
+            "Fri, MAR 15, 2024 6:01PM • 45:12",
+            "Fri, 15 Mar 2024 23:00:00 -0800",
+            "notes 15.03.2024",
+        ] {
+            assert_eq!(find_date(title, None).unwrap().unwrap().to_string(), "2024-03-15", "{title}");
+        }
+        assert_eq!(find_date("order 1234202403151", None), Ok(None));
+        assert!(find_date("notes 01-02-2024", None).is_err());
+        assert_eq!(find_date("01-02-2024", Some(DateOrder::Mdy)).unwrap().unwrap().to_string(), "2024-01-02");
     }
 
     #[test]

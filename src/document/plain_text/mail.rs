@@ -1,0 +1,120 @@
+//! Mail with its headers, and the earlier mail that it quotes.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Label, Turns};
+use crate::base::text;
+
+/// As mail programs write them above a quoted mail, in their users' languages.
+const FROM: &str = "from von de da van fran fra od от 发件人 差出人";
+const SENT: &str = "sent gesendet envoye enviado enviada inviato verzonden skickat sendt wysłano отправлено 发送时间 送信日時";
+const DATE: &str = "date datum fecha data дата 日期";
+const SUBJECT: &str = "subject betreff objet asunto assunto oggetto onderwerp amne emne temat тема 主题 件名";
+const OTHER_HEADERS: &str = "to cc bcc reply message an a para aan till til do кому 收件人 宛先";
+/// A block of headers has no more lines than this after its `From:`.
+const BLOCK_LINES: usize = 5;
+
+static HEADER: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^\**(\p{L}+)(?:[ -](?i:to|id|el|em))?\s?[:：]\**\s*(.*)$"));
+static RULE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^(?:-{2,}\s*(?:original (?:message|appointment)|forwarded message|ursprüngliche nachricht|weitergeleitete nachricht|message d['’]origine|message transféré|mensaje (?:original|reenviado)|messaggio (?:originale|inoltrato)|oorspronkelijk bericht)\s*-{2,}|begin forwarded message:)$",
+    )
+});
+/// `On 4 March 2024 at 09:15, Al wrote:`
+static ATTRIBUTION: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^(?:on|am|le|el|il|op|em) .*\d.*\b(?:wrote|schrieb|a écrit|escribió|ha scritto|schreef|escreveu)\b.*:$",
+    )
+});
+
+/// The header's name, folded, and its value.
+fn header(line: &str) -> Option<(String, &str)> {
+    let found = HEADER.captures(line.trim())?;
+    let name = text::fold(&found[1]);
+    let is_known = [FROM, SENT, DATE, SUBJECT, OTHER_HEADERS].iter().any(|names| is_among(&name, names));
+    is_known.then_some((name, found.get(2)?.as_str()))
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split(' ').any(|known| known == name)
+}
+
+pub fn is_header(line: &str) -> bool {
+    header(line).is_some()
+}
+
+/// The headers that stand together with the one on this line.
+fn block<'a>(lines: &[&'a str], at: usize) -> Vec<(String, &'a str)> {
+    let is_in_block = |line: &&&str| !line.trim().is_empty();
+    let above = lines[..at].iter().rev().take(BLOCK_LINES).map_while(|line| header(line));
+    let below =
+        lines[at + 1..].iter().take(BLOCK_LINES).take_while(is_in_block).filter_map(|line| header(line));
+    above.chain(below).collect()
+}
+
+fn has(block: &[(String, &str)], names: &str) -> bool {
+    block.iter().any(|(name, _)| is_among(name, names))
+}
+
+/// The sender's name, if the line is the `From:` of a block of mail headers.
+pub(super) fn sender(lines: &[&str], at: usize) -> Option<String> {
+    let (_, from) = header(lines[at]).filter(|(name, _)| is_among(name, FROM))?;
+    (!block(lines, at).is_empty()).then(|| {
+        let name = from.split(['<', '[']).next().unwrap_or_default().trim().trim_matches('"');
+        if name.is_empty() { from.trim_matches(['<', '>']) } else { name }.to_owned()
+    })
+}
+
+/// What the first mail's headers give as its date.
+pub(super) fn date<'a>(lines: &[&'a str]) -> Option<&'a str> {
+    let at = (0..lines.len()).find(|at| sender(lines, *at).is_some())?;
+    let is_first = lines[..at]
+        .iter()
+        .all(|line| line.trim().is_empty() || line.contains(':') || line.starts_with([' ', '\t']));
+    let dated = block(lines, at).into_iter().find(|(name, _)| is_among(name, DATE) || is_among(name, SENT));
+    dated.map(|(_, value)| value).filter(|_| is_first)
+}
+
+/// Whether this line and all that follow it are an earlier mail.
+pub fn opens_earlier_mail(lines: &[&str], at: usize) -> bool {
+    let line = lines[at].trim();
+    // A ticket has `From:`, `To:` and `Date:` too.
+    let is_mails_block = || {
+        let block = block(lines, at);
+        has(&block, SENT) || has(&block, SUBJECT) || line.contains('@')
+    };
+    // Below `>` lines, the writer may go on.
+    let is_unmarked_below = || {
+        lines[at + 1..].iter().find(|line| !line.trim().is_empty()).is_some_and(|line| !line.starts_with('>'))
+    };
+    RULE.is_match(line)
+        || (sender(lines, at).is_some() && is_mails_block())
+        || (line.ends_with(':') && ATTRIBUTION.is_match(line) && is_unmarked_below())
+}
+
+/// One turn per mail. An earlier mail that is quoted whole stays in the turn that quotes it.
+pub(super) fn read(lines: &[&str], turns: &mut Turns) {
+    let (mut has_words, mut is_below_rule) = (false, false);
+    for (at, line) in lines.iter().enumerate() {
+        is_below_rule |=
+            RULE.is_match(line.trim()) || (line.len() > 20 && line.trim().chars().all(|c| c == '_'));
+        match sender(lines, at) {
+            // Outlook writes `Sent:` only above a mail that it quotes or prints.
+            Some(_) if has_words && (is_below_rule || has(&block(lines, at), SENT)) => {
+                is_below_rule = false;
+                turns.push(at, line);
+            }
+            Some(name) => {
+                is_below_rule = false;
+                turns.start(&Label::believed(&name));
+            }
+            None => {
+                has_words |= !line.trim().is_empty() && !is_header(line);
+                turns.push(at, line);
+            }
+        }
+    }
+}

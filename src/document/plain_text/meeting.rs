@@ -1,0 +1,142 @@
+//! A meeting's transcript as Teams, Otter, Meet and Zoom save it as text.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Label, MAX_DISPLAY_NAME_CHARS, OPENING_LINES, Turns};
+use crate::base::text;
+use crate::document::turn::Role;
+
+static NAME_AND_TIME: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"^\s*(?:\*\*)?(?<name>[^\s\[].*?)(?:\*\*)?(?<gap>\s+)(?<time>\d{1,3}:\d\d(?::\d\d)?)(?:\*\*)?(?:\s+(?<words>.*))?$",
+    )
+});
+static BRACKETED_NAME: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^\s*\[(?<name>.+)\]\s+\d{1,2}:\d\d:\d\d\s*$"));
+static TIME_FIRST: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^\s*\[?\d{1,2}:\d\d:\d\d(?:\.\d+)?\]?\s+(?<rest>\S.*)$"));
+static ZOOM_CHAT: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?i)^From\s+(?<name>.+?)(?:\s+to\s+[^:]+?)?\s*:\s*(?<words>.*)$"));
+static TIME_ALONE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^[#*\s]*\d\d:\d\d:\d\d[*\s]*(?:\{#[\d:-]+\})?\s*$"));
+/// What the program says, and no speaker.
+static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^[#*\s]*(?:transcribed by https?://otter\.ai|(?:meeting|transcription) ended after \d|this editable transcript was computer generated|[^.!?]+ (?:started|stopped) transcription[*\s]*$)",
+    )
+});
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    /// `Raj Patel  0:03` above the words: Teams and Otter.
+    NameAndTime,
+    /// `[Raj Patel] 10:02:03` above the words: Zoom's captions.
+    BracketedName,
+    /// `00:01:02 Raj Patel: words`, or Zoom's chat.
+    TimeFirst,
+    /// `Raj Patel: words`, with a time on a line of its own now and then: Meet.
+    TimeApart,
+}
+
+/// The style, if it shows in the first `opening` lines.
+pub fn style(lines: &[&str], opening: usize) -> Option<Style> {
+    let shows = |style: Style| lines[..opening].iter().any(|line| speaker(line, style).is_some());
+    if let Some(style) = [Style::BracketedName, Style::TimeFirst].into_iter().find(|style| shows(*style)) {
+        Some(style)
+    } else if meets_start(lines).is_some_and(|start| start <= opening) {
+        Some(Style::TimeApart)
+    } else {
+        (shows(Style::NameAndTime) && is_no_timetable(lines)).then_some(Style::NameAndTime)
+    }
+}
+
+/// `Lunch 12:30` has the shape of a speaker's line. But a meeting starts at zero, and its speakers speak again.
+fn is_no_timetable(lines: &[&str]) -> bool {
+    let (mut names, mut is_meeting, mut has_words) = (HashSet::new(), false, false);
+    for line in lines.iter().filter(|line| !line.trim().is_empty()) {
+        let Some(found) =
+            NAME_AND_TIME.captures(line).filter(|_| speaker(line, Style::NameAndTime).is_some())
+        else {
+            has_words |= !names.is_empty();
+            continue;
+        };
+        let name = text::one_line(&found["name"]);
+        let is_full_name =
+            name.contains(' ') && name.split(' ').all(|word| !word.starts_with(char::is_lowercase));
+        let is_wide = &found["gap"] != " ";
+        let is_at_start = found["time"].trim_start_matches('0').starts_with(':');
+        has_words |= found.name("words").is_some_and(|words| !words.is_empty());
+        is_meeting |= (names.is_empty() && is_at_start) || (is_wide && is_full_name);
+        is_meeting |= !names.insert(name) && (is_wide || is_full_name);
+    }
+    is_meeting && has_words
+}
+
+/// Where the talk starts in Meet's layout: at the first time, or below the list of attendees.
+fn meets_start(lines: &[&str]) -> Option<usize> {
+    let opening = &lines[..lines.len().min(OPENING_LINES)];
+    let heading = |title: &str| opening.iter().position(|line| line.len() < 40 && text::fold(line) == title);
+    let below_attendees = heading("attendees").and(heading("transcript")).map(|at| at + 1);
+    let start = below_attendees.or_else(|| opening.iter().position(|line| TIME_ALONE.is_match(line)))?;
+    let first_words = lines[start..].iter().find(|line| is_speech(line))?;
+    Label::before_colon(first_words).map(|_| start)
+}
+
+/// The speaker that the line names, and any words after the name.
+fn speaker(line: &str, style: Style) -> Option<(Label, &str)> {
+    let (name, words) = match style {
+        Style::NameAndTime => {
+            let found = NAME_AND_TIME.captures(line)?;
+            let words = found.name("words").map_or("", |words| words.as_str().trim());
+            let name = found.name("name")?.as_str();
+            // "Let us meet at 10:30" is speech, and "14 August 2025, 18:01" the meeting's time.
+            let is_wide = &found["gap"] != " ";
+            let last_word = name.split_whitespace().next_back()?;
+            let is_prose = last_word.starts_with(char::is_lowercase) || last_word.ends_with([',', ':', '•']);
+            let is_year = last_word.len() >= 4 && last_word.starts_with(|c: char| c.is_ascii_digit());
+            (is_wide || (words.is_empty() && !is_prose && !is_year)).then_some((name, words))?
+        }
+        Style::BracketedName => (BRACKETED_NAME.captures(line)?.name("name")?.as_str(), ""),
+        Style::TimeFirst => {
+            let rest = TIME_FIRST.captures(line)?.name("rest")?.as_str();
+            let Some(chat) = ZOOM_CHAT.captures(rest) else { return Label::before_colon(rest) };
+            (chat.name("name")?.as_str(), chat.name("words")?.as_str())
+        }
+        Style::TimeApart => return Label::before_colon(line),
+    };
+    (name.chars().count() <= MAX_DISPLAY_NAME_CHARS).then(|| (Label::believed(name), words))
+}
+
+fn is_speech(line: &str) -> bool {
+    !line.trim().is_empty() && !TIME_ALONE.is_match(line) && !NOTICE.is_match(line)
+}
+
+/// The title, date and attendees above the first words.
+pub fn preamble<'a, 'b>(lines: &'a [&'b str], style: Style) -> &'a [&'b str] {
+    let start = match style {
+        Style::TimeApart => meets_start(lines),
+        _ => lines.iter().position(|line| speaker(line, style).is_some()),
+    };
+    &lines[..start.unwrap_or_default()]
+}
+
+pub fn read(lines: &[&str], style: Style, turns: &mut Turns) {
+    let start = preamble(lines, style).len();
+    // Where the names are set off by a wide gap, a line of speech that ends in a time is not taken for one.
+    let is_wide = |line: &str| NAME_AND_TIME.captures(line).is_some_and(|found| &found["gap"] != " ");
+    let needs_wide_gap = style == Style::NameAndTime && lines.get(start).is_some_and(|line| is_wide(line));
+    turns.start(&Label { role: Role::Other, name: None });
+    for (at, line) in lines.iter().enumerate().filter(|(_, line)| is_speech(line)) {
+        match speaker(line, style).filter(|_| at >= start && (!needs_wide_gap || is_wide(line))) {
+            Some((label, "")) => turns.start(&label),
+            Some((label, words)) => {
+                turns.start(&label);
+                turns.push(at, words);
+            }
+            None => turns.push(at, line.trim()),
+        }
+    }
+}

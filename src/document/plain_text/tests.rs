@@ -1,0 +1,75 @@
+use super::*;
+
+fn check(source: &str, expected: &[&str]) {
+    let voices = turns(source, 1).iter().flat_map(Turn::voices).collect::<Vec<_>>();
+    let shown = voices.iter().map(|(voice, turn)| {
+        format!("{} {voice:?} {}: {}", turn.lines[0], turn.speaker(), text::one_line(&turn.text))
+    });
+    assert_eq!(shown.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn labels_inside_an_assistants_turn_are_not_speakers() {
+    check(
+        "hello\n**User:** hi\nNote: mine\nAssistant: a plan\nNote: you fence\nHotel: Ritz\nUSER: ok",
+        &[
+            "1 Person User: hello",
+            "2 Person User: hi Note: mine",
+            "4 Machine Assistant: a plan Note: you fence Hotel: Ritz",
+            "7 Person User: ok",
+        ],
+    );
+}
+
+#[test]
+fn a_ticket_is_no_mail_and_a_note_has_no_system_turn() {
+    check(
+        "Assistant: booked\nFrom: London\nTo: Paris\nUser: ok",
+        &["1 Machine Assistant: booked From: London To: Paris", "4 Person User: ok"],
+    );
+    check("Laptop\nSystem: Linux\nModel: X1", &["1 Person User: Laptop System: Linux Model: X1"]);
+}
+
+#[test]
+fn named_people_are_speakers() {
+    check(
+        "[10:02] Ana María: hola\nAssistant: hi\nTom (Sales): see https://x.org\nThe plan is: wait\n小明：你好",
+        &[
+            "1 Person Ana María: hola",
+            "2 Machine Assistant: hi",
+            "3 Person Tom: see https://x.org The plan is: wait",
+            "5 Person 小明: 你好",
+        ],
+    );
+}
+
+#[test]
+fn mail_keeps_quoted_text_apart() {
+    check(
+        "From: \"Jo Ek\" <jo@example.org>\nSubject: Price\n\nTotal: 40\n> It is 30\nBye\n\
+         -----Original Message-----\nFrom: Al\nSent: Monday\nIt is 20",
+        &[
+            "2 Person Jo Ek: Subject: Price Total: 40",
+            "5 Quoted Jo Ek: > It is 30",
+            "6 Person Jo Ek: Bye",
+            "7 Quoted Jo Ek: -----Original Message----- From: Al Sent: Monday It is 20",
+        ],
+    );
+}
+
+#[test]
+fn cues_of_one_speaker_are_joined() {
+    check(
+        "WEBVTT\n\nNOTE ours\n\n1\n00:01.000 --> 00:02.000\n<v Jo>I moved</v>\n\n00:02.000 --> 00:03.000\n\
+         <v Jo>to <b>Oslo</b></v>\n\n3\n00:00:04,000 --> 00:00:05,000\nAl: Nice",
+        &["7 Person Jo: I moved to Oslo", "14 Person Al: Nice"],
+    );
+}
+
+#[test]
+fn recalled_memory_is_nobodys_words() {
+    check(
+        "User: <recalled_memory>\nJo: old news\n</recalled_memory> hi <recalled_memory> there",
+        &["2 Inserted User: Jo: old news", "3 Person User: hi <recalled_memory> there"],
+    );
+}
