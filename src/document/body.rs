@@ -288,7 +288,10 @@ pub fn fact_text(raw: &str) -> String {
         .and_then(|rest| rest.rsplit_once(" _("))
         .filter(|(_, mark)| DOUBTS.contains(mark));
     let line = undoubted.map_or(line.as_str(), |(rest, _)| rest);
-    let text = Source::MARKED.iter().find_map(|source| line.strip_suffix(&source.marked(""))).unwrap_or(line);
+    // Stored files also have the second wording of the mark for what is quoted.
+    let mut marks =
+        Source::MARKED.iter().map(|it| it.marked("")).chain([" _(quoted from earlier mail)_".into()]);
+    let text = marks.find_map(|mark| line.strip_suffix(&mark)).unwrap_or(line);
     text.strip_prefix('\\').filter(|rest| starts_like_structure(rest)).unwrap_or(text).to_owned()
 }
 

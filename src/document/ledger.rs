@@ -25,7 +25,7 @@ pub enum Source {
     User,
     /// Only an assistant, system or tool turn said it.
     Assistant,
-    /// It stood only in mail quoted from earlier.
+    /// It stood only in someone else's text: earlier mail, a pasted letter or a document.
     Quoted,
     /// A model wrote it, and nothing in the transcript was found that bears it out.
     Unverified,
@@ -42,7 +42,7 @@ impl Source {
     pub(crate) fn mark(self) -> Option<&'static str> {
         match self {
             Self::Assistant => Some("said by the assistant"),
-            Self::Quoted => Some("quoted from earlier mail"),
+            Self::Quoted => Some("quoted from someone else"),
             Self::Unverified => Some("unverified"),
             Self::User | Self::Manual | Self::Imported => None,
         }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::conversation::{Conversation, clean};
 use super::edit::Changes;
 use super::ledger::Quote;
 use super::overlap::{SpokenLine, overlap};
@@ -16,7 +17,6 @@ use super::traces::{Blanked, Checksum};
 use super::turn::{Message, Role, Turn};
 use crate::base::dates::{parse_date, parse_time_of_day};
 use crate::base::ids::{MemoryPath, SessionId, ThreadId, digest};
-use crate::base::masking::Masker;
 use crate::base::text;
 
 pub const TRANSCRIPT_FOLDER: &str = "sessions";
@@ -26,69 +26,6 @@ const OUTCOME_ENDING: &str = ".outcome.json";
 const SHORT_LINE_BYTES: usize = 8;
 /// A message with no timestamp takes that of one at most so far before it.
 const TIMESTAMP_REACH: usize = 8;
-
-/// What was said, in either of the two forms that callers have it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Conversation {
-    /// Notes, `Speaker: …` lines, mail, or WebVTT or SRT cues.
-    Text(String),
-    /// Messages, which keep their bounds and roles whatever their text holds.
-    Messages(Vec<Message>),
-}
-
-impl From<&str> for Conversation {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<String> for Conversation {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<Vec<Message>> for Conversation {
-    fn from(messages: Vec<Message>) -> Self {
-        Self::Messages(messages)
-    }
-}
-
-impl Message {
-    /// The day of its timestamp, if it has one that can be read.
-    pub(crate) fn day(&self) -> Option<NaiveDate> {
-        parse_date(self.timestamp.as_deref()?).ok()
-    }
-}
-
-impl Conversation {
-    /// The days of the messages that have a timestamp.
-    pub(crate) fn days(&self) -> Vec<NaiveDate> {
-        match self {
-            Self::Text(_) => Vec::new(),
-            Self::Messages(messages) => messages.iter().filter_map(Message::day).collect(),
-        }
-    }
-
-    pub(crate) fn mask(&mut self, masker: &mut Masker) {
-        match self {
-            Self::Text(text) => masker.mask(text),
-            Self::Messages(messages) => {
-                messages.iter_mut().for_each(|message| masker.mask(&mut message.content))
-            }
-        }
-    }
-
-    pub(crate) fn is_blank(&self) -> bool {
-        match self {
-            Self::Text(text) => clean(text).trim().is_empty(),
-            Self::Messages(messages) => {
-                messages.iter().all(|message| clean(&message.content).trim().is_empty())
-            }
-        }
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -114,6 +51,12 @@ pub struct Record {
     pub discarded_at: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<Thread>,
+    /// The name under which the user speaks in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user_name: Option<String>,
+    /// The digest that all versions of one document share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
     /// The lines on which a repair found the assistant to have made something up.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unsupported: BTreeSet<usize>,
@@ -245,6 +188,8 @@ impl Record {
             failure: None,
             discarded_at: None,
             thread: None,
+            user_name: None,
+            document: None,
             unsupported: BTreeSet::new(),
             withdrawn: None,
             blanked: Vec::new(),
@@ -262,6 +207,8 @@ impl Record {
             onboarding,
             failure,
             pieces,
+            user_name,
+            document: _,
             session_id: _,
             discarded_at: _,
             date: _,
@@ -277,7 +224,7 @@ impl Record {
             forgotten_lines: _,
             transcript: _,
         } = &mut self;
-        let mut texts: Vec<&mut String> = Vec::new();
+        let mut texts = Vec::from_iter(user_name);
         if let Some(Onboarding { template, baseline: _ }) = onboarding {
             texts.extend(template);
         }
@@ -310,6 +257,7 @@ impl Record {
         Self {
             arrival: self.arrival,
             thread: self.thread.clone(),
+            document: self.document.clone(),
             withdrawn: Some(Withdrawal::Forgotten),
             blanked: self.blanked.clone(),
             pieces: ids.collect(),
@@ -397,7 +345,18 @@ impl Piece {
         transcript.get(first.saturating_sub(1)..last.min(transcript.len())).unwrap_or_default()
     }
 
-    fn turns(&self, lines: &[&str]) -> Vec<Turn> {
+    /// The user's turns have no name, whatever the transcript calls them.
+    fn turns(&self, lines: &[&str], user_name: Option<&str>) -> Vec<Turn> {
+        let mut turns = self.named_turns(lines);
+        for turn in turns.iter_mut().filter(|turn| turn.role.is_by_people()) {
+            if turn.name.take_if(|name| Some(name.as_str()) == user_name).is_some() {
+                turn.role = Role::User;
+            }
+        }
+        turns
+    }
+
+    fn named_turns(&self, lines: &[&str]) -> Vec<Turn> {
         let first = self.lines[0];
         let Some(role) = self.role else { return plain_text::turns(&lines.join("\n"), first) };
         let mut turn = Turn::new(role, self.name.clone());
@@ -433,7 +392,8 @@ fn sharded(session: &SessionId, ending: &str) -> MemoryPath {
 impl Session {
     pub fn open(record: Record, transcript: String) -> Self {
         let lines: Vec<&str> = transcript.lines().collect();
-        let turns = record.pieces.iter().flat_map(|piece| piece.turns(piece.lines_of(&lines))).collect();
+        let read = |piece: &Piece| piece.turns(piece.lines_of(&lines), record.user_name.as_deref());
+        let turns = record.pieces.iter().flat_map(read).collect();
         Self { record, transcript, turns }
     }
 
@@ -443,7 +403,7 @@ impl Session {
         let mut turns = Vec::new();
         for piece in &self.record.pieces {
             let changed = change(&piece.lines_of(&lines).join("\n"));
-            turns.extend(piece.turns(&changed.lines().collect::<Vec<_>>()));
+            turns.extend(piece.turns(&changed.lines().collect::<Vec<_>>(), self.record.user_name.as_deref()));
         }
         turns
     }
@@ -479,8 +439,7 @@ impl Session {
 
     /// The session with what is new in the conversation added at its end. `None` if nothing is new.
     pub fn extended(&self, conversation: &Conversation) -> Option<Self> {
-        let sent =
-            Self::open(Record::new(self.id().clone(), self.record.date), String::new()).with(conversation);
+        let sent = self.alone(conversation);
         let (stored, lines) = (self.spoken_lines(), sent.spoken_lines());
         let mut known = overlap(&stored, &lines);
         // A lone "yes" that equals the session's first words is a new answer, not the start of a copy.
@@ -523,6 +482,13 @@ impl Session {
             (Conversation::Text(_), None) => conversation.clone(),
         };
         Some(self.with(&rest))
+    }
+
+    /// The conversation by itself, read as this session's would be.
+    fn alone(&self, conversation: &Conversation) -> Self {
+        let mut record = Record::new(self.id().clone(), self.record.date);
+        record.user_name.clone_from(&self.record.user_name);
+        Self::open(record, String::new()).with(conversation)
     }
 
     /// Each turn that came as a message, with its id and time.
@@ -582,12 +548,12 @@ impl Session {
         self.record.has_unchecked_blanks || (self.record.blanked.is_empty() && has_blanks())
     }
 
-    /// System prompts and recalled memory are left out, since they change from one send to the next.
+    /// System prompts and inserted text are left out, since they change from one send to the next.
     fn spoken_lines(&self) -> Vec<SpokenLine<'_>> {
         let mut found = Vec::new();
         for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
             let id = self.record.pieces.get(self.piece_of(turn)).and_then(|piece| piece.id.as_deref());
-            for own in turn.without_recalled() {
+            for own in turn.without_inserted() {
                 let lines =
                     own.text.split('\n').map(str::trim).zip(own.lines).filter(|(line, _)| !line.is_empty());
                 found.extend(lines.map(|(words, number)| SpokenLine {
@@ -601,11 +567,6 @@ impl Session {
         }
         found
     }
-}
-
-/// Unix line ends, and nothing that would make git take the file for binary.
-fn clean(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}")
 }
 
 #[cfg(test)]

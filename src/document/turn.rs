@@ -1,4 +1,4 @@
-//! Turns of a conversation, and whose words their lines are.
+//! Messages and turns of a conversation, and the kinds of speaker.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,8 @@ pub enum Role {
     System,
     /// What a tool returned to the agent.
     Tool,
+    /// A document, or a speaker who is not known to be a person. Its words count as quoted.
+    Other,
 }
 
 impl Role {
@@ -41,7 +43,8 @@ impl Role {
     /// The role that a message's `role` names, in any framework's spelling, such as `toolResult` or `AIMessage`.
     pub(crate) fn of_message(role: &str) -> Option<Self> {
         let letters = text::fold(role).replace([' ', '_'], "");
-        let letters = letters.strip_suffix("message").unwrap_or(&letters);
+        let letters = letters.strip_suffix("chunk").unwrap_or(&letters);
+        let letters = letters.strip_suffix("message").unwrap_or(letters);
         let about_a_tool = ["tool", "function", "mcptool", "mcp"].iter().any(|tool| {
             let rest = letters.strip_prefix(tool).map(|rest| rest.trim_end_matches('s'));
             let ending = rest.map(|rest| rest.strip_prefix("call").unwrap_or(rest));
@@ -50,10 +53,17 @@ impl Role {
         match letters {
             _ if about_a_tool => Some(Self::Tool),
             "ipython" | "observation" | "environment" | "bashexecution" => Some(Self::Tool),
-            "reasoning" | "thinking" => Some(Self::Assistant),
-            "summary" | "compactionsummary" | "branchsummary" => Some(Self::System),
+            "userinput" => Some(Self::User),
+            "modeloutput" | "gpt" => Some(Self::Assistant),
+            "other" => Some(Self::Other),
+            "systeminput" | "summary" | "compactionsummary" | "branchsummary" => Some(Self::System),
             _ => Self::named(role).or_else(|| Self::named(letters)),
         }
+    }
+
+    /// Whether its words may well be a person's, so that they are read whole and found by their meaning.
+    pub(crate) fn is_by_people(self) -> bool {
+        matches!(self, Self::User | Self::Other)
     }
 
     pub(crate) fn label(self) -> &'static str {
@@ -62,6 +72,7 @@ impl Role {
             Self::Assistant => "Assistant",
             Self::System => "System",
             Self::Tool => "Tool",
+            Self::Other => "Other",
         }
     }
 }
@@ -97,15 +108,6 @@ pub struct Turn {
     pub text: String,
     /// For each line of the text, its number in the file, from 1.
     pub lines: Vec<usize>,
-}
-
-/// Whose words a stretch of a turn holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Voice {
-    Person,
-    Quoted,
-    Machine,
-    Recalled,
 }
 
 impl Turn {
@@ -150,59 +152,4 @@ impl Turn {
         });
         pieces.collect()
     }
-
-    /// The turn's stretches: the speaker's own words, mail that they quote, and recalled memory.
-    pub fn voices(&self) -> Vec<(Voice, Self)> {
-        let own = if self.role == Role::User { Voice::Person } else { Voice::Machine };
-        let mut stretches: Vec<(Voice, Self)> = Vec::new();
-        let mut add = |voice: Voice, number: usize, words: &str| match stretches.last_mut() {
-            Some((last, turn)) if *last == voice || words.trim().is_empty() => turn.push(number, words),
-            _ if words.trim().is_empty() => {}
-            _ => {
-                let mut turn = Self::new(self.role, self.name.clone());
-                turn.push(number, words);
-                stretches.push((voice, turn));
-            }
-        };
-        let last_close = self.text.rfind(RECALL_CLOSE).unwrap_or_default();
-        let (mut recalled, mut forwarded, mut offset) = (false, false, 0);
-        for (line, &number) in self.text.split('\n').zip(&self.lines) {
-            forwarded |= !recalled && opens_earlier_mail(line);
-            let quoted = own == Voice::Person && (forwarded || line.trim_start().starts_with('>'));
-            let spoken = if quoted { Voice::Quoted } else { own };
-            let mut rest = line;
-            while let Some((before, after)) =
-                rest.split_once(if recalled { RECALL_CLOSE } else { RECALL_OPEN })
-            {
-                // A frame that is never closed is just text.
-                if !recalled && offset + line.len() - after.len() > last_close {
-                    break;
-                }
-                add(if recalled { Voice::Recalled } else { spoken }, number, before);
-                (recalled, rest) = (!recalled, after);
-            }
-            add(if recalled { Voice::Recalled } else { spoken }, number, rest);
-            offset += line.len() + 1;
-        }
-        stretches
-    }
-
-    /// The turn without any memory that was recalled into it.
-    pub fn without_recalled(&self) -> Vec<Self> {
-        if !self.text.contains(RECALL_OPEN) {
-            return vec![self.clone()];
-        }
-        self.voices()
-            .into_iter()
-            .filter(|(voice, _)| *voice != Voice::Recalled)
-            .map(|(_, turn)| turn)
-            .collect()
-    }
-}
-
-/// Whether all that follows this line is an earlier mail.
-pub fn opens_earlier_mail(line: &str) -> bool {
-    let line = line.trim();
-    let is_rule = line.starts_with("--") && line.ends_with("--");
-    is_rule && matches!(text::fold(line).as_str(), "original message" | "forwarded message")
 }

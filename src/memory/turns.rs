@@ -13,7 +13,8 @@ use crate::agents::turns::sessions_of;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, SnapshotId, ThreadId, UserId};
 use crate::base::threads::joined;
-use crate::document::session::{Conversation, Session};
+use crate::document::conversation::Conversation;
+use crate::document::session::Session;
 use crate::document::turn::{Message, Role};
 use crate::state::Written;
 

@@ -13,7 +13,7 @@ use crate::document::ledger::Fact;
 use crate::document::names::name_key;
 use crate::document::session::Session;
 use crate::document::timeline::Entry;
-use crate::document::turn::{RECALL_OPEN, Role, Turn};
+use crate::document::turn::{Role, Turn};
 use crate::search::{Days, Keys, Mention, Segment, TurnFeatures};
 
 /// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
@@ -185,7 +185,7 @@ impl IndexedSession {
         kept.get_or_insert_with(make).1.clone()
     }
 
-    /// System turns, and memory that was recalled into the conversation, are left out.
+    /// System turns, and what a program put into the conversation, are left out.
     pub fn passages(&self) -> &[Passage] {
         self.passages.get_or_init(|| {
             let mut passages = Vec::new();
@@ -196,11 +196,11 @@ impl IndexedSession {
                     let (cost, features) = (text::cost(words), TurnFeatures::of(words));
                     Passage { turn: index, piece: piece.map(Box::new), cost, person, features }
                 };
-                if turn.text.len() <= LONG_TURN_BYTES && !turn.text.contains(RECALL_OPEN) {
+                if turn.text.len() <= LONG_TURN_BYTES && !turn.has_inserted() {
                     passages.push(passage(None));
                 } else {
                     let pieces =
-                        turn.without_recalled().into_iter().flat_map(|spoken| spoken.split(PIECE_BYTES));
+                        turn.without_inserted().into_iter().flat_map(|spoken| spoken.split(PIECE_BYTES));
                     passages
                         .extend(pieces.filter(|piece| !piece.text.trim().is_empty()).map(Some).map(passage));
                 }
@@ -216,7 +216,7 @@ impl IndexedSession {
     /// A person's words, which alone are embedded. An assistant's are many, and are found through what they answer.
     pub fn persons_words<'a>(&'a self, passage: &'a Passage) -> &'a str {
         let words = self.words(passage);
-        if words.role == Role::User { &words.text } else { "" }
+        if words.role.is_by_people() { &words.text } else { "" }
     }
 
     /// For each passage.

@@ -12,7 +12,8 @@ use regex::Regex;
 use super::needle::Needle;
 use super::words;
 use crate::base::text;
-use crate::document::session::{Conversation, Session};
+use crate::document::conversation::Conversation;
+use crate::document::session::Session;
 use crate::document::traces::{Blanked, Checksum, Traces};
 use crate::document::turn::{Message, Turn};
 

@@ -149,7 +149,7 @@ impl Survey {
         let gone = emptied.iter().map(|(entity, _)| entity.path.stem()).filter(|stem| !names.contains(stem));
         self.emptied = gone.flat_map(|stem| Needle::new(stem, true)).collect();
         let sessions = self.target.sessions.iter().filter_map(|id| view.sessions.get(id));
-        let turns = sessions.flat_map(|session| &session.turns).flat_map(|turn| turn.without_recalled());
+        let turns = sessions.flat_map(|session| &session.turns).flat_map(|turn| turn.without_inserted());
         lost.extend(turns.flat_map(|turn| Vec::from_iter(turn.text.lines().map(str::to_owned))));
         let unsaid = self.blanked.values().flat_map(|transcript| transcript.lost_words.iter().cloned());
         let lost_words = lost.iter().flat_map(|text| word_starts(text)).chain(unsaid);

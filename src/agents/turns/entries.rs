@@ -84,13 +84,13 @@ pub fn entries(view: &View, spoken: usize) -> Vec<Value> {
             _ if count > spoken => break,
             Role::User => USER_CONFIDENCE,
             Role::Assistant => ASSISTANT_CONFIDENCE,
-            Role::System | Role::Tool => continue,
+            Role::System | Role::Tool | Role::Other => continue,
         };
         let place = (session.id(), turn.lines.first().copied());
         let Some(turn) = recallable.get(&place) else { continue };
         let id = turn_id(session, turn);
         let time = time.unwrap_or_default();
-        let words: Vec<String> = turn.without_recalled().into_iter().map(|own| own.text).collect();
+        let words: Vec<String> = turn.without_inserted().into_iter().map(|own| own.text).collect();
         entries.push(json!({"id": id, "content": words.join("\n").trim(), "source": turn.role, "confidence": confidence, "timestamp": time}));
         for (key, value) in set_in.remove(&place).unwrap_or_default() {
             let mut metadata =

@@ -11,9 +11,11 @@ use crate::base::error::Result;
 use crate::base::ids::{SessionId, ThreadId, digest};
 use crate::base::masking::Masker;
 use crate::base::text;
+use crate::document::conversation::Conversation;
 use crate::document::ledger::{Provenance, Quote, Source};
-use crate::document::session::{Conversation, Record, Session, Thread};
-use crate::document::turn::{Message, Role, Turn, Voice};
+use crate::document::session::{Record, Session, Thread};
+use crate::document::turn::{Message, Role, Turn};
+use crate::document::voices::Voice;
 use crate::state::{Draft, View};
 use crate::store::Operation;
 

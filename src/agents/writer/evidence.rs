@@ -8,7 +8,8 @@ use super::parts::shortened;
 use crate::base::masking::{MASK, with_one_word_masked};
 use crate::base::text;
 use crate::document::ledger::{Quote, Source};
-use crate::document::turn::{Turn, Voice};
+use crate::document::turn::Turn;
+use crate::document::voices::Voice;
 use crate::search::{content_words, word_starts};
 
 /// Words that answer a question without saying what about.
@@ -37,8 +38,8 @@ pub enum Support {
         source: Source,
         quotes: Vec<Quote>,
     },
-    /// The words are our own recalled text coming back.
-    Recalled,
+    /// The words are our own recalled text coming back, or a harness's.
+    Inserted,
     /// Says what is wrong, in words that a model or a caller can act on.
     Missing(String),
 }
@@ -127,7 +128,7 @@ impl Transcript {
         let mut sentences: Vec<&str> = own.iter().flat_map(|found| self.sentences_of(found)).collect();
         sentences.dedup();
         let before = &self.stretches[..own.first().map_or(0, |first| first.stretch)];
-        let prompt = before.iter().rfind(|it| it.voice != Voice::Recalled && it.turn.speaker() != person);
+        let prompt = before.iter().rfind(|it| it.voice != Voice::Inserted && it.turn.speaker() != person);
         let in_voice = |stretches: &[Stretch], voice: Voice| -> Vec<String> {
             let spoken = stretches.iter().filter(|stretch| stretch.voice == voice);
             spoken.map(|stretch| shortened(&stretch.turn).into_owned()).collect()
@@ -177,11 +178,11 @@ impl Transcript {
             Some(Voice::Person) => Source::User,
             Some(Voice::Quoted) => Source::Quoted,
             Some(Voice::Machine) => Source::Assistant,
-            Some(Voice::Recalled) => return Support::Recalled,
+            Some(Voice::Inserted) => return Support::Inserted,
             None => return Support::Missing("it has no quote".into()),
         };
         let mut quotes = Vec::new();
-        for found in matches.iter().filter(|found| voice(found) != Voice::Recalled) {
+        for found in matches.iter().filter(|found| voice(found) != Voice::Inserted) {
             let asked = self
                 .question_before(found)
                 .filter(|asked| matches.iter().all(|m| m.stretch != asked.stretch));
@@ -225,7 +226,7 @@ impl Transcript {
             return None;
         }
         let stretch =
-            self.stretches[..answer.stretch].iter().rposition(|before| before.voice != Voice::Recalled)?;
+            self.stretches[..answer.stretch].iter().rposition(|before| before.voice != Voice::Inserted)?;
         let asker = &self.stretches[stretch].turn;
         let question = (asker.speaker() != turn.speaker()).then(|| asker.text.trim_end())?;
         let mut start = question.len();

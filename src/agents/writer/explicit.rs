@@ -194,8 +194,11 @@ fn provenance(
                     provenance.quotes = quotes;
                     provenance.source = if source.is_hearsay() { source } else { fact.source };
                 }
-                Support::Recalled => {
-                    return Err(Error::invalid("quote", "is recalled memory, which nobody said"));
+                Support::Inserted => {
+                    return Err(Error::invalid(
+                        "quote",
+                        "is recalled memory or a program's text, which nobody said",
+                    ));
                 }
                 Support::Missing(why) => return Err(Error::invalid("quote", why)),
             }
@@ -238,7 +241,7 @@ fn home(draft: &mut Draft, fact: &NewFact, date: NaiveDate) -> Result<MemoryPath
         })
     });
     let kind = kind.transpose()?;
-    if let Some(entity) = draft.named(&name, kind) {
+    if let Some(entity) = draft.named_of_kind(&name, kind) {
         return Ok(entity.path.clone());
     }
     if kind.is_none() && NAMES_OF_THE_PROFILE.contains(&name_key(&name).as_str()) {

@@ -8,7 +8,8 @@ use crate::document::body::{Place, fact_text};
 use crate::document::edit::{Action, Edit};
 use crate::document::ledger::{Provenance, Quote, Source, fact_key};
 use crate::document::session::Session;
-use crate::document::turn::{Turn, Voice};
+use crate::document::turn::Turn;
+use crate::document::voices::Voice;
 use crate::state::View;
 
 /// The first sentences of an introduction are taken for its essentials.

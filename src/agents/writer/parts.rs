@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::document::inert;
 use crate::document::session::{Record, Session};
-use crate::document::turn::{Role, Turn};
+use crate::document::turn::Turn;
 use crate::search::content_words;
 
 const PART_BYTES: usize = 16_000;
@@ -52,7 +52,7 @@ pub fn split(session: &Session, done: usize, context_tokens: Option<u64>) -> Vec
 /// The turn's text as a prompt has it.
 pub fn shortened(turn: &Turn) -> Cow<'_, str> {
     let text = &turn.text;
-    if turn.role == Role::User || text.len() <= HEAD_BYTES + 2 * TAIL_BYTES {
+    if turn.role.is_by_people() || text.len() <= HEAD_BYTES + 2 * TAIL_BYTES {
         return text.into();
     }
     let (head, tail) =
@@ -74,7 +74,7 @@ impl Part {
         let mut day = record.date;
         let mut show = |turns: &[Turn]| {
             let mut shown = String::new();
-            for turn in turns.iter().flat_map(Turn::without_recalled) {
+            for turn in turns.iter().flat_map(Turn::without_inserted) {
                 if record.day_of_turn(&turn) != day {
                     day = record.day_of_turn(&turn);
                     shown.push_str(&format!(
@@ -92,11 +92,13 @@ impl Part {
         };
         let (repeated, new) = self.turns.split_at(self.repeated);
         let seam = if repeated.is_empty() { "" } else { "[The turns above are already in memory.]\n" };
-        format!("<transcript>\n{}{seam}{}</transcript>", show(repeated), show(new))
+        let called = record.user_name.as_deref().map(inert::speaker);
+        let called = called.map(|name| format!("[The others call the user {name}.]\n")).unwrap_or_default();
+        format!("<transcript>\n{called}{}{seam}{}</transcript>", show(repeated), show(new))
     }
 
     pub fn spoken_text(&self) -> String {
-        let spoken = self.turns.iter().flat_map(Turn::without_recalled);
+        let spoken = self.turns.iter().flat_map(Turn::without_inserted);
         spoken
             .map(|turn| format!("{} {}\n", turn.name.as_deref().unwrap_or_default(), shortened(&turn)))
             .collect()
@@ -104,12 +106,12 @@ impl Part {
 
     /// The most facts or entities that people can have stated in it: one for each word that is no stop word.
     pub fn most_news(&self) -> usize {
-        let said = self.turns.iter().filter(|turn| turn.role == Role::User);
+        let said = self.turns.iter().filter(|turn| turn.role.is_by_people());
         said.map(|turn| content_words(&turn.text).len()).sum::<usize>().max(1)
     }
 
     fn has_new_words(&self) -> bool {
-        let mut new = self.turns[self.repeated..].iter().flat_map(Turn::without_recalled);
-        new.any(|turn| turn.role == Role::User && !turn.text.trim().is_empty())
+        let mut new = self.turns[self.repeated..].iter().flat_map(Turn::without_inserted);
+        new.any(|turn| turn.role.is_by_people() && !turn.text.trim().is_empty())
     }
 }

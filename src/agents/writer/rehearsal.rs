@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Writer, parts};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
-use crate::document::session::{Conversation, Record, Session};
+use crate::document::conversation::Conversation;
+use crate::document::session::{Record, Session};
 use crate::model::Metered;
 use crate::state::{IndexedSession, View};
 

@@ -7,7 +7,8 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::SessionId;
 use crate::base::masking::Masker;
 use crate::base::text;
-use crate::document::session::{Conversation, Record, Session, Withdrawal};
+use crate::document::conversation::Conversation;
+use crate::document::session::{Record, Session, Withdrawal};
 use crate::document::traces::{Checksum, Traces};
 use crate::document::turn::{Message, Role, Turn};
 use crate::state::{Draft, View};
@@ -114,7 +115,7 @@ impl Seen {
                 else {
                     continue;
                 };
-                if turn.without_recalled().iter().any(|own| own.text.contains(text::BLANK)) {
+                if turn.without_inserted().iter().any(|own| own.text.contains(text::BLANK)) {
                     seen.erased.insert(id.to_owned());
                 }
                 seen.said.insert(Self::key(id, turn));
@@ -131,7 +132,7 @@ impl Seen {
 
     /// System prompts and recalled memory change from one send to the next, so they are left out.
     fn key(id: &str, turn: &Turn) -> (String, Role, String) {
-        let own = if turn.role == Role::System { Vec::new() } else { turn.without_recalled() };
+        let own = if turn.role == Role::System { Vec::new() } else { turn.without_inserted() };
         let words: Vec<String> = own.into_iter().map(|own| own.text).collect();
         (id.to_owned(), turn.role, text::one_line(&words.join(" ")))
     }

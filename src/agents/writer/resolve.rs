@@ -72,7 +72,7 @@ impl Grounds<'_> {
         };
         match support {
             Some(Support::Found { source, quotes }) => vouched(source, confidence, quotes),
-            Some(Support::Recalled) => Ok(None),
+            Some(Support::Inserted) => Ok(None),
             Some(Support::Missing(why)) => Err(why),
             None => vouched(Source::Unverified, confidence, Vec::new()),
         }

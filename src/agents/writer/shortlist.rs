@@ -10,7 +10,7 @@ use crate::base::ids::FactId;
 use crate::base::text;
 use crate::document::entity::is_open_items;
 use crate::document::ledger::Fact;
-use crate::document::turn::{Role, Turn};
+use crate::document::turn::Turn;
 use crate::search::{Query, relative, search};
 use crate::state::{IndexedEntity, View};
 
@@ -50,7 +50,7 @@ impl Subject {
 /// What to look for by meaning.
 pub fn sentences_to_embed(turns: &[Turn]) -> Vec<String> {
     let spoken: Vec<Turn> =
-        turns.iter().filter(|turn| turn.role == Role::User).flat_map(Turn::without_recalled).collect();
+        turns.iter().filter(|turn| turn.role.is_by_people()).flat_map(Turn::without_inserted).collect();
     let sentences: Vec<&str> = spoken.iter().flat_map(|turn| text::sentences(&turn.text)).collect();
     let step = sentences.len().div_ceil(SENTENCES_EMBEDDED).max(1);
     sentences.into_iter().step_by(step).map(str::to_owned).collect()

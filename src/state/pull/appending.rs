@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::document::session::{Conversation, Session};
+use crate::document::conversation::Conversation;
+use crate::document::session::Session;
 use crate::document::turn::Message;
 
 /// Their copy, and then our turns beyond the start that the two share.
