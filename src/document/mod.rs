@@ -3,22 +3,24 @@
 //! Parsers accept whatever a person or a model wrote, and text that an edit does not touch stays byte for byte.
 
 pub mod body;
+pub mod conversation;
 pub mod descriptor;
 pub mod edit;
 pub mod entity;
 mod events;
 pub mod file;
-mod frontmatter;
+pub mod frontmatter;
 pub mod index;
 pub mod inert;
 pub mod layout;
 pub mod ledger;
 pub mod links;
 mod lookup;
+pub mod messages;
 pub mod names;
 pub mod ontology;
 mod overlap;
-mod plain_text;
+pub mod plain_text;
 pub mod revert;
 mod review;
 pub mod revision;
@@ -31,4 +33,5 @@ pub mod traces;
 mod transfer;
 pub mod turn;
 pub mod user_settings;
+pub mod voices;
 mod yaml;

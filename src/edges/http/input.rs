@@ -16,6 +16,7 @@ use super::{App, SNAPSHOT_BODIES};
 use crate::base::error::{Error, chain};
 use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 use crate::base::{dates, text};
+pub use crate::document::messages::scalar;
 
 pub type Parsed<T> = Result<T, Vec<Fault>>;
 
@@ -143,11 +144,6 @@ impl Input for String {
             |text| Ok(text.to_owned()),
         )
     }
-}
-
-/// A string or a number, as text.
-pub fn scalar(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
 }
 
 impl Input for f64 {
