@@ -54,9 +54,9 @@ pub use crate::agents::writer::{Report, ToErase};
 pub use crate::base::error::{Error, Flaw, Result};
 pub use crate::base::ids::{FactId, SessionId, SnapshotId, ThreadId, UserId};
 pub use crate::config::{Config, log_to_stderr};
+pub use crate::document::conversation::Conversation;
 pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason, Review, Source};
-pub use crate::document::session::Conversation;
 pub use crate::document::snapshot::{Entry, Snapshot};
 pub use crate::document::turn::{Message, Role};
 pub use crate::document::user_settings::UserSettings;
@@ -65,11 +65,12 @@ pub use crate::edges::chat::chat;
 pub use crate::edges::cli::run_command_line;
 pub use crate::edges::http::Server;
 pub use crate::memory::{
-    AddedTurns, BackupErasure, CommitRecord, Committed, Consolidated, Difference, Edited, Erased, Evidence,
-    Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord, Forgotten, HistoryFilter,
-    Memory, NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed, Reworded, SessionDetails,
-    SessionRecord, SettingsChange, SnapshotPair, SnapshotRef, StoredFacts, StoredSnapshot, TaskChange,
-    TaskFilter, TaskRecord, TranscriptLine, Undo, Undone, UpdatedSettings, UpdatedTask, Violation,
+    AddedTurns, Archived, ArchivedSession, BackupErasure, CommitRecord, Committed, Consolidated, Difference,
+    Edited, Erased, Evidence, Explanation, FactChanges, FactFilter, FactRecord, FileContent, FileRecord,
+    Forgotten, HistoryFilter, Memory, NewSession, NewUser, Overview, Precondition, Repaired, Reprocessed,
+    Reworded, SessionDetails, SessionRecord, SettingsChange, SnapshotPair, SnapshotRef, StoredFacts,
+    StoredSnapshot, TaskChange, TaskFilter, TaskRecord, ToArchive, TranscriptLine, Undo, Undone,
+    UpdatedSettings, UpdatedTask, Violation,
 };
 pub use crate::model::Usage;
 pub use crate::sandbox::CommandOutput;

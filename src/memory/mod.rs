@@ -9,6 +9,7 @@ mod files;
 mod healer;
 mod history;
 mod insight;
+mod intake;
 mod jobs;
 #[cfg(feature = "cluster")]
 mod join;
@@ -38,12 +39,13 @@ pub use self::facts::{Evidence, FactFilter, FactRecord, StoredFacts};
 pub use self::files::{Edited, FileContent, FileRecord, Precondition};
 pub use self::history::{CommitRecord, Difference, FactChanges, HistoryFilter, Reworded, Undo, Undone};
 pub use self::insight::{Explanation, Node, Outline, TranscriptLine};
+pub use self::intake::{Archived, ArchivedSession, NewSession, ToArchive};
 pub use self::jobs::{JobResult, Submitter};
 #[cfg(feature = "cluster")]
 pub use self::join::join;
 pub use self::oversight::{ListedJob, Reprocessing};
 pub use self::reflection::{Repaired, SnapshotPair, StoredSnapshot};
-pub use self::sessions::{Committed, NewSession, NewUser, Reprocessed, SessionDetails, SessionRecord};
+pub use self::sessions::{Committed, NewUser, Reprocessed, SessionDetails, SessionRecord};
 pub use self::snapshots::SnapshotRef;
 use self::snapshots::Snapshots;
 pub use self::tasks::{TaskChange, TaskFilter, TaskRecord, UpdatedTask};

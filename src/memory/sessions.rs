@@ -2,60 +2,24 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::Memory;
 use super::jobs::{Job, Submitter};
+use super::{Memory, NewSession};
 use crate::agents::writer::retries::{Outlook, Retries};
 use crate::agents::writer::{Report, resends};
 use crate::base::dates::check_not_ahead;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
 use crate::base::threads::joined;
+use crate::document::conversation::Conversation;
 use crate::document::edit::Changes;
-use crate::document::session::{Conversation, Onboarding, Record, Session};
+use crate::document::session::{Onboarding, Record, Session};
 use crate::model::Usage;
 use crate::services::jobs::{Intake, Payload, Ticket};
 use crate::state::{Draft, SessionState, Staging, View, Written};
 use crate::store::Operation;
-
-/// A conversation to remember.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct NewSession {
-    /// Its key. Sending the same id again adds only the turns that are new.
-    pub id: SessionId,
-    /// What was said.
-    pub conversation: Conversation,
-    /// When it was said. The default is each message's own timestamp, or else today. A session's first date stands.
-    pub date: Option<NaiveDate>,
-    /// When on that date it began. Of two sessions on one day with no time, the one that arrives later counts as later.
-    pub time: Option<DateTime<Utc>>,
-}
-
-impl NewSession {
-    /// A conversation that took place today.
-    pub fn new(id: SessionId, conversation: impl Into<Conversation>) -> Self {
-        Self { id, conversation: conversation.into(), date: None, time: None }
-    }
-
-    fn record(&self, today: NaiveDate) -> Result<Record> {
-        if let Some(date) = self.date {
-            check_not_ahead("session_date", date, today)?;
-            let mut record = Record::new(self.id.clone(), date);
-            record.time = self.time;
-            return Ok(record);
-        }
-        let days = self.conversation.days();
-        for day in &days {
-            check_not_ahead("messages", *day, today)?;
-        }
-        let mut record = Record::new(self.id.clone(), days.iter().copied().min().unwrap_or(today));
-        record.is_dated_by_messages = !days.is_empty();
-        Ok(record)
-    }
-}
 
 /// What a user's memory starts from.
 #[derive(Clone, Debug)]
@@ -272,24 +236,12 @@ impl Submitter<'_> {
         mut session: NewSession,
         job: impl Fn(SessionId) -> Job + Send + 'static,
     ) -> Result<Ticket<T>> {
-        if session.conversation.is_blank() {
-            let field = if matches!(session.conversation, Conversation::Text(_)) {
-                "memory_input"
-            } else {
-                "messages"
-            };
-            return Err(Error::invalid(field, "holds no text"));
-        }
         let mut masker = self.memory.masker();
-        session.conversation.mask(&mut masker);
+        session.check_and_mask(&mut masker)?;
         let accepted = self.accept(masker.count(), move |draft| {
-            let mut session = session.clone();
-            if let Conversation::Messages(messages) = &mut session.conversation {
-                draft.settings.localise(messages);
-            }
-            let record = session.record(draft.today())?;
+            let (record, conversation) = session.dated(draft)?;
             draft.profile().ok_or_else(|| Error::UnknownUser(draft.user.clone()))?;
-            Ok(job(resends::archive(draft, record, &session.conversation, &masker)?))
+            Ok(job(resends::archive(draft, record, &conversation, &masker)?))
         });
         accepted.await
     }

@@ -47,6 +47,7 @@ pub struct Draft {
     /// Commits that were set apart. A draft that has any writes those alone.
     pub(super) checkpoints: Vec<(Commit, Files)>,
     edited: BTreeSet<MemoryPath>,
+    last_arrival: Option<usize>,
     /// Edited entities whose file is not ours to render.
     by_hand: BTreeSet<MemoryPath>,
     /// The changed files' stems are added to a subject that ends in `|`.
@@ -71,6 +72,7 @@ impl Draft {
             files: Files::new(),
             checkpoints: Vec::new(),
             edited: BTreeSet::new(),
+            last_arrival: None,
             by_hand: BTreeSet::new(),
             commit,
             staging: Staging::AsNeeded,
@@ -131,6 +133,16 @@ impl Draft {
             let name = self.user.to_string();
             self.start_entity(&path, &name).exists = true;
         }
+    }
+
+    /// The `arrival` for a new session.
+    pub fn take_arrival(&mut self) -> usize {
+        let next = self.last_arrival.map_or_else(|| self.next_arrival(), |last| last + 1);
+        *self.last_arrival.insert(next)
+    }
+
+    pub fn has_put(&self, path: &MemoryPath) -> bool {
+        self.files.contains_key(path)
     }
 
     pub fn put_session(&mut self, session: &Session) {

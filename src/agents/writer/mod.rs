@@ -5,6 +5,7 @@
 mod bearing;
 mod briefing;
 mod distil;
+pub mod documents;
 mod editor;
 mod evidence;
 pub mod explicit;
@@ -13,7 +14,7 @@ mod forgetting;
 mod onboarding;
 mod overview;
 mod own_steps;
-mod parts;
+pub mod parts;
 mod pending;
 mod plan;
 mod rehearsal;
@@ -45,9 +46,10 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, UserId};
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
+use crate::document::conversation::Conversation;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Provenance, Source};
-use crate::document::session::{Conversation, Record, Session};
+use crate::document::session::{Record, Session};
 use crate::model::{Metered, Models, Unavailable, Usage};
 use crate::state::{Catalog, Draft, IndexedSession, SessionState, Staging, View, Written};
 use crate::store::Operation;
@@ -95,15 +97,27 @@ pub struct Writer {
 ///
 /// `masker` is the one that masked the conversation.
 fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, masker: &Masker) {
-    record.arrival = draft.next_arrival();
     let stored = draft.sessions.get(&record.session_id).cloned();
+    if stored.is_none() {
+        record.arrival = draft.take_arrival();
+    }
     if stored.as_ref().is_some_and(|stored| stored.record.withdrawn.is_some()) {
         return;
     }
     let mut session =
         stored.map_or_else(|| Session::open(record.clone(), String::new()), |stored| Session::clone(&stored));
     session.record.onboarding = record.onboarding.or(session.record.onboarding);
+    session.record.document = record.document.or(session.record.document);
     session.record.is_dated_by_messages |= record.is_dated_by_messages;
+    // A name that was erased from the session stays so.
+    let is_named_anew =
+        |name: &String| session.record.user_name.is_none() && session.transcript.contains(name);
+    if record.user_name.as_ref().is_some_and(is_named_anew) {
+        session.record.user_name = record.user_name;
+        draft.describe(Operation::Transcript, format!("Transcript {}", session.id()));
+        draft.belongs_to(&session.record);
+        draft.put_record(&session.record);
+    }
     // What was stored unmasked must still be known when it is sent again.
     session.turns = session.turns_as_if(|text| masker.masked(text));
     session.record.received.push((session.line_count() + 1, draft.now()));

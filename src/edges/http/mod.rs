@@ -211,6 +211,7 @@ fn router(app: App) -> Router {
         .routes(routes!(onboarding::onboard))
         .routes(routes!(sessions::process_and_commit))
         .routes(routes!(sessions::process_session))
+        .routes(routes!(sessions::archive))
         .routes(routes!(sessions::commit_session))
         .routes(routes!(sessions::discard_staged))
         .routes(routes!(sessions::retry))

@@ -14,7 +14,8 @@ use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
 use crate::memory::Submitter;
 use crate::{
-    Committed, Conversation, NewSession, Report, Reprocessed, SessionDetails, SessionId, SessionRecord,
+    Archived, Committed, Conversation, NewSession, Report, Reprocessed, SessionDetails, SessionId,
+    SessionRecord, ToArchive,
 };
 
 input! {
@@ -23,15 +24,45 @@ input! {
     pub struct SessionRequest {
         /// The session's key. Sending it again adds only the turns that are new.
         session_id: SessionId,
-        /// Plain text: notes, `Speaker: …` lines, mail, or WebVTT or SRT cues.
+        /// Plain text: notes, `Speaker: …` lines, mail, a chat log, or a meeting's transcript.
         memory_input: Option<String>,
         /// In place of `memory_input`.
         messages: Option<Vec<WireMessage>>,
-        /// A date or a timestamp. The default is each message's own timestamp, or else today.
+        /// A date or a timestamp. The default is the time that the conversation gives, or else today.
         #[schema(value_type = Option<String>)]
         session_date: Option<Dated>,
+        /// Which of the named speakers is the user.
+        user_name: Option<String>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    #[schema(example = json!({"sessions": [{"session_id": "chat-1", "memory_input": "User: My kayak is orange."}]}))]
+    pub struct ArchiveRequest {
+        /// Up to 1,000.
+        sessions: Vec<SessionToArchive>,
+    }
+}
+
+input! {
+    #[derive(ToSchema)]
+    pub struct SessionToArchive {
+        /// The session's key. Sending it again adds only the turns that are new.
+        session_id: SessionId,
+        /// Plain text: notes, `Speaker: …` lines, mail, a chat log, or a meeting's transcript.
+        memory_input: Option<String>,
+        /// In place of `memory_input`.
+        messages: Option<Vec<WireMessage>>,
+        /// A date or a timestamp. The default is the time that the conversation gives, or else today.
+        #[schema(value_type = Option<String>)]
+        session_date: Option<Dated>,
+        /// Which of the named speakers is the user.
+        user_name: Option<String>,
+        /// Any key that all versions of one document share, such as a note's path. A changed one replaces the one before.
+        document: Option<String>,
     }
 }
 
@@ -57,21 +88,50 @@ input! {
 impl SessionRequest {
     /// Who submits the job, and the session.
     pub fn open(self, submission: &Submission) -> Result<(Submitter<'_>, NewSession), ApiError> {
-        let Self { session_id: id, memory_input, messages: listed, session_date, callback_url } = self;
+        let Self { session_id, memory_input, messages, session_date, user_name, callback_url } = self;
+        let given =
+            SessionToArchive { session_id, memory_input, messages, session_date, user_name, document: None };
+        let ToArchive { session, .. } =
+            given.open().map_err(|fault| ApiError::invalid([fault.within("body")]))?;
+        Ok((submission.submitter(callback_url.as_deref())?, session))
+    }
+}
+
+impl SessionToArchive {
+    fn open(self) -> Result<ToArchive, Box<Fault>> {
+        let Self { session_id: id, memory_input, messages: listed, session_date, user_name, document } = self;
         let (date, time) = session_date.map_or((None, None), |dated| (Some(dated.day), dated.time));
-        let refuse = |kind, message| {
-            ApiError::invalid([Fault::new(kind, message, &Value::Null).within("memory_input").within("body")])
-        };
+        let refuse =
+            |kind, message| Err(Box::new(Fault::new(kind, message, &Value::Null).within("memory_input")));
         let conversation = match (memory_input, listed) {
             (Some(text), Some(listed)) if !text.trim().is_empty() && !listed.is_empty() => {
-                return Err(refuse("value_error", "Give memory_input or messages, not both"));
+                return refuse("value_error", "Give memory_input or messages, not both");
             }
             (Some(text), listed) if listed.as_ref().is_none_or(Vec::is_empty) => Conversation::Text(text),
             (_, Some(listed)) => Conversation::Messages(messages(listed)),
-            (_, None) => return Err(refuse("missing", "Field required: memory_input or messages")),
+            (_, None) => return refuse("missing", "Field required: memory_input or messages"),
         };
-        Ok((submission.submitter(callback_url.as_deref())?, NewSession { id, conversation, date, time }))
+        Ok(ToArchive { session: NewSession { id, conversation, date, time, user_name }, document })
     }
+}
+
+/// Archives many conversations in one commit, all or none, and leaves them pending
+#[utoipa::path(
+    post, path = "/memory/{user_id}/sessions", operation_id = "archive_sessions", tag = "sessions",
+    params(UserPath), request_body = ArchiveRequest,
+    responses((status = OK, description = "What became of each", body = inline(Success<Archived>))),
+)]
+pub async fn archive(
+    State(app): State<App>,
+    User(user): User,
+    Body(request): Body<ArchiveRequest>,
+) -> Reply<Archived> {
+    let sessions = request.sessions.into_iter().enumerate().map(|(at, session)| {
+        session
+            .open()
+            .map_err(|fault| ApiError::invalid([fault.within(at).within("sessions").within("body")]))
+    });
+    success(app.memory.archive_sessions(&user, sessions.collect::<Result<_, _>>()?).await?)
 }
 
 /// Archives a conversation, distils it and commits the result
