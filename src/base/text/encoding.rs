@@ -34,6 +34,13 @@ pub fn read_as(bytes: &[u8], encoding: &'static Encoding) -> Result<String, NotT
     Err(NotText { encoding: decoder.encoding().name(), line: 1 + text[..end].matches('\n').count() })
 }
 
+/// The same for a file that is too large to hold. UTF-8 is passed on unchecked.
+pub fn reader(bytes: impl std::io::Read, encoding: &'static Encoding) -> impl std::io::Read {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    builder.encoding(Some(encoding).filter(|it| *it != UTF_8)).bom_override(true).utf8_passthru(true);
+    builder.strip_bom(true).build(bytes)
+}
+
 /// A person's file as it is to be stored: UTF-8 byte for byte, and UTF-16 as UTF-8.
 pub fn to_utf8(bytes: &[u8]) -> Result<Vec<u8>, NotText> {
     let text = read(bytes)?;

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::base::dates::DateOrder;
+
 /// Git-backed memory for AI agents. Settings come from the environment, `--env-file` and your own `diffmem/settings.env`.
 /// Only `serve` and `worker` read the current folder's `.env`.
 #[derive(Parser)]
@@ -67,11 +69,14 @@ pub enum Command {
     /// Print an address and a key for the local folder, and serve them until standard input closes
     #[command(hide = true)]
     Relay,
+    /// Print the text of the PDF file on standard input
+    #[command(hide = true)]
+    PdfText,
 }
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
-    /// Store text, WebVTT, OpenAI-style JSON or JSON Lines, a ChatGPT export or a mem0 export. Safe to run again
+    /// Store chats, meetings, mail, notes, documents, or an export of ChatGPT, Claude, WhatsApp, Slack or mem0. Safe to run again
     Ingest(Ingest),
     /// Recall what a question needs
     Recall {
@@ -233,7 +238,7 @@ pub struct When {
 
 #[derive(Args)]
 pub struct Ingest {
-    /// Files, or folders of them. `-` is standard input
+    /// Files, folders or zip archives. `-` is standard input
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
     /// The id, for one conversation [default: its own, or else from the file's name]
@@ -242,6 +247,15 @@ pub struct Ingest {
     /// When it was said [default: its own time, a date in the file's name, or the file's time]
     #[arg(long)]
     pub date: Option<String>,
+    /// The order in a date such as 03/04/2025, where the file does not settle it: dmy, mdy or ymd
+    #[arg(long, value_name = "ORDER", value_parser = |order: &str| order.parse::<DateOrder>().map_err(|_| "give dmy, mdy or ymd"))]
+    pub date_order: Option<DateOrder>,
+    /// The speaker who is the user. Give it once for each name that they go by
+    #[arg(long, value_name = "NAME")]
+    pub me: Vec<String>,
+    /// Show the sessions, their speakers and dates, and the model's likely cost, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
     /// Whose memories to take from a mem0 export of several users [default: --user]
     #[arg(long, value_name = "ID")]
     pub mem0_user: Option<String>,

@@ -73,7 +73,7 @@ pub fn run_command_line() -> ExitCode {
 }
 
 async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
-    if !matches!(command, Command::Completions { .. }) {
+    if !matches!(command, Command::Completions { .. } | Command::PdfText) {
         options.tell_of_unread_files(&command);
     }
     match command {
@@ -108,9 +108,16 @@ async fn run(command: Command, options: &Options) -> Result<Option<Output>> {
             clap_complete::generate(shell, &mut Arguments::command(), "diffmem", &mut script);
             print(&script)?;
         }
+        Command::PdfText => {
+            let text = ingest::pdf::text_of_standard_input();
+            print(text.map_err(|why| CallError::new("invalid_file", why))?.as_bytes())?;
+        }
         Command::Memory(operation) => {
             let (client, user) = (options.client(true)?, options.user()?);
-            let stores_text = matches!(operation, MemoryCommand::Ingest(_) | MemoryCommand::Import { .. });
+            let stores_text = match &operation {
+                MemoryCommand::Ingest(asked) => !asked.dry_run,
+                other => matches!(other, MemoryCommand::Import { .. }),
+            };
             let output = tokio::select! {
                 output = operations::run(operation, &client, &user, options) => output,
                 () = serving::stop_signal() => Err(CallError::new("stopped", "stopped; what was accepted is kept")),

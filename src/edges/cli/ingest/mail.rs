@@ -1,0 +1,78 @@
+//! Mail, alone or in a mailbox. Each is a session, with its main headers and without its attachments.
+
+use std::io::BufRead;
+
+use mail_parser::mailbox::mbox::MessageIterator;
+use mail_parser::{Address, MessageParser};
+
+use super::reading::{Outcome, Reader};
+use super::sources::Source;
+use super::talk::{Naming, Talk};
+use crate::base::dates::parse_date;
+use crate::base::ids::digest;
+use crate::base::text;
+
+/// Gmail's export has these folders too.
+const UNWANTED_LABELS: [&str; 4] = ["Spam", "Trash", "Draft", "Drafts"];
+
+pub fn is_mailbox(start: &[u8]) -> bool {
+    let opening = String::from_utf8_lossy(&start[..start.len().min(400)]);
+    opening.starts_with("From ")
+        && text::pattern(r"^From \S+ +\w{3} \w{3} .*\d:\d\d.*\r?\n[\w-]+:").is_match(&opening)
+}
+
+/// An `.eml` file. It names its own encoding.
+pub fn single(source: &Source, bytes: &[u8]) -> Option<Talk> {
+    talk(&MessageParser::default().parse(bytes)?, &source.stem()?, Naming::Shared)
+}
+
+impl Reader<'_> {
+    pub fn mailbox(&mut self, source: &Source, input: impl BufRead) -> Outcome {
+        let (mut count, mut unwanted) = (0, 0);
+        for entry in MessageIterator::new(input) {
+            count += 1;
+            let entry = entry.map_err(|cause| format!("cannot be read as a mailbox ({cause})"))?;
+            let mail = MessageParser::default().parse(entry.contents()).unwrap_or_default();
+            let mut labels = mail.header_raw("X-Gmail-Labels").unwrap_or_default().split(',');
+            if labels.any(|label| UNWANTED_LABELS.contains(&label.trim())) {
+                unwanted += 1;
+                continue;
+            }
+            let Some(mut talk) = talk(&mail, "mail", Naming::Own) else {
+                self.fail(&source.path, format!("mail {count} has no sender"));
+                continue;
+            };
+            let key = mail.message_id().map_or_else(
+                || format!("{:?}{}", talk.began, text::one_line(&mail.body_text(0).unwrap_or_default())),
+                str::to_owned,
+            );
+            talk.id = format!("mail-{}", &digest(&key)[..16]);
+            self.add(source, talk)?;
+        }
+        if unwanted > 0 {
+            self.warn(&source.path, format!("{unwanted} mail(s) in spam, trash or drafts were left out"));
+        }
+        if count == 0 {
+            Err("has no mail in UTF-8 or ASCII that starts with a `From ` line".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn talk(mail: &mail_parser::Message, name: &str, naming: Naming) -> Option<Talk> {
+    let names = |people: Option<&Address>| {
+        let people = people.into_iter().flat_map(Address::iter);
+        text::one_line(
+            &Vec::from_iter(people.filter_map(|person| person.name().or(person.address()))).join(", "),
+        )
+    };
+    let (from, to) = (names(Some(mail.from()?)), names(mail.to()));
+    let copied = mail.cc().map(|people| format!("Cc: {}\n", names(Some(people)))).unwrap_or_default();
+    let subject = text::one_line(mail.subject().unwrap_or_default());
+    let body = Vec::from_iter((0..).map_while(|part| mail.body_text(part))).join("\n");
+    let words = format!("From: {from}\nTo: {to}\n{copied}Subject: {subject}\n\n{body}");
+    let began = mail.date().map(mail_parser::DateTime::to_rfc3339);
+    let date = began.as_deref().and_then(|time| parse_date(time).ok());
+    Some(Talk { began: began.filter(|_| date.is_some()), ..Talk::new(name, naming, words).on(date) })
+}
