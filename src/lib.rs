@@ -57,6 +57,7 @@ pub use crate::config::{Config, log_to_stderr};
 pub use crate::document::conversation::Conversation;
 pub use crate::document::edit::Changes;
 pub use crate::document::ledger::{Citation, DriftType, FactStatus, Quote, Reason, Review, Source};
+pub use crate::document::metadata::{Filters, Metadata};
 pub use crate::document::snapshot::{Entry, Snapshot};
 pub use crate::document::turn::{Message, Role};
 pub use crate::document::user_settings::UserSettings;

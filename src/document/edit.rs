@@ -275,8 +275,14 @@ impl Entity {
         let repeats = |other: &Provenance| {
             vouches(other) && other.session == provenance.session && other.date == provenance.date
         };
-        if vouches(provenance) && !fact.provenances().any(repeats) {
-            if !vouches(fact.provenance(None)) {
+        // Another agent's filter finds the fact only by that agent's own telling.
+        let has_new_terms = fact.provenances().all(|other| other.metadata != provenance.metadata)
+            || (provenance.expires_at.is_some() && provenance.expires_at != fact.expires_at())
+            || fact.expires_at().is_some_and(|expiry| {
+                provenance.expires_at.is_none() && provenance.time.best_known() >= Some(expiry)
+            });
+        if has_new_terms || (vouches(provenance) && !fact.provenances().any(repeats)) {
+            if vouches(provenance) && !vouches(fact.provenance(None)) {
                 self.file.body.replace(&fact.id, fact.id.clone(), &fact.text, provenance.source);
             }
             self.ledger.record(&fact.id, EventKind::Confirm, provenance);
@@ -342,7 +348,7 @@ impl Entity {
         self.ledger.record(&edit.id, assert, &edit.provenance);
     }
 
-    pub(super) fn take_out(&mut self, fact: &Fact) {
+    pub fn take_out(&mut self, fact: &Fact) {
         if fact.section == STATUS_SECTION {
             self.file.set_status(None);
         } else {

@@ -10,6 +10,7 @@ use super::body::{ALWAYS_LOAD, Kind, Place, plain_heading, section_key};
 use super::file::EntityFile;
 use super::ledger::{EventKind, Fact, FactStatus, Ledger, Provenance, Source, fact_key};
 use super::links::{leads_to, target_key};
+use super::metadata::Filters;
 use super::names::name_key;
 use super::tasks::{OPEN_ITEMS, Task};
 use crate::base::ids::{FactId, MemoryPath};
@@ -196,9 +197,19 @@ impl Entity {
 
     /// The file; or for a past day a stand-in, made from the facts that were current then.
     pub fn render(&self, as_of: Option<NaiveDate>) -> String {
-        if as_of.is_none() {
-            return self.file.render();
-        }
+        if as_of.is_none() { self.file.render() } else { self.stand_in(as_of).render() }
+    }
+
+    /// With only the facts that the filters let through, and nothing else of its file but the name.
+    pub fn filtered(&self, filters: &Filters) -> Self {
+        let file = EntityFile::parse(&format!("# {}\n", self.name()));
+        let mut entity =
+            Self { path: self.path.clone(), file, ledger: self.ledger.filtered(filters), saved: 0, ..*self };
+        entity.file = entity.stand_in(None);
+        entity
+    }
+
+    fn stand_in(&self, as_of: Option<NaiveDate>) -> EntityFile {
         let mut then = EntityFile::parse(&format!("# {}\n", self.name()));
         for fact in self.current_on(as_of) {
             let place = match fact.section.as_str() {
@@ -207,7 +218,7 @@ impl Entity {
             };
             then.body.insert(&place, fact.id.clone(), &fact.text, fact.provenance(as_of).source);
         }
-        then.render()
+        then
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ledger::{Event, EventKind, Ledger, Reason};
+use super::ledger::{Event, EventKind, Fact, Ledger, Reason};
 use crate::base::ids::FactId;
 
 impl Event {
@@ -42,6 +42,20 @@ impl Ledger {
             Some(if new == old { format!("{line}\n") } else { format!("{}\n", serde_json::json!(new)) })
         });
         lines.collect()
+    }
+
+    /// Gives a fact that was just typed the metadata and the expiry of the one that it replaces.
+    pub fn hand_down(&mut self, old: &FactId, new: &FactId) {
+        let has_terms = |old: &&Fact| old.expires_at().is_some() || !old.provenance(None).metadata.is_empty();
+        let Some(old) = self.get(old).filter(has_terms) else { return };
+        let mut changed = Self::parse(&self.mapped(|mut event| {
+            if event.begins() && event.fact == *new {
+                event.provenance = event.provenance.in_place_of(old);
+            }
+            Some(event)
+        }));
+        self.facts().iter().for_each(|fact| changed.respell(&fact.id, &fact.text, &fact.section));
+        *self = changed;
     }
 
     /// Cuts out the events of these facts and of the ones that they replaced, for another ledger to receive.

@@ -17,6 +17,7 @@ pub mod ledger;
 pub mod links;
 mod lookup;
 pub mod messages;
+pub mod metadata;
 pub mod names;
 pub mod ontology;
 mod overlap;

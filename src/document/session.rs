@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::conversation::{Conversation, clean};
 use super::edit::Changes;
 use super::ledger::Quote;
+use super::metadata::Metadata;
 use super::overlap::{SpokenLine, overlap};
 use super::plain_text;
 use super::time_of_day::TimeOfDay;
@@ -54,6 +55,8 @@ pub struct Record {
     /// The name under which the user speaks in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
     /// The digest that all versions of one document share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
@@ -189,6 +192,7 @@ impl Record {
             discarded_at: None,
             thread: None,
             user_name: None,
+            metadata: Metadata::default(),
             document: None,
             unsupported: BTreeSet::new(),
             withdrawn: None,
@@ -208,6 +212,7 @@ impl Record {
             failure,
             pieces,
             user_name,
+            metadata,
             document: _,
             session_id: _,
             discarded_at: _,
@@ -224,6 +229,7 @@ impl Record {
             forgotten_lines: _,
             transcript: _,
         } = &mut self;
+        *metadata = metadata.reworded(&mut |words| change(words));
         let mut texts = Vec::from_iter(user_name);
         if let Some(Onboarding { template, baseline: _ }) = onboarding {
             texts.extend(template);

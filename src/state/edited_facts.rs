@@ -36,6 +36,9 @@ impl Draft {
             let Some(entity) = entities.get_mut(path) else { continue };
             let known = entity.ledger.facts().len();
             for (id, kind) in endings(entity, text.as_deref(), &provenance, &in_notes) {
+                if let EventKind::Replace { by, .. } = &kind {
+                    entity.ledger.hand_down(&id, by);
+                }
                 entity.ledger.record(&id, kind, &ending);
             }
             let typed = entity.ledger.facts()[known..].to_vec();

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use chrono::{DateTime, Utc};
+
+use super::narrowing::Narrowings;
 use crate::base::text;
 use crate::base::threads::lock;
 use crate::document::descriptor::CUE_KEYS;
@@ -27,6 +30,8 @@ pub struct IndexedEntity {
     segment: OnceLock<Segment>,
     fact_keys: OnceLock<Vec<Keys>>,
     mentions: OnceLock<Vec<Vec<Mention>>>,
+    expiries: OnceLock<Vec<DateTime<Utc>>>,
+    pub(super) narrowings: Narrowings<Self>,
 }
 
 /// What is asked of every entity on each write, so that no write has to read them all.
@@ -47,12 +52,26 @@ impl IndexedEntity {
             segment: OnceLock::new(),
             fact_keys: OnceLock::new(),
             mentions: OnceLock::new(),
+            expiries: OnceLock::new(),
+            narrowings: Narrowings::default(),
         }
     }
 
     pub fn edit(&mut self) -> &mut Entity {
         (self.keys, self.card, self.segment, self.fact_keys, self.mentions) = Default::default();
+        (self.expiries, self.narrowings) = Default::default();
         &mut self.entity
+    }
+
+    /// How many of the expiries that its facts were ever given have passed.
+    pub fn expiries_by(&self, now: DateTime<Utc>) -> usize {
+        let all = || {
+            let tellings = self.ledger.facts().iter().flat_map(Fact::provenances);
+            let mut times: Vec<_> = tellings.filter_map(|told| told.expires_at).collect();
+            times.sort_unstable();
+            times
+        };
+        self.expiries.get_or_init(all).partition_point(|expiry| *expiry <= now)
     }
 
     /// The [`name_key`] of the name, and then of each alias. Unlike the card, it does not read the facts.

@@ -10,6 +10,7 @@ mod hand_edits;
 mod indexed;
 mod migration;
 mod moving;
+mod narrowing;
 mod past;
 mod pull;
 mod replace;
@@ -49,6 +50,7 @@ use crate::base::ids::UserId;
 use crate::base::text::encoding::read_history;
 use crate::base::threads::{blocking, lock, yielding};
 use crate::document::layout::HIDDEN_FOLDER;
+use crate::document::metadata::Filters;
 use crate::document::ontology::Ontology;
 use crate::store::{Branch, Files, GitState, History, Store, StoreSettings, Transaction, patch};
 
@@ -148,6 +150,18 @@ impl Catalog {
             read(&Arc::new(view.advanced(&branch, branch.ancestor(tip, &at)?)?))
         })
         .await
+    }
+
+    /// The same, for what is shown to a caller: within the filters, and without what has expired.
+    pub async fn read_current<T: Send + 'static>(
+        self: &Arc<Self>,
+        user: &UserId,
+        at: Option<String>,
+        filters: Filters,
+        read: impl FnOnce(&Arc<View>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let now = self.now();
+        self.read(user, at, move |view| read(&view.narrowed(&filters, now))).await
     }
 
     pub async fn view(self: &Arc<Self>, user: &UserId) -> Result<Arc<View>> {

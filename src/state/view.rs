@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use super::narrowing::Narrowings;
 use super::vectors::SharedVectors;
 use super::withdrawals::Withdrawals;
 use crate::base::error::{Error, Result};
@@ -82,8 +83,9 @@ pub struct View {
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
     /// Made on first use, and shared until a session or what is withdrawn changes.
-    talk: Arc<OnceLock<Vec<Talk>>>,
-    withdrawals: Arc<OnceLock<Arc<Withdrawals>>>,
+    pub(super) talk: Arc<OnceLock<Vec<Talk>>>,
+    pub(super) withdrawals: Arc<OnceLock<Arc<Withdrawals>>>,
+    pub(super) narrowings: Arc<Narrowings<Self>>,
     /// For each Markdown file that is no entity's, the keys of its lines. They tell a moved fact from a removed one.
     pub notes: BTreeMap<MemoryPath, Arc<HashSet<String>>>,
     pub outcomes: Arc<BTreeMap<SessionId, Arc<Outcome>>>,
@@ -110,6 +112,7 @@ impl View {
             sessions: Arc::default(),
             talk: Arc::default(),
             withdrawals: Arc::default(),
+            narrowings: Arc::default(),
             notes: BTreeMap::new(),
             outcomes: Arc::default(),
             timeline: BTreeMap::new(),
@@ -119,7 +122,7 @@ impl View {
 
     /// The view of another state, made by parsing only the files that differ.
     pub fn advanced(&self, branch: &Branch, to: GitState) -> Result<Self> {
-        let mut view = self.clone();
+        let mut view = Self { narrowings: Arc::default(), ..self.clone() };
         let mut entities = BTreeSet::new();
         let changes = branch.changes(self.git_state.as_ref(), &to);
         // Across an erasure, the old commit may be gone.

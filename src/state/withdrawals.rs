@@ -249,9 +249,12 @@ impl Withdrawn {
 }
 
 impl LineFilter {
-    /// `None` if nothing is withdrawn.
+    /// `None` if nothing is withdrawn or has expired.
     pub fn of(view: &View) -> Option<Self> {
-        let withdrawals = Some(view.withdrawals().clone()).filter(|all| !all.is_empty())?;
+        let facts = view.entities.values().flat_map(|entity| entity.ledger.facts());
+        let expired: Vec<&Fact> = facts.filter(|fact| fact.is_expired).collect();
+        let withdrawals =
+            Some(view.withdrawals().clone()).filter(|all| !all.is_empty() || !expired.is_empty())?;
         let mut hidden = HashSet::new();
         for session in view.sessions.values() {
             let shown = withdrawals.session(session);
@@ -264,7 +267,8 @@ impl LineFilter {
         for entry in entries.filter(|entry| withdrawals.hides_summary(view, entry)) {
             hidden.extend(entry.text.lines().skip(1).map(str::to_owned));
         }
-        let mut traces = Vec::new();
+        let mut traces: Vec<String> =
+            expired.iter().flat_map(|it| [it.id.to_string(), it.text.clone()]).collect();
         for (_, fact, _) in withdrawn_facts(view) {
             traces.push(fact.id.to_string());
             let quotes = fact.provenances().flat_map(|provenance| &provenance.quotes);

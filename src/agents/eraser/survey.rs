@@ -316,6 +316,8 @@ impl Survey {
         let Provenance {
             session,
             quotes,
+            metadata,
+            expires_at: _,
             op: _,
             date: _,
             time: _,
@@ -324,6 +326,7 @@ impl Survey {
             confidence: _,
             heard: _,
         } = provenance;
+        *metadata = metadata.reworded(&mut |words| self.blank(words));
         if is_tainted {
             quotes.clear();
         }

@@ -13,11 +13,19 @@ use crate::base::masking::Masker;
 use crate::base::text;
 use crate::document::conversation::Conversation;
 use crate::document::ledger::{Provenance, Quote, Source};
+use crate::document::metadata::Metadata;
 use crate::document::session::{Record, Session, Thread};
 use crate::document::turn::{Message, Role, Turn};
 use crate::document::voices::Voice;
 use crate::state::{Draft, View};
 use crate::store::Operation;
+
+/// What a caller adds to a thread.
+pub struct Sent {
+    pub thread: ThreadId,
+    pub messages: Vec<Message>,
+    pub metadata: Metadata,
+}
 
 /// What a write added to a thread.
 #[derive(Default)]
@@ -44,8 +52,7 @@ pub struct Unread {
 /// `None` if the thread has all of the messages already.
 pub fn hear(
     draft: &mut Draft,
-    thread: &ThreadId,
-    messages: &[Message],
+    Sent { thread, messages, metadata }: &Sent,
     settings: &ThreadSettings,
     masker: &Masker,
     mode: Mode,
@@ -62,9 +69,10 @@ pub fn hear(
     let all_turns = sessions_of(&base, None).into_iter().flat_map(|session| &session.turns);
     let spoken = all_turns.filter(|turn| turn.role == Role::User).count();
     let mut heard = AddedMessages { spoken: [spoken; 2], ..AddedMessages::default() };
-    let mut open = earlier.last().copied().filter(|session| is_open(session, settings, now));
+    // A session has one set of metadata, so turns with another begin the next.
+    let mut open =
+        earlier.last().copied().filter(|it| is_open(it, settings, now) && it.record.metadata == *metadata);
     let mut number = earlier.len();
-    let mut arrival = base.next_arrival();
     draft.ensure_profile();
     for (day, messages) in by_day(fresh, now, draft.today()) {
         check_not_ahead("messages", day, draft.today())?;
@@ -72,8 +80,8 @@ pub fn hear(
             Some(open) => open.clone(),
             None => {
                 let mut record = Record::new(free_id(&base, thread, &mut number)?, day);
-                record.arrival = arrival;
-                arrival += 1;
+                record.arrival = draft.take_arrival();
+                record.metadata = metadata.clone();
                 Session::open(record, String::new())
             }
         };
@@ -169,6 +177,7 @@ pub fn store_preference(draft: &mut Draft, session: &Record, turn: &Turn, key: &
     // A clock that is a day ahead must not pin a favourite until then.
     let mut provenance = Provenance::new(&draft.commit.op, Some(session.date.min(draft.today())), source);
     provenance.session = Some(session.session_id.clone());
+    provenance.metadata = session.metadata.clone();
     let lines = Some(turn.line_span(0..turn.text.len()));
     provenance.quotes = vec![Quote { text: text::clip(said.trim(), 500), speaker: turn.speaker(), lines }];
     provenance.time = session.time_of_quotes(&provenance.quotes);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-pub use self::hearing::AddedMessages;
+pub use self::hearing::{AddedMessages, Sent};
 use self::hearing::{Unread, hear, store_preference};
 use self::own_words::own_words;
 use self::preferences::{Mode, PreferenceReply};
@@ -19,7 +19,6 @@ use crate::base::ids::{ThreadId, UserId};
 use crate::base::masking::Masker;
 use crate::base::threads::lock;
 use crate::document::session::Session;
-use crate::document::turn::Message;
 use crate::model::Models;
 use crate::state::{Catalog, Draft, View, Written};
 use crate::store::Operation;
@@ -64,14 +63,13 @@ impl Threads {
     pub async fn add(
         &self,
         user: &UserId,
-        thread: ThreadId,
-        messages: Vec<Message>,
+        sent: Sent,
         masker: Masker,
     ) -> Result<Written<Option<AddedMessages>>> {
         let mode = if self.models.is_set() { self.settings.preference_mode } else { Mode::Deterministic };
         let settings = self.settings.clone();
         let now = self.catalog.now();
-        let add = move |draft: &mut Draft| hear(draft, &thread, &messages, &settings, &masker, mode, now);
+        let add = move |draft: &mut Draft| hear(draft, &sent, &settings, &masker, mode, now);
         self.catalog.write_naming_commit(user, add).await
     }
 

@@ -78,11 +78,19 @@ impl Versions {
                 draft.put_record(&kept.record);
             }
             let known = kept.spoken_words();
-            if newest.is_forgotten() || known == words || (!is_live && newest.record.document.is_none()) {
+            let own = &kept.record.metadata;
+            if record.metadata.is_empty() || own.has_blanks() {
+                record.metadata = own.clone();
+            }
+            let is_labelled_alike = record.metadata == *own;
+            if newest.is_forgotten()
+                || (known == words && is_labelled_alike)
+                || (!is_live && newest.record.document.is_none())
+            {
                 return Ok(newest.id().clone());
             }
             let has_grown = matches!(sent, Conversation::Text(_)) && words.starts_with(&known);
-            if is_live && has_grown {
+            if is_live && has_grown && is_labelled_alike {
                 record.session_id = newest.id().clone();
                 return resends::archive(draft, record, &sent, masker);
             }

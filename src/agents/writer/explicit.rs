@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 
 use super::evidence::{Support, Transcript};
 use super::targets::NAMES_OF_THE_PROFILE;
@@ -14,6 +14,7 @@ use crate::base::text;
 use crate::document::body::fact_text;
 use crate::document::edit::{Action, Changes, Edit, EditOutcome};
 use crate::document::ledger::{EventKind, Provenance, Quote, Reason, Source};
+use crate::document::metadata::Metadata;
 use crate::document::names::name_key;
 use crate::state::{Draft, SessionState};
 use crate::store::Operation;
@@ -48,6 +49,10 @@ pub struct NewFact {
     pub quotes: Vec<String>,
     /// The stored session in which it was said.
     pub session_id: Option<SessionId>,
+    /// For filters. It is added to its session's.
+    pub metadata: Metadata,
+    /// From this moment on it is no longer recalled.
+    pub expires_at: Option<DateTime<Utc>>,
 }
 
 impl NewFact {
@@ -65,6 +70,8 @@ impl NewFact {
             date: None,
             quotes: Vec::new(),
             session_id: None,
+            metadata: Metadata::default(),
+            expires_at: None,
         }
     }
 }
@@ -153,6 +160,9 @@ fn prepare(
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
         let reason = fact.reason.unwrap_or(Reason::Changed);
+        if reason == Reason::Reworded && provenance.metadata.is_empty() {
+            provenance.metadata = old.provenance(None).metadata.clone();
+        }
         provenance.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
         return Ok((entity.path.clone(), Edit::new(action, provenance).because(reason)));
     }
@@ -221,6 +231,9 @@ fn provenance(
         None => provenance.time.said = provenance.time.said.filter(|_| fact.date.is_none()),
     }
     provenance.session = session.map(|session| session.id().clone());
+    provenance.metadata =
+        fact.metadata.over(&session.map(|it| it.record.metadata.clone()).unwrap_or_default());
+    provenance.expires_at = fact.expires_at;
     provenance.confidence = fact.confidence.unwrap_or(provenance.source.confidence());
     Ok(provenance)
 }

@@ -226,6 +226,7 @@ impl Writer {
             Provenance::new(&scratch.commit.op, Some(session.record.date), Source::Unverified);
         provenance.session = Some(session.id().clone());
         provenance.time = session.record.time_of(1);
+        provenance.metadata = session.record.metadata.clone();
         provenance.baseline = session.record.is_baseline();
         let profile = match session.record.onboarding.as_ref().filter(|_| view.profile().is_none()) {
             Some(asked) => match &asked.template {

@@ -37,7 +37,13 @@ pub fn archive(
             "Session {id} was {state}, so it takes no new turns. Nothing was stored; send them under a new session_id"
         ))
     };
+    let (own, given) = (&stored.record.metadata, &record.metadata);
     match stored.record.withdrawn {
+        None if !given.is_empty() && given != own && !own.has_blanks() => {
+            return Err(Error::Conflict(format!(
+                "Session {id} was stored with other metadata. Nothing was stored; send these turns under a new session_id"
+            )));
+        }
         None => super::archive(draft, record, &sent, masker),
         Some(Withdrawal::Undone) if has_new_turns(stored, &sent, masker) => return Err(refusal("undone")),
         Some(Withdrawal::Forgotten)

@@ -78,7 +78,9 @@ impl<'a> Targets<'a> {
     fn target_of(&self, named: &Named) -> Target {
         let kind = self.view.ontology.type_named(&named.kind);
         let existing = |name: &str| match named.is_to_create {
-            true => self.view.named_of_kind(name, kind),
+            // With an alias, the model means the entity that it was shown, whatever type it gives.
+            true => (self.view.named_of_kind(name, kind))
+                .or_else(|| self.view.named(name, kind).filter(|entity| entity.keys()[0] != name_key(name))),
             false => self.view.named(name, kind),
         };
         let is_another = |entity: &IndexedEntity| {

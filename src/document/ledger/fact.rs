@@ -1,6 +1,6 @@
 //! A fact as its events add up: where it stands on a day, and what became of it.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Provenance;
@@ -116,6 +116,8 @@ pub struct Fact {
     pub dismissed: Vec<(DriftType, Option<FactId>)>,
     /// It is gone from the file, and is as true as it was.
     pub is_duplicate: bool,
+    /// Its time is up, and it is not even history. Only a narrowed ledger knows this.
+    pub is_expired: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -167,6 +169,16 @@ impl Fact {
         self.provenances().map(|provenance| provenance.date).min().flatten()
     }
 
+    /// The last expiry that it was given, unless it was said again after that had passed.
+    pub fn expires_at(&self) -> Option<DateTime<Utc>> {
+        self.provenances().find(|told| told.expires_at.is_some())?;
+        let mut tellings: Vec<&Provenance> = self.provenances().collect();
+        tellings.sort_by_key(|told| told.time.received);
+        tellings.into_iter().fold(None, |expiry, told| {
+            told.expires_at.or(expiry.filter(|expiry| told.time.best_known() < Some(*expiry)))
+        })
+    }
+
     /// The last day on which a person stood by it.
     pub fn settled(&self) -> Option<NaiveDate> {
         self.provenances()
@@ -204,6 +216,7 @@ impl Fact {
     pub fn is_recallable(&self, as_of: Option<NaiveDate>) -> bool {
         match self.status(as_of) {
             Some(FactStatus::Current) => true,
+            _ if self.is_expired => false,
             Some(FactStatus::Superseded) => self.end.as_ref().is_some_and(End::leaves_history),
             Some(FactStatus::Retracted) => matches!(self.reason(), Some(Reason::Changed | Reason::Ended)),
             Some(FactStatus::Unsupported) | None => false,
@@ -275,7 +288,13 @@ impl Fact {
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
     pub(super) fn inherit(&mut self, mut evidence: Vec<Provenance>) {
         let is_a_copy = |told: &Provenance| Provenance { op: told.op.clone(), ..self.first.clone() } == *told;
-        let is_typed = self.first.quotes.is_empty() && evidence.iter().any(|told| told.source.is_vouched());
+        let has_same_terms = |told: &Provenance| {
+            told.metadata == self.first.metadata
+                && self.first.expires_at.is_none_or(|it| told.expires_at == Some(it))
+        };
+        let is_typed = self.first.quotes.is_empty()
+            && evidence.iter().any(|told| told.source.is_vouched())
+            && evidence.iter().any(has_same_terms);
         let adds_nothing = is_typed || evidence.iter().any(is_a_copy);
         if adds_nothing && self.confirmations.is_empty() {
             self.first = evidence.remove(0);

@@ -1,6 +1,7 @@
 //! The fact ledger: an entity's events, one JSON line each, and the facts that they add up to.
 
 mod fact;
+mod narrowing;
 mod provenance;
 
 use std::collections::{HashMap, HashSet};
@@ -251,6 +252,7 @@ impl Ledger {
             review: None,
             dismissed: Vec::new(),
             is_duplicate: false,
+            is_expired: false,
         };
         self.lookups.add(self.facts.len(), &fact);
         self.facts.push(fact);

@@ -1,10 +1,11 @@
 //! Who said a fact, when, and in which words.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Fact;
 use crate::base::ids::SessionId;
+use crate::document::metadata::Metadata;
 use crate::document::time_of_day::TimeOfDay;
 
 /// Who a fact comes from.
@@ -99,6 +100,11 @@ pub struct Provenance {
     /// For a withdrawal. It tells what was said before it on the same day from what was said after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heard: Option<Heard>,
+    /// That of the session or the request.
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<DateTime<Utc>>,
 }
 
 /// How far the conversations had come at some moment.
@@ -165,6 +171,13 @@ impl Provenance {
             session: None,
             quotes: Vec::new(),
             heard: None,
+            metadata: Metadata::default(),
+            expires_at: None,
         }
+    }
+
+    /// For a fact that takes the place of `old` in a way that gives no metadata or expiry of its own.
+    pub fn in_place_of(self, old: &Fact) -> Self {
+        Self { metadata: old.provenance(None).metadata.clone(), expires_at: old.expires_at(), ..self }
     }
 }

@@ -1,0 +1,66 @@
+//! A ledger as one reader may see it. What is made here is only ever read, and has no text to store.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, NaiveDate, Utc};
+
+use super::{End, Fact, Ledger, Provenance, Reason, Source};
+use crate::base::ids::FactId;
+use crate::document::metadata::Filters;
+
+impl Ledger {
+    /// The facts that the filters let through, each with only those of its tellings.
+    pub fn filtered(&self, filters: &Filters) -> Self {
+        let told: Vec<Fact> = self.facts.iter().filter_map(|fact| fact.as_told_within(filters)).collect();
+        let visible: HashSet<FactId> = told.iter().map(|fact| fact.id.clone()).collect();
+        let is_visible = |id: &FactId| self.get(id).is_some_and(|fact| visible.contains(&fact.id));
+        let mut narrowed = Self::default();
+        for mut fact in told {
+            fact.review.take_if(|review| review.against.as_ref().is_some_and(|other| !is_visible(other)));
+            if let Some(end) = &mut fact.end {
+                let has_successor = end.by.as_ref().is_some_and(is_visible);
+                let is_nobodys = end.cause.metadata.is_empty() && end.cause.session.is_none();
+                // It no longer holds, and even the day on which it ended is another's to know.
+                if !has_successor && !is_nobodys && !filters.matches(&end.cause.metadata) {
+                    continue;
+                }
+                end.by.take_if(|_| !has_successor);
+            }
+            narrowed.operations.extend(fact.provenances().map(|told| told.op.clone()));
+            narrowed.last_date =
+                narrowed.last_date.max(fact.provenances().filter_map(|told| told.date).max());
+            narrowed.positions.insert(fact.id.clone(), narrowed.facts.len());
+            narrowed.facts.push(fact);
+        }
+        let merged = self.merged().filter_map(|(id, own)| Some((id.clone(), narrowed.position(own)?)));
+        narrowed.positions.extend(merged.collect::<Vec<_>>());
+        let positions = &narrowed.positions;
+        for end in narrowed.facts.iter_mut().filter_map(|fact| fact.end.as_mut()) {
+            end.by.take_if(|by| !positions.contains_key(by));
+        }
+        narrowed
+    }
+
+    /// Ends the facts whose time is up, and gives those that were current. `day_of` gives the user's day.
+    pub fn expire(&mut self, now: DateTime<Utc>, day_of: impl Fn(DateTime<Utc>) -> NaiveDate) -> Vec<Fact> {
+        let mut ended = Vec::new();
+        for fact in &mut self.facts {
+            let Some(expiry) = fact.expires_at().filter(|expiry| *expiry <= now) else { continue };
+            fact.is_expired = true;
+            if fact.is_current() {
+                let cause = Provenance::new("expiry", Some(day_of(expiry)), Source::User);
+                fact.end = Some(End::new(None, Some(Reason::Ended), &cause));
+                ended.push(fact.clone());
+            }
+        }
+        self.lookups.drop_successions();
+        ended
+    }
+}
+
+impl Fact {
+    fn as_told_within(&self, filters: &Filters) -> Option<Self> {
+        let mut tellings = self.provenances().filter(|told| filters.matches(&told.metadata)).cloned();
+        Some(Self { first: tellings.next()?, confirmations: tellings.collect(), ..self.clone() })
+    }
+}
