@@ -1,6 +1,6 @@
 //! Listing, stating and retracting facts. None of it asks a model or waits for one.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
@@ -11,6 +11,7 @@ use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::document::body::fact_text;
 use crate::document::edit::Changes;
 use crate::document::ledger::{Fact, FactStatus, Provenance, Quote, Reason, Review, Source};
+use crate::document::metadata::{Filters, Metadata};
 use crate::document::traces::is_import;
 use crate::state::{Draft, IndexedEntity, View, Written};
 
@@ -26,11 +27,19 @@ pub struct FactFilter {
     pub at: Option<String>,
     /// Lists the facts as they stood on this day.
     pub as_of: Option<NaiveDate>,
+    /// Only what was stated with such metadata.
+    pub filters: Filters,
 }
 
 impl Default for FactFilter {
     fn default() -> Self {
-        Self { entity: None, status: Some(FactStatus::Current), at: None, as_of: None }
+        Self {
+            entity: None,
+            status: Some(FactStatus::Current),
+            at: None,
+            as_of: None,
+            filters: Filters::default(),
+        }
     }
 }
 
@@ -63,6 +72,13 @@ pub struct FactRecord {
     pub reason: Option<Reason>,
     /// The fact that took its place.
     pub replaced_by: Option<FactId>,
+    /// That of the sessions and requests that stated it. Where they differ in a key, it has a list of their values.
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    #[schema(value_type = Option<HashMap<String, serde_json::Value>>)]
+    pub metadata: Metadata,
+    /// From this moment on it is not recalled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<DateTime<Utc>>,
     /// The words that it rests on.
     pub evidence: Option<Evidence>,
     /// The words on the other occasions when it was said.
@@ -113,8 +129,8 @@ pub struct StoredFacts {
 impl Memory {
     /// The user's facts: the profile's first, and each file's in the order of recording.
     pub async fn facts(&self, user: &UserId, filter: FactFilter) -> Result<Vec<FactRecord>> {
-        let FactFilter { entity, status, at, as_of } = filter;
-        let read = self.catalog.read(user, at, move |view| {
+        let FactFilter { entity, status, at, as_of, filters } = filter;
+        let read = self.catalog.read_current(user, at, filters, move |view| {
             let mut entities: Vec<&IndexedEntity> = match &entity {
                 Some(name) => {
                     let fileless = || {
@@ -153,10 +169,13 @@ impl Memory {
         let mut masker = self.masker();
         for fact in &mut facts {
             masker.mask(&mut fact.content);
+            fact.metadata.mask(&mut masker);
             for text in fact.entity.iter_mut().chain(&mut fact.section).chain(&mut fact.quotes) {
                 masker.mask(text);
             }
         }
+        // One agent is not told of another's facts in return.
+        let within = Filters::around(&Metadata::union(facts.iter().map(|fact| &fact.metadata)));
         let add = move |draft: &mut Draft| {
             let is_erased = |fact: &&NewFact| {
                 is_import(fact.source, fact.session_id.as_ref().or(completes.as_ref()))
@@ -173,6 +192,7 @@ impl Memory {
         let Written { value: (stored, changes, left_erased), view, commit } =
             self.catalog.write_naming_commit(user, add).await?;
         let new = stored.iter().map(|(_, id)| id.clone()).collect();
+        let view = view.narrowed(&within, self.now());
         Ok(StoredFacts {
             may_replace: rivals::find(&self.catalog, &self.models, &view, new).await,
             secrets_masked: masker.count(),
@@ -243,6 +263,8 @@ pub(super) fn record(entity: &IndexedEntity, fact: &Fact, as_of: Option<NaiveDat
         reason: end.and_then(|end| end.reason),
         replaced_by: end.and_then(|end| end.by.clone()),
         review: fact.review.clone(),
+        metadata: Metadata::union(fact.provenances().map(|told| &told.metadata)),
+        expires_at: fact.expires_at(),
         other_evidence: others.filter_map(evidence).collect(),
         claimed_quote: fact
             .rejected

@@ -12,6 +12,7 @@ use crate::base::text;
 use crate::document::body::{Kind, plain_heading};
 use crate::document::entity::Entity;
 use crate::document::links::{leads_to, target_key};
+use crate::document::metadata::Filters;
 use crate::state::View;
 
 /// On each side of a quote.
@@ -83,7 +84,7 @@ impl Memory {
     /// Why the memory holds, or held, a fact.
     pub async fn explain(&self, user: &UserId, id: &FactId) -> Result<Explanation> {
         let id = id.clone();
-        let explained = self.catalog.read(user, None, move |view| {
+        let explained = self.catalog.read_current(user, None, Filters::default(), move |view| {
             let (entity, fact) = view.fact(&id)?;
             let ledger = &entity.ledger;
             let provenance = fact.provenance(None);

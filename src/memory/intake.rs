@@ -15,6 +15,7 @@ use crate::base::masking::Masker;
 use crate::base::text;
 use crate::base::threads::{blocking, joined};
 use crate::document::conversation::Conversation;
+use crate::document::metadata::Metadata;
 use crate::document::plain_text::{self, Layout, chat_log};
 use crate::document::session::{Record, Session};
 use crate::state::{Draft, SessionState, Written};
@@ -36,6 +37,8 @@ pub struct NewSession {
     pub time: Option<DateTime<Utc>>,
     /// Which of its named speakers is the user.
     pub user_name: Option<String>,
+    /// For filters. The facts that are drawn from it have it too.
+    pub metadata: Metadata,
 }
 
 /// A session for [`Memory::archive_sessions`].
@@ -83,7 +86,14 @@ pub struct ArchivedSession {
 impl NewSession {
     /// A conversation that took place today.
     pub fn new(id: SessionId, conversation: impl Into<Conversation>) -> Self {
-        Self { id, conversation: conversation.into(), date: None, time: None, user_name: None }
+        Self {
+            id,
+            conversation: conversation.into(),
+            date: None,
+            time: None,
+            user_name: None,
+            metadata: Metadata::default(),
+        }
     }
 
     pub(super) fn check_and_mask(&mut self, masker: &mut Masker) -> Result<()> {
@@ -92,6 +102,7 @@ impl NewSession {
             return Err(Error::invalid(if is_text { "memory_input" } else { "messages" }, "holds no text"));
         }
         self.conversation.mask(masker);
+        self.metadata.mask(masker);
         // Only a name that is in the transcript is kept, as it is written there.
         if let Some(given) = self.user_name.take() {
             let turns = Session::of(&self.conversation).turns;
@@ -125,6 +136,7 @@ impl NewSession {
         let mut record = Record::new(self.id.clone(), days.iter().copied().min().unwrap_or(today));
         record.is_dated_by_messages = date.is_none() && !days.is_empty();
         record.time = self.time.filter(|_| self.date.is_some());
+        record.metadata = self.metadata.clone();
         record.user_name.clone_from(&self.user_name);
         Ok((record, conversation))
     }

@@ -24,6 +24,7 @@ mod upkeep;
 mod users;
 mod wiring;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -57,7 +58,7 @@ use crate::agents::retrieval::context::Context;
 use crate::agents::retrieval::{Question, Recall, Search};
 use crate::agents::turns::Threads;
 use crate::agents::writer::Writer;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::masking::Masker;
 use crate::base::threads::blocking;
@@ -112,11 +113,14 @@ impl Memory {
         let max_tokens = question.max_tokens;
         let as_of = question.as_of;
         let now = self.now();
+        if !question.shared.is_empty() {
+            return Err(Error::invalid("shared", "is for retrieve, since a context is of one user's files"));
+        }
         if max_tokens == 0 {
             return self
                 .catalog
-                .read(user, question.at, move |view| {
-                    Ok(Context::baseline(view, 0, as_of, view.settings.day_at(now)))
+                .read(user, question.at.clone(), move |view| {
+                    Ok(Context::baseline(&question.narrowed(view, now), 0, as_of, view.settings.day_at(now)))
                 })
                 .await;
         }
@@ -152,12 +156,19 @@ impl Memory {
             question.conversation.iter_mut().for_each(|message| masker.mask(&mut message.content));
         }
         let now = self.now();
-        let at = question.at.clone();
-        let mut search =
-            self.catalog.read(user, at, move |view| Ok(Search::new(view.clone(), question, now))).await?;
+        let mut views = vec![self.catalog.read(user, question.at.clone(), |view| Ok(view.clone())).await?];
+        for name in BTreeSet::from_iter(&question.shared).into_iter().filter(|name| *name != user) {
+            let view = unless_unknown(self.catalog.view(name).await)?;
+            views.push(view.ok_or_else(|| Error::not_found("Shared memory", name))?);
+        }
+        let (mut search, views) =
+            blocking(move || Ok((Search::new(&views[0], &views[1..], question, now), views))).await?;
         let view = search.view.clone();
-        search.by_meaning =
-            meaning::prepare(&self.catalog, &self.models, &view, search.texts_to_embed().to_vec()).await;
+        for whole in &views {
+            let prepared =
+                meaning::prepare(&self.catalog, &self.models, whole, search.texts_to_embed().to_vec());
+            search.by_meaning.push(prepared.await);
+        }
         let (fast, search) = blocking(move || Ok((search.run(), Arc::new(search)))).await?;
         let Some(limits) = search.question.agent else { return Ok((fast, view)) };
         let agent = Agent { catalog: self.catalog.clone(), search, limits, started };

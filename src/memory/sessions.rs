@@ -15,6 +15,7 @@ use crate::base::ids::{SessionId, UserId};
 use crate::base::threads::joined;
 use crate::document::conversation::Conversation;
 use crate::document::edit::Changes;
+use crate::document::metadata::{Filters, Metadata};
 use crate::document::session::{Onboarding, Record, Session};
 use crate::model::Usage;
 use crate::services::jobs::{Intake, Payload, Ticket};
@@ -52,6 +53,10 @@ pub struct SessionRecord {
     pub date: NaiveDate,
     /// How far it has come.
     pub state: SessionState,
+    /// The caller's own labels.
+    #[serde(skip_serializing_if = "Metadata::is_empty")]
+    #[schema(value_type = Option<HashMap<String, serde_json::Value>>)]
+    pub metadata: Metadata,
     /// Why the last attempt to distil it failed, while it is pending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -183,9 +188,16 @@ impl Memory {
 
     /// The user's sessions, oldest first.
     pub async fn sessions(&self, user: &UserId) -> Result<Vec<SessionRecord>> {
+        self.sessions_matching(user, Filters::default()).await
+    }
+
+    /// Those of them whose metadata the filters let through.
+    pub async fn sessions_matching(&self, user: &UserId, filters: Filters) -> Result<Vec<SessionRecord>> {
         let retries = self.writer.retries.clone();
         let list = move |view: &Arc<View>| {
-            Ok(view.sessions_by_date().into_iter().map(|session| record(view, session, &retries)).collect())
+            let matching =
+                view.sessions_by_date().into_iter().filter(|it| filters.matches(&it.record.metadata));
+            Ok(matching.map(|session| record(view, session, &retries)).collect())
         };
         self.catalog.read(user, None, list).await
     }
@@ -279,6 +291,7 @@ fn record(view: &View, session: &Session, retries: &Retries) -> SessionRecord {
         session_id: session.id().clone(),
         date: session.record.date,
         state,
+        metadata: session.record.metadata.clone(),
         error: view.failure(session).map(|failure| failure.error.clone()),
         given_up: state == SessionState::Pending && retries.outlook(view, session) == Outlook::GivenUp,
     }

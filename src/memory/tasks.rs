@@ -11,6 +11,7 @@ use crate::base::text;
 use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Fact, Provenance, Reason, Source};
+use crate::document::metadata::Filters;
 use crate::document::tasks::{Task, canonical_status};
 use crate::state::{Draft, View, Written};
 use crate::store::Operation;
@@ -76,7 +77,7 @@ pub struct UpdatedTask {
 impl Memory {
     /// The profile's tasks first, and each file's in their order.
     pub async fn tasks(&self, user: &UserId, filter: TaskFilter) -> Result<Vec<TaskRecord>> {
-        let listed = self.catalog.read(user, None, move |view| {
+        let listed = self.catalog.read_current(user, None, Filters::default(), move |view| {
             let status = filter.status.as_deref().map(|status| known_status(view, status)).transpose()?;
             let person = |name: &str| {
                 let name = text::links(name).next().unwrap_or(name);
@@ -140,6 +141,7 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
             session,
             quotes,
             ..Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
+                .in_place_of(fact)
         };
         let path = entity.path.clone();
         let edit = Edit::new(Action::Replace { target: fact.id.clone(), text: line }, provenance)

@@ -9,11 +9,12 @@ use super::Memory;
 use super::jobs::Job;
 use super::snapshots::Taken;
 use crate::agents::turns::preferences::{self, Preference};
-use crate::agents::turns::sessions_of;
+use crate::agents::turns::{Sent, sessions_of};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, SnapshotId, ThreadId, UserId};
 use crate::base::threads::joined;
 use crate::document::conversation::Conversation;
+use crate::document::metadata::{Filters, Metadata};
 use crate::document::session::Session;
 use crate::document::turn::{Message, Role};
 use crate::state::Written;
@@ -47,22 +48,37 @@ impl Memory {
         &self,
         user: &UserId,
         thread: &ThreadId,
+        messages: Vec<Message>,
+    ) -> Result<AddedTurns> {
+        self.add_turns_with(user, thread, messages, Metadata::default()).await
+    }
+
+    /// The same, with metadata for them and for the facts that are drawn from them.
+    pub async fn add_turns_with(
+        &self,
+        user: &UserId,
+        thread: &ThreadId,
         mut messages: Vec<Message>,
+        mut metadata: Metadata,
     ) -> Result<AddedTurns> {
         if Conversation::Messages(messages.clone()).is_blank() {
             return Err(Error::invalid("messages", "holds no text"));
         }
         let mut masker = self.masker();
         messages.iter_mut().for_each(|message| masker.mask(&mut message.content));
+        metadata.mask(&mut masker);
+        let sent = Sent { thread: thread.clone(), messages, metadata };
         // A task of its own, so that what follows the commit happens even if the caller goes away.
-        let added =
-            joined(tokio::spawn(self.clone().take_turns(user.clone(), thread.clone(), messages))).await?;
+        let added = joined(tokio::spawn(self.clone().take_turns(user.clone(), sent))).await?;
         Ok(AddedTurns { secrets_masked: masker.count(), ..added })
     }
 
     /// The latest value of each of the user's favourites; or of the one that `query`, a question or a key, asks for.
     pub async fn preferences(&self, user: &UserId, query: Option<&str>) -> Result<Vec<Preference>> {
-        let mut all = self.catalog.read(user, None, |view| Ok(preferences::latest(view))).await?;
+        let mut all = self
+            .catalog
+            .read_current(user, None, Filters::default(), |view| Ok(preferences::latest(view)))
+            .await?;
         let Some(query) = query else { return Ok(all) };
         let plain = preferences::normal_key(query);
         let key = if all.iter().any(|known| known.key == plain) {
@@ -95,9 +111,9 @@ impl Memory {
         }
     }
 
-    async fn take_turns(self, user: UserId, thread: ThreadId, messages: Vec<Message>) -> Result<AddedTurns> {
-        let Written { value: new, mut view, commit } =
-            self.threads.add(&user, thread.clone(), messages, self.masker()).await?;
+    async fn take_turns(self, user: UserId, sent: Sent) -> Result<AddedTurns> {
+        let thread = sent.thread.clone();
+        let Written { value: new, mut view, commit } = self.threads.add(&user, sent, self.masker()).await?;
         let thread = view.stored_thread_id(&thread);
         let mut added = AddedTurns {
             session_id: sessions_of(&view, Some(&thread)).last().map(|session| session.id().clone()),

@@ -14,6 +14,7 @@ use crate::base::text;
 use crate::base::threads::blocking;
 use crate::document::entity::Entity;
 use crate::document::index::INDEX_FILE;
+use crate::document::metadata::Filters;
 use crate::document::ontology::Ontology;
 use crate::document::user_settings::UserSettings;
 use crate::state::{SessionState, View, Written};
@@ -194,7 +195,7 @@ impl Memory {
         let checked = |view: &Arc<View>| {
             view.profile().map_or(Err(Error::UnknownUser(view.user.clone())), |_| read(view))
         };
-        self.catalog.read(user, None, checked).await
+        self.catalog.read_current(user, None, Filters::default(), checked).await
     }
 }
 

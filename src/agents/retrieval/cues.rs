@@ -39,8 +39,8 @@ pub struct Cues {
 }
 
 impl Cues {
-    /// `said` are the days that the caller limits the recall to.
-    pub fn of(conversation: &[Message], view: &View, today: NaiveDate, said: Option<Days>) -> Self {
+    /// The user's own view comes first. `said` are the days that the caller limits the recall to.
+    pub fn of(conversation: &[Message], views: &[&View], today: NaiveDate, said: Option<Days>) -> Self {
         let spoken: Vec<&Message> =
             conversation.iter().filter(|m| matches!(m.role, Role::User | Role::Assistant)).collect();
         let last = spoken
@@ -48,7 +48,7 @@ impl Cues {
             .rposition(|message| message.role == Role::User)
             .unwrap_or(spoken.len().saturating_sub(1));
         let question = spoken.get(last).map(|message| own_words(message)).unwrap_or_default();
-        let period = Period::named_in(&question, today).or_else(|| implied_period(&question, view, said));
+        let period = Period::named_in(&question, today).or_else(|| implied_period(&question, views[0], said));
         let folded = text::fold(&question);
         let mut cues = Self {
             query: Query::of(&question),
@@ -74,11 +74,12 @@ impl Cues {
         }
         cues.texts.push(end_of(&question, EMBEDDED_BYTES).to_owned());
         let everyone: BTreeSet<&String> =
-            view.talk().iter().flat_map(|(session, _)| &session.people).collect();
+            views.iter().flat_map(|view| view.talk()).flat_map(|(session, _)| &session.people).collect();
+        let entities = || views.iter().flat_map(|view| view.others());
         let is_short = content_words(&question).len() <= FOLLOW_UP_WORDS;
         for message in spoken[..last].iter().rev().take(EARLIER_TURNS) {
             let has_name = everyone.iter().any(|name| cues.names_person(name))
-                || view.others().any(|entity| cues.names_any(&entity.card().mentions));
+                || entities().any(|entity| cues.names_any(&entity.card().mentions));
             let is_follow_up = is_short && !has_name;
             let earlier = own_words(message);
             let words = content_words(&earlier);
@@ -95,7 +96,7 @@ impl Cues {
             }
         }
         cues.people = everyone.into_iter().filter(|name| cues.names_person(name)).cloned().collect();
-        let names_entity = view.others().any(|entity| cues.names_any(&entity.card().mentions));
+        let names_entity = entities().any(|entity| cues.names_any(&entity.card().mentions));
         let is_follow_up = cues.texts.len() > 1;
         cues.need = match Need::of(&question, names_entity || !cues.people.is_empty()) {
             Need::General if is_follow_up => Need::Personal,
@@ -188,7 +189,7 @@ mod tests {
         ]);
         let cues = Cues::of(
             &messages.map(|words| Message::new(Role::User, words)),
-            &view,
+            &[&view],
             NaiveDate::default(),
             None,
         );

@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 
 use super::BlockKind;
 use super::pieces::passage_day;
+use crate::agents::meaning::Meaning;
 use crate::document::ledger::{Fact, FactStatus};
 use crate::document::timeline::Entry;
 use crate::search::Days;
@@ -17,6 +18,13 @@ pub struct Filter<'a> {
     /// Only what was said on these days.
     pub said: Option<Days>,
     pub types: Option<&'a [BlockKind]>,
+}
+
+/// One of the memories that a recall reads. The user's own comes first.
+#[derive(Clone, Copy)]
+pub struct Searched<'a> {
+    pub filter: Filter<'a>,
+    pub meaning: Option<&'a Meaning>,
 }
 
 impl<'a> Filter<'a> {

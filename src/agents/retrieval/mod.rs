@@ -19,18 +19,20 @@ mod question;
 mod rank_facts;
 mod rank_talk;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use self::cues::Cues;
+use self::filter::Searched;
 use self::pack::Packer;
 use self::plan::Plan;
 use self::question::FRAMED_FROM;
 pub use self::question::{Moment, Question};
 use crate::agents::meaning::Prepared;
-use crate::base::ids::{FactId, SessionId};
+use crate::base::ids::{FactId, SessionId, UserId};
 use crate::base::text;
 use crate::document::inert;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
@@ -109,6 +111,9 @@ pub struct Block {
     /// The fact that it shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fact_id: Option<FactId>,
+    /// Whose memory it is from, if shared ones were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<UserId>,
     /// Why the agent chose it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -151,25 +156,31 @@ impl Block {
             date: None,
             session_id: None,
             fact_id: None,
+            memory: None,
             reason: None,
         }
     }
 }
 
-/// One question, put to one state of a memory.
+/// One question, put to one state of a memory, and of any shared ones.
 pub struct Search {
+    /// As the question may see it.
     pub view: Arc<View>,
+    shared: Vec<Arc<View>>,
     pub question: Question,
     cues: Cues,
-    /// Until it is set, the search is by words alone.
-    pub by_meaning: Prepared,
+    /// For the user's memory and then each shared one. Until it is set, the search is by words alone.
+    pub by_meaning: Vec<Prepared>,
 }
 
 impl Search {
-    pub fn new(view: Arc<View>, question: Question, clock: DateTime<Utc>) -> Self {
+    pub fn new(view: &Arc<View>, shared: &[Arc<View>], question: Question, clock: DateTime<Utc>) -> Self {
+        let view = question.narrowed(view, clock);
+        let shared: Vec<Arc<View>> = shared.iter().map(|view| question.narrowed(view, clock)).collect();
         let today = question.today(&view.settings, clock);
-        let cues = Cues::of(&question.conversation, &view, today, question.filter(&view).said);
-        Self { view, question, cues, by_meaning: Prepared::default() }
+        let views: Vec<&View> = [&view].into_iter().chain(&shared).map(Arc::as_ref).collect();
+        let cues = Cues::of(&question.conversation, &views, today, question.filter(&view).said);
+        Self { view, shared, question, cues, by_meaning: Vec::new() }
     }
 
     /// What to look for by meaning. There is nothing for a greeting, or for a question that names only a time.
@@ -184,14 +195,17 @@ impl Search {
     /// The blocks that the agent chose, which fit the question's budget, and what search finds for the rest of it.
     fn pack(&self, question: &Question, chosen: Vec<Block>) -> Recall {
         let Self { view, cues, .. } = self;
-        let filter = question.filter(view);
-        let mut packer = Packer::new(filter, question.room());
+        let memories = [view].into_iter().chain(&self.shared).enumerate().map(|(at, view)| Searched {
+            filter: question.filter(view),
+            meaning: self.by_meaning.get(at).and_then(|prepared| prepared.meaning.as_ref()),
+        });
+        let memories: Vec<Searched> = memories.collect();
+        let mut packer = Packer::new(&memories, question.room(), !question.shared.is_empty());
         let left = packer.add_chosen(chosen);
-        let meaning = self.by_meaning.meaning.as_ref();
-        let facts = rank_facts::rank(filter, cues, meaning, left / WHOLE_PROFILE_SHARE);
-        let passages = rank_talk::rank(filter, cues, meaning, left / SHORTEST_LINE + 100);
+        let facts = rank_facts::rank(&memories, cues, left / WHOLE_PROFILE_SHARE);
+        let passages = rank_talk::rank(&memories, cues, left / SHORTEST_LINE + 100);
         let best = facts.strong.iter().chain(&passages).chain(&facts.weak).find(|scored| match scored.item {
-            pack::Item::Fact(entity, fact) => filter.shows_fact(entity, fact),
+            pack::Item::Fact(entity, fact) => memories[scored.memory].filter.shows_fact(entity, fact),
             _ => true,
         });
         packer.add_or_cut(best, &cues.query);
@@ -215,7 +229,9 @@ impl Search {
             mode: if question.keywords_only { Method::Keywords } else { Method::Fast },
             blocks,
             plan: None,
-            warnings: self.by_meaning.warnings.clone(),
+            warnings: Vec::from_iter(BTreeSet::from_iter(
+                self.by_meaning.iter().flat_map(|it| it.warnings.clone()),
+            )),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Block;
-use super::filter::Filter;
+use super::filter::{Filter, Searched};
 use super::pieces::{Heading, Phrasing, Piece, talk_heading};
 use crate::base::ids::{FactId, MemoryPath};
 use crate::base::text;
@@ -35,21 +35,27 @@ impl<'a> Item<'a> {
 pub struct Scored<'a> {
     pub item: Item<'a>,
     pub score: f32,
+    /// Its memory's place among those that are read.
+    pub memory: usize,
 }
 
 pub struct Packer<'a> {
-    filter: Filter<'a>,
-    phrasing: Phrasing<'a>,
+    memories: Vec<(Filter<'a>, Phrasing<'a>)>,
+    names_memories: bool,
     left: usize,
     sections: BTreeMap<Heading, Vec<Piece>>,
     shown: HashSet<FactId>,
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(filter: Filter<'a>, room: usize) -> Self {
+    pub fn new(memories: &[Searched<'a>], room: usize, names_memories: bool) -> Self {
+        let phrased = memories
+            .iter()
+            .enumerate()
+            .map(|(at, it)| (it.filter, Phrasing::new(it.filter.view, it.filter.as_of, at)));
         Self {
-            filter,
-            phrasing: Phrasing::new(filter.view, filter.as_of),
+            memories: phrased.collect(),
+            names_memories,
             left: room,
             sections: BTreeMap::new(),
             shown: HashSet::new(),
@@ -115,24 +121,27 @@ impl<'a> Packer<'a> {
     }
 
     /// The item, after the current facts that must accompany it. What is there already is left out.
-    fn pieces(&mut self, Scored { item, score }: Scored<'a>) -> Vec<Piece> {
+    fn pieces(&mut self, Scored { item, score, memory }: Scored<'a>) -> Vec<Piece> {
+        if matches!(item, Item::Passage(session, at) if self.has(session, at, memory)) {
+            return Vec::new();
+        }
+        let (filter, phrasing) = &mut self.memories[memory];
         let (own, mut facts) = match item {
             Item::Fact(entity, fact) => {
-                (None, vec![(entity, entity.ledger.latest(fact, self.filter.as_of)), (entity, fact)])
+                (None, vec![(entity, entity.ledger.latest(fact, filter.as_of)), (entity, fact)])
             }
-            Item::Summary(path, entry) => (Some(Piece::summary(path, entry)), Vec::new()),
-            Item::Passage(session, at) if self.has(session, at) => return Vec::new(),
+            Item::Summary(path, entry) => (Some(phrasing.summary(path, entry)), Vec::new()),
             Item::Passage(session, at) => {
-                let (piece, successors) = self.phrasing.passage(session, at);
+                let (piece, successors) = phrasing.passage(session, at);
                 (Some(piece), successors)
             }
         };
-        facts.retain(|(entity, fact)| self.filter.shows_fact(entity, fact) && !self.shown.contains(&fact.id));
+        facts.retain(|(entity, fact)| filter.shows_fact(entity, fact) && !self.shown.contains(&fact.id));
         let mut seen = HashSet::new();
         facts.retain(|(_, fact)| seen.insert(&fact.id));
-        let mut pieces: Vec<Piece> =
-            facts.into_iter().map(|fact| self.phrasing.fact(fact)).chain(own).collect();
+        let mut pieces: Vec<Piece> = facts.into_iter().map(|fact| phrasing.fact(fact)).chain(own).collect();
         for piece in &mut pieces {
+            piece.block.memory = self.names_memories.then(|| filter.view.user.clone());
             piece.block.score = (f64::from(score.clamp(0.0, 1.0)) * 1000.0).round() / 1000.0;
         }
         pieces
@@ -149,9 +158,9 @@ impl<'a> Packer<'a> {
         true
     }
 
-    fn has(&self, session: &IndexedSession, passage: usize) -> bool {
+    fn has(&self, session: &IndexedSession, passage: usize, memory: usize) -> bool {
         self.sections
-            .get(&talk_heading(session, passage))
+            .get(&talk_heading(session, passage, memory))
             .is_some_and(|pieces| pieces.iter().any(|piece| piece.order == passage))
     }
 

@@ -11,14 +11,15 @@ use crate::document::inert;
 use crate::document::ledger::{Fact, FactStatus, Reason, Source};
 use crate::document::session::AsideKind;
 use crate::document::timeline::Entry;
+use crate::document::turn::Role;
 use crate::search::{Query, Segment, search};
 use crate::state::{IndexedEntity, IndexedSession, View};
 
 const SHORTEST_EXCERPT: usize = 24;
 const HISTORY_TITLE: &str = "## Earlier, and since changed or ended";
 
-/// Pieces are printed under headings, which sort by kind, date and then position.
-pub type Heading = (BlockKind, Option<NaiveDate>, usize);
+/// Pieces are printed under headings, which sort by kind, date, memory and then position.
+pub type Heading = (BlockKind, Option<NaiveDate>, usize, usize);
 pub type EntityFact<'a> = (&'a IndexedEntity, &'a Fact);
 
 pub struct Piece {
@@ -33,6 +34,8 @@ pub struct Piece {
 pub struct Phrasing<'a> {
     view: &'a View,
     as_of: Option<NaiveDate>,
+    /// Its place among the memories that are read. All but the first are shared ones.
+    memory: usize,
     /// Entities in the order in which they came up.
     entities: HashMap<&'a MemoryPath, usize>,
     /// The facts that no longer hold, each with the lines of a transcript that stated it.
@@ -40,7 +43,7 @@ pub struct Phrasing<'a> {
 }
 
 impl<'a> Phrasing<'a> {
-    pub fn new(view: &'a View, as_of: Option<NaiveDate>) -> Self {
+    pub fn new(view: &'a View, as_of: Option<NaiveDate>, memory: usize) -> Self {
         let mut outdated: HashMap<_, Vec<_>> = HashMap::new();
         let has_ended = |fact: &&Fact| {
             fact.end.is_some()
@@ -60,7 +63,15 @@ impl<'a> Phrasing<'a> {
                 }
             }
         }
-        Self { view, as_of, entities: HashMap::new(), outdated }
+        Self { view, as_of, memory, entities: HashMap::new(), outdated }
+    }
+
+    /// The title says whose memory it is, unless it is the user's.
+    fn title(&self, title: &str) -> String {
+        match self.memory {
+            0 => title.to_owned(),
+            _ => format!("{title} (shared memory: {})", inert::speaker(self.view.user.as_str())),
+        }
     }
 
     pub fn fact(&mut self, (entity, fact): EntityFact<'a>) -> Piece {
@@ -86,8 +97,14 @@ impl<'a> Phrasing<'a> {
             let until = end.date.map(|date| format!("{ended} {date}"));
             let line = format!("- {name}: {content}{}", aside([since, until], " "));
             let kind = BlockKind::Superseded;
-            let title = HISTORY_TITLE.to_owned();
-            return Piece { heading: (kind, None, 0), title, order: 0, line, block: block(kind) };
+            let title = self.title(HISTORY_TITLE);
+            return Piece {
+                heading: (kind, None, self.memory, 0),
+                title,
+                order: 0,
+                line,
+                block: block(kind),
+            };
         }
         let is_worth_naming =
             |speaker: &String| speaker != "User" && speaker != name && provenance.source.is_vouched();
@@ -95,20 +112,24 @@ impl<'a> Phrasing<'a> {
         let line =
             format!("- {content}{}", aside([fact.since().map(|date| date.to_string()), speaker], ", "));
         // No other heading starts with "About", so no name can pass for one.
-        let title = if entity.path == self.view.profile_path {
+        let title = if entity.path == self.view.profile_path && self.memory == 0 {
             format!("## {name} (the user)")
         } else {
-            format!("## About {name}")
+            self.title(&format!("## About {name}"))
         };
         let count = self.entities.len();
-        let heading = (BlockKind::Fact, None, *self.entities.entry(&entity.path).or_insert(count));
+        let heading =
+            (BlockKind::Fact, None, self.memory, *self.entities.entry(&entity.path).or_insert(count));
         Piece { heading, title, order: 0, line, block: block(BlockKind::Fact) }
     }
 
     /// A passage that stated an outdated fact says so, and comes with that fact's successor.
     pub fn passage(&self, session: &IndexedSession, at: usize) -> (Piece, Vec<EntityFact<'a>>) {
         let words = session.words(&session.passages()[at]);
-        let mut line = format!("{}: {}", inert::speaker(&words.speaker()), inert::words(&words.text));
+        // In a shared memory, "User" need not be this user.
+        let is_unnamed = self.memory > 0 && words.role == Role::User && words.name.is_none();
+        let speaker = if is_unnamed { "Someone".to_owned() } else { words.speaker() };
+        let mut line = format!("{}: {}", inert::speaker(&speaker), inert::words(&words.text));
         if words.lines.iter().any(|line| session.record.unsupported.contains(line)) {
             line.push_str(" _(unsupported)_");
         }
@@ -140,34 +161,32 @@ impl<'a> Phrasing<'a> {
             session_id: Some(session.id().clone()),
             ..Block::new(BlockKind::Transcript, record.transcript_path(), line.clone())
         };
-        (
-            Piece { heading: talk_heading(session, at), title: format!("## {day}"), order: at, line, block },
-            successors,
-        )
+        let (heading, title) = (talk_heading(session, at, self.memory), self.title(&format!("## {day}")));
+        (Piece { heading, title, order: at, line, block }, successors)
     }
-}
 
-impl Piece {
-    pub fn summary(path: &MemoryPath, entry: &Entry) -> Self {
+    pub fn summary(&self, path: &MemoryPath, entry: &Entry) -> Piece {
         let block = Block {
             date: Some(entry.date),
             session_id: entry.session.clone(),
             ..Block::new(BlockKind::Timeline, path, inert::words(&entry.story()))
         };
-        Self {
-            heading: (block.kind, None, 0),
-            title: "## Session summaries (unchecked)".to_owned(),
+        Piece {
+            heading: (block.kind, None, self.memory, 0),
+            title: self.title("## Session summaries (unchecked)"),
             order: entry.date.num_days_from_ce() as usize,
             line: format!("- {}: {}", entry.date, block.content),
             block,
         }
     }
+}
 
+impl Piece {
     /// A block that the agent chose, by its position in the plan.
     pub fn chosen(at: usize, block: Block) -> Self {
         let title = plan::title(&block);
         let line = inert::document(&block.content);
-        Self { heading: (BlockKind::File, None, at), title, order: 0, line, block }
+        Self { heading: (BlockKind::File, None, 0, at), title, order: 0, line, block }
     }
 
     /// Takes off at least `over` quarters of a token, unless too little would be left. Speaker and marks stay.
@@ -186,8 +205,8 @@ impl Piece {
     }
 }
 
-pub fn talk_heading(session: &IndexedSession, passage: usize) -> Heading {
-    (BlockKind::Transcript, Some(passage_day(session, passage)), session.record.place_in_day())
+pub fn talk_heading(session: &IndexedSession, passage: usize, memory: usize) -> Heading {
+    (BlockKind::Transcript, Some(passage_day(session, passage)), memory, session.record.place_in_day())
 }
 
 pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {

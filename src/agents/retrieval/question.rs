@@ -1,11 +1,15 @@
 //! What a caller asks of a recall.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, FixedOffset, NaiveDate, Utc};
 
 use super::BlockKind;
 use super::filter::Filter;
 use super::plan::AgentLimits;
 use crate::base::error::{Error, Result};
+use crate::base::ids::UserId;
+use crate::document::metadata::Filters;
 use crate::document::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role};
 use crate::document::user_settings::UserSettings;
 use crate::search::Days;
@@ -13,6 +17,7 @@ use crate::state::View;
 
 /// Below this budget, the frame would take room that the answer needs.
 pub(super) const FRAMED_FROM: usize = 50;
+const MAX_SHARED: usize = 16;
 
 /// What to recall, and how much.
 #[derive(Clone, Debug)]
@@ -26,7 +31,7 @@ pub struct Question {
     pub at: Option<String>,
     /// Leaves out later-dated sessions, and shows as current what was current on this day.
     pub as_of: Option<NaiveDate>,
-    /// Lets the Retrieval Agent explore the files and their history. It goes with none of `as_of`, `since`, `until` and `types`.
+    /// Lets the Retrieval Agent explore the files and their history. It goes with no field that limits or widens what is read.
     pub agent: Option<AgentLimits>,
     /// Searches by words alone, so that the same commit, question and `now` give the same bytes.
     pub keywords_only: bool,
@@ -38,6 +43,10 @@ pub struct Question {
     pub until: Option<NaiveDate>,
     /// Only blocks of these kinds.
     pub types: Option<Vec<BlockKind>>,
+    /// Only what was stated with such metadata, in every memory that is read.
+    pub filters: Filters,
+    /// Other users' memories to read too, such as a team's. They are ranked with this one's, in the same budget.
+    pub shared: Vec<UserId>,
 }
 
 /// When a question is asked.
@@ -69,6 +78,8 @@ impl Question {
             since: None,
             until: None,
             types: None,
+            filters: Filters::default(),
+            shared: Vec::new(),
         }
     }
 
@@ -79,12 +90,17 @@ impl Question {
             ("since", self.since.is_some()),
             ("until", self.until.is_some()),
             ("types", self.types.is_some()),
+            ("filters", !self.filters.is_empty()),
+            ("shared", !self.shared.is_empty()),
         ];
         if let Some((field, _)) = limits.into_iter().find(|(_, is_set)| *is_set && self.agent.is_some()) {
             return Err(Error::invalid(field, "cannot be used with mode agent"));
         }
         if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
             return Err(Error::invalid("since", "is later than until"));
+        }
+        if self.shared.len() > MAX_SHARED {
+            return Err(Error::invalid("shared", format!("must name at most {MAX_SHARED} memories")));
         }
         if self.types.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("types", "must name a type; leave it out for all of them"));
@@ -102,6 +118,17 @@ impl Question {
             Some(Moment::At(time)) => settings.day_at(time.to_utc()),
             None => self.as_of.unwrap_or(settings.day_at(clock)),
         }
+    }
+
+    /// The view as this question may see it. A fact that expires on the day of `now` or `as_of` has expired.
+    pub(crate) fn narrowed(&self, view: &Arc<View>, clock: DateTime<Utc>) -> Arc<View> {
+        let end_of = |day: NaiveDate| day.and_hms_opt(23, 59, 59).map_or(clock, |time| time.and_utc());
+        let now = match self.now {
+            Some(Moment::At(time)) => time.to_utc(),
+            Some(Moment::On(day)) => end_of(day),
+            None => self.as_of.filter(|day| *day > clock.date_naive()).map_or(clock, end_of),
+        };
+        view.narrowed(&self.filters, now)
     }
 
     pub(super) fn filter<'a>(&'a self, view: &'a View) -> Filter<'a> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::NaiveDate;
 
 use super::cues::Cues;
-use super::filter::Filter;
+use super::filter::{Filter, Searched};
 use super::intent::Intent;
 use super::need::Need;
 use super::pack::{Item, Scored};
@@ -59,59 +59,62 @@ pub struct Ranked<'a> {
     pub is_profile_whole: bool,
 }
 
-/// A profile that costs at most `whole_profile` is all core.
-pub fn rank<'a>(
+/// An entity, with its memory's place among those that are read, and what may be shown of that.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    entity: &'a IndexedEntity,
+    memory: usize,
     filter: Filter<'a>,
-    cues: &Cues,
-    meaning: Option<&Meaning>,
-    whole_profile: usize,
-) -> Ranked<'a> {
-    let view = filter.view;
-    let entities: Vec<&IndexedEntity> = view.profile().into_iter().chain(view.others()).collect();
-    let months: Vec<_> = view.timeline.iter().collect();
-    let segments: Vec<&Segment> = entities
-        .iter()
-        .map(|entity| entity.segment())
-        .chain(months.iter().map(|(_, month)| month.segment()))
-        .collect();
+}
+
+/// A profile that costs at most `whole_profile` is all core. Of a shared memory, only what matches is shown.
+pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, whole_profile: usize) -> Ranked<'a> {
+    let (mut entities, mut months) = (Vec::new(), Vec::new());
+    for (memory, &Searched { filter, .. }) in memories.iter().enumerate() {
+        let all = filter.view.profile().into_iter().chain(filter.view.others());
+        entities.extend(all.map(|entity| Candidate { entity, memory, filter }));
+        months.extend(filter.view.timeline.iter().map(|(path, month)| (memory, path, month)));
+    }
+    let of_entities = entities.iter().map(|it| it.entity.segment());
+    let segments: Vec<&Segment> =
+        of_entities.chain(months.iter().map(|(_, _, month)| month.segment())).collect();
     let mut hits = search(&cues.query, &segments);
-    let entry = |hit: &Hit| {
-        months
-            .get(hit.segment.checked_sub(entities.len())?)
-            .map(|(path, month)| (*path, &month.entries[hit.passage]))
+    let summary = |hit: &Hit| {
+        let (memory, path, month) = months[hit.segment.checked_sub(entities.len())?];
+        let entry = &month.entries[hit.passage];
+        let scored = Scored { item: Item::Summary(path, entry), score: hit.score, memory };
+        memories[memory].filter.shows_summary(entry).then_some(scored)
     };
-    hits.retain(|hit| match entry(hit) {
-        Some((_, entry)) => filter.shows_summary(entry),
-        None => entities[hit.segment].fact_at(hit.passage).is_none_or(|fact| filter.searches_fact(fact)),
+    hits.retain(|hit| match entities.get(hit.segment) {
+        Some(it) => it.entity.fact_at(hit.passage).is_none_or(|fact| it.filter.searches_fact(fact)),
+        None => summary(hit).is_some(),
     });
     let hits = relative(hits);
     let (in_entities, in_timeline) = hits.split_at(hits.partition_point(|hit| hit.segment < entities.len()));
 
-    let nearest = meaning.map(|meaning| nearest(&entities, meaning, cues.need, filter)).unwrap_or_default();
-    let mut strong = score_facts(&entities, in_entities, &nearest, cues, filter);
+    let nearest = nearest(&entities, memories, cues.need);
+    let mut strong = score_facts(&entities, in_entities, &nearest, cues);
     strong.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let (always_loaded, core, is_profile_whole) = core(filter, &strong, whole_profile);
+    let (always_loaded, core, is_profile_whole) = core(memories[0].filter, &strong, whole_profile);
     let weak = strong.split_off(strong.partition_point(|fact| fact.score >= STRONG));
 
-    let summary = |hit: &Hit| {
-        entry(hit).map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: hit.score })
-    };
     let mut summaries: Vec<Scored> =
         in_timeline.iter().filter(|hit| hit.score >= STRONG).filter_map(summary).collect();
     summaries.sort_by(|a, b| b.score.total_cmp(&a.score));
     if let Some(period) =
         cues.period.as_ref().filter(|period| cues.intent == Intent::Browse && period.looks_back)
     {
-        let all = months
-            .iter()
-            .rev()
-            .flat_map(|(path, month)| month.entries.iter().rev().map(move |entry| (*path, entry)));
-        let of_period = all.filter(|(_, entry)| {
-            period.days.holds(entry.date) && filter.shows_summary(entry) && !entry.story().trim().is_empty()
-        });
-        summaries.extend(
-            of_period.map(|(path, entry)| Scored { item: Item::Summary(path, entry), score: PERIOD }),
-        );
+        for (memory, path, month) in months.into_iter().rev() {
+            let of_period = month.entries.iter().rev().filter(|entry| {
+                let is_shown = memories[memory].filter.shows_summary(entry);
+                period.days.holds(entry.date) && is_shown && !entry.story().trim().is_empty()
+            });
+            summaries.extend(of_period.map(|entry| Scored {
+                item: Item::Summary(path, entry),
+                score: PERIOD,
+                memory,
+            }));
+        }
     }
     Ranked { strong, weak, summaries, always_loaded, core, is_profile_whole }
 }
@@ -128,6 +131,7 @@ fn core<'a>(
     let scored = |fact: &'a Fact| Scored {
         item: Item::Fact(profile, fact),
         score: scores.get(&fact.id).copied().unwrap_or_default(),
+        memory: 0,
     };
     let all = profile.own_words(filter.as_of);
     let is_whole = all.iter().map(|fact| text::cost(&fact.text) + LINE_COST).sum::<usize>() <= whole_profile;
@@ -139,20 +143,16 @@ fn core<'a>(
 }
 
 /// What the facts that are nearest in meaning gain, by the place of their entity and their own in its ledger.
-fn nearest(
-    entities: &[&IndexedEntity],
-    meaning: &Meaning,
-    need: Need,
-    filter: Filter,
-) -> HashMap<(usize, usize), f32> {
+fn nearest(entities: &[Candidate], memories: &[Searched], need: Need) -> HashMap<(usize, usize), f32> {
     let least = match need {
         Need::General => LEAST_IF_GENERAL,
         Need::Advice => LEAST_FOR_ADVICE,
         Need::Record | Need::Personal => LEAST_BY_MEANING,
     };
-    let compare = meaning.comparer();
+    let comparers: Vec<_> = memories.iter().map(|memory| memory.meaning.map(Meaning::comparer)).collect();
     let mut near = Vec::new();
-    for (index, entity) in entities.iter().enumerate() {
+    for (index, Candidate { entity, memory, filter }) in entities.iter().enumerate() {
+        let Some(compare) = &comparers[*memory] else { continue };
         for (at, (fact, keys)) in entity.ledger.facts().iter().zip(entity.fact_keys()).enumerate() {
             let Some(Similarity { best: similarity, .. }) = compare(keys) else { continue };
             if similarity > least && filter.shows_fact(entity, fact) {
@@ -165,18 +165,18 @@ fn nearest(
 }
 
 fn score_facts<'a>(
-    entities: &[&'a IndexedEntity],
+    candidates: &[Candidate<'a>],
     hits: &[Hit],
     nearest: &HashMap<(usize, usize), f32>,
     cues: &Cues,
-    filter: Filter,
 ) -> Vec<Scored<'a>> {
-    let gains = gains(entities, hits, cues);
+    let entities: Vec<&IndexedEntity> = candidates.iter().map(|it| it.entity).collect();
+    let gains = gains(&entities, hits, cues);
     // Strength fades from the memory's own last day, so that the result does not depend on the clock.
     let last_day = entities.iter().filter_map(|entity| entity.ledger.activity().1).max().unwrap_or_default();
     let mut scored = Vec::new();
     let mut hits = hits.iter().filter(|hit| hit.passage > 0).peekable();
-    for (index, (entity, gain)) in entities.iter().zip(gains).enumerate() {
+    for (index, (&Candidate { entity, memory, filter }, gain)) in candidates.iter().zip(gains).enumerate() {
         let has_match =
             hits.peek().is_some_and(|hit| hit.segment == index) || nearest.keys().any(|(of, _)| *of == index);
         if gain == 0.0 && !has_match && cues.period.is_none() && cues.overdue_on.is_none() {
@@ -192,7 +192,7 @@ fn score_facts<'a>(
             let score = own + shared + by_time(entity, at, cues, filter);
             // An earlier value has to match by itself.
             if own > 0.0 || (score > 0.0 && fact.status(filter.as_of) == Some(FactStatus::Current)) {
-                scored.push(Scored { item: Item::Fact(entity, fact), score: score + strength });
+                scored.push(Scored { item: Item::Fact(entity, fact), score: score + strength, memory });
             }
         }
     }
@@ -264,8 +264,8 @@ mod tests {
     #[track_caller]
     fn check(question: &str, expected: &[&str]) {
         let view = View::of_files(FILES);
-        let cues = Cues::of(&Question::new(question).conversation, &view, NaiveDate::default(), None);
-        let ranked = rank(Filter::on(&view, None), &cues, None, 0);
+        let cues = Cues::of(&Question::new(question).conversation, &[&view], NaiveDate::default(), None);
+        let ranked = rank(&[Searched { filter: Filter::on(&view, None), meaning: None }], &cues, 0);
         let first_word = |scored: &Scored| match scored.item {
             Item::Fact(_, fact) => fact.text.split(' ').next().unwrap().to_owned(),
             _ => panic!("it is no fact"),

@@ -3,7 +3,7 @@
 //! `docs/retrieval.md` says how the weights were chosen.
 
 use super::cues::Cues;
-use super::filter::Filter;
+use super::filter::Searched;
 use super::intent::Intent;
 use super::nearness::{self, Nearness};
 use super::need::Need;
@@ -87,12 +87,20 @@ impl Candidate {
 }
 
 /// At most `most` passages that bear on the question, best first.
-pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, meaning: Option<&Meaning>, most: usize) -> Vec<Scored<'a>> {
+pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, most: usize) -> Vec<Scored<'a>> {
     if matches!(cues.intent, Intent::Pleasantry | Intent::Overdue) {
         return Vec::new();
     }
-    let talk: Vec<&Talk> =
-        filter.view.talk().iter().filter(|(session, _)| filter.searches_session(session)).collect();
+    let (owners, talk): (Vec<usize>, Vec<&Talk>) = (memories.iter().enumerate())
+        .flat_map(|(memory, Searched { filter, .. })| {
+            filter
+                .view
+                .talk()
+                .iter()
+                .filter(|(session, _)| filter.searches_session(session))
+                .map(move |it| (memory, it))
+        })
+        .unzip();
     let segments: Vec<&Segment> = talk.iter().map(|(session, _)| session.segment()).collect();
     let mut query = cues.query.clone();
     query.scale(SPEAKER_AS_KEYWORD, |word| cues.is_speakers_name(&text::fold(word)));
@@ -101,9 +109,10 @@ pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, meaning: Option<&Meaning>, most
     let best_coverage = own.iter().map(|hit| hit.score).fold(0.0, f32::max) / matches.full_score();
     let hits = [own, matches.by_window(WINDOW_REACH), matches.by_segment()].map(relative);
 
-    let compare = meaning.map(Meaning::comparer);
+    let comparers: Vec<_> = memories.iter().map(|memory| memory.meaning.map(Meaning::comparer)).collect();
     let mut candidates = Vec::new();
     for (index, (session, _)) in talk.iter().enumerate() {
+        let (filter, compare) = (memories[owners[index]].filter, &comparers[owners[index]]);
         let near =
             compare.as_ref().map(|compare| nearness::of_passages(session, compare)).unwrap_or_default();
         let hits = hits.each_ref().map(|hits| in_segment(hits, index));
@@ -122,6 +131,7 @@ pub fn rank<'a>(filter: Filter<'a>, cues: &Cues, meaning: Option<&Meaning>, most
     let scored = |hit: Hit| Scored {
         item: Item::Passage(&talk[hit.segment].0, hit.passage),
         score: 1.0 / (1.0 + ((MIDDLE - hit.score) / SPREAD).exp()),
+        memory: owners[hit.segment],
     };
     best(candidates.into_iter().map(score).collect(), most).into_iter().map(scored).collect()
 }
