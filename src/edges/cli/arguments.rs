@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 
+use crate::Metadata;
 use crate::base::dates::DateOrder;
 
 /// Git-backed memory for AI agents. Settings come from the environment, `--env-file` and your own `diffmem/settings.env`.
@@ -103,8 +104,11 @@ pub enum MemoryCommand {
         /// Only these kinds of text [default: all]
         #[arg(long, value_delimiter = ',', value_parser = ["fact", "superseded", "timeline", "transcript"])]
         types: Option<Vec<String>>,
+        /// Another memory to read too, such as a team's. Give it once for each
+        #[arg(long, value_name = "ID")]
+        shared: Vec<String>,
         #[command(flatten)]
-        when: When,
+        scope: Scope,
     },
     /// List facts with their evidence
     Facts {
@@ -114,7 +118,7 @@ pub enum MemoryCommand {
         #[arg(long, value_parser = ["current", "superseded", "unsupported", "retracted", "all"])]
         status: Option<String>,
         #[command(flatten)]
-        when: When,
+        scope: Scope,
     },
     /// List commits, newest first
     Log {
@@ -216,6 +220,12 @@ pub enum TokenCommand {
     Issue {
         #[arg(long)]
         read_only: bool,
+        /// A shared memory that it may recall from. Give it once for each
+        #[arg(long, value_name = "ID")]
+        reads: Vec<String>,
+        /// When it stops working [default: never]
+        #[arg(long, value_name = "TIME")]
+        expires_at: Option<String>,
     },
     /// List the tokens of --user or of all, without their secrets
     List,
@@ -227,13 +237,16 @@ pub enum TokenCommand {
 }
 
 #[derive(Args)]
-pub struct When {
+pub struct Scope {
     /// As the memory was at this commit
     #[arg(long, value_name = "COMMIT")]
     pub at: Option<String>,
     /// What was known on this day
     #[arg(long, value_name = "DATE")]
     pub as_of: Option<String>,
+    /// Only what was stated with such metadata, as in '{"agent_id": "shop"}'
+    #[arg(long, value_name = "JSON")]
+    pub filters: Option<String>,
 }
 
 #[derive(Args)]
@@ -253,6 +266,9 @@ pub struct Ingest {
     /// The speaker who is the user. Give it once for each name that they go by
     #[arg(long, value_name = "NAME")]
     pub me: Vec<String>,
+    /// For all that is stored, as in '{"app_id": "notes"}'
+    #[arg(long, value_name = "JSON", value_parser = metadata)]
+    pub metadata: Option<Metadata>,
     /// Show the sessions, their speakers and dates, and the model's likely cost, and store nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -262,4 +278,9 @@ pub struct Ingest {
     /// The files' encoding, such as windows-1252 or shift_jis
     #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = crate::base::text::encoding::named)]
     pub encoding: &'static encoding_rs::Encoding,
+}
+
+fn metadata(json: &str) -> Result<Metadata, String> {
+    Metadata::new(serde_json::from_str(json).map_err(|cause| cause.to_string())?)
+        .map_err(|error| error.to_string())
 }

@@ -45,7 +45,18 @@ async fn call(
     let post = async |route, body: Value| client.ask(Call::to(user, Method::POST, route).json(&body)).await;
     let output = match operation {
         MemoryCommand::Ingest(asked) => ingest::run(asked, client, user).await,
-        MemoryCommand::Recall { query, max_tokens, agent, keywords, now, since, until, types, when } => {
+        MemoryCommand::Recall {
+            query,
+            max_tokens,
+            agent,
+            keywords,
+            now,
+            since,
+            until,
+            types,
+            shared,
+            scope,
+        } => {
             if !keywords {
                 indexing::wait(client, user, INDEXING_PATIENCE).await;
             }
@@ -58,7 +69,8 @@ async fn call(
             };
             let asked = json!({
                 "query": query.join(" "), "max_tokens": max_tokens, "mode": mode, "types": types,
-                "at": when.at, "as_of": when.as_of, "now": now, "since": since, "until": until,
+                "at": scope.at, "as_of": scope.as_of, "now": now, "since": since, "until": until,
+                "filters": scope.filters, "shared": shared,
             });
             let reply = post("retrieve", asked).await?;
             for warning in parsed::<Recall>(&reply)?.warnings {
@@ -66,13 +78,14 @@ async fn call(
             }
             Output::of::<Recall>(reply)
         }
-        MemoryCommand::Facts { entity, status, when } => {
+        MemoryCommand::Facts { entity, status, scope } => {
             let all = Some(u32::MAX.to_string());
             let query = [
                 ("entity", entity),
                 ("status", status),
-                ("at", when.at),
-                ("as_of", when.as_of),
+                ("at", scope.at),
+                ("as_of", scope.as_of),
+                ("filters", scope.filters),
                 ("limit", all),
             ];
             Output::of::<FactList>(client.ask(get("facts").query(query)).await?)
@@ -133,10 +146,12 @@ async fn call(
 async fn tokens(command: TokenCommand, client: &Client, user: Option<String>) -> Result<Output> {
     const PATH: &str = "/server/tokens";
     match command {
-        TokenCommand::Issue { read_only } => {
+        TokenCommand::Issue { read_only, reads, expires_at } => {
             let user =
                 user.ok_or_else(|| crate::Error::invalid("--user", "must say whose memory the token opens"))?;
-            let call = Call::new(Method::POST, PATH).json(&json!({"user_id": user, "read_only": read_only}));
+            let asked =
+                json!({"user_id": user, "read_only": read_only, "reads": reads, "expires_at": expires_at});
+            let call = Call::new(Method::POST, PATH).json(&asked);
             let reply = client.ask(call).await?;
             eprintln!("diffmem: to revoke it, use the id {}", parsed::<Issued>(&reply)?.grant.id);
             Output::of::<Issued>(reply)

@@ -127,7 +127,9 @@ impl Printable for TokenList {
     fn print(&self) -> String {
         let listed = lines(&self.tokens, |grant| {
             let right = if grant.read_only { "read-only" } else { "read-write" };
-            format!("{}  {}  {right:10}  {}", grant.id, grant.created_at, grant.user_id)
+            let reads: String = grant.reads.iter().map(|name| format!("  reads {name}")).collect();
+            let expiry = grant.expires_at.map(|time| format!("  until {time}")).unwrap_or_default();
+            format!("{}  {}  {right:10}  {}{reads}{expiry}", grant.id, grant.created_at, grant.user_id)
         });
         or(listed, "There are no tokens.")
     }

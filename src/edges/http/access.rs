@@ -16,6 +16,7 @@ use super::input::User;
 use super::observe::REQUEST_ID;
 use super::owner_address::KEY_START;
 use crate::base::hosts::{ip_of, split_port};
+use crate::base::ids::UserId;
 use crate::config::ServerSettings;
 use crate::services::accounts::Grant;
 
@@ -50,6 +51,18 @@ pub async fn require(
     Ok(next.run(request).await)
 }
 
+/// Refuses a shared memory that the token was not given.
+pub fn check_reads(grant: Option<&Grant>, shared: &[UserId]) -> Result<(), ApiError> {
+    let is_closed = |name: &&UserId| grant.is_some_and(|it| it.user_id != **name && !it.reads.contains(name));
+    shared.iter().find(is_closed).map_or(Ok(()), |name| {
+        Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "forbidden",
+            format!("This token does not have {name} in its reads"),
+        ))
+    })
+}
+
 /// `None` for the admin, which is anyone while no key is in force.
 pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, ApiError> {
     let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
@@ -61,9 +74,12 @@ pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, A
         (Some(key), _) if is(key.expose()) => Ok(None),
         (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
         (_, None) => Err(refuse("Authorization header required")),
-        (_, Some(token)) => {
-            app.memory.tokens.grant(token).await?.map(Some).ok_or_else(|| refuse("Invalid API key"))
-        }
+        (_, Some(token)) => match app.memory.tokens.grant(token).await? {
+            Some(grant) if grant.expires_at.is_some_and(|expiry| expiry <= app.memory.now()) => {
+                Err(refuse("This token has expired"))
+            }
+            grant => grant.map(Some).ok_or_else(|| refuse("Invalid API key")),
+        },
     }
 }
 

@@ -1,7 +1,7 @@
 //! Users, tokens and usage, for whoever holds the admin key.
 
 use axum::extract::State;
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -21,6 +21,10 @@ input! {
         user_id: UserId,
         /// The default is false.
         read_only: Option<bool>,
+        /// The shared memories that it may name in `retrieve`.
+        reads: Option<Vec<UserId>>,
+        /// From this moment on it no longer works. The default is never.
+        expires_at: Option<DateTime<Utc>>,
     }
 }
 
@@ -108,9 +112,14 @@ pub async fn issue_token(State(app): State<App>, Body(request): Body<TokenReques
         )
         .into());
     }
-    let issue =
-        move || app.memory.tokens.issue(request.user_id, request.read_only == Some(true), app.memory.now());
-    let (grant, token) = blocking(issue).await?;
+    let TokenRequest { user_id, read_only, reads, expires_at } = request;
+    if expires_at.is_some_and(|expiry| expiry <= app.memory.now()) {
+        return Err(Error::invalid("expires_at", "has passed already").into());
+    }
+    let (read_only, reads) = (read_only == Some(true), reads.unwrap_or_default());
+    let grant = Grant { read_only, reads, expires_at, ..Grant::new(user_id, app.memory.now()) };
+    let (grant, token) =
+        blocking(move || app.memory.tokens.issue(&grant).map(|token| (grant, token))).await?;
     success(Issued { grant, token })
 }
 

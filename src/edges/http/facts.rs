@@ -1,16 +1,19 @@
 //! Listing, stating and retracting facts.
 
 use axum::extract::State;
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::input::{Body, Fields, Input, Params, Parsed, PathParams, User, UserPath, choice, fault, input};
+use super::labels::{self, Labels};
 use super::reply::{Paging, Reply, Success, success};
 use super::unknown::unknown_fields;
-use crate::{FactFilter, FactId, FactRecord, FactStatus, NewFact, Reason, SessionId, Source, StoredFacts};
+use crate::{
+    Error, FactFilter, FactId, FactRecord, FactStatus, NewFact, Reason, SessionId, Source, StoredFacts,
+};
 
 input! {
     #[derive(IntoParams)]
@@ -25,6 +28,15 @@ input! {
         at: Option<String>,
         /// Lists the facts as they stood on this day.
         as_of: Option<NaiveDate>,
+        /// JSON. Only what was stated with such metadata. Every key must match; a list is any of its values, and `null` is none.
+        #[param(value_type = Option<String>)]
+        filters: Option<Labels>,
+        /// Short for this key of `filters`.
+        agent_id: Option<String>,
+        /// Short for this key of `filters`.
+        app_id: Option<String>,
+        /// Short for this key of `filters`.
+        run_id: Option<String>,
     }
 }
 
@@ -74,6 +86,16 @@ input! {
         quote: Option<Quotes>,
         /// The stored session in which it was said.
         session_id: Option<SessionId>,
+        /// A flat object of your own, for filters.
+        metadata: Option<Labels>,
+        /// Short for this key of `metadata`.
+        agent_id: Option<String>,
+        /// Short for this key of `metadata`.
+        app_id: Option<String>,
+        /// Short for this key of `metadata`.
+        run_id: Option<String>,
+        /// From this moment on it is no longer recalled. A date stands for its start in UTC.
+        expires_at: Option<DateTime<Utc>>,
         /// A pending session that counts as distilled once this is stored.
         completes: Option<SessionId>,
     }
@@ -98,7 +120,20 @@ pub enum AddRequest {
 
 /// Beside `facts`, the first are refused and the second are their defaults.
 const OF_ONE_FACT: [&str; 4] = ["content", "replaces", "reason", "quote"];
-const OF_ALL_FACTS: [&str; 7] = ["entity", "type", "section", "source", "confidence", "date", "session_id"];
+const OF_ALL_FACTS: [&str; 12] = [
+    "entity",
+    "type",
+    "section",
+    "source",
+    "confidence",
+    "date",
+    "session_id",
+    "metadata",
+    "agent_id",
+    "app_id",
+    "run_id",
+    "expires_at",
+];
 
 #[derive(Clone, Copy)]
 struct Statuses(Option<FactStatus>);
@@ -178,6 +213,10 @@ impl Input for AddRequest {
             if !fact["completes"].is_null() {
                 return fault("value_error", "Give completes beside facts, and not inside one of them", fact);
             }
+            // A fact's own keys are added to those of all.
+            if let (Some(own), Some(of_all)) = (fact["metadata"].as_object(), value["metadata"].as_object()) {
+                fact["metadata"] = of_all.clone().into_iter().chain(own.clone()).collect();
+            }
             for name in OF_ALL_FACTS {
                 if fact[name].is_null() {
                     fact[name] = value[name].clone();
@@ -188,9 +227,11 @@ impl Input for AddRequest {
     }
 }
 
-impl From<FactRequest> for NewFact {
-    fn from(request: FactRequest) -> Self {
-        Self {
+impl TryFrom<FactRequest> for NewFact {
+    type Error = Error;
+
+    fn try_from(request: FactRequest) -> Result<Self, Error> {
+        Ok(Self {
             content: request.content,
             entity: request.entity,
             entity_type: request.r#type,
@@ -202,7 +243,9 @@ impl From<FactRequest> for NewFact {
             date: request.date,
             quotes: request.quote.map(|quotes| quotes.0).unwrap_or_default(),
             session_id: request.session_id,
-        }
+            metadata: labels::metadata(request.metadata, [request.agent_id, request.app_id, request.run_id])?,
+            expires_at: request.expires_at,
+        })
     }
 }
 
@@ -233,9 +276,15 @@ pub async fn list(
     Params(query): Params<FactQuery>,
     Params(paging): Params<Paging>,
 ) -> Reply<FactList> {
-    let FactQuery { entity, status, at, as_of } = query;
-    let filter =
-        FactFilter { entity, status: status.map_or(Some(FactStatus::Current), |wanted| wanted.0), at, as_of };
+    let FactQuery { entity, status, at, as_of, filters, agent_id, app_id, run_id } = query;
+    let filters = labels::filters(filters, [agent_id, app_id, run_id])?;
+    let filter = FactFilter {
+        entity,
+        status: status.map_or(Some(FactStatus::Current), |wanted| wanted.0),
+        at,
+        as_of,
+        filters,
+    };
     let (facts, next_cursor) =
         paging.page(app.memory.facts(&user, filter).await?, |fact| fact.id.as_str())?;
     success(FactList { facts, next_cursor })
@@ -252,7 +301,8 @@ pub async fn add(State(app): State<App>, User(user): User, Body(request): Body<A
         AddRequest::One(fact) => (true, fact.completes.clone(), vec![*fact]),
         AddRequest::Many(FactsRequest { facts, completes }) => (false, completes, facts),
     };
-    let all = app.memory.add_facts(&user, facts.into_iter().map(NewFact::from).collect(), completes).await?;
+    let facts = facts.into_iter().map(NewFact::try_from).collect::<Result<_, _>>()?;
+    let all = app.memory.add_facts(&user, facts, completes).await?;
     success(Stored { fact: all.facts.first().filter(|_| single).cloned(), all })
 }
 

@@ -12,6 +12,7 @@ mod history;
 mod input;
 mod insight;
 mod jobs;
+mod labels;
 mod mcp;
 mod messages;
 mod observe;

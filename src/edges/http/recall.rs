@@ -2,18 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use chrono::{DateTime, NaiveDate};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::App;
 use super::error::ApiError;
 use super::input::{Body, Input, Parsed, User, UserPath, choice, input};
+use super::labels::{self, Labels};
 use super::messages::{WireMessage, messages};
 use super::reply::{Metadata, Reply, Success, success};
+use super::{App, access};
+use crate::services::accounts::Grant;
 use crate::{
     AgentLimits, BlockKind, CommandOutput, Context, Error, Excerpt, Message, Moment, Plan, Question, Recall,
     Role, UserId,
@@ -50,6 +52,16 @@ input! {
         until: Option<NaiveDate>,
         /// Only blocks of these types: `fact`, `superseded`, `timeline` or `transcript`.
         types: Option<Vec<BlockKind>>,
+        /// Only what was stated with such metadata. Every key must match; a list is any of its values, and `null` is none.
+        filters: Option<Labels>,
+        /// Short for this key of `filters`.
+        agent_id: Option<String>,
+        /// Short for this key of `filters`.
+        app_id: Option<String>,
+        /// Short for this key of `filters`.
+        run_id: Option<String>,
+        /// Other memories to read too, such as a team's. A token needs them in its `reads`.
+        shared: Option<Vec<UserId>>,
     }
 }
 
@@ -63,7 +75,7 @@ input! {
         max_tokens: Option<usize>,
         /// Gives only the profile and the recent timeline.
         baseline_only: Option<bool>,
-        /// The default is `agent` if there is a model and no `as_of`, and else `fast`.
+        /// The default is `agent` if there is a model and neither `as_of` nor a filter, and else `fast`.
         mode: Option<Mode>,
         /// How many turns the agent may explore for. The default is 6.
         max_turns: Option<usize>,
@@ -76,6 +88,14 @@ input! {
         /// What "last week" counts from: a date or a time. The default is `as_of`, or else the present in the user's zone.
         #[schema(value_type = Option<String>)]
         now: Option<Moment>,
+        /// Only what was stated with such metadata. Every key must match; a list is any of its values, and `null` is none.
+        filters: Option<Labels>,
+        /// Short for this key of `filters`.
+        agent_id: Option<String>,
+        /// Short for this key of `filters`.
+        app_id: Option<String>,
+        /// Short for this key of `filters`.
+        run_id: Option<String>,
     }
 }
 
@@ -135,6 +155,7 @@ fn limits(max_turns: Option<usize>, timeout_seconds: Option<f64>) -> Result<Agen
 pub async fn retrieve(
     State(app): State<App>,
     User(user): User,
+    grant: Option<Extension<Grant>>,
     Body(request): Body<RetrieveRequest>,
 ) -> Reply<Recall> {
     let RetrieveRequest {
@@ -150,7 +171,15 @@ pub async fn retrieve(
         since,
         until,
         types,
+        filters,
+        agent_id,
+        app_id,
+        run_id,
+        shared,
     } = request;
+    let (filters, shared) =
+        (labels::filters(filters, [agent_id, app_id, run_id])?, shared.unwrap_or_default());
+    access::check_reads(grant.as_deref(), &shared)?;
     let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| mode == Some(Mode::Agent));
     let query = query.filter(|query| !query.trim().is_empty());
     if query.is_none() && conversation.as_ref().is_none_or(Vec::is_empty) {
@@ -161,8 +190,20 @@ pub async fn retrieve(
     let defaults = Question::from_conversation(conversation);
     let max_tokens = max_tokens.unwrap_or(defaults.max_tokens);
     let keywords_only = mode == Some(Mode::Keywords);
-    let question =
-        Question { max_tokens, at, as_of, agent, keywords_only, now, since, until, types, ..defaults };
+    let question = Question {
+        max_tokens,
+        at,
+        as_of,
+        agent,
+        keywords_only,
+        now,
+        since,
+        until,
+        types,
+        filters,
+        shared,
+        ..defaults
+    };
     success(app.memory.retrieve(&user, question).await?)
 }
 
@@ -223,11 +264,17 @@ pub async fn context(
         at,
         as_of,
         now,
+        filters,
+        agent_id,
+        app_id,
+        run_id,
     } = request;
-    let explores = match as_of {
+    let filters = labels::filters(filters, [agent_id, app_id, run_id])?;
+    let explores = if as_of.is_some() || !filters.is_empty() {
         // Passed on so that it is refused.
-        Some(_) => mode == Some(Mode::Agent),
-        None => matches!(mode, None | Some(Mode::Agent)) && app.memory.models.retrieval(&user).is_ok(),
+        mode == Some(Mode::Agent)
+    } else {
+        matches!(mode, None | Some(Mode::Agent)) && app.memory.models.retrieval(&user).is_ok()
     };
     let agent = Some(limits(max_turns, timeout_seconds)?).filter(|_| explores);
     let started = Instant::now();
@@ -236,7 +283,7 @@ pub async fn context(
     let defaults = Question::from_conversation(messages(conversation));
     let context = app
         .memory
-        .context(&user, Question { max_tokens, at, as_of, agent, keywords_only, now, ..defaults })
+        .context(&user, Question { max_tokens, at, as_of, agent, keywords_only, now, filters, ..defaults })
         .await?;
     let elapsed = context.mode.map_or(0, |_| started.elapsed().as_millis() as u64);
     let tokens = |excerpts: &[Excerpt]| excerpts.iter().map(|excerpt| excerpt.tokens).sum::<usize>();

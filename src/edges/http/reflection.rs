@@ -10,10 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::error::{ApiError, Fault};
-use super::input::{Body, Input, Params, Parsed, PathParams, User, UserPath, fault, input, scalar};
+use super::input::{Body, Input, Params, Parsed, PathParams, User, UserPath, input, scalar};
 use super::jobs::{JobReply, Submission, Waiting};
 use super::reply::{Paging, Reply, Success, success};
-use crate::base::dates::parse_time;
 use crate::{
     DriftReport, Error, Reflected, Reflection, Repaired, Snapshot, SnapshotId, SnapshotPair, SnapshotRef,
     StoredSnapshot,
@@ -75,16 +74,6 @@ input! {
         reject: Option<Vec<String>>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
-    }
-}
-
-impl Input for DateTime<Utc> {
-    fn read(value: &Value) -> Parsed<Self> {
-        let time = scalar(value).as_deref().and_then(parse_time);
-        time.map_or_else(
-            || fault("datetime_parsing", "Input should be a date or an ISO 8601 time", value),
-            Ok,
-        )
     }
 }
 

@@ -10,6 +10,7 @@ use super::App;
 use super::error::{ApiError, Fault};
 use super::input::{Body, Dated, Params, PathParams, User, UserPath, input};
 use super::jobs::{JobReply, JobRequest, Submission, Waiting};
+use super::labels::{self, Labels};
 use super::messages::{WireMessage, messages};
 use super::reply::{Paging, Reply, Success, success};
 use crate::memory::Submitter;
@@ -33,6 +34,14 @@ input! {
         session_date: Option<Dated>,
         /// Which of the named speakers is the user.
         user_name: Option<String>,
+        /// A flat object of your own, for filters.
+        metadata: Option<Labels>,
+        /// Short for this key of `metadata`.
+        agent_id: Option<String>,
+        /// Short for this key of `metadata`.
+        app_id: Option<String>,
+        /// Short for this key of `metadata`.
+        run_id: Option<String>,
         /// Gets the job as a POST when it ends.
         callback_url: Option<String>,
     }
@@ -61,6 +70,14 @@ input! {
         session_date: Option<Dated>,
         /// Which of the named speakers is the user.
         user_name: Option<String>,
+        /// A flat object of your own, for filters.
+        metadata: Option<Labels>,
+        /// Short for this key of `metadata`.
+        agent_id: Option<String>,
+        /// Short for this key of `metadata`.
+        app_id: Option<String>,
+        /// Short for this key of `metadata`.
+        run_id: Option<String>,
         /// Any key that all versions of one document share, such as a note's path. A changed one replaces the one before.
         document: Option<String>,
     }
@@ -88,22 +105,43 @@ input! {
 impl SessionRequest {
     /// Who submits the job, and the session.
     pub fn open(self, submission: &Submission) -> Result<(Submitter<'_>, NewSession), ApiError> {
-        let Self { session_id, memory_input, messages, session_date, user_name, callback_url } = self;
-        let given =
-            SessionToArchive { session_id, memory_input, messages, session_date, user_name, document: None };
-        let ToArchive { session, .. } =
-            given.open().map_err(|fault| ApiError::invalid([fault.within("body")]))?;
+        let Self {
+            session_id,
+            memory_input,
+            messages,
+            session_date,
+            user_name,
+            metadata,
+            agent_id,
+            app_id,
+            run_id,
+            callback_url,
+        } = self;
+        let given = SessionToArchive {
+            session_id,
+            memory_input,
+            messages,
+            session_date,
+            user_name,
+            metadata,
+            agent_id,
+            app_id,
+            run_id,
+            document: None,
+        };
+        let ToArchive { session, .. } = given.open(|fault| fault.within("body"))?;
         Ok((submission.submitter(callback_url.as_deref())?, session))
     }
 }
 
 impl SessionToArchive {
-    fn open(self) -> Result<ToArchive, Box<Fault>> {
-        let Self { session_id: id, memory_input, messages: listed, session_date, user_name, document } = self;
-        let (date, time) = session_date.map_or((None, None), |dated| (Some(dated.day), dated.time));
-        let refuse =
-            |kind, message| Err(Box::new(Fault::new(kind, message, &Value::Null).within("memory_input")));
-        let conversation = match (memory_input, listed) {
+    /// `placed` says where in the request a fault is.
+    fn open(self, placed: impl Fn(Fault) -> Fault) -> Result<ToArchive, ApiError> {
+        let (date, time) = self.session_date.map_or((None, None), |dated| (Some(dated.day), dated.time));
+        let refuse = |kind, message| {
+            Err(ApiError::invalid([placed(Fault::new(kind, message, &Value::Null).within("memory_input"))]))
+        };
+        let conversation = match (self.memory_input, self.messages) {
             (Some(text), Some(listed)) if !text.trim().is_empty() && !listed.is_empty() => {
                 return refuse("value_error", "Give memory_input or messages, not both");
             }
@@ -111,7 +149,10 @@ impl SessionToArchive {
             (_, Some(listed)) => Conversation::Messages(messages(listed)),
             (_, None) => return refuse("missing", "Field required: memory_input or messages"),
         };
-        Ok(ToArchive { session: NewSession { id, conversation, date, time, user_name }, document })
+        let metadata = labels::metadata(self.metadata, [self.agent_id, self.app_id, self.run_id])?;
+        let session =
+            NewSession { id: self.session_id, conversation, date, time, user_name: self.user_name, metadata };
+        Ok(ToArchive { session, document: self.document })
     }
 }
 
@@ -126,11 +167,9 @@ pub async fn archive(
     User(user): User,
     Body(request): Body<ArchiveRequest>,
 ) -> Reply<Archived> {
-    let sessions = request.sessions.into_iter().enumerate().map(|(at, session)| {
-        session
-            .open()
-            .map_err(|fault| ApiError::invalid([fault.within(at).within("sessions").within("body")]))
-    });
+    let numbered = request.sessions.into_iter().enumerate();
+    let sessions =
+        numbered.map(|(at, it)| it.open(|fault| fault.within(at).within("sessions").within("body")));
     success(app.memory.archive_sessions(&user, sessions.collect::<Result<_, _>>()?).await?)
 }
 
@@ -220,6 +259,22 @@ pub async fn discard_staged(State(app): State<App>, User(user): User) -> Reply<D
     success(Discarded { discarded, commit })
 }
 
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct SessionQuery {
+        /// JSON. Only what was stated with such metadata. Every key must match; a list is any of its values, and `null` is none.
+        #[param(value_type = Option<String>)]
+        filters: Option<Labels>,
+        /// Short for this key of `filters`.
+        agent_id: Option<String>,
+        /// Short for this key of `filters`.
+        app_id: Option<String>,
+        /// Short for this key of `filters`.
+        run_id: Option<String>,
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct SessionList {
     sessions: Vec<SessionRecord>,
@@ -229,16 +284,18 @@ pub struct SessionList {
 /// Lists sessions, oldest first
 #[utoipa::path(
     get, path = "/memory/{user_id}/sessions", operation_id = "list_sessions", tag = "sessions",
-    params(UserPath, Paging),
+    params(UserPath, SessionQuery, Paging),
     responses((status = OK, description = "One page", body = inline(Success<SessionList>))),
 )]
 pub async fn list(
     State(app): State<App>,
     User(user): User,
+    Params(query): Params<SessionQuery>,
     Params(paging): Params<Paging>,
 ) -> Reply<SessionList> {
-    let (sessions, next_cursor) =
-        paging.page(app.memory.sessions(&user).await?, |session| session.session_id.as_str())?;
+    let filters = labels::filters(query.filters, [query.agent_id, query.app_id, query.run_id])?;
+    let (sessions, next_cursor) = paging
+        .page(app.memory.sessions_matching(&user, filters).await?, |session| session.session_id.as_str())?;
     success(SessionList { sessions, next_cursor })
 }
 

@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::input::{Body, Params, User, UserPath, input};
+use super::labels::{self, Labels};
 use super::messages::{WireMessage, messages};
 use super::reply::{Reply, Success, success};
 use crate::{AddedTurns, Preference, ThreadId};
@@ -18,6 +19,14 @@ input! {
         thread_id: ThreadId,
         /// The new ones. One whose `id` the thread has seen is ignored.
         messages: Vec<WireMessage>,
+        /// A flat object of your own, for filters.
+        metadata: Option<Labels>,
+        /// Short for this key of `metadata`.
+        agent_id: Option<String>,
+        /// Short for this key of `metadata`.
+        app_id: Option<String>,
+        /// Short for this key of `metadata`.
+        run_id: Option<String>,
     }
 }
 
@@ -45,7 +54,8 @@ pub async fn add(
     User(user): User,
     Body(request): Body<TurnsRequest>,
 ) -> Reply<AddedTurns> {
-    success(app.memory.add_turns(&user, &request.thread_id, messages(request.messages)).await?)
+    let metadata = labels::metadata(request.metadata, [request.agent_id, request.app_id, request.run_id])?;
+    success(app.memory.add_turns_with(&user, &request.thread_id, messages(request.messages), metadata).await?)
 }
 
 /// Gives the latest value of the user's favourites

@@ -29,8 +29,11 @@ fn tidy(schema: &Value, given: &mut Value) {
         *given = meant;
     }
     match given {
-        Value::Array(items) => items.iter_mut().for_each(|item| tidy(&schema["items"], item)),
-        Value::Object(fields) => fields.retain(|name, value| {
+        Value::Array(items) if schema["items"].is_object() => {
+            items.iter_mut().for_each(|item| tidy(&schema["items"], item))
+        }
+        // In a filter, null and an empty list mean something.
+        Value::Object(fields) if schema["properties"].is_object() => fields.retain(|name, value| {
             tidy(&schema["properties"][name], value);
             let is_empty = *value == "" || *value == "null" || value.as_array().is_some_and(Vec::is_empty);
             let is_required =

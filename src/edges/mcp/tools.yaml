@@ -16,6 +16,8 @@
       since: {type: string, description: Only what was said on this date or later.}
       until: {type: string, description: Only what was said on this date or earlier.}
       at: {type: string, description: "A commit, to recall from the memory as it was then."}
+      filters: {type: object, description: 'Only what was stored with such metadata, as in {"agent_id": "shop"}.'}
+      shared: {type: array, items: {type: string}, description: "Other memories to read too, such as a team's."}
       mode:
         type: string
         enum: [fast, keywords, agent]
@@ -46,6 +48,8 @@
       date: &date {type: string, description: "When it was said, if not today."}
       source: &source {type: string, enum: [user, assistant], description: "`assistant` if it is your own conclusion."}
       confidence: &confidence {type: number, minimum: 0, maximum: 1, description: How sure it is.}
+      expires_at: &expiry {type: string, description: "For a fact that holds only for a while, the date or time from which it no longer does."}
+      metadata: &metadata {type: object, description: "Flat labels for recall's filters."}
       facts:
         type: array
         description: Several facts, stored together or not at all.
@@ -64,6 +68,8 @@
             date: *date
             source: *source
             confidence: *confidence
+            expires_at: *expiry
+            metadata: *metadata
       completes: {type: string, description: A pending session of which these are all the lasting facts.}
 
 - name: retract
@@ -98,16 +104,17 @@
       session_id: {type: string, description: "A name of your choosing for this conversation, such as `2025-03-01-trip`."}
       messages:
         type: array
-        description: The turns, in order.
+        description: The turns, in order. Messages of OpenAI, Anthropic, Gemini, the AI SDK and LangChain are read as they are.
         items:
           type: object
-          required: [role, content]
           properties:
             role: {type: string, description: "`user` or `assistant`."}
             name: {type: string, description: "The speaker, if several people talk."}
-            content: {type: string}
+            content: {anyOf: [{type: string}, {type: array, items: {type: object}}]}
       memory_input: {type: string, description: "In place of `messages`: notes, mail or `Speaker: words` lines."}
       session_date: {type: string, description: "When it took place, if not today."}
+      user_name: {type: string, description: Which of the named speakers is the user.}
+      metadata: *metadata
 
 - name: explore
   title: Explore files and history

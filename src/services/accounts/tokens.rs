@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::base::dates::stamp;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, random_id};
 use crate::base::threads::lock;
 #[cfg(feature = "cluster")]
@@ -21,7 +21,8 @@ const FOLDER: &str = "tokens";
 pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS tokens (
     id TEXT PRIMARY KEY, hash BLOB NOT NULL, user_id TEXT NOT NULL, read_only INTEGER NOT NULL,
     created_at TEXT NOT NULL
-);";
+);
+CREATE TABLE IF NOT EXISTS token_terms (id TEXT PRIMARY KEY, reads TEXT NOT NULL, expires_at TEXT);";
 
 /// What a token allows.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
@@ -30,7 +31,25 @@ pub struct Grant {
     pub id: String,
     pub user_id: UserId,
     pub read_only: bool,
+    /// The shared memories that it may recall from.
+    #[serde(default)]
+    pub reads: Vec<UserId>,
+    pub expires_at: Option<DateTime<Utc>>,
     pub created_at: String,
+}
+
+impl Grant {
+    /// One that may read and write the user's own memory, for good.
+    pub fn new(user_id: UserId, now: DateTime<Utc>) -> Self {
+        Self {
+            id: random_id(),
+            user_id,
+            read_only: false,
+            reads: Vec::new(),
+            expires_at: None,
+            created_at: stamp(now),
+        }
+    }
 }
 
 /// By hash, so the time that a lookup takes says nothing about any token.
@@ -47,20 +66,31 @@ pub enum Tokens {
 impl Tokens {
     pub(super) fn load(database: Arc<Mutex<Connection>>) -> Result<Self> {
         let mut grants = HashMap::new();
-        let query = "SELECT hash, id, user_id, read_only, created_at FROM tokens";
+        let query = "SELECT hash, id, user_id, read_only, created_at, reads, expires_at FROM tokens LEFT JOIN token_terms USING (id)";
         for row in lock(&database).prepare(query)?.query_map([], |row| row.try_into())? {
-            let (hash, id, user, read_only, created_at): (_, _, String, _, _) = row?;
-            grants.insert(hash, Grant { id, user_id: UserId::new(user)?, read_only, created_at });
+            let (hash, id, user, read_only, created_at, reads, expiry): (
+                _,
+                _,
+                String,
+                _,
+                _,
+                Option<String>,
+                Option<String>,
+            ) = row?;
+            let reads = serde_json::from_str(reads.as_deref().unwrap_or("[]")).map_err(Error::storage)?;
+            let expires_at = expiry.map(|time| time.parse()).transpose().map_err(Error::storage)?;
+            grants.insert(
+                hash,
+                Grant { id, user_id: UserId::new(user)?, read_only, reads, expires_at, created_at },
+            );
         }
         Ok(Self::Own(database, Mutex::new(grants)))
     }
 
     /// Gives the token itself, this once. It blocks.
-    pub fn issue(&self, user_id: UserId, read_only: bool, now: DateTime<Utc>) -> Result<(Grant, String)> {
+    pub fn issue(&self, grant: &Grant) -> Result<String> {
         let token = format!("dm_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
-        let grant = Grant { id: random_id(), user_id, read_only, created_at: stamp(now) };
-        self.add(&Grants::from([(hash(&token), grant.clone())]))?;
-        Ok((grant, token))
+        self.add(&Grants::from([(hash(&token), grant.clone())])).map(|()| token)
     }
 
     /// It blocks.
@@ -74,6 +104,13 @@ impl Tokens {
     fn add(&self, new: &Grants) -> Result<()> {
         match self {
             Self::Own(database, grants) => new.iter().try_for_each(|(hash, grant)| {
+                // First, so that no token is ever there without its expiry.
+                let terms = params![
+                    grant.id,
+                    serde_json::json!(grant.reads).to_string(),
+                    grant.expires_at.map(stamp)
+                ];
+                lock(database).execute("INSERT INTO token_terms VALUES (?, ?, ?)", terms)?;
                 let row = params![grant.id, hash, grant.user_id.as_str(), grant.read_only, grant.created_at];
                 lock(database).execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)?;
                 lock(grants).insert(hash.clone(), grant.clone());
@@ -119,6 +156,7 @@ impl Tokens {
             Self::Own(database, grants) => {
                 for id in &ids {
                     lock(database).execute("DELETE FROM tokens WHERE id = ?", [id])?;
+                    lock(database).execute("DELETE FROM token_terms WHERE id = ?", [id])?;
                     lock(grants).retain(|_, grant| grant.id != *id);
                 }
             }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::conversations::{date, label};
 use super::reading::{Outcome, Reader};
 use super::sources::Source;
+use crate::Metadata;
 
 /// mem0's own list stops at one of these, and has no pages.
 const LIST_SIZES: [usize; 3] = [20, 100, 1000];
@@ -54,7 +55,7 @@ impl Reader<'_> {
                 "source": if is_assistants || record["metadata"]["attributed_to"] == "assistant" { "assistant" } else { "imported" },
                 // It rewrites a memory's words when they change.
                 "date": date(record, &["updated_at", "updatedAt", "created_at", "createdAt", "timestamp"])?,
-                "metadata": metadata(record),
+                "metadata": self.asked.metadata.clone().unwrap_or_default().over(&metadata(record)?),
                 "expires_at": last_day.and_then(|day| day.succ_opt()),
             }));
         }
@@ -86,7 +87,7 @@ impl Reader<'_> {
 }
 
 /// Ours is flat, so a nested value is kept as its JSON.
-fn metadata(record: &Value) -> Value {
+fn metadata(record: &Value) -> Outcome<Metadata> {
     let own = record["metadata"].as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
     let ids = KEPT_AS_METADATA.into_iter().flat_map(|keys| keys.map(|key| (keys[0], &record[key])));
     let is_scalar = |value: &Value| !value.is_object() && !value.is_array() && !value.is_null();
@@ -94,5 +95,5 @@ fn metadata(record: &Value) -> Value {
         let is_flat = is_scalar(value) || value.as_array().is_some_and(|items| items.iter().all(is_scalar));
         (key.to_owned(), if is_flat { value.clone() } else { value.to_string().into() })
     });
-    Map::from_iter(flat).into()
+    Metadata::new(Map::from_iter(flat).into()).map_err(|error| format!("memory {}: {error}", record["id"]))
 }

@@ -9,11 +9,10 @@ use serde_json::Value;
 
 use super::sources::{Container, Listing, Source};
 use super::spool::Spool;
-use super::talk::{Naming, Talk};
+use super::talk::{Naming, Talk, session_id};
 use super::tally::Remarks;
 use super::{conversations, documents, mail, pdf, progress_bar, slack, text_files};
 use crate::base::dates::{self, find_date, is_too_far_ahead};
-use crate::base::ids::digest;
 use crate::base::text;
 use crate::edges::cli::arguments::Ingest;
 use crate::edges::cli::{Result, about};
@@ -187,9 +186,9 @@ impl<'a> Reader<'a> {
         if let Naming::Document(key) = &talk.naming
             && self.titles.entry(talk.id.clone()).or_insert_with(|| key.clone()) != key
         {
-            talk.id = format!("{}-{}", talk.id, &digest(key)[..8]);
+            talk.id = session_id(&format!("{} {}", source.folder_name(), talk.id));
         }
-        let mut spool = |part| self.found.spool.add(part, &self.asked.me, self.asked.dry_run);
+        let mut spool = |part| self.found.spool.add(part, self.asked);
         talk.parts()
             .into_iter()
             .try_for_each(&mut spool)

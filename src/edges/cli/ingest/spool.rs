@@ -12,6 +12,7 @@ use crate::agents::writer::parts;
 use crate::base::text;
 use crate::document::session::Session;
 use crate::document::turn::Turn;
+use crate::edges::cli::arguments::Ingest;
 
 /// The Writer's instructions, and what it is shown of a middling memory.
 const TOKENS_BESIDE_A_PART: usize = 2200;
@@ -49,20 +50,21 @@ impl Spool {
         Ok(Self { file: tempfile::tempfile()?, length: 0, talks: Vec::new() })
     }
 
-    /// `me` are the names that the user may speak under.
-    pub fn add(&mut self, talk: Talk, me: &[String], is_dry_run: bool) -> io::Result<()> {
+    pub fn add(&mut self, talk: Talk, asked: &Ingest) -> io::Result<()> {
         let session = Session::of(&talk.conversation);
         let is_me = |turn: &&Turn| {
-            let is_named = |name: &String| me.iter().any(|mine| text::fold(mine) == text::fold(name));
+            let is_named = |name: &String| asked.me.iter().any(|mine| text::fold(mine) == text::fold(name));
             !matches!(talk.naming, Naming::Document(_)) && turn.name.as_ref().is_some_and(is_named)
         };
         let user_name = session.turns.iter().find(is_me).and_then(|turn| turn.name.clone());
         let mut speakers: Vec<String> = session.turns.iter().map(Turn::speaker).collect();
         speakers.sort_unstable();
         speakers.dedup();
-        let parts = if is_dry_run { parts::split(&session, 0, None) } else { Vec::new() };
+        let parts = if asked.dry_run { parts::split(&session, 0, None) } else { Vec::new() };
         let tokens = parts.iter().map(|part| TOKENS_BESIDE_A_PART + text::cost(&part.spoken_text()) / 4);
-        let request = talk.request(user_name.as_ref()).to_string();
+        let mut request = talk.request(user_name.as_ref());
+        request["metadata"] = serde_json::json!(asked.metadata);
+        let request = request.to_string();
         self.file.write_all(request.as_bytes())?;
         self.talks.push(Spooled {
             opening: if talk.naming == Naming::Shared { talk.opening() } else { Vec::new() },

@@ -38,9 +38,7 @@ pub struct Talk {
 
 impl Talk {
     pub fn new(name: &str, naming: Naming, conversation: impl Into<Conversation>) -> Self {
-        let name = text::one_line(&name.replace(char::is_control, " ")).replace('/', "_");
-        let id = name[..name.floor_char_boundary(MAX_ID_BYTES)].trim_end();
-        let id = if id.contains(|c| c != '.') { id } else { "file" }.to_owned();
+        let id = session_id(name);
         Self {
             id,
             naming,
@@ -134,4 +132,11 @@ impl Talk {
 /// The server may have masked what it stored, so texts are compared with their credentials masked.
 pub fn comparable(text: &str) -> String {
     Masker::new(true).masked(text)
+}
+
+/// The name as an id may have it.
+pub fn session_id(name: &str) -> String {
+    let name = text::one_line(&name.replace(char::is_control, " ")).replace('/', "_");
+    let id = name[..name.floor_char_boundary(MAX_ID_BYTES)].trim_end();
+    if id.contains(|c| c != '.') { id } else { "file" }.to_owned()
 }

@@ -25,7 +25,9 @@ static COPY_NUMBER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r" ?\(\d+\)
 
 pub fn read(reader: &mut Reader, source: &Source, bytes: &[u8]) -> Outcome {
     let decoded = text::encoding::read_as(bytes, reader.asked.encoding).map_err(|why| {
-        format!("{why}; if it is text, name its encoding with --encoding. Of other files, only PDF and .zip are read")
+        format!(
+            "{why}; name its encoding with --encoding. Of files that are no text, only PDF and .zip are read"
+        )
     })?;
     let words = decoded.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n");
     let name = source
