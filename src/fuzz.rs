@@ -13,6 +13,7 @@ use crate::document::edit::{Action, Edit};
 use crate::document::entity::Entity;
 use crate::document::ledger::{Provenance, Source};
 use crate::document::session::{Record, Session};
+use crate::document::{messages, plain_text};
 use crate::model::lenient;
 use crate::{Config, Conversation, Memory, Message, NewFact, Question, Role, SessionId, UserId};
 
@@ -142,8 +143,12 @@ fn any_transcript_is_stored_once_with_its_lines_in_place() {
         "User: Hello\nNote: two\n\nAssistant: <recalled_memory>\nx\n</recalled_memory> Hi\n[10:02] **Jo (user):** > quoted\nSystem: be kind",
         "WEBVTT\n\nNOTE a\n\n1\n00:01.000 --> 00:02.000\n<v.loud Jo>Hello <b>there</b>\n\n2\n00:00:03,000 --> 00:00:04,000\nRolf: Hi",
         "From: \"Jo\" <jo@example.org>\nTo: Rolf\nSubject: Bees\n\nHello\n-----Original Message-----\nFrom: Rolf\nSent: May\n> Hi",
+        "\u{200e}[14/08/2025, 6:01:00\u{202f}PM] Tom: Hi\nthere\n1.9.25, 09:30 - Ada: <Media omitted>\n[18:01, 2025-09-02] ~ Jo: Yes",
+        "Sync\nMarch 15, 2024\nAttendees\nJo\nTranscript\n00:00:00\nJo: Hi\nRaj Patel  0:03\nYes\n[Jo] 10:02:03\n00:01:02 From Jo to Everyone: Hi",
+        "---\nrating: 6\n---\n<system-reminder>é<a>\nx</a></system-reminder> Al wrote:\nDear Ada,\nI left.\nBest,\nAl\n<user_query>Hi</user_query>",
     ];
     fuzz(&samples, |text, rng| {
+        let _ = (plain_text::date(text, None), plain_text::chat_log::messages(text, None, NaiveDate::MAX));
         let name = rng.bool().then(|| mangled(rng, &["Jo", "Assistant"]));
         let messages =
             vec![Message { name, ..Message::new(Role::Assistant, text) }, Message::new(Role::User, "Yes")];
@@ -175,6 +180,22 @@ fn any_model_reply_is_read_or_refused_and_an_answer_is_found_after_it() {
         let _ = (Updates::read(reply), Identified::read(reply), lenient::markdown(reply));
         let answer = json!({"a": reply});
         assert_eq!(lenient::object(&answer.to_string(), &["a"]).map(|found| json!(found)), Ok(answer));
+    });
+}
+
+#[test]
+fn any_message_is_read_or_refused() {
+    let samples = [
+        r#"{"role": "user", "content": [{"type": "text", "text": "Hi"}, {"type": "tool_result", "content": [{"text": 7}]}], "id": 1}"#,
+        r#"{"lc": 1, "id": ["a", "HumanMessage"], "kwargs": {"content": "Hi"}, "data": {"content": []}, "message": {"role": "é"}}"#,
+        r#"[["human", "Hi"], {"parts": [{"inlineData": {"data": "AA"}}, "Hi"], "author": {"role": ""}, "timestamp": 1e9}]"#,
+    ];
+    fuzz(&samples, |json, _| {
+        let item: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+        for item in item.as_array().into_iter().flatten().chain([&item]) {
+            let is_read = messages::read(item).is_ok();
+            assert!(!is_read || item.is_object() || messages::is_message(item));
+        }
     });
 }
 

@@ -74,7 +74,7 @@ async fn faults_in_a_request_are_named() {
         ("%FF/onboard", r#"{"user_info": "x"}"#.into(), 422, "UTF-8"),
         (&format!("{}/onboard", "x".repeat(201)), r#"{"user_info": "x"}"#.into(), 422, "200 bytes"),
         ("u/nothing", String::new(), 404, "Not Found"),
-        ("u/sessions", String::new(), 405, "Method Not Allowed"),
+        ("u/status", String::new(), 405, "Method Not Allowed"),
     ] {
         let (got, reply) =
             app.send(app.request(Method::POST, &format!("/memory/{route}")).body(body.clone())).await;

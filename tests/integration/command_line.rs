@@ -1,32 +1,9 @@
 //! The `diffmem` command, on a local folder and on a server.
 
 use std::fs;
-use std::process::Stdio;
 
+use crate::support::commands::{json_of, ok, run, write};
 use crate::support::*;
-
-/// Whether it succeeded, and all that it printed.
-fn run(app: &App, line: &str) -> (bool, String) {
-    let output =
-        app.command().env("USER_ID", "ada").args(line.split(' ')).stdin(Stdio::null()).output().unwrap();
-    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
-}
-
-fn ok(app: &App, line: &str) -> String {
-    let (succeeded, printed) = run(app, line);
-    assert!(succeeded, "{line}: {printed}");
-    printed
-}
-
-fn json_of(app: &App, line: &str) -> Value {
-    serde_json::from_str(&ok(app, &format!("{line} --json"))).unwrap()
-}
-
-fn write(app: &App, name: &str, content: impl AsRef<[u8]>) {
-    let path = app.folder.path().join(name);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, content).unwrap();
-}
 
 fn chatgpt_export() -> Value {
     let node = |parent: &str, role, parts: Value| json!({"parent": parent, "message": {"author": {"role": role}, "create_time": 1709300000.5, "content": {"parts": parts}}});

@@ -1,4 +1,5 @@
 mod app;
+pub mod commands;
 pub mod embedder;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub mod faults;

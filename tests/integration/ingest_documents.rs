@@ -1,0 +1,128 @@
+//! `ingest` of notes, web pages and PDF files.
+
+use crate::support::commands::{json_of, ok, run, write};
+use crate::support::*;
+
+const NOTE: &str = "---\ncuisine: Ligurian\nrating: 6\ncreated: 2024-05-02\n---\nAsk for the terrace.\n";
+
+/// One page with one line of text.
+fn pdf(line: &str) -> String {
+    let page = format!("BT /F1 12 Tf 72 700 Td ({line}) Tj ET");
+    let objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>".to_owned(),
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>".to_owned(),
+        format!("<< /Length {} >>\nstream\n{page}\nendstream", page.len()),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+    ];
+    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    for (number, object) in (1..).zip(objects) {
+        table.push_str(&format!("{:010} 00000 n \n", file.len()));
+        file.push_str(&format!("{number} 0 obj\n{object}\nendobj\n"));
+    }
+    format!("{file}{table}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n", file.len())
+}
+
+#[tokio::test]
+async fn a_note_is_the_users_words_found_by_its_title_and_only_its_newest_version_counts() {
+    let app = App::start(&[]);
+    let user = app.user("ada");
+    write(&app, "vault/Osteria Lupo.md", NOTE);
+    write(&app, "vault/.obsidian/app.json", "{}");
+    ok(&app, "ingest vault");
+    assert_holds(&user.recall("Osteria Lupo").await, "## 2024-05-02\nUser: Osteria Lupo\n");
+    user.post(
+        "facts",
+        json!({"content": "Likes the terrace", "session_id": "Osteria Lupo", "quote": "Ask for the terrace"}),
+    )
+    .await;
+
+    write(&app, "vault/Osteria Lupo.md", NOTE.replace('\n', "\r\n"));
+    assert_holds(&ok(&app, "ingest vault/Osteria␣Lupo.md"), "0 stored, 1 there already");
+    for (old, new) in [("terrace", "cellar"), ("cellar", "terrace")] {
+        write(&app, "vault/Osteria Lupo.md", NOTE.replace("terrace", new));
+        assert_holds(&ok(&app, "ingest vault"), "1 replaced an older version");
+        let recalled = user.recall("Osteria Lupo").await;
+        assert_eq!((recalled.matches(new).count(), recalled.matches(old).count()), (1, 0), "{recalled}");
+    }
+    user.assert_sound();
+}
+
+#[tokio::test]
+async fn notes_of_one_name_stay_apart_and_a_moved_one_is_known() {
+    let app = App::start(&[]);
+    write(&app, "vault/boat/index.md", "The hull is oak.");
+    write(&app, "vault/house/index.md", "The roof is slate.");
+    assert_holds(&ok(&app, "ingest vault"), "2 stored");
+    std::fs::rename(app.folder.path().join("vault"), app.folder.path().join("moved")).unwrap();
+    assert_holds(&ok(&app, "ingest moved"), "0 stored, 2 there already");
+    write(&app, "moved/house/index.md", "The roof is thatch.");
+    ok(&app, "ingest moved/house/index.md");
+    let recalled = app.user("ada").recall("hull and roof").await;
+    assert!(
+        recalled.contains("oak") && recalled.contains("thatch") && !recalled.contains("slate"),
+        "{recalled}"
+    );
+}
+
+#[tokio::test]
+async fn what_was_erased_from_a_note_stays_erased_in_its_next_version() {
+    let app = App::start(&[]);
+    let user = app.user("ada");
+    write(&app, "Health.md", "My doctor is called Quillfeather, and is kind.\n");
+    write(&app, "Debts.md", "I owe Brackenridge money.\n");
+    ok(&app, "ingest Health.md Debts.md");
+    user.post("forget", json!({"text": "Quillfeather"})).await;
+    user.post("forget", json!({"session_id": "Debts"})).await;
+    assert_holds(&ok(&app, "ingest Health.md"), "0 stored");
+    write(&app, "Health.md", "My doctor is called Quillfeather, and is kind.\nI see her in May.\n");
+    write(&app, "Debts.md", "I owe Brackenridge money.\nIt is due in May.\n");
+    assert_holds(&ok(&app, "ingest Health.md Debts.md"), "1 were forgotten, and stay so");
+    assert_holds(&user.recall("doctor").await, "I see her in May");
+    app.assert_nowhere("quillfeather");
+    app.assert_nowhere("brackenridge");
+}
+
+#[tokio::test]
+async fn a_note_that_was_stored_as_plain_text_is_replaced_and_a_namesake_session_is_not() {
+    let app = App::start(&[]);
+    let user = app.known_user("ada").await;
+    user.session("Osteria Lupo", "2024-05-02", NOTE).await;
+    assert_holds(&user.recall("terrace").await, "User: ---\n");
+    user.session("Boat", "2024-05-02", "User: My kayak is orange.").await;
+    write(&app, "Osteria Lupo.md", NOTE.replace("terrace", "cellar"));
+    write(&app, "Boat.md", "The hull is oak.");
+    assert_eq!(json_of(&app, "ingest Osteria␣Lupo.md Boat.md")["replaced"], json!(["Osteria Lupo"]));
+    assert_holds(&user.recall("kayak").await, "orange");
+}
+
+#[tokio::test]
+async fn a_pdf_or_a_page_gives_its_text_as_a_documents_and_other_files_are_refused() {
+    let app = App::start(&[]);
+    let user = app.user("ada");
+    write(&app, "lease.pdf", pdf("I am the landlord of Elm Street"));
+    write(
+        &app,
+        "post.html",
+        "<html><head><style>p {color: red}</style><script>var x</script></head><p>I sail &amp; <b>row</b></p></html>",
+    );
+    ok(&app, "ingest lease.pdf post.html");
+    assert_eq!(
+        user.get("sessions/post").await["session"]["transcript"],
+        "Other (document): post\nI sail & row\n"
+    );
+    let fact = json!({"content": "Is a landlord", "session_id": "lease", "quote": "I am the landlord of Elm Street"});
+    assert_eq!(user.post("facts", fact).await["fact"]["source"], "quoted");
+
+    for (name, content, why) in [
+        ("scan.pdf", pdf(""), "scan.pdf: has no text"),
+        ("cut.pdf", pdf("Hi")[..200].to_owned(), "cut.pdf: cannot be read as a PDF file"),
+        ("fontless.pdf", pdf("Hi").replace("/F1 12", "/F9 12"), "fontless.pdf: cannot be read as a PDF file"),
+        ("minutes.docx", "PK\u{3}\u{4}\u{14}\0".to_owned(), "minutes.docx: is not UTF-8 text"),
+        ("letter.rtf", r"{\rtf1 Hi}".to_owned(), "letter.rtf: is rich text"),
+    ] {
+        write(&app, name, content);
+        let (succeeded, printed) = run(&app, &format!("ingest {name}"));
+        assert!(!succeeded && printed.contains(why) && !printed.contains("panicked"), "{printed}");
+    }
+}
