@@ -88,6 +88,8 @@ pub(crate) struct ServerSettings {
     pub max_body_bytes: usize,
     pub max_connections: usize,
     pub client_timeout: Duration,
+    /// The models that the proxy may pass on, or `*`. With none it is off.
+    pub proxy_models: Vec<String>,
 }
 
 impl Config {
@@ -308,7 +310,13 @@ impl Vars {
         };
         let origins = self.get("ALLOWED_ORIGINS").unwrap_or_default().split(',');
         let origins = origins.map(|origin| origin.trim().trim_end_matches('/').to_ascii_lowercase());
+        let proxy_models = self.get("PROXY_MODELS").unwrap_or_default().split(',').map(str::trim);
+        let proxy_models: Vec<String> = proxy_models.filter(|it| !it.is_empty()).map(str::to_owned).collect();
+        if !proxy_models.is_empty() && self.model()?.is_none() {
+            return Err(Error::setting("PROXY_MODELS", "needs a provider and DEFAULT_MODEL"));
+        }
         Ok(ServerSettings {
+            proxy_models,
             host: self.get("HOST").unwrap_or("127.0.0.1").to_owned(),
             port: self.number("PORT", 8000, 0..=65_535)? as u16,
             api_key,

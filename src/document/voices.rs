@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::plain_text::mail;
-use super::turn::{RECALL_CLOSE, RECALL_OPEN, Role, Turn};
+use super::turn::{Message, RECALL_CLOSE, RECALL_OPEN, Role, Turn};
 use crate::base::text;
 
 /// The tags in which agent harnesses add to a user's turn, without their `-` and `_`. A `*` stands for further words.
@@ -26,7 +26,7 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"<(/?)([A-Za-z][\w
 /// editor state of Gemini's and Codex's terminals.
 static UNTAGGED: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"(?ms)^[\w ]+ \(untrusted[^)\n]*\):\n```.*?\n```|^### Task:\s+Respond to the user query using the provided context.*</context>|^--- Content from referenced files ---$.*?(?:^--- End of content ---$|\z)|\A# Context from my IDE setup:.*?^## My request[^\n]*:$",
+        r"(?ms)^[\w ]+ \(untrusted[^)\n]*\):\n```.*?\n```|^### Task:\s+Respond to the user query using the provided context.*</context>|^#### Code Interpreter\s+You have access to a Python code interpreter.*|^--- Content from referenced files ---$.*?(?:^--- End of content ---$|\z)|\A# Context from my IDE setup:.*?^## My request[^\n]*:$",
     )
 });
 static SALUTATION: LazyLock<Regex> = LazyLock::new(|| {
@@ -153,6 +153,15 @@ impl Turn {
         quoted.extend(blocks.map(|(_, range)| range));
         quoted.extend(letter(&source, self.name.is_some()));
         quoted.into_iter().map(|range| (range, Some(Voice::Quoted))).collect()
+    }
+}
+
+impl Message {
+    /// Its content without what a program put into it.
+    pub(crate) fn own_words(&self) -> String {
+        let mut turn = Turn::new(self.role, None);
+        self.content.lines().for_each(|line| turn.push(0, line));
+        Vec::from_iter(turn.without_inserted().into_iter().map(|turn| turn.text)).join("\n")
     }
 }
 

@@ -5,8 +5,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::Response;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -109,7 +110,10 @@ pub fn succeeded(answer: Answer) -> Result<Bytes, CallError> {
     let detail = match &error["detail"] {
         Value::String(detail) => detail.clone(),
         Value::Array(faults) => faults.iter().map(fault).collect::<Vec<_>>().join("; "),
-        _ => format!("the server answered {}", answer.status()),
+        _ => match error["error"]["message"].as_str() {
+            Some(message) => message.to_owned(),
+            None => format!("the server answered {}", answer.status()),
+        },
     };
     Err(CallError::new(error["code"].as_str().unwrap_or("http_error"), detail))
 }
@@ -123,6 +127,9 @@ pub fn parsed<T: DeserializeOwned>(reply: &Value) -> Result<T, CallError> {
 /// Whatever answers the HTTP API.
 pub trait Api: Send + Sync + 'static {
     fn send(&self, call: Call) -> impl Future<Output = Result<Answer, CallError>> + Send;
+
+    /// The same, with the reply's body as it comes. It is sent only once.
+    fn open(&self, call: Call) -> impl Future<Output = Result<Response, CallError>> + Send;
 
     fn ask(&self, call: Call) -> impl Future<Output = Result<Value, CallError>> + Send {
         async {
@@ -239,14 +246,22 @@ impl Client {
         }
     }
 
-    async fn send_over(&self, owner_address: &OwnerAddress, call: Call) -> reqwest::Result<Answer> {
+    async fn start_over(
+        &self,
+        owner_address: &OwnerAddress,
+        call: Call,
+    ) -> reqwest::Result<reqwest::Response> {
         let request = self
             .http
             .request(call.method, format!("{}{}", owner_address.url, call.path))
             .headers(call.headers);
         let request =
             if owner_address.key.is_empty() { request } else { request.bearer_auth(&owner_address.key) };
-        let response = request.body(call.body).send().await?;
+        request.body(call.body).send().await
+    }
+
+    async fn send_over(&self, owner_address: &OwnerAddress, call: Call) -> reqwest::Result<Answer> {
+        let response = self.start_over(owner_address, call).await?;
         let mut answer = Answer::default();
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
         *answer.body_mut() = response.bytes().await?;
@@ -255,6 +270,12 @@ impl Client {
 }
 
 impl Api for Client {
+    async fn open(&self, call: Call) -> Result<Response, CallError> {
+        let response = self.start_over(&self.link(None).await?.owner_address, call).await;
+        let response = response.map_err(|cause| CallError::new("unreachable", causes(&cause)))?;
+        Ok(Response::<reqwest::Body>::from(response).map(Body::new))
+    }
+
     /// On a local folder it is sent again if the owner goes away, which every write can bear.
     async fn send(&self, call: Call) -> Result<Answer, CallError> {
         let mut link = self.link(None).await?;

@@ -6,3 +6,4 @@ pub mod client;
 pub mod http;
 pub mod mcp;
 mod owner;
+mod proxy;

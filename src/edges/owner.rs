@@ -24,8 +24,8 @@ pub struct Owner {
 }
 
 impl Owner {
-    /// With `yields`, it lets go of the folder when `diffmem serve` asks for it.
-    pub async fn start(memory: Memory, config: &Config, yields: bool) -> Result<Self> {
+    /// It lets go of the folder when `diffmem serve` asks for it.
+    async fn start(memory: Memory, config: &Config) -> Result<Self> {
         let server = Server::bind_privately(memory.clone(), config).await?;
         let (stop, stopped) = oneshot::channel();
         let owner_address = server.owner_address();
@@ -34,7 +34,7 @@ impl Owner {
             let ending = async move {
                 tokio::select! {
                     _ = stopped => {}
-                    () = wanted.notified(), if yields => {}
+                    () = wanted.notified() => {}
                 }
             };
             let _ = server.run(ending).await;
@@ -58,7 +58,7 @@ pub async fn find_or_become(config: &Config) -> Result<(OwnerAddress, Option<Own
     loop {
         match Memory::open(config).await {
             Ok(memory) => {
-                let owner = Owner::start(memory, config, true).await?;
+                let owner = Owner::start(memory, config).await?;
                 return Ok((owner.owner_address.clone(), Some(owner)));
             }
             Err(error) if is_in_use(&error) && started.elapsed() < OWNER_PATIENCE => {

@@ -9,10 +9,11 @@ use super::Memory;
 use super::jobs::Job;
 use super::snapshots::Taken;
 use crate::agents::turns::preferences::{self, Preference};
+use crate::agents::turns::resent_chats::{Unheard, unheard};
 use crate::agents::turns::{Sent, sessions_of};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, SnapshotId, ThreadId, UserId};
-use crate::base::threads::joined;
+use crate::base::threads::{blocking, joined};
 use crate::document::conversation::Conversation;
 use crate::document::metadata::{Filters, Metadata};
 use crate::document::session::Session;
@@ -73,13 +74,43 @@ impl Memory {
         Ok(AddedTurns { secrets_masked: masker.count(), ..added })
     }
 
+    /// Stores what is new in a chat that is sent whole and with no ids. Gives its thread, and the id for an answer.
+    pub(crate) async fn add_resent_chat(
+        &self,
+        user: &UserId,
+        mut chat: Vec<Message>,
+        thread: Option<ThreadId>,
+        metadata: Metadata,
+    ) -> Result<(ThreadId, Option<String>)> {
+        let view = super::unless_unknown(self.catalog.view(user).await)?;
+        let (mut masker, now) = (self.masker(), self.now());
+        let Unheard { thread, messages, answer_id } = blocking(move || {
+            chat.iter_mut().for_each(|message| masker.mask(&mut message.content));
+            unheard(view.as_deref(), chat, thread, now)
+        })
+        .await?;
+        if !messages.is_empty() {
+            self.add_turns_with(user, &thread, messages, metadata).await?;
+        }
+        Ok((thread, answer_id))
+    }
+
     /// The latest value of each of the user's favourites; or of the one that `query`, a question or a key, asks for.
     pub async fn preferences(&self, user: &UserId, query: Option<&str>) -> Result<Vec<Preference>> {
+        Ok(self.asked_preferences(user, query).await?.1)
+    }
+
+    /// The same, with the key that `query` was taken to ask for.
+    pub(crate) async fn asked_preferences(
+        &self,
+        user: &UserId,
+        query: Option<&str>,
+    ) -> Result<(Option<String>, Vec<Preference>)> {
         let mut all = self
             .catalog
             .read_current(user, None, Filters::default(), |view| Ok(preferences::latest(view)))
             .await?;
-        let Some(query) = query else { return Ok(all) };
+        let Some(query) = query else { return Ok((None, all)) };
         let plain = preferences::normal_key(query);
         let key = if all.iter().any(|known| known.key == plain) {
             Some(plain)
@@ -87,7 +118,7 @@ impl Memory {
             self.threads.asked_preference(user, &self.masker().masked(query)).await
         };
         all.retain(|known| Some(&known.key) == key.as_ref());
-        Ok(all)
+        Ok((key, all))
     }
 
     /// What the user and the assistant have said in the thread, from Redis if git has none of it.

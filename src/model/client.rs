@@ -57,7 +57,7 @@ pub struct Outage {
 
 pub struct Model {
     pub(super) settings: ModelSettings,
-    transport: Transport,
+    pub(super) transport: Transport,
     pub(super) throttle: Throttle,
     dialect: Mutex<Dialect>,
     outage: Mutex<Option<Outage>>,
@@ -234,7 +234,7 @@ impl Model {
 }
 
 /// Gemini counts the model's thinking in the total alone.
-fn usage(reply: &Value) -> Usage {
+pub(super) fn usage(reply: &Value) -> Usage {
     let tokens = |key: &str| reply["usage"][key].as_u64().unwrap_or_default();
     let prompt_tokens = tokens("prompt_tokens");
     let completion_tokens =

@@ -12,10 +12,12 @@ pub mod lenient;
 mod local;
 mod meter;
 mod recall;
+mod relay;
 mod request;
 mod responses;
 pub mod schema;
 mod spending;
+mod streamed;
 mod throttle;
 mod transport;
 mod truncation;
@@ -35,8 +37,10 @@ pub use self::recall::{
     DOWNLOAD_POLL, EmbedderHealth, EmbedderState, NotReady, RecallEmbedder, RecallEmbedderSettings, Space,
     Urgency,
 };
+pub use self::relay::Relayed;
 pub use self::request::{Format, Reply, Request, ToolCall};
 pub use self::spending::{Limits, Spending, UsageFilter, UsageRecord};
+pub use self::streamed::Streamed;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 

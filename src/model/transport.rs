@@ -9,8 +9,9 @@ use async_openai::config::OpenAIConfig;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use async_openai::traits::RequestOptionsBuilder;
+use axum::body::Bytes;
 use chrono::{DateTime, Utc};
-use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 
@@ -21,8 +22,12 @@ use crate::base::error::{Error, Result, causes};
 use crate::base::secret::Secret;
 use crate::base::text;
 
+pub const MODELS_PATH: &str = "/models";
+
 pub struct Transport {
     client: Client<OpenAIConfig>,
+    http: reqwest::Client,
+    entra: Option<Arc<Entra>>,
     settings: ModelSettings,
 }
 
@@ -38,15 +43,15 @@ impl Transport {
             .with_api_key(settings.key.as_ref().map_or("", Secret::expose))
             .with_org_id("")
             .with_project_id("");
-        let entra = settings.azure.clone().filter(|_| settings.key.is_none()).map(Entra::new);
-        let shared = Arc::new((http.clone(), settings.clone(), entra));
+        let entra = settings.azure.clone().filter(|_| settings.key.is_none()).map(Entra::new).map(Arc::new);
+        let shared = Arc::new((http.clone(), settings.clone(), entra.clone()));
         // Replaces the library's own retries, which lose the status of an error that is not in OpenAI's shape.
         let service = tower::service_fn(move |factory: HttpRequestFactory| {
             let shared = shared.clone();
             async move {
                 let (sender, settings, entra) = &*shared;
                 let mut request = factory.build().await?;
-                let authorised = authorise(request.headers_mut(), settings, entra.as_ref()).await;
+                let authorised = authorise(request.headers_mut(), settings, entra.as_deref()).await;
                 authorised.map_err(|message| {
                     OpenAIError::Boxed(Box::new(ProviderError::Refused {
                         status: 401,
@@ -65,17 +70,19 @@ impl Transport {
             }
         });
         Ok(Self {
-            client: Client::build(http, config).with_http_service(service),
+            client: Client::build(http.clone(), config).with_http_service(service),
+            http,
+            entra,
             settings: settings.clone(),
         })
     }
 
-    /// What follows the base address.
-    fn route(&self, path: &str) -> String {
-        let ModelSettings { azure, name, query, .. } = &self.settings;
+    /// What follows the base address, for the model of this name.
+    fn route(&self, path: &str, name: &str) -> String {
+        let ModelSettings { azure, query, .. } = &self.settings;
         match (azure.as_ref().and_then(|azure| azure.api_version.as_ref()), query) {
-            // Azure has this API at no deployment's address.
-            (Some(_), _) if path == responses::PATH => format!("/openai/v1{path}"),
+            // Azure has these at no deployment's address.
+            (Some(_), _) if [responses::PATH, MODELS_PATH].contains(&path) => format!("/openai/v1{path}"),
             (Some(version), _) => format!("/openai/deployments/{name}{path}?api-version={version}"),
             (None, Some(query)) => format!("{path}?{query}"),
             (None, None) => path.to_owned(),
@@ -86,7 +93,7 @@ impl Transport {
         let sent = async {
             self.client
                 .chat()
-                .path(self.route(path))?
+                .path(self.route(path, &self.settings.name))?
                 .header("x-diffmem-step", step)?
                 .create_byot::<Value, Value>(body)
                 .await
@@ -115,6 +122,33 @@ impl Transport {
             }
             other => other,
         })
+    }
+
+    /// Sends a caller's body as it is, with our key, and gives whatever the provider answers. With no body it is a GET.
+    pub async fn pass_on(
+        &self,
+        step: &str,
+        path: &str,
+        model: &str,
+        body: Option<Bytes>,
+    ) -> Result<reqwest::Response> {
+        // The name may become a part of the address.
+        let model =
+            model.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_").replace("..", "_");
+        let url = format!("{}{}", self.settings.base_url, self.route(path, &model));
+        let request = match body {
+            Some(body) => self.http.post(url).header(CONTENT_TYPE, "application/json").body(body),
+            None => self.http.get(url),
+        };
+        let key = self.settings.key.as_ref().map_or("", Secret::expose);
+        let failed = |cause: reqwest::Error| {
+            Error::Model(format!("the provider cannot be reached: {}", causes(&cause.without_url())))
+        };
+        let mut request = request.bearer_auth(key).header("x-diffmem-step", step).build().map_err(failed)?;
+        authorise(request.headers_mut(), &self.settings, self.entra.as_deref())
+            .await
+            .map_err(Error::Model)?;
+        self.http.execute(request).await.map_err(failed)
     }
 
     /// With the readable part of an error's body, short and without our key.

@@ -42,6 +42,7 @@ mod ontologies;
 mod operation;
 mod prompt_text;
 mod providers;
+mod proxy;
 mod recall;
 mod recall_meaning;
 mod recall_time;

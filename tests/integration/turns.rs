@@ -198,7 +198,7 @@ async fn the_chat_remembers_uses_its_tools_and_replays_a_thread() {
     );
     let messages = model.calls().last().unwrap().body["messages"].clone();
     assert_eq!(column(&messages, "role"), ["system", "user"]);
-    assert_holds(messages[0]["content"].as_str().unwrap(), "User: My kayak is orange");
+    assert_holds(messages[1]["content"].as_str().unwrap(), "User: My kayak is orange");
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use super::intent::{Intent, asks_for_overdue};
 use super::need::Need;
 use crate::base::text;
-use crate::document::turn::{Message, Role, Turn};
+use crate::document::turn::{Message, Role};
 use crate::search::{Days, Period, Query, content_words};
 use crate::state::View;
 
@@ -34,6 +34,8 @@ pub struct Cues {
     pub texts: Vec<String>,
     /// The folded names of the speakers that it names.
     pub people: BTreeSet<String>,
+    /// The turns that need no recalling. A tree compares only their first bytes with each of many others.
+    pub in_prompt: BTreeSet<String>,
     /// The folded text in which names are looked for.
     folded: String,
 }
@@ -58,6 +60,7 @@ impl Cues {
             overdue_on: asks_for_overdue(&folded).then_some(today),
             texts: Vec::new(),
             people: BTreeSet::new(),
+            in_prompt: BTreeSet::new(),
             folded,
         };
         if cues.intent != Intent::Search {
@@ -155,10 +158,7 @@ impl Cues {
 }
 
 pub fn own_words(message: &Message) -> String {
-    let mut turn = Turn::new(message.role, None);
-    message.content.lines().for_each(|line| turn.push(0, line));
-    let words = turn.without_inserted().into_iter().map(|turn| turn.text).collect::<Vec<_>>().join("\n");
-    end_of(&words, MAX_QUESTION_BYTES).to_owned()
+    end_of(&message.own_words(), MAX_QUESTION_BYTES).to_owned()
 }
 
 fn end_of(text: &str, bytes: usize) -> &str {

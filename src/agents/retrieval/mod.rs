@@ -179,7 +179,11 @@ impl Search {
         let shared: Vec<Arc<View>> = shared.iter().map(|view| question.narrowed(view, clock)).collect();
         let today = question.today(&view.settings, clock);
         let views: Vec<&View> = [&view].into_iter().chain(&shared).map(Arc::as_ref).collect();
-        let cues = Cues::of(&question.conversation, &views, today, question.filter(&view).said);
+        let mut cues = Cues::of(&question.conversation, &views, today, question.filter(&view).said);
+        if question.is_in_prompt {
+            cues.in_prompt =
+                question.conversation.iter().map(|it| it.own_words().trim().to_owned()).collect();
+        }
         Self { view, shared, question, cues, by_meaning: Vec::new() }
     }
 

@@ -47,6 +47,8 @@ pub struct Question {
     pub filters: Filters,
     /// Other users' memories to read too, such as a team's. They are ranked with this one's, in the same budget.
     pub shared: Vec<UserId>,
+    /// The conversation is in the prompt, so its stored turns are not recalled.
+    pub is_in_prompt: bool,
 }
 
 /// When a question is asked.
@@ -80,6 +82,7 @@ impl Question {
             types: None,
             filters: Filters::default(),
             shared: Vec::new(),
+            is_in_prompt: false,
         }
     }
 

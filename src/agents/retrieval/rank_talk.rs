@@ -117,8 +117,12 @@ pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, most: usize) -> Vec<Scor
             compare.as_ref().map(|compare| nearness::of_passages(session, compare)).unwrap_or_default();
         let hits = hits.each_ref().map(|hits| in_segment(hits, index));
         let all = candidates_of(index, session, hits, best_coverage, &near, cues);
-        candidates
-            .extend(all.into_iter().filter(|candidate| filter.shows_passage(session, candidate.passage)));
+        let is_in_prompt =
+            |at: usize| cues.in_prompt.contains(session.turns[session.passages()[at].turn].text.trim());
+        candidates.extend(
+            all.into_iter()
+                .filter(|it| filter.shows_passage(session, it.passage) && !is_in_prompt(it.passage)),
+        );
     }
     cut_off(&mut candidates, cues.need, best_coverage);
 

@@ -4,6 +4,7 @@ pub mod entries;
 mod hearing;
 mod own_words;
 pub mod preferences;
+pub mod resent_chats;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

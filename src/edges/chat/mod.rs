@@ -1,28 +1,33 @@
-//! A chat in the terminal, with memory and the snapshot tools.
+//! A chat in the terminal, with the snapshot tools. It is a client of the proxy, and stores its own thread.
 
 mod tools;
 
-use serde_json::json;
+use axum::http::{HeaderValue, Method};
+use futures_util::TryStreamExt;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 
-use crate::agents::retrieval::Question;
 use crate::agents::turns::preferences;
-use crate::base::error::{Error, Result};
-use crate::base::ids::{ThreadId, UserId};
-use crate::config::Config;
-use crate::document::turn::{Message, Role};
-use crate::memory::{Memory, unless_unknown};
-use crate::model::{Format, Metered, Reply, Request, lenient};
+use crate::base::text;
+use crate::edges::client::{Answer, Api, Call, CallError, encoded, succeeded};
+use crate::edges::http::InProcess;
+use crate::model::Streamed;
+use crate::{Config, Error, Memory, ThreadId, UserId};
 
 /// Only what was said is kept between turns, so trimming can never part a tool's call from its result.
 const HISTORY: usize = 40;
 const TOOL_ROUNDS: usize = 6;
 
-struct Chat<'a> {
-    memory: &'a Memory,
+type Result<T> = std::result::Result<T, CallError>;
+
+struct Chat<'a, A, W> {
+    api: &'a A,
     user: &'a UserId,
+    output: W,
     thread: ThreadId,
-    history: Vec<Message>,
+    history: Vec<Value>,
+    /// Until the provider refuses a request with them and takes it without.
+    has_tools: bool,
 }
 
 /// Chats until `exit`, `quit` or the end of the input, as `user` or else `USER_ID`. `reset` starts a new thread.
@@ -30,140 +35,188 @@ pub async fn chat(
     memory: &Memory,
     config: &Config,
     user: Option<&UserId>,
+    input: impl AsyncBufRead + Unpin,
+    output: impl AsyncWrite + Unpin,
+) -> crate::Result<()> {
+    let api = InProcess::as_owner(memory.clone(), config)?;
+    converse(&api, user.unwrap_or(&config.chat.user), config.chat.thread.clone(), input, output).await
+}
+
+/// `thread` is one to go on with.
+pub async fn converse(
+    api: &impl Api,
+    user: &UserId,
+    thread: Option<ThreadId>,
     mut input: impl AsyncBufRead + Unpin,
-    mut output: impl AsyncWrite + Unpin,
-) -> Result<()> {
-    let user = user.unwrap_or(&config.chat.user);
-    let mut chat = Chat {
-        memory,
-        user,
-        thread: config.chat.thread.clone().map_or_else(new_thread, Ok)?,
-        history: Vec::new(),
-    };
-    let mut shown = format!("Chatting as {user}. Type exit to leave, or reset for a new thread.\n");
-    if config.chat.thread.is_some() {
-        chat.history = memory
-            .thread(user, &chat.thread)
-            .await
-            .inspect_err(|error| shown.push_str(&format!("Warning: {error}\n")))
-            .unwrap_or_default();
-        chat.history.drain(..chat.history.len().saturating_sub(HISTORY));
-        shown.extend(
-            chat.history.iter().map(|message| format!("{}: {}\n", message.role.label(), message.content)),
-        );
+    output: impl AsyncWrite + Unpin,
+) -> crate::Result<()> {
+    let goes_on = thread.is_some();
+    let thread = thread.map_or_else(new_thread, Ok)?;
+    let mut chat = Chat { api, user, output, thread, history: Vec::new(), has_tools: true };
+    chat.show(&format!("Chatting as {user}. Type exit to leave, or reset for a new thread.\n")).await?;
+    if goes_on && let Err(failure) = chat.replay().await {
+        chat.show(&format!("Warning: {failure}\n")).await?;
     }
     loop {
-        output.write_all(format!("{shown}> ").as_bytes()).await?;
-        output.flush().await?;
+        chat.show("> ").await?;
         let mut line = Vec::new();
         let is_over = input.read_until(b'\n', &mut line).await? == 0;
-        let Ok(line) = crate::base::text::encoding::read(&line) else {
-            shown = "Error: that line is not UTF-8 text, and was not stored\n".into();
+        let Ok(line) = text::encoding::read(&line) else {
+            chat.show("Error: that line is not UTF-8 text, and was not stored\n").await?;
             continue;
         };
-        let words = line.trim();
-        shown = match words.to_lowercase().trim_start_matches('/') {
+        let ending = match line.trim().to_lowercase().trim_start_matches('/') {
             "exit" | "quit" => return Ok(()),
-            "" if is_over => return Ok(output.write_all(b"\n").await?),
-            "" => String::new(),
+            "" if is_over => return chat.show("\n").await,
+            "" => continue,
             "reset" => {
                 (chat.thread, chat.history) = (new_thread()?, Vec::new());
-                "This is a new thread. The memory stays.\n".into()
+                "This is a new thread. The memory stays.".into()
             }
-            _ => chat.turn(words).await.unwrap_or_else(|error| format!("Error: {error}")) + "\n",
+            _ => chat
+                .turn(line.trim())
+                .await
+                .err()
+                .map(|failure| format!("Error: {failure}"))
+                .unwrap_or_default(),
         };
+        chat.show(&format!("{ending}\n")).await?;
     }
 }
 
-fn new_thread() -> Result<ThreadId> {
+fn new_thread() -> crate::Result<ThreadId> {
     ThreadId::new(format!("memory_diff_thread_{}", uuid::Uuid::new_v4().simple()))
 }
 
-impl Chat<'_> {
-    /// The user's words are stored before any model is asked.
-    async fn turn(&mut self, words: &str) -> Result<String> {
-        let mut masker = self.memory.masker();
-        let mut said = Message::new(Role::User, words);
-        masker.mask(&mut said.content);
-        let words = &said.content.clone();
-        self.history.push(said.clone());
-        self.history.drain(..self.history.len().saturating_sub(HISTORY));
-        let recall = unless_unknown(
-            self.memory.retrieve(self.user, Question::from_conversation(self.history.clone())).await,
-        )?;
-        let recalled = recall.map(|recall| recall.text).unwrap_or_default();
-        let stored = self.memory.add_turns(self.user, &self.thread, vec![said]).await?;
-        let mut warnings: String =
-            stored.warnings.iter().map(|warning| format!("Warning: {warning}\n")).collect();
-        if masker.count() > 0 {
-            warnings.push_str(&format!("Credentials masked: {}.\n", masker.count()));
-        }
-        let answer = match (
-            self.memory.threads.asked_preference(self.user, words).await,
-            self.memory.models.main(self.user),
-        ) {
-            // It is the memory's own word, and would come back as the assistant's if it were stored.
-            (Some(key), _) => {
-                return Ok(warnings + &tools::preference(self.memory, self.user, &key).await?);
-            }
-            (None, Ok(model)) => {
-                let notes = stored
-                    .preferences
-                    .iter()
-                    .map(|new| format!("Just stated: {}", preferences::sentence(&new.key, &new.value)));
-                let once = preferences::cuisine_for_now(words)
-                    .map(|cuisine| format!("For this answer only, the cuisine is {cuisine}."));
-                self.answer(&model, [recalled].into_iter().chain(notes).chain(once).collect()).await?
-            }
-            (None, Err(why)) => {
-                return Ok(format!("{warnings}Noted. There is no answer, since {why}.\n{recalled}")
-                    .trim_end()
-                    .to_owned());
-            }
-        };
-        self.history.push(Message::new(Role::Assistant, &answer));
-        let stored = self
-            .memory
-            .add_turns(self.user, &self.thread, vec![Message::new(Role::Assistant, &answer)])
-            .await?;
-        warnings.extend(stored.warnings.iter().map(|warning| format!("Warning: {warning}\n")));
-        Ok(warnings + &answer)
+impl<A: Api, W: AsyncWrite + Unpin> Chat<'_, A, W> {
+    async fn show(&mut self, words: &str) -> crate::Result<()> {
+        self.output.write_all(words.as_bytes()).await?;
+        self.output.flush().await.map_err(Error::from)
     }
 
-    async fn answer(&self, model: &Metered, notes: Vec<String>) -> Result<String> {
-        let system = json!({"role": "system", "content": format!("{}\n{}", include_str!("chat.txt"), notes.join("\n"))});
-        let said =
-            self.history.iter().map(|message| json!({"role": message.role, "content": message.content}));
-        let mut request = Request {
-            step: "chat",
-            messages: [system].into_iter().chain(said).collect(),
-            format: Format::Text,
-            bounds: Vec::new(),
+    /// The thread as it is stored, so with its credentials masked.
+    async fn stored_messages(&self) -> Result<Vec<Value>> {
+        let route = format!("threads/{}", encoded(self.thread.as_str()));
+        let reply = self.api.ask(Call::to(self.user, Method::GET, &route)).await?;
+        let all = reply["messages"].as_array().map_or(&[][..], Vec::as_slice);
+        Ok(all[all.len().saturating_sub(HISTORY)..].to_vec())
+    }
+
+    async fn replay(&mut self) -> Result<()> {
+        self.history = self.stored_messages().await?;
+        let line = |message: &Value| {
+            let speaker = if message["role"] == "user" { "User" } else { "Assistant" };
+            format!("{speaker}: {}\n", message["content"].as_str().unwrap_or_default())
         };
-        for round in 1..=TOOL_ROUNDS {
-            request.format =
-                Format::Tools { tools: tools::definitions(), withheld: round == TOOL_ROUNDS, needed: false };
-            let read = |reply: &Reply| {
-                let calls: Vec<_> = reply
-                    .calls
-                    .iter()
-                    .map(|call| (call.id.clone(), call.name.clone(), call.arguments.clone()))
-                    .collect();
-                let words = if calls.is_empty() { lenient::answer(&reply.text)? } else { "" };
-                Ok((words.to_owned(), calls, reply.message.clone()))
+        Ok(self.show(&self.history.iter().map(line).collect::<String>()).await?)
+    }
+
+    /// The user's words are stored before any model is asked.
+    async fn turn(&mut self, typed: &str) -> Result<()> {
+        let mut said = json!({"role": "user", "content": typed});
+        let stored = self.store(&said).await?;
+        if stored["secrets_masked"] != 0 {
+            said = self.stored_messages().await?.pop().unwrap_or_default();
+            self.show(&format!("Credentials masked: {}.\n", stored["secrets_masked"])).await?;
+        }
+        let words = said["content"].as_str().unwrap_or_default().to_owned();
+        self.history.push(said);
+        self.history.drain(..self.history.len().saturating_sub(HISTORY));
+        // It is the memory's own word, and would come back as the assistant's if it were stored.
+        if words.contains(' ')
+            && let Some(favourite) = tools::preference(self.api, self.user, &words).await?
+        {
+            return Ok(self.show(&favourite).await?);
+        }
+        let models = self.api.ask(Call::to(self.user, Method::GET, "v1/models")).await?;
+        let Some(model) = models["data"][0]["id"].as_str() else {
+            let asked = json!({"conversation": self.history, "in_prompt": true});
+            let recall = self.api.ask(Call::to(self.user, Method::POST, "retrieve").json(&asked)).await?;
+            let shown = format!(
+                "Noted. There is no answer, since no model is set.\n{}",
+                recall["text"].as_str().unwrap_or_default()
+            );
+            return Ok(self.show(shown.trim_end()).await?);
+        };
+        let just_stated = stored["preferences"].as_array().into_iter().flatten().filter_map(|new| {
+            Some(format!(
+                "\nJust stated: {}",
+                preferences::sentence(new["key"].as_str()?, new["value"].as_str()?)
+            ))
+        });
+        let once = preferences::cuisine_for_now(&words)
+            .map(|it| format!("\nFor this answer only, the cuisine is {it}."));
+        let answer = self.answer(model, &just_stated.chain(once).collect::<String>()).await?;
+        self.history.push(answer.clone());
+        self.store(&answer).await.map(drop)
+    }
+
+    async fn store(&mut self, message: &Value) -> Result<Value> {
+        let turns = json!({"thread_id": self.thread, "messages": [message]});
+        let stored = self.api.ask(Call::to(self.user, Method::POST, "turns").json(&turns)).await?;
+        for warning in stored["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            self.show(&format!("Warning: {warning}\n")).await?;
+        }
+        Ok(stored)
+    }
+
+    async fn answer(&mut self, model: &str, notes: &str) -> Result<Value> {
+        let system = json!({"role": "system", "content": format!("{}{notes}", include_str!("chat.txt"))});
+        let mut messages = [&[system], self.history.as_slice()].concat();
+        for _ in 0..TOOL_ROUNDS {
+            let mut request = json!({"model": model, "messages": messages, "stream": true});
+            let bare = request.clone();
+            request["tools"] = tools::definitions();
+            let answer = match self.stream(if self.has_tools { &request } else { &bare }).await {
+                Err(failure) if failure.code == "refused" && self.has_tools => {
+                    self.stream(&bare).await.inspect(|_| self.has_tools = false)?
+                }
+                answer => answer?,
             };
-            let (words, calls, message) = model.converse(&request, read).await?;
-            if calls.is_empty() {
-                return Ok(words);
+            if answer.calls().next().is_none() {
+                return Ok(answer.message());
             }
-            request.messages.push(message);
-            for (id, name, arguments) in calls {
-                let result = tools::run(self.memory, self.user, &name, &arguments)
-                    .await
-                    .unwrap_or_else(|error| format!("Error: {error}"));
-                request.messages.push(json!({"role": "tool", "tool_call_id": id, "content": result}));
+            messages.push(answer.message());
+            for call in answer.calls() {
+                let result = tools::run(self.api, self.user, &call["function"]).await;
+                let content = result.unwrap_or_else(|failure| format!("Error: {failure}"));
+                messages.push(json!({"role": "tool", "tool_call_id": call["id"], "content": content}));
             }
         }
-        Err(Error::Model("the model kept calling tools, and gave no answer".into()))
+        Err(CallError::new("model_failed", "the model kept calling tools, and gave no answer"))
+    }
+
+    /// Shows the words as they come.
+    async fn stream(&mut self, request: &Value) -> Result<Streamed> {
+        let mut call = Call::to(self.user, Method::POST, "v1/chat/completions").json(request);
+        call.headers.insert("x-diffmem-store", HeaderValue::from_static("false"));
+        let (parts, body) = self.api.open(call).await?.into_parts();
+        let broken =
+            |cause: axum::Error| CallError::new("model_failed", format!("the answer broke off: {cause}"));
+        if !parts.status.is_success() {
+            let code =
+                if [400, 404, 422].contains(&parts.status.as_u16()) { "refused" } else { "model_failed" };
+            let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(broken)?;
+            let why = succeeded(Answer::from_parts(parts, bytes)).err().map(|failure| failure.detail);
+            return Err(CallError::new(code, why.unwrap_or_default()));
+        }
+        let (mut chunks, mut answer, mut shown) =
+            (body.into_data_stream(), Streamed::default(), String::new());
+        loop {
+            let chunk = chunks.try_next().await.map_err(broken)?;
+            match &chunk {
+                Some(bytes) => answer.read(bytes),
+                None => answer.end(),
+            }
+            let words = answer.words().to_owned();
+            self.show(words.strip_prefix(&shown).unwrap_or(&words)).await?;
+            shown = words;
+            if chunk.is_none() {
+                return answer
+                    .error
+                    .take()
+                    .map_or(Ok(answer), |why| Err(CallError::new("model_failed", why)));
+            }
+        }
     }
 }

@@ -1,14 +1,14 @@
 //! The tools that the chat's model may call. Files are read from the current folder and below, and nowhere else.
 
+use axum::http::Method;
 use serde_json::{Map, Value, json};
 
+use super::Result;
 use crate::agents::reflection::deleted_ids;
 use crate::agents::turns::preferences::normal_key;
-use crate::base::error::{Error, Result};
-use crate::base::ids::{SnapshotId, UserId};
 use crate::base::text;
-use crate::document::snapshot::{Entry, Snapshot};
-use crate::memory::{Memory, SnapshotPair, SnapshotRef};
+use crate::edges::client::{Api, Call, encoded, parsed};
+use crate::{DriftReport, Entry, Error, Repaired, Snapshot, UserId};
 
 const DRIFTS_SHOWN: usize = 8;
 const TOOLS: [(&str, &str, &[&str]); 5] = [
@@ -45,55 +45,55 @@ pub fn definitions() -> Value {
     TOOLS.map(tool).into()
 }
 
-pub async fn run(memory: &Memory, user: &UserId, name: &str, arguments: &Value) -> Result<String> {
+/// `function` is a call's name and arguments.
+pub async fn run(api: &impl Api, user: &UserId, function: &Value) -> Result<String> {
+    let arguments: Value =
+        serde_json::from_str(function["arguments"].as_str().unwrap_or_default()).unwrap_or_default();
     let given = |key: &'static str| arguments[key].as_str().ok_or_else(|| Error::invalid(key, "is required"));
-    let id = |key| SnapshotId::new(given(key)?);
-    match name {
+    let at = |method, id: &str| Call::to(user, method, &format!("snapshots/{}", encoded(id)));
+    let stored = async |key| parsed::<Snapshot>(&api.ask(at(Method::GET, given(key)?)).await?);
+    match function["name"].as_str().unwrap_or_default() {
         "diff_snapshots_from_files" => {
-            report(memory, user, file(given("old_path")?)?, file(given("new_path")?)?).await
+            report(api, user, file(given("old_path")?)?, file(given("new_path")?)?).await
         }
-        "diff_snapshots" => {
-            report(
-                memory,
-                user,
-                memory.snapshot(user, &id("old_id")?).await?,
-                memory.snapshot(user, &id("new_id")?).await?,
-            )
-            .await
-        }
+        "diff_snapshots" => report(api, user, stored("old_id").await?, stored("new_id").await?).await,
         "store_snapshot" => {
-            let stored =
-                memory.put_snapshot(user, &id("snapshot_id")?, file(given("snapshot_path")?)?).await?;
-            Ok([vec![format!("Stored {}.", stored.snapshot_id)], stored.warnings].concat().join("\n"))
+            let (id, snapshot) = (given("snapshot_id")?, json!(file(given("snapshot_path")?)?));
+            let warnings: Vec<String> =
+                parsed(&api.ask(at(Method::PUT, id).json(&snapshot)).await?["warnings"])?;
+            Ok([vec![format!("Stored {id}.")], warnings].concat().join("\n"))
         }
         "repair_snapshot_llm" => {
-            let pair =
-                SnapshotPair::new(SnapshotRef::Named(id("old_id")?), SnapshotRef::Named(id("new_id")?));
-            let done = memory.repair(user, pair, id("repaired_id")?).await?.wait().await?;
+            let asked = json!({"old": given("old_id")?, "new": given("new_id")?, "repaired_id": given("repaired_id")?});
+            let done: Repaired =
+                parsed(&api.ask(Call::to(user, Method::POST, "repair").json(&asked)).await?)?;
             let (kept, deleted) = (done.snapshot.entries.len(), deleted_ids(&done.snapshot).count());
-            Ok([
-                vec![format!("Stored {} with {kept} entries; {deleted} deleted.", done.snapshot.id())],
-                done.warnings,
-            ]
-            .concat()
-            .join("\n"))
+            let summary = format!("Stored {} with {kept} entries; {deleted} deleted.", done.snapshot.id());
+            Ok([vec![summary], done.warnings].concat().join("\n"))
         }
         "get_latest_preference" => {
-            preference(memory, user, &normal_key(given("preference_key").unwrap_or("cuisine"))).await
+            let key = normal_key(given("preference_key").unwrap_or("cuisine"));
+            Ok(preference(api, user, &key).await?.unwrap_or_else(|| none_on_record(&key)))
         }
-        _ => Err(Error::not_found("Tool", name)),
+        name => Err(Error::not_found("Tool", name).into()),
     }
 }
 
-pub async fn preference(memory: &Memory, user: &UserId, key: &str) -> Result<String> {
-    let (name, known) = (key.replace('_', " "), memory.preferences(user, Some(key)).await?);
-    Ok(known.first().map_or_else(
-        || format!("I have no {name} on record."),
-        |known| format!("Your {name} is {}.", known.value),
-    ))
+/// The memory's own answer, if the words ask for a favourite.
+pub async fn preference(api: &impl Api, user: &UserId, words: &str) -> Result<Option<String>> {
+    let asked = Call::to(user, Method::GET, "preferences").query([("query", Some(text::clip(words, 1000)))]);
+    let reply = api.ask(asked).await?;
+    Ok(reply["key"].as_str().map(|key| match reply["preferences"][0]["value"].as_str() {
+        Some(value) => format!("Your {} is {value}.", key.replace('_', " ")),
+        None => none_on_record(key),
+    }))
 }
 
-fn file(path: &str) -> Result<Snapshot> {
+fn none_on_record(key: &str) -> String {
+    format!("I have no {} on record.", key.replace('_', " "))
+}
+
+fn file(path: &str) -> crate::Result<Snapshot> {
     let root = std::env::current_dir()?.canonicalize()?;
     let inside = root.join(path).canonicalize().ok().filter(|file| file.starts_with(&root) && file.is_file());
     let bytes = std::fs::read(inside.ok_or_else(|| {
@@ -105,15 +105,15 @@ fn file(path: &str) -> Result<Snapshot> {
     Snapshot::new(json.map_err(|cause| Error::invalid("path", format!("{path:?} is not JSON: {cause}")))?)
 }
 
-async fn report(memory: &Memory, user: &UserId, old: Snapshot, new: Snapshot) -> Result<String> {
+async fn report(api: &impl Api, user: &UserId, old: Snapshot, new: Snapshot) -> Result<String> {
     let size = |name: &str, snapshot: &Snapshot| {
         let confidence =
             snapshot.entries.iter().filter_map(Entry::confidence).fold(0.0, |sum, part| sum + part);
         format!("{name}: {} entries, confidence {confidence:.2}", snapshot.entries.len())
     };
     let mut lines = vec![size("Old", &old), size("New", &new)];
-    let found =
-        memory.drift(user, SnapshotPair::new(SnapshotRef::Whole(old), SnapshotRef::Whole(new))).await?;
+    let pair = json!({"old": old, "new": new});
+    let found: DriftReport = parsed(&api.ask(Call::to(user, Method::POST, "drift").json(&pair)).await?)?;
     lines.push(format!(
         "Added: {}, removed: {}, changed: {}, drifts: {}",
         found.added.len(),

@@ -12,11 +12,12 @@ use rmcp::ServiceExt;
 use subtle::ConstantTimeEq;
 
 use super::{Result, print};
+use crate::edges::chat::converse;
 use crate::edges::client::{Api, Call, CallError, Client};
 use crate::edges::http::OwnerAddress;
 use crate::edges::mcp::Tools;
-use crate::edges::owner::{Owner, take_over};
-use crate::{Config, Error, Memory, Server, UserId};
+use crate::edges::owner::take_over;
+use crate::{Config, Error, Server, UserId};
 
 pub async fn serve(config: Config) -> crate::Result<()> {
     // The usual 1,024 would let connections take the descriptors that a commit needs.
@@ -42,19 +43,19 @@ pub async fn serve(config: Config) -> crate::Result<()> {
     tokio::try_join!(server.run(stop), closed).map(drop)
 }
 
-pub async fn chat(config: Config, user: UserId) -> crate::Result<()> {
+pub async fn chat(config: Config, user: UserId) -> Result<()> {
     // A log would run through the conversation, which shows the warnings itself.
     if std::env::var_os("RUST_LOG").is_some() {
         crate::log_to_stderr(&config);
     }
-    let memory = Memory::open(&config).await?;
-    let (owner, input) =
-        (Owner::start(memory.clone(), &config, false).await?, tokio::io::BufReader::new(tokio::io::stdin()));
+    let (thread, client) = (config.chat.thread.clone(), Client::local(config)?);
+    let input = tokio::io::BufReader::new(tokio::io::stdin());
     let ended = tokio::select! {
-        ended = crate::chat(&memory, &config, Some(&user), input, tokio::io::stdout()) => ended,
+        ended = converse(&client, &user, thread, input, tokio::io::stdout()) => ended,
         () = stop_signal() => Ok(()),
     };
-    ended.and(owner.stop().await)
+    let closed = client.close().await;
+    Ok(ended.and(closed)?)
 }
 
 pub async fn mcp(client: Client, user: UserId) -> Result<()> {

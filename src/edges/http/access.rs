@@ -35,43 +35,58 @@ pub async fn require(
     next: Next,
 ) -> Result<Response, ApiError> {
     if let Some(grant) = identify(&app, request.headers()).await? {
-        let forbid = |detail| Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", detail));
         if right == Right::Administer {
-            return forbid("This route needs the admin key");
+            return Err(forbidden("This route needs the admin key"));
         }
         let User(user) = axum::RequestExt::extract_parts_with_state(&mut request, &app).await?;
-        if user != grant.user_id {
-            return forbid("This token is for another user");
-        }
-        if right == Right::Write && grant.read_only {
-            return forbid("This token is read-only");
-        }
+        check_grant(&grant, &user, right)?;
         request.extensions_mut().insert(grant);
     }
     Ok(next.run(request).await)
 }
 
+pub fn check_grant(grant: &Grant, user: &UserId, right: Right) -> Result<(), ApiError> {
+    if *user != grant.user_id {
+        Err(forbidden("This token is for another user"))
+    } else if right == Right::Write && grant.read_only {
+        Err(forbidden("This token is read-only"))
+    } else {
+        Ok(())
+    }
+}
+
 /// Refuses a shared memory that the token was not given.
 pub fn check_reads(grant: Option<&Grant>, shared: &[UserId]) -> Result<(), ApiError> {
     let is_closed = |name: &&UserId| grant.is_some_and(|it| it.user_id != **name && !it.reads.contains(name));
-    shared.iter().find(is_closed).map_or(Ok(()), |name| {
-        Err(ApiError::new(
-            StatusCode::FORBIDDEN,
-            "forbidden",
-            format!("This token does not have {name} in its reads"),
-        ))
-    })
+    let refusal = |name| Err(forbidden(&format!("This token does not have {name} in its reads")));
+    shared.iter().find(is_closed).map_or(Ok(()), refusal)
+}
+
+fn forbidden(detail: &str) -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, "forbidden", detail)
+}
+
+/// Whether the caller is a command on the same data folder.
+pub fn is_owner(app: &App, headers: &HeaderMap) -> bool {
+    has_key(headers, &app.owner_address.key)
+}
+
+fn has_key(headers: &HeaderMap, key: &str) -> bool {
+    given_key(headers).is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into())
+}
+
+fn given_key(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, key) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| key.trim())
 }
 
 /// `None` for the admin, which is anyone while no key is in force.
 pub async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Grant>, ApiError> {
     let refuse = |detail| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
-    let is = |key: &str| given.is_some_and(|given| given.as_bytes().ct_eq(key.as_bytes()).into());
+    let given = given_key(headers);
     match (&app.settings.api_key, given) {
-        _ if is(&app.owner_address.key) => Ok(None),
-        (Some(key), _) if is(key.expose()) => Ok(None),
+        _ if is_owner(app, headers) => Ok(None),
+        (Some(key), _) if has_key(headers, key.expose()) => Ok(None),
         (None, _) if app.wanted.is_none() && !given.is_some_and(|key| key.starts_with(KEY_START)) => Ok(None),
         (_, None) => Err(refuse("Authorization header required")),
         (_, Some(token)) => match app.memory.tokens.grant(token).await? {

@@ -80,6 +80,20 @@ impl ApiError {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", json!(faults))
     }
 
+    /// For the routes that OpenAI's clients call.
+    pub fn in_openais_shape(self) -> Response {
+        let ErrorBody { detail, code } = &self.body;
+        let message = detail.as_str().or(detail[0]["msg"].as_str());
+        let kind = if self.status.is_server_error() { "server_error" } else { "invalid_request_error" };
+        let error = json!({"error": {"message": message, "type": kind, "param": null, "code": code}});
+        let status = if self.status == StatusCode::UNPROCESSABLE_ENTITY {
+            StatusCode::BAD_REQUEST
+        } else {
+            self.status
+        };
+        (status, Json(error)).into_response()
+    }
+
     /// Says which operation failed, as in `Job 1a2b failed: …`.
     pub fn during(operation: &str, error: Error) -> Self {
         let mut error = Self::from(error);

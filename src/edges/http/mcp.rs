@@ -2,42 +2,19 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
-use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tower::ServiceExt;
 
 use super::error::ApiError;
 use super::input::User;
-use super::{App, access};
+use super::{App, InProcess, access};
 use crate::UserId;
-use crate::edges::client::{Answer, Api, Call, CallError};
 use crate::edges::mcp::Tools;
-
-struct InProcess {
-    routes: Router,
-    authorization: Option<HeaderValue>,
-}
-
-impl Api for InProcess {
-    async fn send(&self, call: Call) -> Result<Answer, CallError> {
-        let failed = |cause: String| CallError::new("internal", cause);
-        let request = Request::builder().method(call.method).uri(call.path).body(Body::from(call.body));
-        let mut request = request.map_err(|cause| failed(cause.to_string()))?;
-        request.headers_mut().extend(self.authorization.clone().map(|key| (AUTHORIZATION, key)));
-        let Ok(response) = self.routes.clone().oneshot(request).await;
-        let (parts, body) = response.into_parts();
-        Ok(Answer::from_parts(
-            parts,
-            axum::body::to_bytes(body, usize::MAX).await.map_err(|it| failed(it.to_string()))?,
-        ))
-    }
-}
 
 /// For the user that the path names. A token's right to them was checked on the way here.
 pub async fn for_path(

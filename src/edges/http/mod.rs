@@ -9,6 +9,7 @@ mod error;
 mod facts;
 mod files;
 mod history;
+mod in_process;
 mod input;
 mod insight;
 mod jobs;
@@ -19,6 +20,7 @@ mod observe;
 mod onboarding;
 mod oversight;
 mod owner_address;
+mod proxy;
 mod recall;
 mod reflection;
 mod reply;
@@ -55,6 +57,7 @@ use self::error::ApiError;
 pub use self::facts::FactList;
 pub use self::files::Imported;
 pub use self::history::CommitList;
+pub use self::in_process::InProcess;
 use self::observe::Traffic;
 pub use self::oversight::ReprocessingAll;
 pub use self::owner_address::OwnerAddress;
@@ -66,7 +69,7 @@ use crate::memory::Memory;
 
 /// Requests in flight get this long after a stop signal.
 const DRAIN_TIME: Duration = Duration::from_secs(8);
-/// A body that holds snapshots or a bundle may be this many times the usual size.
+/// A body that holds snapshots, a bundle or a chat's pictures may be this many times the usual size.
 const SNAPSHOT_BODIES: usize = 8;
 
 #[derive(OpenApi)]
@@ -180,6 +183,7 @@ fn router(app: App) -> Router {
         .routes(routes!(reflection::list))
         .routes(routes!(reflection::show))
         .routes(routes!(turns::preferences))
+        .routes(routes!(turns::thread))
         .routes(routes!(recall::retrieve))
         .routes(routes!(recall::context))
         .routes(routes!(recall::run_command))
@@ -271,6 +275,7 @@ fn router(app: App) -> Router {
         .layer(Extension::<Router>(router.clone().layer(limit).with_state(app.clone())));
     router
         .merge(mcp)
+        .merge(proxy::routes().layer(roomy()))
         .merge(ui::routes())
         .merge(docs)
         .route("/redoc", get(async || Redirect::temporary("/docs/")))

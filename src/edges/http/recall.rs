@@ -62,6 +62,8 @@ input! {
         run_id: Option<String>,
         /// Other memories to read too, such as a team's. A token needs them in its `reads`.
         shared: Option<Vec<UserId>>,
+        /// `conversation` is in the prompt already, so its stored turns are not recalled. The default is false.
+        in_prompt: Option<bool>,
     }
 }
 
@@ -176,6 +178,7 @@ pub async fn retrieve(
         app_id,
         run_id,
         shared,
+        in_prompt,
     } = request;
     let (filters, shared) =
         (labels::filters(filters, [agent_id, app_id, run_id])?, shared.unwrap_or_default());
@@ -202,6 +205,7 @@ pub async fn retrieve(
         types,
         filters,
         shared,
+        is_in_prompt: in_prompt == Some(true),
         ..defaults
     };
     success(app.memory.retrieve(&user, question).await?)

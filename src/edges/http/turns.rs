@@ -5,11 +5,11 @@ use serde::Serialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::input::{Body, Params, User, UserPath, input};
+use super::input::{Body, Params, PathParams, User, UserPath, input};
 use super::labels::{self, Labels};
 use super::messages::{WireMessage, messages};
 use super::reply::{Reply, Success, success};
-use crate::{AddedTurns, Preference, ThreadId};
+use crate::{AddedTurns, Preference, Role, ThreadId};
 
 input! {
     #[derive(ToSchema)]
@@ -41,6 +41,9 @@ input! {
 
 #[derive(Serialize, ToSchema)]
 pub struct PreferenceList {
+    /// The key that `query` asks for, if it asks for a favourite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
     preferences: Vec<Preference>,
 }
 
@@ -68,5 +71,45 @@ pub async fn preferences(
     User(user): User,
     Params(asked): Params<PreferenceQuery>,
 ) -> Reply<PreferenceList> {
-    success(PreferenceList { preferences: app.memory.preferences(&user, asked.query.as_deref()).await? })
+    let (key, preferences) = app.memory.asked_preferences(&user, asked.query.as_deref()).await?;
+    success(PreferenceList { key, preferences })
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Path)]
+    pub struct ThreadPath {
+        /// As it was given to `turns`.
+        thread_id: ThreadId,
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ThreadMessages {
+    messages: Vec<SpokenMessage>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SpokenMessage {
+    /// `user` or `assistant`.
+    #[schema(value_type = String)]
+    role: Role,
+    content: String,
+}
+
+/// Gives what the user and the assistant have said in a thread, without what was withdrawn
+#[utoipa::path(
+    get, path = "/memory/{user_id}/threads/{thread_id}", operation_id = "get_thread", tag = "sessions",
+    params(UserPath, ThreadPath),
+    responses((status = OK, description = "None for an unknown thread", body = inline(Success<ThreadMessages>))),
+)]
+pub async fn thread(
+    State(app): State<App>,
+    User(user): User,
+    PathParams(path): PathParams<ThreadPath>,
+) -> Reply<ThreadMessages> {
+    let said = app.memory.thread(&user, &path.thread_id).await?.into_iter();
+    success(ThreadMessages {
+        messages: said.map(|it| SpokenMessage { role: it.role, content: it.content }).collect(),
+    })
 }

@@ -22,6 +22,8 @@ pub enum Answer {
     Text(String),
     /// The whole body of a 200.
     Body(Value),
+    /// Server-sent events, each sent when it arrives here.
+    Events(tokio::sync::mpsc::UnboundedReceiver<String>),
     Status(u16, &'static str),
     RetryAfter(&'static str),
     Hang,
@@ -146,6 +148,13 @@ async fn respond(mut answer: Answer) -> Response {
                     .into_response()
             }
             Answer::Body(body) => Json(body).into_response(),
+            Answer::Events(mut events) => {
+                let data = futures_util::stream::poll_fn(move |context| events.poll_recv(context));
+                let chunks = futures_util::StreamExt::map(data, |it| {
+                    Ok::<_, std::io::Error>(format!("data: {it}\n\n"))
+                });
+                ([("content-type", "text/event-stream")], Body::from_stream(chunks)).into_response()
+            }
             Answer::Status(status, message) => (
                 StatusCode::from_u16(status).unwrap(),
                 Json(json!({"error": {"code": status, "message": message}})),

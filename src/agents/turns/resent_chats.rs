@@ -1,0 +1,109 @@
+//! What is new in a chat that is sent whole each time, with no ids: regenerated, edited, or cut at its start.
+//!
+//! Each of the person's turns is given an id from its own words, the words before it, and the day.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Duration, Utc};
+
+use crate::base::dates::parse_timestamp;
+use crate::base::error::Result;
+use crate::base::ids::{ThreadId, digest};
+use crate::base::text;
+use crate::document::session::Session;
+use crate::document::turn::{Message, Role};
+use crate::state::View;
+
+const ID_START: &str = "said-";
+const DIGEST_CHARS: usize = 12;
+/// Fewer words than this, such as "yes", may well be said twice in one chat.
+const TELLING_BYTES: usize = 24;
+/// After so long, the same last words are said anew, and are no retry.
+const RETRIED_WITHIN: Duration = Duration::hours(12);
+
+pub struct Unheard {
+    pub thread: ThreadId,
+    pub messages: Vec<Message>,
+    /// For the answer to the last turn. `None` if that turn was erased or undone, so that no answer brings it back.
+    pub answer_id: Option<String>,
+}
+
+/// A stored turn of such a chat.
+struct Heard<'a> {
+    id: &'a str,
+    thread: &'a ThreadId,
+    time: Option<DateTime<Utc>>,
+    is_gone: bool,
+}
+
+/// `chat` holds the own words of the person and the assistant. `thread` is the caller's name for it, if they gave one.
+pub fn unheard(
+    view: Option<&View>,
+    chat: Vec<Message>,
+    thread: Option<ThreadId>,
+    now: DateTime<Utc>,
+) -> Result<Unheard> {
+    let keys = keys(&chat);
+    let wanted: HashSet<&str> = keys.iter().flatten().map(|(own, _)| own.as_str()).collect();
+    let mut heard: HashMap<&str, Vec<Heard>> = HashMap::new();
+    for session in view.iter().flat_map(|view| view.sessions.values()) {
+        turns_of(session, &wanted)
+            .into_iter()
+            .for_each(|(own, turn)| heard.entry(own).or_default().push(turn));
+    }
+    let last = keys.iter().rposition(Option::is_some);
+    let (mut messages, mut answer_id, mut known_thread, mut follows_a_new_turn) =
+        (Vec::new(), None, None, false);
+    for (at, (message, key)) in chat.into_iter().zip(&keys).enumerate() {
+        let Some((own, placed)) = key else {
+            messages.extend(follows_a_new_turn.then(|| Message { id: answer_id.clone(), ..message }));
+            continue;
+        };
+        let is_telling = message.content.len() >= TELLING_BYTES;
+        let is_this = |turn: &&Heard| {
+            let is_recent = turn.is_gone || turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
+            Some(at) != last || (is_recent && (is_telling || turn.id.starts_with(placed)))
+        };
+        let known =
+            heard.get(own.as_str()).into_iter().flatten().filter(is_this).max_by_key(|turn| turn.time);
+        let id =
+            known.map_or_else(|| format!("{placed}-{}", now.format("%Y%m%d%P")), |turn| turn.id.to_owned());
+        answer_id =
+            known.is_none_or(|turn| !turn.is_gone).then(|| format!("answer-{}", &id[ID_START.len()..]));
+        follows_a_new_turn = known.is_none();
+        match known {
+            Some(turn) => known_thread = Some(turn.thread.clone()),
+            None => messages.push(Message { id: Some(id), ..message }),
+        }
+    }
+    let opening = keys.iter().flatten().next().map_or("", |(own, _)| &own[ID_START.len()..]);
+    let thread = thread.or(known_thread).map_or_else(|| ThreadId::new(format!("chat-{opening}")), Ok)?;
+    Ok(Unheard { thread, messages, answer_id })
+}
+
+/// For each of the person's turns, how its id starts: by its words, and by those with their place.
+fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
+    let short = |words: &str| digest(words)[..DIGEST_CHARS].to_owned();
+    let (mut before, mut counts) = (String::new(), HashMap::new());
+    let mut key = |message: &Message| {
+        let own = format!("{ID_START}{}", short(&text::one_line(&message.content)));
+        let count = counts.entry(own.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let place = short(&format!("{} {count}", std::mem::replace(&mut before, own.clone())));
+        (own.clone(), format!("{own}-{place}"))
+    };
+    chat.iter().map(|message| (message.role == Role::User).then(|| key(message))).collect()
+}
+
+/// A forgotten session has only its ids left.
+fn turns_of<'a>(session: &'a Session, wanted: &HashSet<&str>) -> Vec<(&'a str, Heard<'a>)> {
+    let own_part = |id: &'a str| id.get(..ID_START.len() + DIGEST_CHARS).filter(|own| wanted.contains(own));
+    let Some(thread) = session.record.thread.as_ref().map(|thread| &thread.id) else { return Vec::new() };
+    let ids = session.record.message_ids().filter_map(|id| Some((own_part(id)?, id)));
+    let heard = |(own, id)| {
+        let stored = session.messages().find(|(_, other, _)| *other == Some(id));
+        let is_gone =
+            session.record.withdrawn.is_some() || stored.is_some_and(|it| it.0.text.contains(text::BLANK));
+        (own, Heard { id, thread, time: stored.and_then(|(_, _, time)| parse_timestamp(time?)), is_gone })
+    };
+    ids.map(heard).collect()
+}
