@@ -28,7 +28,7 @@ static WRITTEN_DATE: LazyLock<Regex> = LazyLock::new(|| {
     let month = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
     let (day, year) = (r"[0-9]{1,2}(?:st|nd|rd|th)?", r"(?:19|20)[0-9]{2}");
     crate::base::text::pattern(&format!(
-        r"(?i)(?:^|[^0-9])(?:(?<numbers>{year}[-/._][0-9]{{1,2}}[-/._][0-9]{{1,2}}|[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.]{year})|(?<other>{year}[01][0-9][0-3][0-9]|{day}[ -]{month}[ -]{year}|{month} {day},? {year}))(?:$|[^0-9])"
+        r"(?i)(?:^|[^0-9])(?:(?<numbers>{year}[-/._][0-9]{{1,2}}[-/._][0-9]{{1,2}}|[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.]{year})|(?<compact>{year}[01][0-9][0-3][0-9])(?:[0-2][0-9](?:[0-5][0-9]){{1,2}})?|(?<other>{day}[ -]{month}[ -]{year}|{month} {day},? {year}))(?:$|[^0-9])"
     ))
 });
 
@@ -61,7 +61,10 @@ pub(crate) fn find_date(text: &str, order: Option<DateOrder>) -> Result<Option<N
     let text = crate::base::text::one_line(text);
     let Some(found) = WRITTEN_DATE.captures(&text) else { return Ok(None) };
     let Some(numbers) = found.name("numbers").map(|numbers| numbers.as_str()) else {
-        return Ok(parse_date(&found["other"]).ok());
+        return Ok(found
+            .name("compact")
+            .or(found.name("other"))
+            .and_then(|date| parse_date(date.as_str()).ok()));
     };
     // No country writes the month first with dots.
     let order = order.or(numbers.contains('.').then_some(DateOrder::Dmy));
@@ -231,6 +234,7 @@ mod tests {
             "Fri, MAR 15, 2024 6:01PM • 45:12",
             "Fri, 15 Mar 2024 23:00:00 -0800",
             "notes 15.03.2024",
+            "202403151801 idea",
         ] {
             assert_eq!(find_date(title, None).unwrap().unwrap().to_string(), "2024-03-15", "{title}");
         }

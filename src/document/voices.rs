@@ -22,12 +22,25 @@ const USERS_TAGS: &str = "user userquery userrequest usermessage userinput userp
     task feedback answer question query request prompt message input human commandargs aboutme me";
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?>"));
-/// What harnesses add with no tag around it: OpenClaw's metadata, Open WebUI's sources, and the files and
-/// editor state of Gemini's and Codex's terminals.
-static UNTAGGED: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(
-        r"(?ms)^[\w ]+ \(untrusted[^)\n]*\):\n```.*?\n```|^### Task:\s+Respond to the user query using the provided context.*</context>|^#### Code Interpreter\s+You have access to a Python code interpreter.*|^--- Content from referenced files ---$.*?(?:^--- End of content ---$|\z)|\A# Context from my IDE setup:.*?^## My request[^\n]*:$",
-    )
+/// What harnesses add with no tag around it. Joined in one pattern, each match would search on for the others.
+static UNTAGGED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    [
+        // OpenClaw's metadata
+        r"^[\w ]+ \(untrusted[^)\n]*\):\n```.*?\n```",
+        // Open WebUI's sources and its code interpreter
+        r"^### Task:\s+Respond to the user query using the provided context.*</context>",
+        r"^#### Code Interpreter\s+You have access to a Python code interpreter.*",
+        // The files and the editor's state in Gemini's and Codex's terminals
+        r"^--- Content from referenced files ---$.*?(?:^--- End of content ---$|\z)",
+        r"\A# Context from my IDE setup:.*?^## My request[^\n]*:$",
+        // A tool's result in Cline
+        r"\A\[\w+(?: for [^\n]*)?\] Result:.*?(?:<(?:feedback|answer|user_message)>|\z)",
+    ]
+    .map(|source| text::pattern(&format!("(?ms){source}")))
+});
+/// A message as WhatsApp copies it: `[3/1, 5:00 PM] Tom: …`
+static COPIED: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"^\[(?:\d+[./]\d+[./\d]*,? \d+:\d\d|\d+:\d\d[^\],]*, \d+[./]\d+)[^\]]*\] [^:]{1,80}: ")
 });
 static SALUTATION: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
@@ -115,7 +128,7 @@ impl Turn {
         let mut spans = Vec::new();
         if self.role == Role::User && source.contains(['<', '\n']) {
             let tagged = elements(source).into_iter().filter(|(tag, _)| is_listed(tag, HARNESS_TAGS));
-            let untagged = UNTAGGED.find_iter(source).map(|found| found.range());
+            let untagged = UNTAGGED.iter().flat_map(|it| it.find_iter(source)).map(|found| found.range());
             spans
                 .extend(tagged.map(|(_, range)| range).chain(untagged).map(|it| (it, Some(Voice::Inserted))));
         }
@@ -143,7 +156,7 @@ impl Turn {
             if mail::opens_earlier_mail(&lines, at) {
                 quoted.push(range.start..source.len());
                 break;
-            } else if lines[at].trim_start().starts_with('>') {
+            } else if lines[at].trim_start().starts_with('>') || COPIED.is_match(lines[at]) {
                 quoted.push(range);
             }
         }

@@ -18,7 +18,7 @@ const ATTACHMENTS: [&str; 9] =
 const BOOKKEEPING: &str =
     "role name type time date created metadata kwargs cache status provider attachment signature author";
 /// How frameworks and harnesses begin a whole part that they write in the user's turn.
-const INSERTED_OPENINGS: [&str; 15] = [
+const INSERTED_OPENINGS: [&str; 17] = [
     "Here is a summary of the conversation to date:",
     "This session is being continued from a previous conversation",
     "The conversation history before this point was compacted",
@@ -32,6 +32,8 @@ const INSERTED_OPENINGS: [&str; 15] = [
     "[TASK RESUMPTION]",
     "[ERROR] You did not use a tool",
     "Attached document(s):",
+    "I have *added these files to the chat*",
+    "Here are summaries of some files present in my git repo",
     "Here are the images from the tool results above.",
     "[ASYNC SUBAGENT COMPLETE",
 ];

@@ -10,7 +10,7 @@ use crate::base::dates::{DateOrder, is_too_far_ahead};
 use crate::base::text;
 use crate::document::turn::{Message, Role};
 
-const DATE: &str = r"(?<date>\d{1,4}[./-]\s?\d{1,2}[./-]\s?\d{1,4})\.?";
+const DATE: &str = r"(?<date>\d{1,4}[./-]\s?\d{1,2}[./-]\s?\d{1,4})(?:\s?г)?\.?";
 const TIME: &str = r"(?<before>[\p{L}\p{M}.]+\s?)?(?<hour>\d{1,2})(?:[:.]|\sh\s)(?<minute>\d\d)(?:[:.](?<second>\d\d))?(?<after>(?:\s?[\p{L}\p{M}.]+){0,2})";
 /// What phones write for the second half of the day, without dots and spaces.
 const AFTERNOON: &str =
@@ -19,12 +19,14 @@ const MORNING: &str =
     "am vorm vormittags morgens nachts ap fm öö sa damanhã damadrugada 上午 凌晨 清晨 早上 午前 오전 ص πμ";
 /// A title may stand above the first message.
 const OPENING_LINES: usize = 4;
+const MANY_MESSAGES: usize = 8;
 
-static HEADERS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+static HEADERS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     let (marks, joint) = (r"[\s\p{Cf}]*", r"\p{Cf}*[,،]?[\s\p{Cf}]+(?:(?:à|às|um|at|kl\.?|klo)\s)?");
     [
         format!(r"^{marks}\[{marks}{DATE}{joint}{TIME}{marks}\]\s*(?:[-:]\s)?"),
         format!(r"^{marks}{DATE}{joint}{TIME}{marks}(?:\s[-–]|:)\s"),
+        format!(r"^{marks}{TIME}{joint}{DATE}\s[-–]\s"),
         format!(r"^{marks}\[{TIME}{joint}{DATE}\]\s*"),
     ]
     .map(|source| text::pattern(&source))
@@ -32,7 +34,7 @@ static HEADERS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
 /// What stands for a picture, a call or a deleted message, or is added to a message's words.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"(?i)^(?:<[^<>]*>|null|(?:this message was|you) deleted(?: this message)?\.?|missed (?:voice|video) call|\S+\.\w{2,4} \([\w ]+\))$|\s*\x{200e}(?:<[^<>]*>|\w+ omitted)$|\s*<this message was edited>$",
+        r"(?i)^(?:<(?:\p{L}+(?: \p{L}+){1,5}|[^\x00-\x7f]+|\p{L}+: \S+\.\w+)>|null|(?:this message was|you) deleted(?: this message)?\.?|missed (?:voice|video) call|[a-z]{3}-\d{8}-WA\d+\.\w+ \([\w ]+\))$|\s*\x{200e}(?:<[^<>]*>|\w+ omitted)$|\s*<this message was edited>$",
     )
 });
 
@@ -77,7 +79,14 @@ impl<'a> Header<'a> {
     }
 
     fn label(&self) -> &Label {
-        self.speaker.as_ref().unwrap_or(&Label { role: Role::System, name: None })
+        // Any other line with no speaker may be a notice too, or a diary's.
+        let is_notice = ["\u{200e}", "end-to-end", "WhatsApp"].iter().any(|sign| self.words.contains(sign));
+        let nobody = if is_notice {
+            &Label { role: Role::System, name: None }
+        } else {
+            &Label { role: Role::Other, name: None }
+        };
+        self.speaker.as_ref().unwrap_or(nobody)
     }
 }
 
@@ -92,8 +101,12 @@ pub(super) fn is_log(lines: &[&str]) -> bool {
         return false;
     }
     let headers: Vec<Header> = lines.iter().filter_map(|line| Header::of(line)).collect();
-    let named = headers.iter().filter(|it| it.speaker.is_some() || it.words.contains('\u{200e}')).count();
-    4 * named >= headers.len()
+    let is_spoken = |it: &&Header| {
+        it.speaker.as_ref().is_some_and(|it| !it.is_prose()) || it.label().role == Role::System
+    };
+    let named = headers.iter().filter(is_spoken).count();
+    // A large group's log is mostly notices.
+    2 * named >= headers.len() || (named >= MANY_MESSAGES && 5 * named >= headers.len())
 }
 
 fn without_placeholder(words: &str) -> String {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Label, MAX_DISPLAY_NAME_CHARS, Turns};
+use super::{Label, MAX_DISPLAY_NAME_CHARS, Turns, UNKNOWN_SPEAKER};
 use crate::base::text;
 
 static TIMING: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,15 +14,17 @@ static VOICE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)<v(?:\.[^ >
 static MARKUP: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)</?(?:(?:[cibuv]|ruby|rt|lang|font)(?:[\s.][^>]*)?|[\d:.]+)>"));
 
-const UNKNOWN_SPEAKER: &str = "Unknown speaker";
+static BRACKETED: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^(?:-\s*)?\((|[^\p{Ll}()](?:[^()]|\([^()]*\)){0,80})\)\s*"));
+static NUMBERED_SIGN: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"&#([xX]?)([0-9a-fA-F]{1,7});"));
+
 /// `&amp;` comes last, or what it escapes would be unescaped too.
-const ESCAPES: [(&str, &str); 8] = [
+const ESCAPES: [(&str, &str); 7] = [
     ("&lt;", "<"),
     ("&gt;", ">"),
     ("&nbsp;", " "),
     ("&lrm;", ""),
     ("&rlm;", ""),
-    ("&#39;", "'"),
     ("&quot;", "\""),
     ("&amp;", "&"),
 ];
@@ -37,8 +39,10 @@ enum Naming {
     Sometimes,
     /// `Name: words`, as in Zoom.
     BeforeColon,
-    /// A line above the words, as in Teams' and Meet's downloads.
+    /// A line above the words, as in Teams' downloads.
     OnFirstLine,
+    /// `(Name)` wherever the speaker changes, as in Meet.
+    InBrackets,
 }
 
 pub fn is_timing(line: &str) -> bool {
@@ -52,12 +56,16 @@ pub fn read(lines: &[&str], turns: &mut Turns) {
     let first_labels: Vec<Option<Label>> = cues.iter().map(|cue| split(cue[0].1, naming, true).0).collect();
     // If a speaker is named again on going on, every cue has its name, and one with none is nobody's that we know.
     let names_each = first_labels.windows(2).any(|pair| pair[0].is_some() && pair[0] == pair[1]);
-    let mut speaker = None;
+    let (mut speaker, mut ended_sentence) = (None, false);
     for cue in cues {
+        // Zoom gives no name where it knows none.
+        let is_nobodys =
+            (names_each && naming != Naming::InBrackets) || (naming == Naming::BeforeColon && ended_sentence);
         for (number, (at, line)) in cue.into_iter().enumerate() {
             let (label, words) = split(line, naming, number == 0);
             let label =
-                label.or_else(|| (names_each && number == 0).then(|| Label::believed(UNKNOWN_SPEAKER)));
+                label.or_else(|| (is_nobodys && number == 0).then(|| Label::believed(UNKNOWN_SPEAKER)));
+            ended_sentence = words.ends_with(['.', '?', '!']);
             if let Some(label) = label.filter(|label| speaker.as_ref() != Some(label)) {
                 turns.start(&label);
                 speaker = Some(label);
@@ -96,7 +104,8 @@ fn cues<'a>(lines: &[&'a str]) -> Vec<Cue<'a>> {
 fn naming(cues: &[Cue]) -> Naming {
     let count = |fits: &dyn Fn(&Cue) -> bool| cues.iter().filter(|cue| fits(cue)).count();
     let has_name_line = |cue: &Cue| cue.len() > 1 && is_name_line(cue[0].1);
-    let has_bracketed_name = |cue: &Cue| has_name_line(cue) && cue[0].1.starts_with('(');
+    let opens_with_name =
+        |cue: &Cue| BRACKETED.find(cue[0].1).is_some_and(|it| cue.len() > 1 || it.end() < cue[0].1.len());
     // A caption that is broken over two lines has a short first line too, but not the same one twice.
     let has_repeated_name = || {
         let mut names: Vec<&str> = cues.iter().map(|cue| cue[0].1).collect();
@@ -108,11 +117,11 @@ fn naming(cues: &[Cue]) -> Naming {
     };
     if count(&|cue| VOICE.is_match(cue[0].1)) > 0 {
         Naming::Sometimes
+    } else if cues.first().is_some_and(opens_with_name) {
+        Naming::InBrackets
     } else if 2 * count(&|cue| Label::before_colon(&plain(cue[0].1)).is_some()) >= cues.len() {
         Naming::BeforeColon
-    } else if 2 * count(&has_bracketed_name) > cues.len()
-        || (count(&has_name_line) == cues.len() && has_repeated_name())
-    {
+    } else if count(&has_name_line) == cues.len() && has_repeated_name() {
         Naming::OnFirstLine
     } else {
         Naming::Sometimes
@@ -132,17 +141,25 @@ fn split(line: &str, naming: Naming, is_first: bool) -> (Option<Label>, String) 
     }
     let labelled = match naming {
         Naming::BeforeColon if is_first => Label::before_colon(&words),
-        Naming::OnFirstLine if is_first && is_name_line(&words) => {
-            let bracketed = words.strip_prefix('(').and_then(|name| name.strip_suffix(')'));
-            Some((Label::believed(bracketed.unwrap_or(&words)), ""))
-        }
+        Naming::OnFirstLine if is_first && is_name_line(&words) => Some((Label::believed(&words), "")),
         Naming::OnFirstLine => None,
+        Naming::InBrackets if words == "-" => return (None, String::new()),
+        Naming::InBrackets => BRACKETED.captures(&words).map(|found| {
+            (
+                Label::believed(if found[1].is_empty() { UNKNOWN_SPEAKER } else { &found[1] }),
+                &words[found[0].len()..],
+            )
+        }),
         _ => Label::split(&words),
     };
     labelled.map_or_else(|| (None, words.clone()), |(label, rest)| (Some(label), rest.to_owned()))
 }
 
 fn plain(line: &str) -> String {
-    let bare = MARKUP.replace_all(line, "").trim().to_owned();
+    let numbered = |sign: &regex::Captures| {
+        let number = u32::from_str_radix(&sign[2], if sign[1].is_empty() { 10 } else { 16 }).ok();
+        number.and_then(char::from_u32).filter(|c| !c.is_control()).map_or(sign[0].to_owned(), String::from)
+    };
+    let bare = NUMBERED_SIGN.replace_all(MARKUP.replace_all(line, "").trim(), numbered).into_owned();
     ESCAPES.iter().fold(bare, |words, (escape, meant)| words.replace(escape, meant))
 }

@@ -7,7 +7,6 @@ use regex::Regex;
 
 use super::{Label, Turns};
 use crate::base::text;
-use crate::document::frontmatter::Frontmatter;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN, Role};
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,8 +44,12 @@ impl Label {
         let capitalised =
             |word: Option<&&str>| word.is_some_and(|word| !word.starts_with(char::is_lowercase));
         let like_a_name = words.len() <= 4 && (words.len() == 1 || capitalised(words.last()));
-        let is_prose = words.iter().any(|word| NOT_SPEAKERS.split(' ').any(|not| word.to_lowercase() == not));
-        (label.name.is_none() || (like_a_name && !is_prose)).then_some((label, rest))
+        (label.name.is_none() || (like_a_name && !label.is_prose())).then_some((label, rest))
+    }
+
+    pub(super) fn is_prose(&self) -> bool {
+        let mut words = self.name.iter().flat_map(|name| name.split_whitespace());
+        words.any(|word| NOT_SPEAKERS.split(' ').any(|not| word.to_lowercase() == not))
     }
 }
 
@@ -63,8 +66,7 @@ pub fn is_chat_label(line: &str) -> bool {
 pub fn read(lines: &[&str], turns: &mut Turns) {
     let last_close = lines.iter().rposition(|line| line.contains(RECALL_CLOSE)).unwrap_or_default();
     let is_chat = lines.iter().any(|line| is_chat_label(line));
-    let source = lines.join("\n");
-    let frontmatter = lines.len().saturating_sub(Frontmatter::split(&source).1.split('\n').count());
+    let frontmatter = super::frontmatter_lines(lines);
     let mut recalled = false;
     let mut labels: Vec<Option<(Label, &str)>> = Vec::new();
     for (at, line) in lines.iter().enumerate() {

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Label, Turns};
 use crate::base::text;
+use crate::document::turn::Role;
 
 /// As mail programs write them above a quoted mail, in their users' languages.
 const FROM: &str = "from von de da van fran fra od от 发件人 差出人";
@@ -20,7 +21,7 @@ static HEADER: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^\**(\p{L}+)(?:[ -](?i:to|id|el|em))?\s?[:：]\**\s*(.*)$"));
 static RULE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"(?i)^(?:-{2,}\s*(?:original (?:message|appointment)|forwarded message|ursprüngliche nachricht|weitergeleitete nachricht|message d['’]origine|message transféré|mensaje (?:original|reenviado)|messaggio (?:originale|inoltrato)|oorspronkelijk bericht)\s*-{2,}|begin forwarded message:)$",
+        r"(?i)^(?:-{2,}\s*(?:original (?:message|appointment)|forwarded message|ursprüngliche nachricht|weitergeleitete nachricht|message d['’]origine|message transféré|mensaje (?:original|reenviado)|messaggio (?:originale|inoltrato)|oorspronkelijk bericht)\s*-{2,}|begin forwarded message:$)",
     )
 });
 /// `On 4 March 2024 at 09:15, Al wrote:`
@@ -109,6 +110,8 @@ pub(super) fn read(lines: &[&str], turns: &mut Turns) {
             }
             Some(name) => {
                 is_below_rule = false;
+                // Anyone may call themselves User.
+                let name = if Role::named(&name).is_some() { format!("{name} (sender)") } else { name };
                 turns.start(&Label::believed(&name));
             }
             None => {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Label, MAX_DISPLAY_NAME_CHARS, OPENING_LINES, Turns};
+use super::{Label, MAX_DISPLAY_NAME_CHARS, OPENING_LINES, Turns, UNKNOWN_SPEAKER};
 use crate::base::text;
 use crate::document::turn::Role;
 
@@ -16,12 +16,15 @@ static NAME_AND_TIME: LazyLock<Regex> = LazyLock::new(|| {
 });
 static BRACKETED_NAME: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^\s*\[(?<name>.+)\]\s+\d{1,2}:\d\d:\d\d\s*$"));
-static TIME_FIRST: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"^\s*\[?\d{1,2}:\d\d:\d\d(?:\.\d+)?\]?\s+(?<rest>\S.*)$"));
+static TIME_FIRST: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"^\s*(?<day>\d{4}-\d\d-\d\d )?\[?\d{1,2}:\d\d:\d\d(?:\.\d+)?\]?\s+(?<rest>\S.*)$")
+});
 static ZOOM_CHAT: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)^From\s+(?<name>.+?)(?:\s+to\s+[^:]+?)?\s*:\s*(?<words>.*)$"));
 static TIME_ALONE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^[#*\s]*\d\d:\d\d:\d\d[*\s]*(?:\{#[\d:-]+\})?\s*$"));
+/// Otter's line above words whose speaker it does not know.
+static NO_NAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\s*\d{1,3}:\d\d(?::\d\d)?\s*$"));
 /// What the program says, and no speaker.
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
@@ -44,12 +47,22 @@ pub enum Style {
 /// The style, if it shows in the first `opening` lines.
 pub fn style(lines: &[&str], opening: usize) -> Option<Style> {
     let shows = |style: Style| lines[..opening].iter().any(|line| speaker(line, style).is_some());
-    if let Some(style) = [Style::BracketedName, Style::TimeFirst].into_iter().find(|style| shows(*style)) {
+    let is_by_otter =
+        lines.iter().rfind(|line| !line.trim().is_empty()).is_some_and(|line| line.contains("otter.ai"));
+    // One such line in a note, as in `08:15:00 Depart: Lisbon`, makes no meeting.
+    let is_throughout = |style: Style| {
+        let spoken = lines.iter().filter(|line| speaker(line, style).is_some()).count();
+        spoken > 1
+            || lines.iter().find(|line| is_speech(line)).is_some_and(|line| speaker(line, style).is_some())
+    };
+    if let Some(style) =
+        [Style::BracketedName, Style::TimeFirst].into_iter().find(|it| shows(*it) && is_throughout(*it))
+    {
         Some(style)
     } else if meets_start(lines).is_some_and(|start| start <= opening) {
         Some(Style::TimeApart)
     } else {
-        (shows(Style::NameAndTime) && is_no_timetable(lines)).then_some(Style::NameAndTime)
+        (shows(Style::NameAndTime) && (is_by_otter || is_no_timetable(lines))).then_some(Style::NameAndTime)
     }
 }
 
@@ -68,8 +81,9 @@ fn is_no_timetable(lines: &[&str]) -> bool {
             name.contains(' ') && name.split(' ').all(|word| !word.starts_with(char::is_lowercase));
         let is_wide = &found["gap"] != " ";
         let is_at_start = found["time"].trim_start_matches('0').starts_with(':');
+        let is_within_an_hour = found["time"].matches(':').count() == 1;
         has_words |= found.name("words").is_some_and(|words| !words.is_empty());
-        is_meeting |= (names.is_empty() && is_at_start) || (is_wide && is_full_name);
+        is_meeting |= names.is_empty() && (is_at_start || (is_wide && is_full_name && is_within_an_hour));
         is_meeting |= !names.insert(name) && (is_wide || is_full_name);
     }
     is_meeting && has_words
@@ -88,6 +102,7 @@ fn meets_start(lines: &[&str]) -> Option<usize> {
 /// The speaker that the line names, and any words after the name.
 fn speaker(line: &str, style: Style) -> Option<(Label, &str)> {
     let (name, words) = match style {
+        Style::NameAndTime if NO_NAME.is_match(line) => (UNKNOWN_SPEAKER, ""),
         Style::NameAndTime => {
             let found = NAME_AND_TIME.captures(line)?;
             let words = found.name("words").map_or("", |words| words.as_str().trim());
@@ -114,8 +129,14 @@ fn is_speech(line: &str) -> bool {
     !line.trim().is_empty() && !TIME_ALONE.is_match(line) && !NOTICE.is_match(line)
 }
 
+/// The lines that may give its day.
+pub fn dated_lines<'a>(lines: &[&'a str], style: Style) -> Vec<&'a str> {
+    let stamped = lines.iter().find_map(|line| Some(TIME_FIRST.captures(line)?.name("day")?.as_str()));
+    stamped.into_iter().chain(preamble(lines, style).iter().copied()).collect()
+}
+
 /// The title, date and attendees above the first words.
-pub fn preamble<'a, 'b>(lines: &'a [&'b str], style: Style) -> &'a [&'b str] {
+fn preamble<'a, 'b>(lines: &'a [&'b str], style: Style) -> &'a [&'b str] {
     let start = match style {
         Style::TimeApart => meets_start(lines),
         _ => lines.iter().position(|line| speaker(line, style).is_some()),
@@ -130,7 +151,9 @@ pub fn read(lines: &[&str], style: Style, turns: &mut Turns) {
     let needs_wide_gap = style == Style::NameAndTime && lines.get(start).is_some_and(|line| is_wide(line));
     turns.start(&Label { role: Role::Other, name: None });
     for (at, line) in lines.iter().enumerate().filter(|(_, line)| is_speech(line)) {
-        match speaker(line, style).filter(|_| at >= start && (!needs_wide_gap || is_wide(line))) {
+        match speaker(line, style)
+            .filter(|_| at >= start && (!needs_wide_gap || is_wide(line) || NO_NAME.is_match(line)))
+        {
             Some((label, "")) => turns.start(&label),
             Some((label, words)) => {
                 turns.start(&label);

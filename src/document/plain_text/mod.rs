@@ -11,6 +11,7 @@ mod meeting;
 use chrono::NaiveDate;
 
 use self::dialogue::is_chat_label;
+use super::frontmatter::Frontmatter;
 use super::turn::{Role, Turn};
 use crate::base::dates::{DateOrder, find_date};
 use crate::base::text;
@@ -19,6 +20,7 @@ use crate::base::text;
 const OPENING_LINES: usize = 40;
 /// Display names carry firms, pronouns and addresses, but are no sentences.
 const MAX_DISPLAY_NAME_CHARS: usize = 80;
+const UNKNOWN_SPEAKER: &str = "Unknown speaker";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
@@ -41,6 +43,7 @@ impl Layout {
     }
 
     fn of_lines(lines: &[&str]) -> Self {
+        let lines = &lines[frontmatter_lines(lines)..];
         // What follows a chat's first label is something that was pasted into it.
         let unlabelled = lines.iter().take(OPENING_LINES).take_while(|line| !is_chat_label(line)).count();
         if lines[..unlabelled].iter().any(|line| cues::is_timing(line)) {
@@ -79,10 +82,17 @@ pub fn date(source: &str, order: Option<DateOrder>) -> Result<Option<NaiveDate>,
     let lines: Vec<&str> = source.lines().collect();
     let places = match Layout::of_lines(&lines) {
         Layout::Mail => Vec::from_iter(mail::date(&lines)),
-        Layout::Meeting(style) => meeting::preamble(&lines, style).to_vec(),
+        Layout::Meeting(style) => meeting::dated_lines(&lines, style),
         _ => Vec::new(),
     };
     places.into_iter().find_map(|line| find_date(line, order).transpose()).transpose()
+}
+
+fn frontmatter_lines(lines: &[&str]) -> usize {
+    if lines.first().is_none_or(|first| !first.starts_with("---")) {
+        return 0;
+    }
+    lines.len().saturating_sub(Frontmatter::split(&lines.join("\n")).1.split('\n').count())
 }
 
 struct Turns {
@@ -120,14 +130,13 @@ impl Label {
         }
     }
 
-    /// For a name that the layout gives as a speaker's. People are called Ai and Bot too.
+    /// For a name that the layout gives as a speaker's. People are called Ai too.
     fn believed(name: &str) -> Self {
         let name = text::one_line(&name.replace(is_direction_mark, ""));
         let name = name.trim_start_matches(['~', ' ']);
-        match name.to_lowercase().as_str() {
-            "user" => Self { role: Role::User, name: None },
-            "assistant" | "chatgpt" => Self { role: Role::Assistant, name: None },
-            "meta ai" => Self { role: Role::Assistant, name: Some(name.to_owned()) },
+        match Role::named(name) {
+            _ if name == "Meta AI" => Self { role: Role::Assistant, name: Some(name.to_owned()) },
+            Some(role) if name != "Ai" => Self { role, name: None },
             _ => Self { role: Role::User, name: Some(name.to_owned()) },
         }
     }

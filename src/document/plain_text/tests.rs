@@ -73,3 +73,40 @@ fn recalled_memory_is_nobodys_words() {
         &["2 Inserted User: Jo: old news", "3 Person User: hi <recalled_memory> there"],
     );
 }
+
+#[test]
+fn words_with_no_name_do_not_go_to_the_speaker_before() {
+    check(
+        "Jo Ek  0:01\nHi\n\n0:21\nI grow apples",
+        &["2 Person Jo Ek: Hi", "5 Person Unknown speaker: I grow apples"],
+    );
+    let cues = |first, second| {
+        format!("WEBVTT\n\n00:01.000 --> 00:02.000\n{first}\n\n00:02.000 --> 00:03.000\n{second}")
+    };
+    check(&cues("Jo Ek: Hi.", "I row."), &["4 Person Jo Ek: Hi.", "7 Person Unknown speaker: I row."]);
+    check(
+        &cues("(Jos&#233;)\nHi.\n-\n(Tom Lee)\nI have a cat", "and a dog."),
+        &["5 Person José: Hi.", "8 Person Tom Lee: I have a cat and a dog."],
+    );
+    check("2025-03-11 10:02:08 From Tom Lee to Everyone:\n\tI row", &["2 Person Tom Lee: I row"]);
+}
+
+#[test]
+fn a_timed_chat_keeps_its_roles_and_its_words() {
+    check(
+        "[2025-03-04 10:00] Human: node.js (latest)\n[2025-03-04 10:01] AI: <script src=x>\n[2025-03-04 10:02] Ai: <Media omitted>",
+        &["1 Person User: node.js (latest)", "2 Machine Assistant: <script src=x>"],
+    );
+}
+
+#[test]
+fn diaries_and_notes_are_no_chats_meetings_or_mail() {
+    for note in [
+        "2025-03-05 10:00 - Bought a kayak\n2025-03-06 10:00 - Rowed\n2025-03-07 10:00 - Idea: a pond",
+        "Trip\n08:15:00 Depart: Lisbon\nIt was fine",
+        "Porto Half  1:52:10\nIt was hot",
+        "---\nfrom: Lisbon\nto: Porto\n---\nIt was fine",
+    ] {
+        assert_eq!(Layout::of(note), Layout::Free, "{note}");
+    }
+}

@@ -1,9 +1,18 @@
 //! A chat in ChatGPT's export.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
+use crate::base::text;
 use crate::document::messages::scalar;
 use crate::document::turn::{Message, Role};
+
+/// What the page shows as a citation, or as a name that can be clicked.
+static MARKER: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r#"\x{e200}(?:entity\x{e202}\["[^"]*",\s*"(?<name>[^"]*)")?[^\x{e200}\x{e201}]*\x{e201}"#)
+});
 
 /// A chat is a tree, with a branch for each edit. The one that ends at `current_node` was on show.
 pub fn messages(chat: &Value) -> Vec<Message> {
@@ -28,6 +37,7 @@ fn spoken(message: &Value) -> Option<Message> {
     // A spoken turn is an object with its transcription, and a picture one with no text.
     let parts = message["content"]["parts"].as_array()?.iter();
     let content = Vec::from_iter(parts.filter_map(|part| part.as_str().or(part["text"].as_str()))).join("\n");
+    let content = MARKER.replace_all(&content, "$name");
     let timestamp = scalar(&message["create_time"]).filter(|_| message["create_time"].as_f64() != Some(0.0));
     let said = Message { id: scalar(&message["id"]), timestamp, ..Message::new(role, content) };
     (!is_hidden && !is_for_a_tool).then_some(said)

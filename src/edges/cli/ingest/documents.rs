@@ -1,5 +1,6 @@
 //! Notes, web pages and PDF files. Each is one session, which a later version replaces.
 
+use html2text::render::{TextDecorator, TrivialDecorator};
 use serde_json::Value;
 
 use super::reading::{Outcome, Reader};
@@ -45,9 +46,14 @@ fn shown(value: &Value) -> String {
 }
 
 pub fn page(source: &Source, html: &str) -> Outcome<Talk> {
-    let plain = html2text::config::with_decorator(html2text::render::TrivialDecorator::new());
-    let words = plain.raw_mode(true).allow_width_overflow().string_from_read(html.as_bytes(), PAGE_WIDTH);
-    foreign(source, &words.map_err(|cause| format!("cannot be read as HTML ({cause})"))?)
+    foreign(source, &text_of_html(html, TrivialDecorator::new())?)
+}
+
+pub fn text_of_html(html: &str, decorator: impl TextDecorator) -> Outcome<String> {
+    let plain = html2text::config::with_decorator(decorator).raw_mode(true).allow_width_overflow();
+    plain
+        .string_from_read(html.as_bytes(), PAGE_WIDTH)
+        .map_err(|cause| format!("cannot be read as HTML ({cause})"))
 }
 
 /// A document that anyone may have written, so that its "I" is not the user.

@@ -2,9 +2,12 @@
 
 use std::io::BufRead;
 
+use chrono::DateTime;
+use html2text::render::PlainDecorator;
 use mail_parser::mailbox::mbox::MessageIterator;
-use mail_parser::{Address, MessageParser};
+use mail_parser::{Address, MessageParser, PartType};
 
+use super::documents::text_of_html;
 use super::reading::{Outcome, Reader};
 use super::sources::Source;
 use super::talk::{Naming, Talk};
@@ -13,7 +16,8 @@ use crate::base::ids::digest;
 use crate::base::text;
 
 /// Gmail's export has these folders too.
-const UNWANTED_LABELS: [&str; 4] = ["Spam", "Trash", "Draft", "Drafts"];
+const UNWANTED_LABELS: &str = "Spam Trash Bin Draft Drafts Papierkorb Entwurf Entwürfe Corbeille Brouillons Papelera Borradores \
+    Cestino Bozze Lixeira Rascunhos Prullenbak Concepten";
 
 pub fn is_mailbox(start: &[u8]) -> bool {
     let opening = String::from_utf8_lossy(&start[..start.len().min(400)]);
@@ -23,7 +27,10 @@ pub fn is_mailbox(start: &[u8]) -> bool {
 
 /// An `.eml` file. It names its own encoding.
 pub fn single(source: &Source, bytes: &[u8]) -> Option<Talk> {
-    talk(&MessageParser::default().parse(bytes)?, &source.stem()?, Naming::Shared)
+    let is_old_mac = !bytes.contains(&b'\n');
+    let bytes: Vec<u8> =
+        bytes.iter().map(|&byte| if is_old_mac && byte == b'\r' { b'\n' } else { byte }).collect();
+    talk(&MessageParser::default().parse(&bytes)?, &source.stem()?, Naming::Shared)
 }
 
 impl Reader<'_> {
@@ -34,7 +41,8 @@ impl Reader<'_> {
             let entry = entry.map_err(|cause| format!("cannot be read as a mailbox ({cause})"))?;
             let mail = MessageParser::default().parse(entry.contents()).unwrap_or_default();
             let mut labels = mail.header_raw("X-Gmail-Labels").unwrap_or_default().split(',');
-            if labels.any(|label| UNWANTED_LABELS.contains(&label.trim())) {
+            if labels.any(|label| UNWANTED_LABELS.split_whitespace().any(|unwanted| unwanted == label.trim()))
+            {
                 unwanted += 1;
                 continue;
             }
@@ -47,6 +55,10 @@ impl Reader<'_> {
                 str::to_owned,
             );
             talk.id = format!("mail-{}", &digest(&key)[..16]);
+            let delivered = i64::try_from(entry.internal_date()).ok().filter(|time| *time > 0);
+            talk.date = talk
+                .date
+                .or(delivered.and_then(|time| Some(DateTime::from_timestamp(time, 0)?.date_naive())));
             self.add(source, talk)?;
         }
         if unwanted > 0 {
@@ -70,7 +82,14 @@ fn talk(mail: &mail_parser::Message, name: &str, naming: Naming) -> Option<Talk>
     let (from, to) = (names(Some(mail.from()?)), names(mail.to()));
     let copied = mail.cc().map(|people| format!("Cc: {}\n", names(Some(people)))).unwrap_or_default();
     let subject = text::one_line(mail.subject().unwrap_or_default());
-    let body = Vec::from_iter((0..).map_while(|part| mail.body_text(part))).join("\n");
+    // The parser's own text of an HTML part runs lines and quotations together.
+    let parts = mail.text_bodies().filter_map(|part| match &part.body {
+        PartType::Html(html) => {
+            text_of_html(html, PlainDecorator::new()).ok().or_else(|| Some(html.to_string()))
+        }
+        _ => part.text_contents().map(str::to_owned),
+    });
+    let body = Vec::from_iter(parts).join("\n");
     let words = format!("From: {from}\nTo: {to}\n{copied}Subject: {subject}\n\n{body}");
     let began = mail.date().map(mail_parser::DateTime::to_rfc3339);
     let date = began.as_deref().and_then(|time| parse_date(time).ok());

@@ -32,7 +32,12 @@ impl Names {
         let named = users.iter().filter_map(|user| {
             Some((label(user, &["id"])?, name_in(&user["profile"]).or_else(|| name_in(user))?))
         });
-        let named: Vec<_> = named.collect();
+        let mut named: Vec<(String, String)> = named.collect();
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        named.iter().for_each(|(_, name)| *counts.entry(name.clone()).or_default() += 1);
+        for (id, name) in named.iter_mut().filter(|(_, name)| counts[name] > 1) {
+            name.push_str(&format!(" ({id})"));
+        }
         let has_any = !named.is_empty();
         self.0.extend(named);
         has_any
@@ -85,7 +90,12 @@ impl Names {
                 (_, shown) => shown.unwrap_or(target).to_owned(),
             }
         });
-        unmarked.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+        let plain = unmarked.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        // `>>>` quotes all that follows it.
+        match plain.split_once(">>>").filter(|(own, _)| own.is_empty() || own.ends_with('\n')) {
+            Some((own, quoted)) => format!("{own}> {}", quoted.trim().replace('\n', "\n> ")),
+            None => plain,
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use super::sources::Source;
 use super::talk::{Naming, Talk};
 use crate::base::ids::digest;
 use crate::base::text;
+use crate::document::conversation::Conversation;
 use crate::document::frontmatter::Frontmatter;
 use crate::document::plain_text::{self, Layout, chat_log};
 use crate::document::turn::{Message, Role};
@@ -20,6 +21,13 @@ static JSON_START: LazyLock<Regex> =
 static HTML_START: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"(?is)^\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*<(?:!doctype html|html)\b")
 });
+/// A time within the line's first signs, and then a name and a colon. `\d` takes the digits of any script.
+static CHAT_LINE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^(.{0,30}\d[:.]\d\d.{0,25}?)(?: - |\] )[^:]{1,60}: "));
+static ANY_DATE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"\d\D{1,3}\d+\D{1,3}\d+\D{1,12}\d+\D\d\d"));
+static SPOKEN: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?i)\b(?:I|you|we|my|your|hi|hello|yes|thanks)\b|[?!？！]"));
 /// What a browser adds to the name of a second download.
 static COPY_NUMBER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r" ?\(\d+\)$"));
 
@@ -45,14 +53,29 @@ pub fn read(reader: &mut Reader, source: &Source, bytes: &[u8]) -> Outcome {
         return Err("is rich text (RTF); save it as plain text".into());
     }
     let layout = Layout::of(&words);
-    let is_whatsapp = source.name() == "_chat.txt" || source.name().starts_with("whatsapp chat");
+    let is_markdown = ["md", "markdown"].contains(&ending.as_str());
+    let speakers = Speakers::of(&words);
     match layout {
         Layout::ChatLog => days_of_a_chat(reader, source, &name, &words),
-        _ if is_whatsapp => {
-            Err("has no lines that start with a date and a time in a layout that is known".into())
+        Layout::Free if is_unread_chat(source, &words) => {
+            Err("looks like a chat, but its dates and times are in no known layout".into())
         }
-        Layout::Free if ["md", "markdown"].contains(&ending.as_str()) && !is_dialogue(&words) => {
+        Layout::Free | Layout::Meeting(_) if is_markdown && !speakers.are_talking() => {
             reader.add(source, documents::note(reader, source, &words)?)
+        }
+        Layout::Free
+            if source.stem().is_some() && reader.asked.session.is_none() && !speakers.are_talking() =>
+        {
+            // Below a title or a paragraph, `Label: text` lines are the writer's own.
+            let is_prose = !speakers.names.is_empty() && !speakers.open_it;
+            let said = if is_prose {
+                vec![Message::new(Role::User, words)].into()
+            } else {
+                Conversation::Text(words)
+            };
+            let is_speech = speakers.open_it && speakers.sound_spoken;
+            let naming = if is_speech { Naming::Shared } else { Naming::Document(source.key.clone()) };
+            reader.add(source, Talk::new(&name, naming, said))
         }
         _ => {
             let mut date = match reader.asked.date {
@@ -63,25 +86,54 @@ pub fn read(reader: &mut Reader, source: &Source, bytes: &[u8]) -> Outcome {
             if date.is_none() && matches!(layout, Layout::Cues | Layout::Meeting(_)) {
                 date = reader.date_in(&source.name())?.or(reader.date_in(&source.folder_name())?);
             }
-            let is_note = source.stem().is_some() && layout == Layout::Free && has_no_speakers(&words);
-            let is_note = is_note && reader.asked.session.is_none();
-            let naming = if is_note { Naming::Document(source.key.clone()) } else { Naming::Shared };
-            reader.add(source, Talk::new(&name, naming, words).on(date))
+            reader.add(source, Talk::new(&name, Naming::Shared, words).on(date))
         }
     }
 }
 
-fn has_no_speakers(words: &str) -> bool {
-    plain_text::turns(words, 1).iter().all(|turn| turn.name.is_none())
+/// All of it would otherwise pass for the user's words of today.
+fn is_unread_chat(source: &Source, words: &str) -> bool {
+    let lines: Vec<&str> = words.lines().filter(|line| !line.trim().is_empty()).take(20).collect();
+    let is_message = |line: &&&str| CHAT_LINE.captures(line).is_some_and(|it| ANY_DATE.is_match(&it[1]));
+    let is_foreign = |line: &&&str| CHAT_LINE.captures(line).is_some_and(|it| !it[1].is_ascii());
+    let messages = lines.iter().filter(is_message).count();
+    source.name() == "_chat.txt"
+        || source.name().starts_with("whatsapp chat")
+        || (2 * messages > lines.len() && (messages > 2 || lines.iter().filter(is_foreign).count() > 0))
 }
 
-/// A note has `Label: text` lines too, but its labels do not take turns.
-fn is_dialogue(words: &str) -> bool {
-    let turns = plain_text::turns(Frontmatter::split(words).1, 1);
-    let names: Vec<&String> = turns.iter().filter_map(|turn| turn.name.as_ref()).collect();
-    let distinct = HashSet::<_>::from_iter(&names).len();
-    let has_headings = words.lines().filter(|line| line.starts_with('#')).count() > 1;
-    distinct > 1 && names.len() > distinct && !has_headings
+/// The labels that a text has, if its lines are read as a dialogue's.
+struct Speakers {
+    names: Vec<String>,
+    open_it: bool,
+    /// Most of their words are in the first or second person, or ask or exclaim.
+    sound_spoken: bool,
+    has_headings: bool,
+}
+
+impl Speakers {
+    fn of(words: &str) -> Self {
+        let turns = plain_text::turns(Frontmatter::split(words).1, 1);
+        let named: Vec<_> = turns.iter().filter(|turn| turn.name.is_some()).collect();
+        Self {
+            names: named.iter().filter_map(|turn| turn.name.clone()).collect(),
+            open_it: turns.first().is_some_and(|turn| turn.name.is_some()),
+            sound_spoken: 2 * named.iter().filter(|turn| SPOKEN.is_match(&turn.text)).count() >= named.len(),
+            has_headings: words.lines().filter(|line| line.starts_with('#')).count() > 1,
+        }
+    }
+
+    /// A note has `Label: text` lines too, but its labels neither take turns nor speak as people do.
+    fn are_talking(&self) -> bool {
+        let distinct = HashSet::<_>::from_iter(&self.names).len();
+        let take_turns = self.names.len() > distinct;
+        distinct > 1
+            && if self.has_headings {
+                take_turns && self.sound_spoken
+            } else {
+                take_turns || self.sound_spoken
+            }
+    }
 }
 
 /// A session for each day.
