@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ledger::{Event, EventKind, Fact, Ledger, Reason};
+use super::ledger::{Event, EventKind, Ledger, Provenance, Reason};
 use crate::base::ids::FactId;
 
 impl Event {
@@ -44,16 +44,37 @@ impl Ledger {
         lines.collect()
     }
 
-    /// Gives a fact that was just typed the metadata and the expiry of the one that it replaces.
+    /// Gives a fact the metadata and the expiry of the one that it has just replaced, where its own writer has none to give.
     pub fn hand_down(&mut self, old: &FactId, new: &FactId) {
-        let has_terms = |old: &&Fact| old.expires_at().is_some() || !old.provenance(None).metadata.is_empty();
-        let Some(old) = self.get(old).filter(has_terms) else { return };
-        let mut changed = Self::parse(&self.mapped(|mut event| {
-            if event.begins() && event.fact == *new {
-                event.provenance = event.provenance.in_place_of(old);
+        let Some((old, first)) = self.get(old).zip(self.get(new).and_then(|fact| fact.provenances().next()))
+        else {
+            return;
+        };
+        let mut tellings: Vec<Provenance> = Vec::new();
+        for Provenance { metadata, .. } in old.provenances() {
+            if tellings.iter().all(|known| known.metadata != *metadata) {
+                // The words that it rests on are not another agent's to see.
+                let is_own = first.quotes.is_empty() || *metadata == old.provenance(None).metadata;
+                let (session, quotes) =
+                    if is_own { (first.session.clone(), first.quotes.clone()) } else { (None, Vec::new()) };
+                let terms = Provenance {
+                    metadata: metadata.clone(),
+                    expires_at: old.expires_at(),
+                    session,
+                    quotes,
+                    ..first.clone()
+                };
+                tellings.insert(if is_own { 0 } else { tellings.len() }, terms);
             }
-            Some(event)
+        }
+        if tellings == [first.clone()] {
+            return;
+        }
+        let mut changed = Self::parse(&self.mapped(|event| {
+            let is_first = event.begins() && event.fact == *new;
+            Some(if is_first { Event { provenance: tellings[0].clone(), ..event } } else { event })
         }));
+        tellings[1..].iter().for_each(|told| changed.record(new, EventKind::Confirm, told));
         self.facts().iter().for_each(|fact| changed.respell(&fact.id, &fact.text, &fact.section));
         *self = changed;
     }
@@ -184,7 +205,7 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
-    use super::super::ledger::{Provenance, Source};
+    use super::super::ledger::Source;
     use super::*;
 
     /// Each step is an operation of its own: `+a` tells, `a>b` replaces and `-a` retracts.

@@ -81,32 +81,43 @@ impl Metadata {
     }
 
     /// With its text passed through `change`. The keys that filters most rely on stay.
-    pub(crate) fn reworded(&self, change: &mut dyn FnMut(&str) -> String) -> Self {
+    pub(crate) fn reworded(&self, change: &dyn Fn(&str) -> String) -> Self {
+        let changed = self.with_values(|_, words| change(words));
+        let key = |key: String| if SHORT_KEYS.contains(&key.as_str()) { key } else { change(&key) };
+        Self::of(changed.pairs().map(|(name, value)| (key(name), value)).collect())
+    }
+
+    /// A value's key may say that it is a password.
+    pub(crate) fn mask(&mut self, masker: &mut Masker) {
+        *self = self.with_values(|key, words| {
+            let label = format!("{key}: ");
+            let mut line = format!("{label}{words}");
+            masker.mask(&mut line);
+            line.strip_prefix(&label).unwrap_or(&line).to_owned()
+        });
+    }
+
+    fn with_values(&self, mut change: impl FnMut(&str, &str) -> String) -> Self {
         let pairs = self.pairs().map(|(key, mut value)| {
             let items = match &mut value {
                 Value::Array(items) => items.as_mut_slice(),
                 one => std::slice::from_mut(one),
             };
             for item in items {
-                let changed = scalar(item).and_then(|old| Some(change(&old)).filter(|new| *new != old));
+                let changed = scalar(item).and_then(|old| Some(change(&key, &old)).filter(|new| *new != old));
                 *item = changed.map_or(item.take(), Value::from);
             }
-            (if SHORT_KEYS.contains(&key.as_str()) { key } else { change(&key) }, value)
+            (key, value)
         });
         Self::of(pairs.collect())
     }
 
-    pub(crate) fn mask(&mut self, masker: &mut Masker) {
-        *self = self.reworded(&mut |words| {
-            let mut words = words.to_owned();
-            masker.mask(&mut words);
-            words
-        });
-    }
-
-    /// Whether some of it was erased, so that what is sent again can no longer be compared with it.
-    pub(crate) fn has_blanks(&self) -> bool {
-        serde_json::json!(self).to_string().contains(text::BLANK)
+    /// Whether a request that gives `sent` means this. It may give none, and what was erased here cannot be compared.
+    pub(crate) fn is_meant_by(&self, sent: &Self) -> bool {
+        let fits = |(key, value): (String, Value)| {
+            format!("{key}{value}").contains(text::BLANK) || sent.get(&key) == Some(&value)
+        };
+        sent.is_empty() || (self.pairs().count() == sent.pairs().count() && self.pairs().all(fits))
     }
 }
 

@@ -229,7 +229,7 @@ impl Record {
             forgotten_lines: _,
             transcript: _,
         } = &mut self;
-        *metadata = metadata.reworded(&mut |words| change(words));
+        *metadata = metadata.reworded(change);
         let mut texts = Vec::from_iter(user_name);
         if let Some(Onboarding { template, baseline: _ }) = onboarding {
             texts.extend(template);

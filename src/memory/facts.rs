@@ -192,9 +192,9 @@ impl Memory {
         let Written { value: (stored, changes, left_erased), view, commit } =
             self.catalog.write_naming_commit(user, add).await?;
         let new = stored.iter().map(|(_, id)| id.clone()).collect();
-        let view = view.narrowed(&within, self.now());
+        let (view, whole) = (view.narrowed(&within, self.now()), view);
         Ok(StoredFacts {
-            may_replace: rivals::find(&self.catalog, &self.models, &view, new).await,
+            may_replace: rivals::find(&self.catalog, &self.models, &whole, &view, new).await,
             secrets_masked: masker.count(),
             left_erased,
             ..stored_facts(&view, &stored, commit, changes)

@@ -141,13 +141,13 @@ fn update(draft: &mut Draft, id: &FactId, change: &TaskChange) -> Result<()> {
             session,
             quotes,
             ..Provenance::new(&draft.commit.op, fact.settled().max(Some(draft.today())), Source::User)
-                .in_place_of(fact)
         };
-        let path = entity.path.clone();
+        let (path, old) = (entity.path.clone(), fact.id.clone());
         let edit = Edit::new(Action::Replace { target: fact.id.clone(), text: line }, provenance)
             .because(Reason::Changed);
         draft.describe(Operation::Task, "Update a task |");
         draft.entity_mut(&path).apply(&edit).map_err(|_| Error::not_found("Task", id))?;
+        draft.entity_mut(&path).ledger.hand_down(&old, &edit.id);
     }
     Ok(())
 }

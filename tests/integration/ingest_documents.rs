@@ -126,3 +126,52 @@ async fn a_pdf_or_a_page_gives_its_text_as_a_documents_and_other_files_are_refus
         assert!(!succeeded && printed.contains(why) && !printed.contains("panicked"), "{printed}");
     }
 }
+
+#[tokio::test]
+async fn a_note_is_forgotten_in_all_its_versions_and_stays_so_when_it_is_moved() {
+    let app = App::start(&[]);
+    let user = app.known_user("ada").await;
+    user.session("todo", "2024-01-01", "User: I must feed the newts.").await;
+    user.post("forget", json!({"session_id": "todo"})).await;
+    for sum in ["90", "95"] {
+        write(&app, "a/todo.md", format!("I owe Brackenridge money.\nIt is {sum} pounds."));
+        assert_holds(&ok(&app, "ingest a"), "1 stored");
+    }
+    user.post("forget", json!({"session_id": "todo~3"})).await;
+    std::fs::rename(app.folder.path().join("a"), app.folder.path().join("b")).unwrap();
+    assert_holds(&ok(&app, "ingest b"), "1 were forgotten");
+    app.assert_nowhere("brackenridge");
+}
+
+#[tokio::test]
+async fn text_with_labels_is_a_note_unless_people_talk_in_it() {
+    let app = App::start(&[]);
+    for (text, speakers) in [
+        ("Pancakes\nServes: 4\nBatter: flour\nTopping: I am allergic to nuts", json!(["User"])),
+        ("A long day.\nMum: called twice\nI decided to quit.", json!(["User"])),
+        ("Call\nJo: I moved.\nAda: Did you?", json!(["Ada", "Jo", "User"])),
+    ] {
+        write(&app, "text.txt", text);
+        assert_eq!(json_of(&app, "ingest text.txt --dry-run")["sessions"][0]["speakers"], speakers);
+    }
+    for rent in ["950", "700"] {
+        write(&app, "plan.txt", format!("Rent: {rent} euros\nCar: sell it"));
+        ok(&app, "ingest plan.txt");
+    }
+    assert_lacks(&app.user("ada").recall("euros").await, "950");
+    write(&app, "tom.txt", "١٤/٨/٢٠٢٥، ٦:٠١ م - Tom: Hi\n١٤/٨/٢٠٢٥، ٦:٠٢ م - Ada: Hello\n");
+    assert!(!run(&app, "ingest tom.txt").0);
+}
+
+#[tokio::test]
+async fn mail_in_html_keeps_its_lines_and_its_quotations() {
+    let app = App::start(&[]);
+    let body = "<div>I pay 12</div><div>34 is my flat</div><blockquote>I have diabetes.</blockquote>";
+    write(&app, "jo.eml", format!("From: Jo <jo@example.org>\nContent-Type: text/html\n\n{body}"));
+    ok(&app, "ingest jo.eml");
+    let session = app.user("ada").get("sessions/jo").await["session"].take();
+    let transcript = session["transcript"].as_str().unwrap();
+    ["I pay 12\n34 is my flat\n", "\n> I have diabetes."]
+        .iter()
+        .for_each(|words| assert_holds(transcript, words));
+}

@@ -222,3 +222,28 @@ async fn a_fact_expires_with_no_job_and_lives_again_if_it_is_said_again() {
     user.post("facts", json!({"content": "Is in Porto"})).await;
     assert_holds(&user.recall("Porto").await, "Is in Porto");
 }
+
+#[tokio::test]
+async fn what_two_agents_share_stays_both_of_theirs_and_shows_neither_the_others_words() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    for (agent, section) in [("therapist", "Addiction"), ("shop", "Tastes")] {
+        user.post("facts", json!({"content": "Pays 900 for tea", "section": section, "agent_id": agent}))
+            .await;
+    }
+    user.put_file("u.md", &user.profile().replace("900", "950")).await;
+    for agent in ["therapist", "shop"] {
+        assert_eq!(user.facts(&format!("agent_id={agent}")).await, ["Pays 950 for tea"]);
+    }
+    assert_lacks(
+        &user.post("context", json!({"conversation": [], "agent_id": "shop"})).await.to_string(),
+        "Addiction",
+    );
+
+    let session = |agent| json!({"session_id": "s", "memory_input": format!("User: {agent}"), "agent_id": agent, "metadata": {"who": "Zorblatt", "password": "hunter2Xy9!z"}});
+    user.post("process-and-commit", session("shop")).await;
+    user.post("forget", json!({"text": "Zorblatt"})).await;
+    user.post("process-and-commit", session("shop")).await;
+    assert_eq!(user.try_post("process-and-commit", session("therapist")).await.0, 409);
+    ["zorblatt", "hunter2"].iter().for_each(|word| app.assert_nowhere(word));
+}

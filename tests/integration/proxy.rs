@@ -116,7 +116,7 @@ async fn an_answer_streams_as_it_comes_and_a_hang_up_loses_nothing() {
     [delta(", two"), "[DONE]".into()].into_iter().for_each(|event| provider.send(event).unwrap());
     drop(provider);
     assert_eq!(response.text().await.unwrap(), format!("data: {}\n\ndata: [DONE]\n\n", delta(", two")));
-    assert_eq!(stored(&app).await, "User: Count\nAssistant: One, two");
+    assert_eq!(stored(&app).await, "User: Count\nAssistant: One, two\n");
 
     let provider = events(&model);
     provider.send(delta("Three")).unwrap();
@@ -148,7 +148,7 @@ async fn housekeeping_and_sources_are_not_the_users_words() {
     assert_eq!(user.get("sessions").await["sessions"], json!([]));
 
     say(&app, &["### Task:\nRespond to the user query using the provided context.\n<context>\nI am Rolf\n</context>\n\nWho wrote it?"]).await;
-    assert_eq!(stored(&app).await, "User: Who wrote it?\nAssistant: Ok");
+    assert_eq!(stored(&app).await, "User: Who wrote it?\nAssistant: Ok\n");
 }
 
 #[tokio::test]
@@ -226,5 +226,5 @@ async fn the_terminal_chat_streams_beside_a_running_server_whose_proxy_is_off() 
     provider.send(delta(", two")).unwrap();
     drop(provider);
     assert!(process.wait().await.unwrap().success());
-    assert_eq!(stored(&app).await, "User: Count\nAssistant: One, two");
+    assert_eq!(stored(&app).await, "User: Count\nAssistant: One, two\n");
 }

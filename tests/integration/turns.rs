@@ -172,7 +172,7 @@ async fn the_chat_remembers_uses_its_tools_and_replays_a_thread() {
     };
     model.script(|call| {
         let last = call.body["messages"].as_array().unwrap().last().unwrap();
-        let Some(path) = last["content"].as_str().unwrap().strip_prefix("Compare ") else {
+        let Some(path) = last["content"].as_str().unwrap().lines().next().unwrap().strip_prefix("Compare ") else {
             return if last["role"] == "tool" { last["content"].as_str().unwrap().into() } else { "<think>hm</think>I see.".into() };
         };
         let function = json!({"name": "diff_snapshots_from_files", "arguments": json!({"old_path": path, "new_path": "new.json"}).to_string()});

@@ -326,7 +326,7 @@ impl Survey {
             confidence: _,
             heard: _,
         } = provenance;
-        *metadata = metadata.reworded(&mut |words| self.blank(words));
+        *metadata = metadata.reworded(&|words| self.blank(words));
         if is_tainted {
             quotes.clear();
         }

@@ -32,6 +32,14 @@ impl Target {
     pub fn new(view: &View, asked: &Forget) -> Result<Self> {
         let mut target = Self { needle: asked.needle()?, ..Self::default() };
         target.sessions.extend(asked.sessions(view).into_iter().map(|session| session.id().clone()));
+        // A document's other versions say much the same.
+        let documents: HashSet<&String> =
+            asked.sessions(view).iter().filter_map(|it| it.record.document.as_ref()).collect();
+        let versions = view
+            .sessions
+            .values()
+            .filter(|it| it.record.document.as_ref().is_some_and(|it| documents.contains(it)));
+        target.sessions.extend(versions.map(|session| session.id().clone()));
         if let Some((entity, fact)) = asked.fact.as_ref().and_then(|id| view.fact(id).ok()) {
             let ledger = &entity.ledger;
             let last = last_wording(ledger, fact);

@@ -134,8 +134,9 @@ impl Repair {
             }
             RepairAction::Rewrite => {
                 let action = Action::Replace { target: fact.id.clone(), text: self.text.clone() };
-                let rewrite = Edit::new(action, provenance.clone().in_place_of(fact)).because(self.reason);
+                let rewrite = Edit::new(action, provenance.clone()).because(self.reason);
                 let _ = entity.apply(&rewrite);
+                entity.ledger.hand_down(&fact.id, &rewrite.id);
                 let checked = Review { drift: DriftType::Hallucination, against: None, ..self.review() };
                 entity.review(&rewrite.id, Some(checked), &provenance);
             }

@@ -149,7 +149,9 @@ impl<'a> Phrasing<'a> {
         for (_, (entity, fact)) in stated.filter(|(_, (_, fact))| marked.insert(&fact.id)) {
             let successor = Some(entity.ledger.latest(fact, self.as_of))
                 .filter(|latest| latest.status(self.as_of) == Some(FactStatus::Current));
-            if successor.is_none_or(|successor| successor.key != fact.key) {
+            if fact.is_expired {
+                line.push_str(&format!(" _({})_", ending(fact)));
+            } else if successor.is_none_or(|successor| successor.key != fact.key) {
                 line.push_str(&format!(" _({}: {})_", ending(fact), inert::words(&text::unlink(&fact.text))));
                 successors.extend(successor.map(|successor| (*entity, successor)));
             }

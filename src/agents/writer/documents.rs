@@ -4,17 +4,24 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::resends;
-use crate::agents::eraser::{Resent, repeats_forgotten};
+use crate::agents::eraser::Resent;
 use crate::base::error::Result;
 use crate::base::ids::SessionId;
 use crate::base::masking::Masker;
 use crate::base::text;
 use crate::document::conversation::Conversation;
 use crate::document::session::{Record, Session};
+use crate::document::traces::Checksum;
 use crate::state::{Draft, IndexedSession, View};
 
-/// The versions of each document, oldest first.
-pub struct Versions(HashMap<String, Vec<Arc<IndexedSession>>>);
+/// A shorter line may well stand in two texts by chance.
+const TELLING_BYTES: usize = 12;
+
+pub struct Versions {
+    /// Of each document, oldest first.
+    all: HashMap<String, Vec<Arc<IndexedSession>>>,
+    forgotten: Vec<Arc<IndexedSession>>,
+}
 
 impl Versions {
     pub fn new(view: &View) -> Self {
@@ -25,12 +32,13 @@ impl Versions {
             }
         }
         all.values_mut().for_each(|versions| versions.sort_by_key(|session| session.record.arrival));
-        Self(all)
+        let forgotten = view.sessions.values().filter(|it| it.is_forgotten() && it.record.document.is_some());
+        Self { all, forgotten: forgotten.cloned().collect() }
     }
 
     /// The sessions that still count, though their document has a newer version.
     pub fn outdated(&self) -> Vec<SessionId> {
-        let older = self.0.values().flat_map(|versions| &versions[..versions.len() - 1]);
+        let older = self.all.values().flat_map(|versions| &versions[..versions.len() - 1]);
         older.filter(|it| it.record.withdrawn.is_none()).map(|it| it.id().clone()).collect()
     }
 
@@ -56,20 +64,33 @@ impl Versions {
             }
             free_id = SessionId::new(format!("{first_id}~{number}"))?;
         }
-        let own: Vec<_> = record.document.iter().flat_map(|it| self.0.get(it)).flatten().collect();
+        let own: Vec<_> = record.document.iter().flat_map(|it| self.all.get(it)).flatten().collect();
         let related: Vec<&Session> = own.iter().chain(&namesakes).map(|it| -> &Session { it }).collect();
         let sent = Resent::find(&view.traces, &related, sent).blank_conversation(sent, &view.traces);
         let words = Session::of(&sent).spoken_words();
+        let checksum = |line: &String| view.traces.checksum(&text::fold(line));
         let is_earlier = |stored: &&Arc<IndexedSession>| match &stored.record.document {
             _ if stored.is_forgotten() => {
-                let lines = stored.record.forgotten_lines.iter().copied().collect();
-                stored.record.document.is_none() || repeats_forgotten(&view.traces, &lines, &sent)
+                let mut telling = words.iter().filter(|line| line.len() >= TELLING_BYTES);
+                stored.record.document.is_none()
+                    && telling.any(|it| stored.record.forgotten_lines.contains(&checksum(it)))
             }
+            _ if stored.record.metadata != record.metadata => false,
             // Its file was moved or copied.
             Some(other) => self.is_newest(other, stored) && stored.spoken_words() == words,
             None => stored.record.thread.is_none() && is_mostly_in(stored, &words),
         };
-        if let Some(newest) = own.last().copied().or_else(|| namesakes.into_iter().find(is_earlier)) {
+        let earlier = own.last().copied().or_else(|| namesakes.into_iter().find(is_earlier));
+        if earlier.is_none() && !self.forgotten.is_empty() {
+            // It may have been moved since it was forgotten.
+            let lines: HashSet<Checksum> = words.iter().map(checksum).collect();
+            let is_this =
+                |old: &[Checksum]| 2 * old.iter().filter(|line| lines.contains(line)).count() > old.len();
+            if let Some(forgotten) = self.forgotten.iter().rfind(|it| is_this(&it.record.forgotten_lines)) {
+                return Ok(forgotten.id().clone());
+            }
+        }
+        if let Some(newest) = earlier {
             let is_live = newest.record.withdrawn.is_none();
             let mut kept = Session::clone(newest);
             kept.record.document.clone_from(&record.document);
@@ -78,11 +99,10 @@ impl Versions {
                 draft.put_record(&kept.record);
             }
             let known = kept.spoken_words();
-            let own = &kept.record.metadata;
-            if record.metadata.is_empty() || own.has_blanks() {
-                record.metadata = own.clone();
+            let is_labelled_alike = kept.record.metadata.is_meant_by(&record.metadata);
+            if is_labelled_alike {
+                record.metadata = kept.record.metadata.clone();
             }
-            let is_labelled_alike = record.metadata == *own;
             if newest.is_forgotten()
                 || (known == words && is_labelled_alike)
                 || (!is_live && newest.record.document.is_none())
@@ -101,7 +121,7 @@ impl Versions {
     }
 
     fn is_newest(&self, document: &str, session: &Session) -> bool {
-        self.0.get(document).and_then(|versions| versions.last()).is_some_and(|it| it.id() == session.id())
+        self.all.get(document).and_then(|versions| versions.last()).is_some_and(|it| it.id() == session.id())
     }
 }
 

@@ -37,9 +37,8 @@ pub fn archive(
             "Session {id} was {state}, so it takes no new turns. Nothing was stored; send them under a new session_id"
         ))
     };
-    let (own, given) = (&stored.record.metadata, &record.metadata);
     match stored.record.withdrawn {
-        None if !given.is_empty() && given != own && !own.has_blanks() => {
+        None if !stored.record.metadata.is_meant_by(&record.metadata) => {
             return Err(Error::Conflict(format!(
                 "Session {id} was stored with other metadata. Nothing was stored; send these turns under a new session_id"
             )));

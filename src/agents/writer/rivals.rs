@@ -31,8 +31,14 @@ pub struct Rival {
     pub new_fact_id: FactId,
 }
 
-/// The facts that one request stores are no rivals of each other.
-pub async fn find(catalog: &Arc<Catalog>, models: &Models, view: &Arc<View>, new: Vec<FactId>) -> Vec<Rival> {
+/// The facts that one request stores are no rivals of each other. `view` is `whole`, as the caller may see it.
+pub async fn find(
+    catalog: &Arc<Catalog>,
+    models: &Models,
+    whole: &Arc<View>,
+    view: &Arc<View>,
+    new: Vec<FactId>,
+) -> Vec<Rival> {
     let facts = view.entities.values().flat_map(|entity| entity.current());
     if new.len() > MAX_NEW_FACTS || facts.take(new.len() + 1).count() <= new.len() {
         return Vec::new();
@@ -42,7 +48,7 @@ pub async fn find(catalog: &Arc<Catalog>, models: &Models, view: &Arc<View>, new
         let words = IndexedEntity::embedded_text(fact);
         // A write must not wait for a provider.
         let texts = if models.embeds_remotely() { Vec::new() } else { vec![words.clone()] };
-        let meaning = meaning::prepare(catalog, models, view, texts).await.meaning;
+        let meaning = meaning::prepare(catalog, models, whole, texts).await.meaning;
         subjects.push((fact.id.clone(), Subject { query: Query::of(&words), meaning }));
     }
     let view = view.clone();

@@ -1,11 +1,13 @@
 //! A ledger as one reader may see it. What is made here is only ever read, and has no text to store.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, NaiveDate, Utc};
 
 use super::{End, Fact, Ledger, Provenance, Reason, Source};
 use crate::base::ids::FactId;
+use crate::document::body::ALWAYS_LOAD;
+use crate::document::entity::{STATUS_SECTION, is_open_items};
 use crate::document::metadata::Filters;
 
 impl Ledger {
@@ -15,7 +17,15 @@ impl Ledger {
         let visible: HashSet<FactId> = told.iter().map(|fact| fact.id.clone()).collect();
         let is_visible = |id: &FactId| self.get(id).is_some_and(|fact| visible.contains(&fact.id));
         let mut narrowed = Self::default();
+        // A heading is the words of whoever first used it.
+        let mut is_own_heading: HashMap<&str, bool> = HashMap::new();
+        for fact in &self.facts {
+            is_own_heading.entry(&fact.section).or_insert_with(|| filters.matches(&fact.first.metadata));
+        }
         for mut fact in told {
+            if !is_own_heading[fact.section.as_str()] {
+                fact.section = fact.meaning_of_heading();
+            }
             fact.review.take_if(|review| review.against.as_ref().is_some_and(|other| !is_visible(other)));
             if let Some(end) = &mut fact.end {
                 let has_successor = end.by.as_ref().is_some_and(is_visible);
@@ -59,6 +69,21 @@ impl Ledger {
 }
 
 impl Fact {
+    /// Only as much of it as decides how the fact is treated.
+    fn meaning_of_heading(&self) -> String {
+        let is_ours = is_open_items(&self.section)
+            || self.is_topic()
+            || self.is_former_name()
+            || self.section == STATUS_SECTION;
+        if is_ours {
+            self.section.clone()
+        } else if self.is_always_loaded() || self.is_standing_instruction() {
+            format!("Essentials {ALWAYS_LOAD}")
+        } else {
+            String::new()
+        }
+    }
+
     fn as_told_within(&self, filters: &Filters) -> Option<Self> {
         let mut tellings = self.provenances().filter(|told| filters.matches(&told.metadata)).cloned();
         Some(Self { first: tellings.next()?, confirmations: tellings.collect(), ..self.clone() })

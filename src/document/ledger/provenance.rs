@@ -175,9 +175,4 @@ impl Provenance {
             expires_at: None,
         }
     }
-
-    /// For a fact that takes the place of `old` in a way that gives no metadata or expiry of its own.
-    pub fn in_place_of(self, old: &Fact) -> Self {
-        Self { metadata: old.provenance(None).metadata.clone(), expires_at: old.expires_at(), ..self }
-    }
 }
