@@ -79,6 +79,23 @@ impl Memory {
         listed.await
     }
 
+    /// The same files, as a zip archive.
+    pub(crate) async fn zipped_files(&self, user: &UserId) -> Result<Vec<u8>> {
+        let catalog = self.catalog.clone();
+        let zipped = self.catalog.read(user, None, move |view| {
+            let branch = catalog.store.branch(&view.user)?;
+            let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+            for file in branch.changes(None, view.tip()?)? {
+                let Some(blob) = file.new.filter(|_| !file.path.is_under(HIDDEN_FOLDER)) else { continue };
+                zip.start_file(file.path.as_str(), zip::write::SimpleFileOptions::default())
+                    .map_err(Error::storage)?;
+                std::io::Write::write_all(&mut zip, &branch.bytes(blob)?)?;
+            }
+            Ok(zip.finish().map_err(Error::storage)?.into_inner())
+        });
+        zipped.await
+    }
+
     /// Any one file, as of the commit `at` if one is given.
     pub async fn file(&self, user: &UserId, path: &str, at: Option<&str>) -> Result<FileContent> {
         let catalog = self.catalog.clone();

@@ -25,6 +25,12 @@ const MAX_COMPARISONS: usize = 250_000;
 pub struct HistoryFilter {
     /// Only those that changed this file, or anything in this folder.
     pub path: Option<String>,
+    /// Only those of this session.
+    pub session_id: Option<SessionId>,
+    /// Only those of this day or later. A session's commits are of the session's date.
+    pub since: Option<NaiveDate>,
+    /// Only those of this day or earlier.
+    pub until: Option<NaiveDate>,
     /// Starts at this commit instead of the newest.
     pub from: Option<String>,
     /// The most to list.
@@ -66,6 +72,9 @@ pub struct FactChanges {
     pub removed: Vec<FactRecord>,
     /// Those that were replaced or reworded.
     pub changed: Vec<Reworded>,
+    /// Those that stay, and that Reflection has marked or cleared. They are as the second has them.
+    #[serde(default)]
+    pub marked: Vec<FactRecord>,
 }
 
 /// A fact, and the one in its place.
@@ -109,6 +118,9 @@ pub struct Undone {
     pub dry_run: bool,
     /// It had been undone before, so nothing was changed.
     pub already_undone: bool,
+    /// The sessions that it takes out of recall, or brings back.
+    #[serde(default)]
+    pub sessions: Vec<SessionId>,
     /// What the undo itself did.
     #[serde(flatten)]
     pub facts: FactChanges,
@@ -129,13 +141,19 @@ impl Memory {
                 if filter.limit == Some(records.len()) {
                     break;
                 }
+                let day = commit.author.time.date_naive();
+                let is_in_time =
+                    filter.since.is_none_or(|it| it <= day) && filter.until.is_none_or(|it| day <= it);
+                if !is_in_time || (filter.session_id.is_some() && commit.session() != filter.session_id) {
+                    continue;
+                }
                 let is_shown = |path: &str| !path.starts_with(HIDDEN_FOLDER) || scope.is_internal();
                 let changes = history.changes(commit.before(), Version::Commit(at), &is_shown)?;
                 if scope.0.is_none() || changes.iter().any(|change| scope.holds(&change.path)) {
                     records.push(CommitRecord {
                         commit: commit.id.clone(),
                         parent: commit.parents.first().map(|parent| commits[*parent].id.clone()),
-                        date: commit.author.time.date_naive(),
+                        date: day,
                         committed_at: crate::base::dates::stamp(commit.committer.time.to_utc()),
                         operation: commit
                             .operation()
@@ -210,10 +228,12 @@ impl Memory {
             }
             let already_undone = draft.commit.operation.is_none();
             let facts = FactChanges::between(draft.base(), draft, &Scope(None));
+            let sessions = draft.sessions.values().filter(|it| draft.has_put(&it.record.path()));
+            let sessions = sessions.map(|session| session.id().clone()).collect();
             if dry_run {
                 draft.reset();
             }
-            Ok(Undone { commit: None, dry_run, already_undone, facts })
+            Ok(Undone { commit: None, dry_run, already_undone, sessions, facts })
         };
         let written = self.catalog.write_naming_commit(user, change).await?;
         Ok(Undone { commit: written.commit, ..written.value })
@@ -274,8 +294,21 @@ impl FactChanges {
             affordable(came.len()).then(|| came.iter().position(|it| is_reworded(was, it)))?
         });
         let [removed, added] = [went, came].map(|facts| facts.into_iter().filter_map(shown).collect());
-        Self { added, removed, changed }
+        Self { added, removed, changed, marked: marked_anew(old, new, scope) }
     }
+}
+
+fn marked_anew(old: &View, new: &View, scope: &Scope) -> Vec<FactRecord> {
+    let pairs = new.entities.values().filter_map(|entity| Some((old.entities.get(&entity.path)?, entity)));
+    let differing =
+        pairs.filter(|(before, entity)| !Arc::ptr_eq(before, entity) && scope.holds(&entity.path));
+    let facts = differing.flat_map(|(before, entity)| {
+        let had_other_mark = |fact: &&Fact| {
+            before.ledger.get(&fact.id).is_some_and(|it| it.is_current() && it.doubt() != fact.doubt())
+        };
+        entity.current().filter(had_other_mark).filter_map(|fact| shown((entity, fact)))
+    });
+    facts.collect()
 }
 
 fn shown((entity, fact): Placed) -> Option<FactRecord> {

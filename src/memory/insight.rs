@@ -11,6 +11,7 @@ use crate::base::ids::{FactId, MemoryPath, UserId};
 use crate::base::text;
 use crate::document::body::{Kind, plain_heading};
 use crate::document::entity::Entity;
+use crate::document::ledger::Quote;
 use crate::document::links::{leads_to, target_key};
 use crate::document::metadata::Filters;
 use crate::state::View;
@@ -19,6 +20,7 @@ use crate::state::View;
 const LINES_AROUND: usize = 3;
 const MAX_LINES: usize = 60;
 const MAX_LINE_CHARS: usize = 4000;
+const BYTES_AROUND: usize = 300;
 
 /// A fact with its evidence and its past.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -62,6 +64,9 @@ pub struct OutlineBlock {
     /// A heading's level, or how far a bullet is indented.
     pub level: usize,
     pub text: String,
+    /// For a bullet in a numbered list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fact_id: Option<FactId>,
     /// Why it is to be taken with care.
@@ -100,7 +105,7 @@ impl Memory {
             let transcript = lines.filter(|(line, _)| is_near(*line, LINES_AROUND)).take(MAX_LINES).map(
                 |(line, words)| TranscriptLine {
                     line,
-                    text: text::clip(words, MAX_LINE_CHARS),
+                    text: around(words, &provenance.quotes),
                     quoted: is_near(line, 0),
                 },
             );
@@ -110,10 +115,10 @@ impl Memory {
         explained.await
     }
 
-    pub(crate) async fn outline(&self, user: &UserId, path: &str) -> Result<Outline> {
+    pub(crate) async fn outline(&self, user: &UserId, path: &str, at: Option<String>) -> Result<Outline> {
         let catalog = self.catalog.clone();
         let path = MemoryPath::new(path)?;
-        let outlined = self.catalog.read(user, None, move |view| {
+        let outlined = self.catalog.read(user, at, move |view| {
             let file = view
                 .read(&catalog.store.branch(&view.user)?, &path)?
                 .ok_or_else(|| Error::not_found("File", &path))?;
@@ -125,7 +130,12 @@ impl Memory {
                 let (kind, level, text) = match &block.kind {
                     Kind::Heading { level, title, .. } => ("heading", *level, plain_heading(title)),
                     Kind::Fact { .. } if block.raw.trim_start().starts_with("```") => {
-                        ("code", 0, block.raw.clone())
+                        let inside = block
+                            .raw
+                            .lines()
+                            .skip(1)
+                            .take_while(|line| !line.trim_start().starts_with("```"));
+                        ("code", 0, Vec::from_iter(inside).join("\n"))
                     }
                     Kind::Fact { text, .. } => {
                         let indent = block.raw.len() - block.raw.trim_start().len();
@@ -145,6 +155,12 @@ impl Memory {
                     kind,
                     level,
                     text,
+                    number: block
+                        .raw
+                        .trim_start()
+                        .split_once(['.', ')'])
+                        .and_then(|it| it.0.parse().ok())
+                        .filter(|_| kind == "bullet"),
                     fact_id: fact.map(|fact| fact.id.clone()),
                     marks: marks.collect(),
                 })
@@ -163,8 +179,8 @@ impl Memory {
     }
 
     /// The profile first.
-    pub(crate) async fn graph(&self, user: &UserId) -> Result<Vec<Node>> {
-        let drawn = self.catalog.read(user, None, |view| {
+    pub(crate) async fn graph(&self, user: &UserId, at: Option<String>) -> Result<Vec<Node>> {
+        let drawn = self.catalog.read(user, at, |view| {
             let targets = Targets::new(view);
             let nodes = view.profile().into_iter().chain(view.others()).map(|entity| {
                 let body = entity.file.body.render();
@@ -186,6 +202,26 @@ impl Memory {
             Ok(nodes.collect())
         });
         drawn.await
+    }
+}
+
+/// The line, or of a long one the stretches that hold the quotes.
+fn around(line: &str, quotes: &[Quote]) -> String {
+    let parts = quotes.iter().flat_map(|quote| quote.text.lines()).filter(|_| line.len() > MAX_LINE_CHARS);
+    let mut places: Vec<(usize, usize)> =
+        parts.filter_map(|part| line.find(part).map(|at| (at, at + part.len()))).collect();
+    places.sort_unstable();
+    let (mut shown, mut done) = (String::new(), 0);
+    for (start, end) in places {
+        let start = line.floor_char_boundary(start.saturating_sub(BYTES_AROUND)).max(done);
+        let end = line.ceil_char_boundary(end + BYTES_AROUND).max(start);
+        shown.extend([if start > done { "…" } else { "" }, &line[start..end]]);
+        done = end;
+    }
+    if done == 0 {
+        text::clip(line, MAX_LINE_CHARS)
+    } else {
+        shown + if done < line.len() { "…" } else { "" }
     }
 }
 

@@ -34,6 +34,7 @@ mod jobs;
 mod layers;
 mod library;
 mod limits;
+mod looking;
 mod mcp;
 mod messages;
 mod metadata;

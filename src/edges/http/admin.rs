@@ -1,13 +1,14 @@
 //! Users, tokens and usage, for whoever holds the admin key.
 
 use axum::extract::State;
+use axum::http::HeaderMap;
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::App;
-use super::input::{Body, Params, PathParams, input};
+use super::input::{Body, Params, PathParams, User, UserPath, input};
 use super::reply::{Paging, Reply, Success, success};
+use super::{App, access};
 use crate::base::threads::blocking;
 use crate::memory::CheckState;
 use crate::model::{Limits, UsageFilter, UsageRecord};
@@ -221,6 +222,51 @@ pub async fn usage(
     let (page, next_cursor) = paging.page(keyed.collect(), |(key, _)| key)?;
     let usage = page.into_iter().map(|(_, record)| record).collect();
     success(UsageReport { usage, total, limits: app.memory.models.spending.limits, next_cursor })
+}
+
+input! {
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub struct DaysQuery {
+        /// The first day, in UTC.
+        from: Option<NaiveDate>,
+        /// The last day.
+        to: Option<NaiveDate>,
+    }
+}
+
+/// Lists the user's own model calls and tokens by day and step, newest day first
+#[utoipa::path(
+    get, path = "/memory/{user_id}/usage", tag = "users", params(UserPath, DaysQuery, Paging),
+    responses((status = OK, description = "One page", body = inline(Success<UsageReport>))),
+)]
+pub async fn own_usage(
+    app: State<App>,
+    User(user): User,
+    Params(DaysQuery { from, to }): Params<DaysQuery>,
+    paging: Params<Paging>,
+) -> Reply<UsageReport> {
+    usage(app, Params(UsageQuery { user_id: Some(user), from, to }), paging).await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Caller {
+    /// Whether the server asks for a key at all.
+    needs_key: bool,
+    /// What the caller's token allows. It is null for the admin.
+    token: Option<Grant>,
+}
+
+/// Says whose key the request has, and what it may do
+#[utoipa::path(
+    get, path = "/whoami", tag = "service",
+    responses((status = OK, description = "The caller", body = inline(Success<Caller>))),
+)]
+pub async fn whoami(State(app): State<App>, headers: HeaderMap) -> Reply<Caller> {
+    success(Caller {
+        needs_key: app.settings.api_key.is_some(),
+        token: access::identify(&app, &headers).await?,
+    })
 }
 
 /// Packs the store's loose objects now, as it does by itself when there are many

@@ -20,7 +20,7 @@ input! {
     #[into_params(parameter_in = Query)]
     pub struct At {
         /// A commit of this user's history.
-        at: Option<String>,
+        pub at: Option<String>,
     }
 }
 
@@ -178,6 +178,17 @@ pub async fn export(State(app): State<App>, User(user): User) -> Result<Response
         (CONTENT_DISPOSITION, "attachment; filename=\"memory.bundle\""),
     ];
     Ok((about, app.memory.export(&user).await?).into_response())
+}
+
+/// Gives the user's files as they are now, as a zip archive with no history
+#[utoipa::path(
+    get, path = "/memory/{user_id}/export/markdown", tag = "history", params(UserPath),
+    responses((status = OK, description = "The Markdown and the transcripts", content_type = "application/zip", body = Bundle)),
+)]
+pub async fn export_markdown(State(app): State<App>, User(user): User) -> Result<Response, ApiError> {
+    let about =
+        [(CONTENT_TYPE, "application/zip"), (CONTENT_DISPOSITION, "attachment; filename=\"memory.zip\"")];
+    Ok((about, app.memory.zipped_files(&user).await?).into_response())
 }
 
 /// Creates the user from a git bundle

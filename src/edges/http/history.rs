@@ -2,6 +2,7 @@
 
 use axum::extract::State;
 use axum::response::Response;
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -21,6 +22,12 @@ input! {
     pub struct HistoryQuery {
         /// Only commits that changed this file, or anything in this folder.
         path: Option<String>,
+        /// Only this session's commits.
+        session_id: Option<SessionId>,
+        /// Only those of this day or later. A session's commits are of the session's date.
+        since: Option<NaiveDate>,
+        /// Only those of this day or earlier.
+        until: Option<NaiveDate>,
     }
 }
 
@@ -87,11 +94,12 @@ pub struct CommitList {
 pub async fn history(
     State(app): State<App>,
     User(user): User,
-    Params(HistoryQuery { path }): Params<HistoryQuery>,
+    Params(HistoryQuery { path, session_id, since, until }): Params<HistoryQuery>,
     Params(paging): Params<Paging>,
 ) -> Reply<CommitList> {
     let limit = paging.limit()?;
-    let filter = HistoryFilter { path, from: paging.cursor(), limit: limit.checked_add(1) };
+    let filter =
+        HistoryFilter { path, session_id, since, until, from: paging.cursor(), limit: limit.checked_add(1) };
     let mut commits = app.memory.history(&user, filter).await?;
     let next_cursor = commits.split_off(limit.min(commits.len())).pop().map(|next| next.commit);
     success(CommitList { commits, next_cursor })

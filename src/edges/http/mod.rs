@@ -191,6 +191,9 @@ fn router(app: App) -> Router {
         .routes(routes!(insight::explain))
         .routes(routes!(insight::outline))
         .routes(routes!(insight::graph))
+        .routes(routes!(insight::search))
+        .routes(routes!(admin::own_usage))
+        .routes(routes!(files::export_markdown))
         .routes(routes!(tasks::list))
         .routes(routes!(files::list))
         .routes(routes!(files::show))
@@ -247,6 +250,7 @@ fn router(app: App) -> Router {
     let open = OpenApiRouter::with_openapi(Api::openapi())
         .routes(routes!(service::root))
         .routes(routes!(service::health))
+        .routes(routes!(admin::whoami))
         .routes(routes!(service::ready));
     // The last layer runs first, so a wrong key is refused before a wrong name.
     let guarded = |routes, right| refusing_unknown(routes, &app).route_layer(needing(right));
