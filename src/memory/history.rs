@@ -14,7 +14,7 @@ use crate::base::text;
 use crate::document::layout::HIDDEN_FOLDER;
 use crate::document::ledger::Fact;
 use crate::state::{Draft, IndexedEntity, View};
-use crate::store::{Version, patch};
+use crate::store::{Reach, patch};
 
 /// Beyond this many comparisons, reworded lines are left as one that went and one that came.
 const MAX_COMPARISONS: usize = 250_000;
@@ -132,39 +132,46 @@ impl Memory {
         let catalog = self.catalog.clone();
         let scope = Scope::new(filter.path.as_deref())?;
         let listed = self.catalog.read(user, None, move |view| {
-            let history = catalog.history(view)?;
-            let commits = history.commits()?;
-            let undone = history.undone()?;
-            let mut records = Vec::new();
-            let start = filter.from.as_deref().map_or(Ok(0), |from| history.position(from))?;
-            for (at, commit) in commits.iter().enumerate().skip(start) {
+            let (branch, tip) = (catalog.store.branch(&view.user)?, view.tip()?);
+            let mut first =
+                filter.from.as_deref().map(|from| branch.ancestor(tip, from)).transpose()?.map(|it| it.id());
+            let shown = if scope.is_internal() { Reach::Everything } else { Reach::WithTranscripts };
+            let (mut records, mut undone) = (Vec::new(), HashSet::new());
+            view.log.walk(&branch, tip, |entry| {
                 if filter.limit == Some(records.len()) {
-                    break;
+                    return Ok(false);
                 }
+                let commit = &entry.commit;
+                let is_undone = !undone.is_empty() && undone.contains(commit.op());
+                undone.extend(commit.undoes().filter(|_| !is_undone).map(str::to_owned));
+                first.take_if(|id| *id == commit.id);
                 let day = commit.author.time.date_naive();
                 let is_in_time =
                     filter.since.is_none_or(|it| it <= day) && filter.until.is_none_or(|it| day <= it);
-                if !is_in_time || (filter.session_id.is_some() && commit.session() != filter.session_id) {
-                    continue;
+                if first.is_some()
+                    || !is_in_time
+                    || (filter.session_id.is_some() && commit.session() != filter.session_id)
+                {
+                    return Ok(true);
                 }
-                let is_shown = |path: &str| !path.starts_with(HIDDEN_FOLDER) || scope.is_internal();
-                let changes = history.changes(commit.before(), Version::Commit(at), &is_shown)?;
-                if scope.0.is_none() || changes.iter().any(|change| scope.holds(&change.path)) {
-                    records.push(CommitRecord {
-                        commit: commit.id.clone(),
-                        parent: commit.parents.first().map(|parent| commits[*parent].id.clone()),
-                        date: day,
-                        committed_at: crate::base::dates::stamp(commit.committer.time.to_utc()),
-                        operation: commit
-                            .operation()
-                            .map_or("git".to_owned(), |operation| operation.to_string()),
-                        session_id: commit.session(),
-                        message: commit.subject().to_owned(),
-                        files: changes.iter().map(|change| change.path.to_string()).collect(),
-                        undone: undone.contains(commit.op()),
-                    });
+                if let Some(path) = &scope.0
+                    && !view.log.files(&branch, entry, Reach::of(path))?.iter().any(|file| scope.holds(file))
+                {
+                    return Ok(true);
                 }
-            }
+                records.push(CommitRecord {
+                    commit: commit.id.clone(),
+                    parent: commit.parents.first().map(ToString::to_string),
+                    date: day,
+                    committed_at: crate::base::dates::stamp(commit.committer.time.to_utc()),
+                    operation: commit.operation().map_or("git".to_owned(), |operation| operation.to_string()),
+                    session_id: commit.session(),
+                    message: commit.subject().to_owned(),
+                    files: view.log.files(&branch, entry, shown)?.iter().map(ToString::to_string).collect(),
+                    undone: is_undone,
+                });
+                Ok(true)
+            })?;
             Ok(records)
         });
         listed.await

@@ -32,14 +32,14 @@ pub enum Version {
     Working,
 }
 
-pub struct LoggedCommit {
+/// In a [`History`], its parents are named by position.
+pub struct LoggedCommit<Parent = usize> {
     pub id: String,
-    /// By position.
-    pub parents: Vec<usize>,
+    pub parents: Vec<Parent>,
     pub author: Person,
     pub committer: Person,
     pub message: String,
-    tree: Oid,
+    pub(super) tree: Oid,
 }
 
 pub struct Person {
@@ -97,6 +97,14 @@ impl<'a> Branch<'a> {
         Ok(operations.collect())
     }
 
+    /// The commit and all that lead to it: newest first, and each before its parents.
+    pub(super) fn ancestry(&self, commit: Oid) -> Result<Vec<Oid>> {
+        let mut walk = self.repo.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
+        walk.push(commit)?;
+        Ok(walk.collect::<Result<_, _>>()?)
+    }
+
     /// The day on which the state's commit was made.
     pub fn committed_on(&self, git_state: &GitState) -> Result<NaiveDate> {
         Ok(person(&self.repo.find_commit(git_state.commit)?.committer()).time.date_naive())
@@ -141,22 +149,13 @@ impl History<'_> {
         if let Some(commits) = self.commits.get() {
             return Ok(commits);
         }
-        let mut walk = self.branch.repo.revwalk()?;
-        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
-        walk.push(self.tip.commit)?;
-        let ids = walk.collect::<Result<Vec<Oid>, _>>()?;
+        let ids = self.branch.ancestry(self.tip.commit)?;
         let positions: HashMap<Oid, usize> = ids.iter().copied().zip(0..).collect();
         let mut commits = Vec::new();
         for id in ids {
             let commit = self.branch.repo.find_commit(id)?;
-            commits.push(LoggedCommit {
-                id: id.to_string(),
-                parents: commit.parent_ids().filter_map(|parent| positions.get(&parent).copied()).collect(),
-                author: person(&commit.author()),
-                committer: person(&commit.committer()),
-                message: String::from_utf8_lossy(commit.message_bytes()).into_owned(),
-                tree: commit.tree_id(),
-            });
+            let parents = commit.parent_ids().filter_map(|parent| positions.get(&parent).copied());
+            commits.push(LoggedCommit::of(&commit, parents.collect()));
         }
         Ok(self.commits.get_or_init(|| commits))
     }
@@ -209,7 +208,7 @@ impl History<'_> {
         let mut undone = HashSet::new();
         for commit in self.commits()? {
             if !undone.contains(commit.op()) {
-                undone.extend(commit.trailers("Undoes"));
+                undone.extend(commit.undoes());
             }
         }
         Ok(undone)
@@ -240,7 +239,18 @@ impl History<'_> {
     }
 }
 
-impl LoggedCommit {
+impl<Parent> LoggedCommit<Parent> {
+    pub(super) fn of(commit: &git2::Commit, parents: Vec<Parent>) -> Self {
+        Self {
+            id: commit.id().to_string(),
+            parents,
+            author: person(&commit.author()),
+            committer: person(&commit.committer()),
+            message: String::from_utf8_lossy(commit.message_bytes()).into_owned(),
+            tree: commit.tree_id(),
+        }
+    }
+
     pub fn tree_id(&self) -> String {
         self.tree.to_string()
     }
@@ -263,10 +273,17 @@ impl LoggedCommit {
         SessionId::new(self.trailers("Session").next()?).ok()
     }
 
+    /// The operations that it takes back.
+    pub fn undoes(&self) -> impl Iterator<Item = &str> {
+        self.trailers("Undoes")
+    }
+
     fn trailers(&self, key: &str) -> impl Iterator<Item = &str> {
         self.message.lines().skip(1).filter_map(move |line| line.strip_prefix(key)?.strip_prefix(": "))
     }
+}
 
+impl LoggedCommit {
     /// What the commit is compared with.
     pub fn before(&self) -> Version {
         self.parents.first().map_or(Version::Empty, |parent| Version::Commit(*parent))

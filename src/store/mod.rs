@@ -15,6 +15,7 @@ mod hand_edits;
 mod history;
 mod index;
 mod line_merge;
+mod log;
 mod merge;
 mod objects;
 mod operation;
@@ -40,9 +41,10 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 #[cfg(feature = "cluster")]
 pub use self::cluster::{ClusterKv, SERVER_KV, TURN};
-pub use self::git_state::{Blob, GitState};
+pub use self::git_state::{Blob, Change, GitState};
 pub use self::hand_edits::HandEdits;
 pub use self::history::{History, Hunk, LoggedCommit, Person, Version, hunks, patch};
+pub use self::log::{Log, Reach};
 pub use self::merge::{Era, Lead};
 pub use self::operation::Operation;
 pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
