@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
@@ -79,6 +80,26 @@ impl Language {
 
     pub fn is_stop_word(self, word: &str) -> bool {
         STOP_WORDS.get(word).is_some_and(|languages| languages >> self.0 & 1 == 1)
+    }
+}
+
+/// A set of them, with one bit for each.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Languages(u16);
+
+impl Languages {
+    pub fn and(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+
+    pub fn each(self) -> impl Iterator<Item = Language> {
+        (0..LANGUAGES.len() as u8).filter(move |bit| self.0 >> bit & 1 == 1).map(Language)
+    }
+}
+
+impl From<Language> for Languages {
+    fn from(language: Language) -> Self {
+        Self(1 << language.0)
     }
 }
 

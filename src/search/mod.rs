@@ -4,6 +4,7 @@
 //! passage is stemmed in its own language, and a query in every language present.
 
 mod analysis;
+mod corpus;
 mod embedding;
 mod matches;
 mod period;
@@ -11,12 +12,13 @@ mod segment;
 mod turn_features;
 mod units;
 
-use self::analysis::{Language, Term, terms};
+use self::analysis::{Languages, Term, terms};
 pub use self::analysis::{content_words, is_english, root, word_starts, words};
+pub use self::corpus::{Corpus, Distinctiveness, Vocabulary};
 pub use self::embedding::Embedding;
 pub use self::matches::Matches;
 pub use self::period::{Days, Mention, Period, looks_back};
-pub use self::segment::{Distinctiveness, Segment, distinctiveness};
+pub use self::segment::{Extent, Part, Segment};
 pub use self::turn_features::TurnFeatures;
 pub use self::units::{Key, Keys, key, units};
 
@@ -60,10 +62,10 @@ impl Query {
     }
 
     /// The terms in order, each with its key, and each key's weight. A word has one key for its stems and one for its start.
-    fn terms(&self, languages: &[Language]) -> (Vec<(Term, usize)>, Vec<f32>) {
+    fn terms(&self, languages: Languages) -> (Vec<(Term, usize)>, Vec<f32>) {
         let mut wanted = Vec::new();
         for (index, (word, _)) in self.0.iter().enumerate() {
-            for terms in languages.iter().map(|language| terms(word, *language)) {
+            for terms in languages.each().map(|language| terms(word, language)) {
                 wanted.extend(terms.stems.into_iter().map(|term| (term, 2 * index)));
                 wanted.extend(terms.start.map(|term| (term, 2 * index + 1)));
             }
@@ -77,7 +79,18 @@ impl Query {
 
 /// Scores the passages that hold a query word. Hits are in the order of the segments and their passages.
 pub fn search(query: &Query, segments: &[&Segment]) -> Vec<Hit> {
-    Matches::find(query, segments).by_passage()
+    search_parts(query, segments.iter().map(|segment| segment.whole()))
+}
+
+/// The same, where each part counts as a segment.
+pub fn search_parts<'a>(query: &Query, parts: impl IntoIterator<Item = Part<'a>>) -> Vec<Hit> {
+    let corpus = Corpus::of(parts);
+    let scores = Matches::find(query, &corpus).by_passage().into_iter().enumerate();
+    let hit = |(number, score)| {
+        let (segment, passage) = corpus.locate(number);
+        Hit { segment, passage, score }
+    };
+    scores.filter(|(_, score)| *score > 0.0).map(hit).collect()
 }
 
 /// Scales the scores so that the best is 1.

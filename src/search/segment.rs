@@ -1,26 +1,58 @@
-//! The index of one file's passages.
+//! An inverted index of passages: of one file, or of several whose indexes were joined.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use super::analysis::{Language, SHORT_TEXT_MARGIN, Term, Terms, detect, terms, words};
-use super::matches::rarity;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Default)]
+use super::analysis::{Language, Languages, SHORT_TEXT_MARGIN, Term, Terms, detect, terms, words};
+
+/// A posting has three bytes for its passage. Any later ones are not found by their words.
+const MAX_PASSAGES: usize = 1 << 24;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Segment {
     /// Sorted by term.
-    postings: Vec<Posting>,
+    entries: Vec<Entry>,
+    /// Four bytes each, term by term. As bytes they are read from disk at the speed of a copy.
+    #[serde(with = "serde_bytes")]
+    postings: Vec<u8>,
     /// In words.
     pub(super) lengths: Vec<u32>,
-    pub(super) total_length: usize,
-    pub(super) languages: Vec<Language>,
+    whole: Extent,
 }
 
-#[derive(Debug)]
-pub(super) struct Posting {
+#[derive(Debug, Serialize, Deserialize)]
+struct Entry {
     term: Term,
-    pub passage: u32,
-    pub count: u16,
     is_stem: bool,
+    /// Of its postings, which start where those of the entry before end.
+    end: u32,
+}
+
+/// How often a passage has a term.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Posting {
+    pub passage: u32,
+    pub count: u8,
+}
+
+/// Where one file's passages lie in a segment, and what ranking must know of them as a whole.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Extent {
+    pub(super) first: usize,
+    pub(super) count: usize,
+    pub(super) words: usize,
+    pub(super) languages: Languages,
+}
+
+/// One file's share of a segment.
+pub type Part<'a> = (&'a Segment, Extent);
+
+impl Extent {
+    pub(super) fn passages(self) -> Range<usize> {
+        self.first..self.first + self.count
+    }
 }
 
 impl Segment {
@@ -32,94 +64,78 @@ impl Segment {
         let in_place = |place: usize| passages.iter().filter_map(move |texts| texts.get(place)).flatten();
         let usual: Vec<Language> =
             places.map(|place| detect(in_place(place), Language::ENGLISH, 1)).collect();
-        let mut segment = Self::default();
+        let (mut postings, mut lengths, mut languages) = (Vec::new(), Vec::new(), Languages::default());
         let mut known: HashMap<(Language, &str), Terms> = HashMap::new();
         for (passage, texts) in (0..).zip(&passages) {
             let (mut found, mut length) = (Vec::new(), 0);
             for (words, usual) in texts.iter().zip(&usual) {
                 let language = detect(words, *usual, SHORT_TEXT_MARGIN);
-                if !segment.languages.contains(&language) {
-                    segment.languages.push(language);
-                }
+                languages = languages.and(language.into());
                 for word in words.iter().filter(|word| !language.is_stop_word(word)) {
                     let terms = known.entry((language, word)).or_insert_with(|| terms(word, language));
-                    found.extend(
-                        terms
-                            .stems
-                            .iter()
-                            .map(|term| (*term, true))
-                            .chain(terms.start.map(|term| (term, false))),
-                    );
+                    found.extend(terms.stems.iter().map(|term| (*term, true)));
+                    found.extend(terms.start.map(|term| (term, false)));
                     length += 1;
                 }
             }
-            segment.lengths.push(length);
-            segment.total_length += length as usize;
+            lengths.push(length);
             found.sort_unstable();
-            segment.postings.extend(found.chunk_by(|a, b| a == b).map(|run| Posting {
-                term: run[0].0,
-                passage,
-                count: u16::try_from(run.len()).unwrap_or(u16::MAX),
-                is_stem: run[0].1,
+            postings.extend(found.chunk_by(|a, b| a == b).map(|run| {
+                let (term, is_stem) = run[0];
+                (term, is_stem, Posting { passage, count: u8::try_from(run.len()).unwrap_or(u8::MAX) })
             }));
         }
-        segment.postings.sort_unstable_by_key(|posting| (posting.term, posting.passage));
-        segment.postings.shrink_to_fit();
-        segment
+        Self::of(postings, lengths, languages)
+    }
+
+    /// Each posting comes with its term, and whether that is a stem.
+    pub(super) fn of(mut found: Vec<(Term, bool, Posting)>, lengths: Vec<u32>, languages: Languages) -> Self {
+        found.retain(|(.., posting)| (posting.passage as usize) < MAX_PASSAGES);
+        found.sort_unstable();
+        let (mut entries, mut postings) = (Vec::new(), Vec::with_capacity(4 * found.len()));
+        for run in found.chunk_by(|a, b| a.0 == b.0) {
+            postings.extend(
+                run.iter().flat_map(|(.., it)| (it.passage << 8 | u32::from(it.count)).to_le_bytes()),
+            );
+            entries.push(Entry { term: run[0].0, is_stem: run[0].1, end: (postings.len() / 4) as u32 });
+        }
+        entries.shrink_to_fit();
+        let words = lengths.iter().map(|length| *length as usize).sum();
+        let whole = Extent { first: 0, count: lengths.len(), words, languages };
+        Self { entries, postings, lengths, whole }
+    }
+
+    pub fn whole(&self) -> Part<'_> {
+        (self, self.whole)
+    }
+
+    /// Each term, in order, with whether it is a stem and with its postings.
+    pub(super) fn terms(&self) -> impl Iterator<Item = (Term, bool, impl Iterator<Item = Posting>)> {
+        self.entries.iter().enumerate().map(|(at, entry)| (entry.term, entry.is_stem, self.postings(at)))
     }
 
     /// Each posting of the wanted terms, which are sorted, with the term's key.
-    pub(super) fn postings(&self, wanted: &[(Term, usize)], mut found: impl FnMut(&Posting, usize)) {
+    pub(super) fn find(&self, wanted: &[(Term, usize)], mut found: impl FnMut(Posting, usize)) {
+        let mut take = |at: usize, key: usize| self.postings(at).for_each(|posting| found(posting, key));
         // Whichever list is shorter is walked, and the other searched.
-        if wanted.len() > self.postings.len() {
-            for posting in &self.postings {
-                if let Ok(at) = wanted.binary_search_by_key(&posting.term, |(term, _)| *term) {
-                    found(posting, wanted[at].1);
+        if wanted.len() > self.entries.len() {
+            for (at, entry) in self.entries.iter().enumerate() {
+                if let Ok(place) = wanted.binary_search_by_key(&entry.term, |(term, _)| *term) {
+                    take(at, wanted[place].1);
                 }
             }
             return;
         }
         for (term, key) in wanted {
-            let from = self.postings.partition_point(|posting| posting.term < *term);
-            self.postings[from..]
-                .iter()
-                .take_while(|posting| posting.term == *term)
-                .for_each(|posting| found(posting, *key));
+            if let Ok(at) = self.entries.binary_search_by_key(term, |entry| entry.term) {
+                take(at, *key);
+            }
         }
     }
-}
 
-/// How much a passage tells, whatever is asked.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Distinctiveness {
-    /// How many of its words no earlier passage has.
-    pub new_words: f32,
-    /// The mean inverse document frequency of its words.
-    pub rarity: f32,
-}
-
-/// For each passage of each segment. The segments are in the order of time.
-pub fn distinctiveness(segments: &[&Segment]) -> Vec<Vec<Distinctiveness>> {
-    fn stems(segment: &Segment) -> impl Iterator<Item = &Posting> {
-        segment.postings.iter().filter(|posting| posting.is_stem)
+    fn postings(&self, entry: usize) -> impl Iterator<Item = Posting> {
+        let start = entry.checked_sub(1).map_or(0, |before| self.entries[before].end);
+        let postings = &self.postings.as_chunks::<4>().0[start as usize..self.entries[entry].end as usize];
+        postings.iter().map(|bytes| Posting { passage: u32::from_le_bytes(*bytes) >> 8, count: bytes[0] })
     }
-    let mut all: Vec<Vec<Distinctiveness>> =
-        segments.iter().map(|segment| vec![Default::default(); segment.lengths.len()]).collect();
-    let mut holding: HashMap<Term, f32> = HashMap::new();
-    for (segment, passages) in segments.iter().zip(&mut all) {
-        for posting in stems(segment) {
-            let count = holding.entry(posting.term).or_default();
-            passages[posting.passage as usize].new_words += f32::from(*count == 0.0);
-            *count += 1.0;
-        }
-    }
-    let total = all.iter().map(Vec::len).sum::<usize>() as f32;
-    for (segment, passages) in segments.iter().zip(&mut all) {
-        for posting in stems(segment) {
-            let passage = posting.passage as usize;
-            passages[passage].rarity +=
-                rarity(holding[&posting.term], total) / segment.lengths[passage] as f32;
-        }
-    }
-    all
 }

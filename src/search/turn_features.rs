@@ -1,5 +1,7 @@
 //! Signs in how a turn is put that it tells something about its speaker, rather than asks or agrees.
 
+use serde::{Deserialize, Serialize};
+
 const FIRST_PERSON: [&str; 22] = [
     "i", "my", "me", "we", "our", "yo", "mi", "mis", "je", "mon", "nous", "ich", "mein", "meine", "wir",
     "io", "mio", "eu", "meu", "ik", "mijn", "я",
@@ -8,7 +10,7 @@ const SECOND_PERSON: [&str; 14] =
     ["you", "your", "tú", "tu", "usted", "vous", "toi", "dein", "deine", "dich", "você", "jij", "ты", "вы"];
 
 /// Each is from 0 to 1.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct TurnFeatures {
     pub about_self: f32,
     pub about_listener: f32,

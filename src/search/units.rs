@@ -1,5 +1,6 @@
 //! The texts that are embedded for a fact or a passage, and the keys under which their embeddings are kept.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::analysis::is_english;
@@ -11,7 +12,7 @@ const SENTENCE_BYTES: usize = 16;
 /// The start of a text's SHA-256.
 pub type Key = u64;
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Keys {
     /// One for each of the text's [`units`].
     pub keys: Box<[Key]>,

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use chrono::{Datelike, Months, NaiveDate, Weekday};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use self::calendar::CalendarDate;
 use crate::base::text;
@@ -25,7 +26,7 @@ static YEARS: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"((?:19|20)[0-9]{2}) ?[-–/] ?((?:19|20)[0-9]{2})"));
 
 /// From the first day to the last, both included.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Days {
     pub first: NaiveDate,
     pub last: NaiveDate,
@@ -43,7 +44,7 @@ pub struct Period {
 }
 
 /// A time that a fact or a turn speaks of.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mention {
     Days(Days),
     /// It goes on throughout, as a stay does.
