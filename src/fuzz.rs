@@ -164,7 +164,7 @@ fn any_transcript_is_stored_once_with_its_lines_in_place() {
                 session.turns.iter().flat_map(|turn| turn.split(20)).flat_map(|turn| turn.voices())
             {
                 assert_eq!(turn.lines.len(), turn.text.split('\n').count());
-                assert!(turn.lines.iter().all(|line| (1..=session.line_count()).contains(line)));
+                assert!(turn.lines.iter().all(|line| (1..=session.record.line_count()).contains(line)));
             }
         }
     });

@@ -321,6 +321,19 @@ impl Record {
         self.pieces.iter().filter_map(|piece| piece.date).max().unwrap_or(self.date)
     }
 
+    pub fn is_forgotten(&self) -> bool {
+        self.withdrawn == Some(Withdrawal::Forgotten)
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.pieces.last().map_or(0, |piece| piece.lines[1])
+    }
+
+    /// Its staged edits were dropped, and no turn has come since.
+    pub fn was_discarded(&self) -> bool {
+        self.discarded_at == Some(self.line_count())
+    }
+
     pub fn is_baseline(&self) -> bool {
         self.onboarding.as_ref().is_some_and(|onboarding| onboarding.baseline)
     }
@@ -428,19 +441,6 @@ impl Session {
 
     pub fn id(&self) -> &SessionId {
         &self.record.session_id
-    }
-
-    pub fn is_forgotten(&self) -> bool {
-        self.record.withdrawn == Some(Withdrawal::Forgotten)
-    }
-
-    pub fn line_count(&self) -> usize {
-        self.record.pieces.last().map_or(0, |piece| piece.lines[1])
-    }
-
-    /// Its staged edits were dropped, and no turn has come since.
-    pub fn was_discarded(&self) -> bool {
-        self.record.discarded_at == Some(self.line_count())
     }
 
     /// The session with what is new in the conversation added at its end. `None` if nothing is new.

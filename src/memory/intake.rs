@@ -168,7 +168,7 @@ impl Memory {
             let sessions = stored.into_iter().map(|(session_id, is_new)| {
                 let session =
                     view.sessions.get(&session_id).ok_or_else(|| Error::not_found("Session", &session_id))?;
-                Ok(ArchivedSession { state: view.state(session), session_id, is_new })
+                Ok(ArchivedSession { state: view.state(&session.record), session_id, is_new })
             });
             Ok(Archived { sessions: sessions.collect::<Result<_>>()?, replaced, commit, secrets_masked })
         }))

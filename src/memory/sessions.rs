@@ -16,10 +16,10 @@ use crate::base::threads::joined;
 use crate::document::conversation::Conversation;
 use crate::document::edit::Changes;
 use crate::document::metadata::{Filters, Metadata};
-use crate::document::session::{Onboarding, Record, Session};
+use crate::document::session::{Onboarding, Record};
 use crate::model::Usage;
 use crate::services::jobs::{Intake, Payload, Ticket};
-use crate::state::{Draft, SessionState, Staging, View, Written};
+use crate::state::{Draft, IndexedSession, SessionState, Staging, View, Written};
 use crate::store::Operation;
 
 /// What a user's memory starts from.
@@ -176,7 +176,7 @@ impl Memory {
             for id in &sessions {
                 let session = draft.session(id)?.clone();
                 let mut record = session.record.clone();
-                record.discarded_at = Some(session.line_count());
+                record.discarded_at = Some(session.record.line_count());
                 draft.put_record(&record);
             }
             draft.describe(Operation::Discard, "Discard staged edits");
@@ -285,14 +285,14 @@ pub(super) fn changes(view: &View, session: &SessionId) -> Changes {
     view.outcomes.get(session).map(|outcome| outcome.changes).unwrap_or_default()
 }
 
-fn record(view: &View, session: &Session, retries: &Retries) -> SessionRecord {
-    let state = view.state(session);
+fn record(view: &View, session: &IndexedSession, retries: &Retries) -> SessionRecord {
+    let state = view.state(&session.record);
     SessionRecord {
         session_id: session.id().clone(),
         date: session.record.date,
         state,
         metadata: session.record.metadata.clone(),
-        error: view.failure(session).map(|failure| failure.error.clone()),
+        error: view.failure(&session.record).map(|failure| failure.error.clone()),
         given_up: state == SessionState::Pending && retries.outlook(view, session) == Outlook::GivenUp,
     }
 }

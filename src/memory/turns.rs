@@ -127,8 +127,7 @@ impl Memory {
         let thread = &view.as_ref().map_or_else(|| thread.clone(), |view| view.stored_thread_id(thread));
         let sessions = view.iter().flat_map(|view| sessions_of(view, Some(thread)));
         let stored: HashSet<&SessionId> = sessions.map(Session::id).collect();
-        let mut shown: Vec<_> =
-            view.iter().flat_map(|view| view.talk()).map(|(session, _)| session).collect();
+        let mut shown: Vec<_> = view.iter().flat_map(|view| view.recallable_sessions()).collect();
         shown.retain(|session| stored.contains(session.id()));
         shown.sort_by_key(|session| session.record.arrival);
         let turns = shown

@@ -1,7 +1,11 @@
 //! Keeping the server going: backups on request, readiness, chores and stopping.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
+
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::RecvError;
 
 use super::Memory;
 use crate::base::error::{Error, Result};
@@ -19,6 +23,8 @@ const CHORES_EVERY: Duration = Duration::from_secs(2);
 /// Between two looks at the store while nothing is committed, and after a failure.
 const QUIET_SPELL: Duration = Duration::from_secs(600);
 const LEFT_TO_ITS_JOB: Duration = Duration::from_secs(30);
+/// So that a burst of writes makes one volume.
+const SHELVE_AFTER: Duration = Duration::from_millis(500);
 
 impl Memory {
     /// Commits edits in the worktree of this user, or of all, and pushes to the backup if there is one. For all users
@@ -114,6 +120,30 @@ pub(super) async fn keep_packed(catalog: Weak<Catalog>, limit: Option<usize>) ->
             Err(error) => {
                 tracing::warn!(%error, "the store could not be repacked or swept");
                 tokio::time::sleep(QUIET_SPELL).await;
+            }
+        }
+    }
+}
+
+/// Puts the sessions of large memories into volumes, one volume for each in turn, until the memory is dropped.
+pub(super) async fn keep_shelved(catalog: Weak<Catalog>, mut unshelved: Receiver<UserId>) -> Option<()> {
+    let mut due = BTreeSet::new();
+    loop {
+        if due.is_empty() {
+            match unshelved.recv().await {
+                Err(RecvError::Closed) => return None,
+                user => due.extend(user),
+            }
+            tokio::time::sleep(SHELVE_AFTER).await;
+        }
+        while !unshelved.is_empty() {
+            due.extend(unshelved.try_recv());
+        }
+        for user in std::mem::take(&mut due) {
+            let (catalog, whose) = (catalog.upgrade()?, user.clone());
+            match yielding(move || catalog.shelve(&whose)).await {
+                Ok(has_written) => due.extend(has_written.then_some(user)),
+                Err(error) => tracing::warn!(%user, %error, "a volume could not be written"),
             }
         }
     }

@@ -141,7 +141,7 @@ impl Memory {
         self.read_onboarded(user, move |view| {
             let index = view.read(&catalog.store.branch(&view.user)?, &MemoryPath::known(INDEX_FILE))?;
             let pending =
-                view.sessions.values().filter(|session| view.state(session) == SessionState::Pending);
+                view.sessions.values().filter(|session| view.state(&session.record) == SessionState::Pending);
             let broken_profile = view.profile().filter(|profile| profile.file.has_broken_frontmatter());
             Ok(Overview {
                 entities: view.others().count(),

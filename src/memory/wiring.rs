@@ -97,6 +97,9 @@ fn build(config: Config) -> Result<Services> {
 /// Starts the executor and the timers, which all end when the memory is dropped. It blocks.
 fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
     let indexer = tokio::spawn(Indexer::new(&services.catalog, &services.models).run()).abort_handle();
+    let shelver =
+        upkeep::keep_shelved(Arc::downgrade(&services.catalog), services.catalog.unshelved.subscribe());
+    let shelver = tokio::spawn(shelver).abort_handle();
     let jobs = executor(services.clone(), config)?;
     let census = Arc::new(Census::new(services.writer.retries.clone()));
     let healer =
@@ -122,7 +125,7 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
         threads: services.threads.clone(),
         writer: services.writer.clone(),
         census,
-        background: [indexer].into_iter().chain(healer).collect(),
+        background: [indexer, shelver].into_iter().chain(healer).collect(),
         masks_secrets: config.masks_secrets,
     })
 }
@@ -153,7 +156,7 @@ fn follow_erasures(catalog: &Arc<Catalog>, models: Arc<Models>) {
         }
         models.clear_caches();
         let catalog = weak.upgrade().ok_or(crate::base::error::Error::Parked)?;
-        catalog.remove_vectors(user)?;
+        catalog.remove_indexes(user)?;
         catalog.drop_traces(user)
     }));
 }

@@ -74,7 +74,13 @@ impl Catalog {
             if is_waiting(path) {
                 waiting.push(session);
             } else {
-                draft.mark_distilled_by(&told.op, session.id(), session.line_count(), told.changes, &[]);
+                draft.mark_distilled_by(
+                    &told.op,
+                    session.id(),
+                    session.record.line_count(),
+                    told.changes,
+                    &[],
+                );
             }
         }
         for entity in past.entities.values() {
@@ -117,6 +123,6 @@ fn stage(draft: &mut Draft, past: &mut Past, session: &Session, transcripts: &[M
     }
     draft.describe(Operation::Session, format!("Session {session_id} |"));
     draft.belongs_to(&session.record);
-    draft.mark_distilled(session_id, session.line_count(), changes, &[]);
+    draft.mark_distilled(session_id, session.record.line_count(), changes, &[]);
     draft.staging = Staging::Stage;
 }

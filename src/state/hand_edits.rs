@@ -70,7 +70,7 @@ impl Catalog {
         for _ in 0..SWAP_ATTEMPTS {
             branch.follow()?;
             let Some(tip) = branch.tip()? else { return Ok(self.empty_view(user)) };
-            let view = self.view_of(user, Some(branch), tip.clone())?;
+            let view = self.view_of(user, branch, tip.clone())?;
             if !view.has_state {
                 self.adopt(branch, slot, &view)?;
                 continue;

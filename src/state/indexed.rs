@@ -1,27 +1,19 @@
 //! Parsed files with what is derived from them. Each derivation is made on first use and lives as long as the file.
 
-use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use chrono::{DateTime, Utc};
 
 use super::narrowing::Narrowings;
 use crate::base::text;
-use crate::base::threads::lock;
 use crate::document::descriptor::CUE_KEYS;
 use crate::document::entity::Entity;
 use crate::document::index;
 use crate::document::ledger::Fact;
 use crate::document::names::name_key;
-use crate::document::session::Session;
 use crate::document::timeline::Entry;
-use crate::document::turn::{Role, Turn};
-use crate::search::{Days, Keys, Mention, Segment, TurnFeatures};
-
-/// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
-const LONG_TURN_BYTES: usize = 2400;
-const PIECE_BYTES: usize = 800;
+use crate::search::{Days, Keys, Mention, Segment};
 
 pub struct IndexedEntity {
     entity: Entity,
@@ -156,123 +148,6 @@ impl Deref for IndexedEntity {
 
     fn deref(&self) -> &Entity {
         &self.entity
-    }
-}
-
-pub struct IndexedSession {
-    session: Session,
-    passages: OnceLock<Vec<Passage>>,
-    segment: OnceLock<Segment>,
-    passage_keys: OnceLock<Vec<Keys>>,
-    mentions: OnceLock<Vec<Vec<Mention>>>,
-    /// See [`Self::redacted`].
-    redacted: Mutex<Option<(u64, Option<Arc<Self>>)>>,
-    /// The folded names of the named people who speak.
-    pub people: Vec<String>,
-}
-
-/// A searchable turn, or a piece of one.
-pub struct Passage {
-    pub turn: usize,
-    piece: Option<Box<Turn>>,
-    /// See [`text::cost`].
-    pub cost: usize,
-    /// Its speaker's place among [`IndexedSession::people`].
-    pub person: Option<usize>,
-    pub features: TurnFeatures,
-}
-
-impl IndexedSession {
-    pub fn new(session: Session) -> Self {
-        let people: BTreeSet<String> = session.turns.iter().filter_map(person).collect();
-        Self {
-            session,
-            passages: OnceLock::new(),
-            segment: OnceLock::new(),
-            passage_keys: OnceLock::new(),
-            mentions: OnceLock::new(),
-            redacted: Mutex::default(),
-            people: Vec::from_iter(people),
-        }
-    }
-
-    /// The session as `redact` leaves it, if that changes it. The result is kept while `fingerprint` stays the same.
-    pub fn redacted(&self, fingerprint: u64, redact: impl FnOnce() -> Option<Session>) -> Option<Arc<Self>> {
-        let mut kept = lock(&self.redacted);
-        kept.take_if(|(known, _)| *known != fingerprint);
-        let make = || (fingerprint, redact().map(|session| Arc::new(Self::new(session))));
-        kept.get_or_insert_with(make).1.clone()
-    }
-
-    /// System turns, and what a program put into the conversation, are left out.
-    pub fn passages(&self) -> &[Passage] {
-        self.passages.get_or_init(|| {
-            let mut passages = Vec::new();
-            for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
-                let person = person(turn).and_then(|name| self.people.binary_search(&name).ok());
-                let passage = |piece: Option<Turn>| {
-                    let words = piece.as_ref().unwrap_or(turn).text.trim();
-                    let (cost, features) = (text::cost(words), TurnFeatures::of(words));
-                    Passage { turn: index, piece: piece.map(Box::new), cost, person, features }
-                };
-                if turn.text.len() <= LONG_TURN_BYTES && !turn.has_inserted() {
-                    passages.push(passage(None));
-                } else {
-                    let pieces =
-                        turn.without_inserted().into_iter().flat_map(|spoken| spoken.split(PIECE_BYTES));
-                    passages
-                        .extend(pieces.filter(|piece| !piece.text.trim().is_empty()).map(Some).map(passage));
-                }
-            }
-            passages
-        })
-    }
-
-    pub fn words<'a>(&'a self, passage: &'a Passage) -> &'a Turn {
-        passage.piece.as_deref().unwrap_or(&self.turns[passage.turn])
-    }
-
-    /// A person's words, which alone are embedded. An assistant's are many, and are found through what they answer.
-    pub fn persons_words<'a>(&'a self, passage: &'a Passage) -> &'a str {
-        let words = self.words(passage);
-        if words.role.is_by_people() { &words.text } else { "" }
-    }
-
-    /// For each passage.
-    pub fn passage_keys(&self) -> &[Keys] {
-        self.passage_keys.get_or_init(|| {
-            self.passages().iter().map(|passage| Keys::of(self.persons_words(passage))).collect()
-        })
-    }
-
-    /// The days that each passage speaks of, such as the next day for "tomorrow".
-    pub fn days_mentioned(&self) -> &[Vec<Mention>] {
-        self.mentions.get_or_init(|| {
-            let said = |passage| self.record.day_of_turn(self.words(passage));
-            self.passages()
-                .iter()
-                .map(|passage| Mention::all_in(self.persons_words(passage), Some(said(passage))))
-                .collect()
-        })
-    }
-
-    pub fn segment(&self) -> &Segment {
-        self.segment.get_or_init(|| {
-            let turns = self.passages().iter().map(|passage| self.words(passage));
-            Segment::build(turns.map(|turn| vec![&turn.text]))
-        })
-    }
-}
-
-fn person(turn: &Turn) -> Option<String> {
-    turn.name.as_deref().filter(|_| turn.role == Role::User).map(text::fold)
-}
-
-impl Deref for IndexedSession {
-    type Target = Session;
-
-    fn deref(&self) -> &Session {
-        &self.session
     }
 }
 

@@ -4,10 +4,14 @@
 //! lock, which is never held across a model call. Views are a bounded cache of git and hold nothing else.
 
 mod adoption;
+mod advancing;
+mod cache;
 mod draft;
 mod edited_facts;
 mod hand_edits;
 mod indexed;
+mod indexed_session;
+mod indexes;
 mod migration;
 mod moving;
 mod narrowing;
@@ -16,11 +20,13 @@ mod pull;
 mod replace;
 mod rewording;
 mod stored_ids;
+mod talk;
 mod topics;
 mod undo;
 mod vectors;
 mod verdict_cache;
 mod view;
+mod volumes;
 mod withdrawals;
 mod written;
 
@@ -29,18 +35,19 @@ use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant, SystemTime};
 
 use chrono::{DateTime, NaiveDate, Utc};
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use tokio::sync::{Semaphore, broadcast, watch};
 
+use self::cache::Views;
 pub use self::draft::{Draft, Staging, json_file};
-pub use self::indexed::{IndexedEntity, IndexedSession};
+pub use self::indexed::IndexedEntity;
+pub use self::indexed_session::{IndexedSession, turn_hash};
 pub use self::replace::Successor;
+pub use self::talk::Talk;
 pub use self::topics::within_a_sentence;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
 pub use self::vectors::{Backlog, SharedVectors};
 pub use self::verdict_cache::VerdictCache;
-pub use self::view::{SessionState, Talk, View, read_entity};
+pub use self::view::{SessionState, View, read_entity};
 pub use self::withdrawals::LineFilter;
 pub use self::written::Written;
 use crate::base::backoff;
@@ -78,7 +85,9 @@ pub struct Catalog {
     /// Names each user whose memory has changed; or with `None` says that anyone's may have.
     pub changes: broadcast::Sender<Option<UserId>>,
     pub clock: Clock,
-    views: Cache<UserId, Arc<View>>,
+    /// Names each user who may have sessions to [shelve](Self::shelve).
+    pub unshelved: broadcast::Sender<UserId>,
+    views: Views,
     writers: Arc<Semaphore>,
     /// Never evicted: a lock must outlive the view that it guards.
     users: Mutex<HashMap<UserId, Arc<Slot>>>,
@@ -92,27 +101,23 @@ struct Slot {
     writing: Mutex<Option<SystemTime>>,
     /// Set under the commit lock only, so that a slow reader cannot put an older state back.
     tip: Mutex<Option<(GitState, Instant)>>,
-    /// Held while the file of embeddings is written.
-    vectors: Mutex<()>,
+    /// Held while a view is made from nothing, so that readers who arrive together share the work.
+    loading: Mutex<()>,
+    /// Held while the file of embeddings or a volume is written.
+    indexes: Mutex<()>,
 }
 
 impl Catalog {
     pub fn open(settings: CatalogSettings) -> Result<Self> {
-        // A quarter is left for libgit2's own caches, which fill during a repack.
-        let capacity = (settings.cache_bytes >> 10) * 3 / 4;
-        // A memory larger than the whole cache is still kept, alone, rather than parsed on every read.
-        let views = Cache::builder()
-            .max_capacity(capacity)
-            .eviction_policy(EvictionPolicy::lru())
-            .weigher(move |_, view: &Arc<View>| (view.weight() as u64 >> 10).clamp(1, capacity.max(1)) as u32)
-            .build();
         let catalog = Self {
             store: Store::open(&settings.store)?,
             commits: watch::Sender::new(()),
             changes: broadcast::Sender::new(CHANGES_KEPT),
             ontology: settings.ontology,
             clock: settings.clock,
-            views,
+            unshelved: broadcast::Sender::new(CHANGES_KEPT),
+            // A quarter is left for libgit2's own caches, which fill during a repack.
+            views: Views::new(settings.cache_bytes / 4 * 3),
             writers: Arc::new(Semaphore::new(WRITES_AT_ONCE)),
             users: Mutex::default(),
         };
@@ -130,8 +135,7 @@ impl Catalog {
     }
 
     pub fn loaded_users(&self) -> u64 {
-        self.views.run_pending_tasks();
-        self.views.entry_count()
+        self.views.count()
     }
 
     /// Runs `read` on a blocking thread, on the newest state or on the commit `at` of the user's own history.
@@ -184,7 +188,7 @@ impl Catalog {
 
     /// Drops what this node has derived from the user's history.
     pub fn drop_traces(&self, user: &UserId) -> Result<()> {
-        self.views.invalidate(user);
+        self.views.remove(user);
         VerdictCache::remove_all(self, user)
     }
 
@@ -198,11 +202,11 @@ impl Catalog {
     pub fn peek(&self, user: &UserId) -> Result<Arc<View>> {
         let branch = self.store.branch(user)?;
         let tip = branch.tip()?.ok_or_else(|| Error::UnknownUser(user.clone()))?;
-        let known = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
-        if known.git_state.as_ref().is_some_and(|git_state| git_state.is_same(&tip)) {
-            return Ok(known);
+        match self.views.get(user) {
+            Some(known) if known.is_at(&tip) => Ok(known),
+            Some(known) => known.advanced(&branch, tip).map(Arc::new),
+            None => self.load(user, &branch, tip).map(Arc::new),
         }
-        known.advanced(&branch, tip).map(Arc::new)
     }
 
     /// The commits that lead up to the view. It blocks.
@@ -262,14 +266,15 @@ impl Catalog {
         if self.store.cluster_id().is_some() {
             let branch = self.store.branch_to_write(user)?;
             branch.follow()?;
-            let view = self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)?;
+            let view = self.view_of(user, &branch, branch.tip()?.ok_or_else(unknown)?)?;
             if view.has_state {
                 return Ok(view);
             }
         }
         let known = lock(&self.users).get(user).and_then(|slot| lock(&slot.tip).clone());
         if let Some((tip, _)) = known.filter(|(_, checked)| checked.elapsed() < RECHECK_AFTER) {
-            return self.view_of(user, None, tip);
+            let cached = self.views.get(user).filter(|view| view.is_at(&tip));
+            return cached.map_or_else(|| self.view_of(user, &self.store.branch(user)?, tip), Ok);
         }
         let writable = self.store.try_branch_to_write(user)?;
         let may_write = writable.is_some();
@@ -287,7 +292,7 @@ impl Catalog {
             Some(Err(error)) => tracing::warn!(%user, %error, "edits in the worktree could not be committed"),
             None => {}
         }
-        self.view_of(user, Some(&branch), branch.tip()?.ok_or_else(unknown)?)
+        self.view_of(user, &branch, branch.tip()?.ok_or_else(unknown)?)
     }
 
     /// `None` if the branch moved since the draft began.
@@ -330,7 +335,7 @@ impl Catalog {
 
     /// Tells readers, the backup and the worktree that the ref has moved.
     fn publish_view(&self, branch: &Branch, slot: &Slot, view: &Arc<View>, tip: &GitState) {
-        self.views.insert(view.user.clone(), view.clone());
+        self.keep(view);
         *lock(&slot.tip) = Some((tip.clone(), Instant::now()));
         self.announce(Some(&view.user));
         if let Err(error) = branch.keep_if_unseen(tip).and_then(|()| branch.check_out(tip)) {
@@ -344,17 +349,31 @@ impl Catalog {
         let _ = self.changes.send(user.cloned());
     }
 
-    fn view_of(&self, user: &UserId, branch: Option<&Branch>, tip: GitState) -> Result<Arc<View>> {
-        let cached = self.views.get(user).unwrap_or_else(|| self.empty_view(user));
-        if cached.git_state.as_ref().is_some_and(|git_state| git_state.is_same(&tip)) {
+    fn view_of(&self, user: &UserId, branch: &Branch, tip: GitState) -> Result<Arc<View>> {
+        if let Some(cached) = self.views.get(user).filter(|view| view.is_at(&tip)) {
             return Ok(cached);
         }
-        let view = Arc::new(match branch {
-            Some(branch) => cached.advanced(branch, tip)?,
-            None => cached.advanced(&self.store.branch(user)?, tip)?,
-        });
-        self.views.insert(user.clone(), view.clone());
+        let slot = self.slot(user);
+        let _loading = lock(&slot.loading);
+        let view = match self.views.get(user) {
+            Some(cached) if cached.is_at(&tip) => return Ok(cached),
+            Some(cached) => Arc::new(cached.advanced(branch, tip)?),
+            None => Arc::new(self.load(user, branch, tip)?),
+        };
+        self.keep(&view);
         Ok(view)
+    }
+
+    fn load(&self, user: &UserId, branch: &Branch, tip: GitState) -> Result<View> {
+        self.empty_view(user).advanced_with(branch, tip, self.read_volumes(user))
+    }
+
+    fn keep(&self, view: &Arc<View>) {
+        self.views.insert(view.clone());
+        if view.is_large() {
+            // It fails only if nobody listens.
+            let _ = self.unshelved.send(view.user.clone());
+        }
     }
 
     fn empty_view(&self, user: &UserId) -> Arc<View> {

@@ -82,7 +82,7 @@ impl Catalog {
         self.publish_view(branch, slot, &view, &new.tip);
         // A sweep that began in between has not seen it.
         self.store.owe_sweep()?;
-        self.prune_vectors(&view).map(|()| Some(refs))
+        self.prune_indexes(&view).map(|()| Some(refs))
     }
 
     /// Ends a rewritten history with a commit that raises its epoch above `epoch`, and has what `change` adds.
@@ -129,7 +129,7 @@ impl Catalog {
             let refs = refs.map_or(Ok(0), |tip| branch.remove_other_refs(&tip))?;
             if branch.remove(user, self.epoch_after(epoch.max(self.store.deleted_at(user)?)))? {
                 (*scanned, *lock(&slot.tip)) = (None, None);
-                self.views.invalidate(user);
+                self.views.remove(user);
                 self.announce(Some(user));
                 return self.store.owe_sweep().map(|()| refs);
             }

@@ -172,7 +172,7 @@ impl<'a> Undoing<'a> {
     fn sessions_archived_by(&mut self, at: usize) -> Result<()> {
         let (base, changed) = (self.draft.base().clone(), self.step(at, at)?.files);
         let changed: HashSet<&MemoryPath> = changed.iter().collect();
-        for session in base.sessions.values().filter(|session| !session.is_forgotten()) {
+        for session in base.sessions.values().filter(|session| !session.record.is_forgotten()) {
             if changed.contains(&session.record.path()) {
                 self.session(session.id())?;
             }

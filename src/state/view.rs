@@ -1,32 +1,32 @@
 //! One state of a user's memory, parsed. A newer view shares every unchanged file with the one before it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use chrono::NaiveDate;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::indexed::{IndexedEntity, IndexedSession, IndexedTimeline};
+use super::indexed::{IndexedEntity, IndexedTimeline};
+use super::indexed_session::IndexedSession;
 use super::narrowing::Narrowings;
+use super::talk::{LazyTalk, OlderTalk};
 use super::vectors::SharedVectors;
 use super::withdrawals::Withdrawals;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, UserId};
 use crate::base::text;
-use crate::base::text::encoding::{self, NotText};
+use crate::base::text::encoding::NotText;
 use crate::document::entity::Entity;
 use crate::document::file::EntityFile;
-use crate::document::layout::{FileKind, STATE_FILE};
+use crate::document::index;
+use crate::document::layout::FileKind;
 use crate::document::ledger::{Fact, Heard, fact_key};
 use crate::document::names::{file_stem, name_key};
 use crate::document::ontology::{EntityType, Ontology};
-use crate::document::session::{Failure, Outcome, Record, Session, TRANSCRIPT_FOLDER, Withdrawal};
+use crate::document::session::{Failure, Outcome, Record, Withdrawal};
 use crate::document::traces::Traces;
 use crate::document::user_settings::UserSettings;
-use crate::document::{index, tasks, timeline};
-use crate::search::{Distinctiveness, distinctiveness};
-use crate::store::{Branch, GitState, is_editable};
+use crate::store::{Branch, GitState, Log, is_editable};
 
 pub const FORMAT: u32 = 1;
 /// So many of the newest sessions are taken to be still going on.
@@ -60,9 +60,6 @@ pub struct State {
     pub utf8: bool,
 }
 
-/// A session, and how each of its passages stands among those of all sessions.
-pub type Talk = (Arc<IndexedSession>, Vec<Distinctiveness>);
-
 #[derive(Clone)]
 pub struct View {
     pub user: UserId,
@@ -82,8 +79,10 @@ pub struct View {
     /// With the profile, and with entities of which only the ledger is left.
     pub entities: BTreeMap<MemoryPath, Arc<IndexedEntity>>,
     pub sessions: Arc<BTreeMap<SessionId, Arc<IndexedSession>>>,
-    /// Made on first use, and shared until a session or what is withdrawn changes.
-    pub(super) talk: Arc<OnceLock<Vec<Talk>>>,
+    pub(super) talk: Arc<LazyTalk>,
+    pub(super) older_talk: OlderTalk,
+    /// What has been read of the commits.
+    pub log: Log,
     pub(super) withdrawals: Arc<OnceLock<Arc<Withdrawals>>>,
     pub(super) narrowings: Arc<Narrowings<Self>>,
     /// For each Markdown file that is no entity's, the keys of its lines. They tell a moved fact from a removed one.
@@ -111,6 +110,8 @@ impl View {
             entities: BTreeMap::new(),
             sessions: Arc::default(),
             talk: Arc::default(),
+            older_talk: OlderTalk::default(),
+            log: Log::default(),
             withdrawals: Arc::default(),
             narrowings: Arc::default(),
             notes: BTreeMap::new(),
@@ -120,160 +121,23 @@ impl View {
         }
     }
 
-    /// The view of another state, made by parsing only the files that differ.
-    pub fn advanced(&self, branch: &Branch, to: GitState) -> Result<Self> {
-        let mut view = Self { narrowings: Arc::default(), ..self.clone() };
-        let mut entities = BTreeSet::new();
-        let changes = branch.changes(self.git_state.as_ref(), &to);
-        // Across an erasure, the old commit may be gone.
-        let is_unbroken =
-            changes.as_ref().is_ok_and(|all| all.iter().all(|change| change.path.as_str() != STATE_FILE));
-        if self.git_state.is_some() && !is_unbroken {
-            return Self::empty(view.user, view.ontology).advanced(branch, to);
-        }
-        let changes = changes?;
-        let mut unread_transcripts: HashSet<MemoryPath> = changes
-            .iter()
-            .map(|change| change.path.clone())
-            .filter(|path| path.is_under(TRANSCRIPT_FOLDER))
-            .collect();
-        for change in changes {
-            let path = change.path;
-            let text = |blob: Option<_>| blob.map(|blob| branch.text(blob)).transpose();
-            view.not_text.remove(&path);
-            if let Some(blob) = change.new.filter(|_| path.as_str().ends_with(".md"))
-                && let Err(why) = encoding::read(&branch.bytes(blob)?)
-            {
-                view.not_text.insert(path.clone(), why);
-            }
-            match self.kind_of(&path) {
-                FileKind::Entity => drop(entities.insert(path)),
-                FileKind::Ledger(entity) if self.is_entity(&entity) => drop(entities.insert(entity)),
-                FileKind::SessionRecord => {
-                    let Some(record) = read_json::<Record>(&path, text(change.new.or(change.old))?)? else {
-                        continue;
-                    };
-                    view.talk = Arc::default();
-                    let sessions = Arc::make_mut(&mut view.sessions);
-                    sessions.remove(&record.session_id);
-                    unread_transcripts.remove(&record.transcript_path());
-                    if change.new.is_some() {
-                        let transcript = branch.read(&to, &record.transcript_path())?.unwrap_or_default();
-                        let session = Session::open(record, transcript);
-                        sessions.insert(session.id().clone(), Arc::new(IndexedSession::new(session)));
-                    }
-                }
-                FileKind::SessionOutcome => {
-                    let Some(outcome) = read_json::<Outcome>(&path, text(change.new.or(change.old))?)? else {
-                        continue;
-                    };
-                    let outcomes = Arc::make_mut(&mut view.outcomes);
-                    outcomes.remove(&outcome.session_id);
-                    outcomes.extend(change.new.map(|_| (outcome.session_id.clone(), Arc::new(outcome))));
-                }
-                FileKind::Timeline if path.as_str().ends_with(".md") => {
-                    view.timeline.remove(&path);
-                    if let Some(text) = text(change.new)? {
-                        let entries = timeline::parse(&path, &text);
-                        view.timeline.insert(path, Arc::new(IndexedTimeline::new(text, entries)));
-                    }
-                }
-                FileKind::Followups => {
-                    view.other_items = tasks::other_items(&text(change.new)?.unwrap_or_default())
-                }
-                FileKind::Traces => {
-                    view.traces = Arc::new(read_json(&path, text(change.new)?)?.unwrap_or_default())
-                }
-                FileKind::Settings => {
-                    view.settings = read_json(&path, text(change.new)?)?.unwrap_or_default()
-                }
-                FileKind::State => {
-                    view.has_state = change.new.is_some();
-                    if let Some(state) = read_json(&path, text(change.new)?)? {
-                        self.check(&state)?;
-                        view.epoch = state.epoch;
-                        view.is_utf8 = state.utf8;
-                    }
-                }
-                FileKind::Other if self.is_note(&path) => {
-                    view.notes.remove(&path);
-                    view.notes.extend(text(change.new)?.map(|text| (path, Arc::new(note_keys(&text)))));
-                }
-                _ => {}
-            }
-        }
-        view.reread_transcripts(branch, &to, &unread_transcripts)?;
-        let written = branch.committed_on(&to)?;
-        let has_changed_entities = !entities.is_empty();
-        for path in entities {
-            let file = branch.read(&to, &path)?;
-            let ledger = branch.read(&to, &Entity::ledger_path(&path))?;
-            view.entities.remove(&path);
-            if file.is_some() || ledger.is_some() {
-                let mut entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
-                entity.ledger.distrust_dates_ahead_of(written);
-                view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
-            }
-        }
-        if has_changed_entities && (self.has_withdrawals() || view.has_withdrawals()) {
-            view.withdrawals = Arc::default();
-            view.talk = Arc::default();
-        }
-        view.git_state = Some(to);
-        Ok(view)
-    }
-
-    /// Two histories of one user may hold different transcripts under the same record.
-    fn reread_transcripts(
-        &mut self,
-        branch: &Branch,
-        to: &GitState,
-        paths: &HashSet<MemoryPath>,
-    ) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        for session in Arc::make_mut(&mut self.sessions).values_mut() {
-            let path = session.record.transcript_path();
-            if paths.contains(&path) {
-                let transcript = branch.read(to, &path)?.unwrap_or_default();
-                *session = Arc::new(IndexedSession::new(Session::open(session.record.clone(), transcript)));
-            }
-        }
-        self.talk = Arc::default();
-        Ok(())
-    }
-
-    fn check(&self, state: &State) -> Result<()> {
-        if state.format > FORMAT {
-            return Err(Error::storage(format!(
-                "this memory is in format {}, and needs a newer diffmem",
-                state.format
-            )));
-        }
-        // On a file system that ignores case, two ids can lead to one branch.
-        if state.user_id != self.user {
-            return Err(Error::Conflict(format!(
-                "The storage for {} holds another user's memory",
-                self.user
-            )));
-        }
-        Ok(())
-    }
-
     /// Roughly the bytes of memory that the view takes once it is indexed.
     pub fn weight(&self) -> usize {
         let entities = self.entities.values().map(|entity| 4096 + 5 * entity.ledger.text().len());
-        let sessions = self
-            .sessions
-            .values()
-            .map(|session| 1024 + 6 * session.transcript.len() + 200 * session.turns.len());
+        let sessions =
+            self.sessions.values().map(|session| 2048 + 4 * session.bytes + 400 * session.turn_count);
         let timeline = self.timeline.values().map(|month| 3 * month.text.len());
-        8192 + self.vectors.weight() + entities.chain(sessions).chain(timeline).sum::<usize>()
+        8192 + self.vectors.weight()
+            + self.log.weight()
+            + entities.chain(sessions).chain(timeline).sum::<usize>()
     }
 
     pub fn commit(&self) -> String {
         self.git_state.as_ref().map(GitState::id).unwrap_or_default()
+    }
+
+    pub(super) fn is_at(&self, state: &GitState) -> bool {
+        self.git_state.as_ref().is_some_and(|own| own.is_same(state))
     }
 
     pub fn tip(&self) -> Result<&GitState> {
@@ -329,7 +193,7 @@ impl View {
         self.withdrawals.get_or_init(|| Arc::new(Withdrawals::of(self)))
     }
 
-    fn has_withdrawals(&self) -> bool {
+    pub(super) fn has_withdrawals(&self) -> bool {
         self.entities.values().any(|entity| entity.ledger.has_withdrawals())
     }
 
@@ -437,33 +301,17 @@ impl View {
     pub fn session(&self, id: &SessionId) -> Result<&Arc<IndexedSession>> {
         self.sessions
             .get(id)
-            .filter(|session| !session.is_forgotten())
+            .filter(|session| !session.record.is_forgotten())
             .ok_or_else(|| Error::not_found("Session", id))
     }
 
     /// In the order in which they were said. Onboarding with no date comes before all.
     pub fn sessions_by_date(&self) -> Vec<&Arc<IndexedSession>> {
-        let mut sessions: Vec<_> = self.sessions.values().filter(|session| !session.is_forgotten()).collect();
+        let mut sessions: Vec<_> = self.sessions.values().filter(|it| !it.record.is_forgotten()).collect();
         sessions.sort_by_cached_key(|session| {
             (!session.record.is_baseline(), session.record.date, session.record.place_in_day())
         });
         sessions
-    }
-
-    /// The sessions in that order, without those that were undone and the words that were withdrawn.
-    pub(super) fn recallable_sessions(&self) -> Vec<Arc<IndexedSession>> {
-        let kept = self.sessions_by_date().into_iter().filter(|session| session.record.withdrawn.is_none());
-        kept.map(|session| self.withdrawals().session(session)).collect()
-    }
-
-    /// The same, ready for ranking.
-    pub fn talk(&self) -> &[Talk] {
-        self.talk.get_or_init(|| {
-            let sessions = self.recallable_sessions();
-            let by_session =
-                distinctiveness(&sessions.iter().map(|session| session.segment()).collect::<Vec<_>>());
-            sessions.into_iter().zip(by_session).collect()
-        })
     }
 
     pub fn next_arrival(&self) -> usize {
@@ -474,7 +322,8 @@ impl View {
     pub fn heard(&self) -> Heard {
         let mut lines: Vec<_> = self.sessions.values().map(|it| (it.record.arrival, it)).collect();
         lines.sort_by_key(|(arrival, _)| std::cmp::Reverse(*arrival));
-        let lines = lines.into_iter().take(OPEN_SESSIONS).map(|(arrival, it)| (arrival, it.line_count()));
+        let lines =
+            lines.into_iter().take(OPEN_SESSIONS).map(|(arrival, it)| (arrival, it.record.line_count()));
         Heard { next_arrival: self.next_arrival(), lines: lines.collect() }
     }
 
@@ -483,24 +332,23 @@ impl View {
     }
 
     pub fn pending_sessions(&self) -> impl Iterator<Item = &Arc<IndexedSession>> {
-        self.sessions.values().filter(|session| self.state(session) == SessionState::Pending)
+        self.sessions.values().filter(|session| self.state(&session.record) == SessionState::Pending)
     }
 
     /// Why the last attempt at what is pending of the session failed.
-    pub fn failure<'a>(&self, session: &'a Session) -> Option<&'a Failure> {
+    pub fn failure<'a>(&self, session: &'a Record) -> Option<&'a Failure> {
         session
-            .record
             .failure
             .as_ref()
-            .filter(|failure| failure.after_line == self.distilled_lines(session.id()))
+            .filter(|failure| failure.after_line == self.distilled_lines(&session.session_id))
     }
 
-    pub fn state(&self, session: &Session) -> SessionState {
-        if let Some(withdrawal) = session.record.withdrawn {
+    pub fn state(&self, session: &Record) -> SessionState {
+        if let Some(withdrawal) = session.withdrawn {
             if withdrawal == Withdrawal::Undone { SessionState::Undone } else { SessionState::Forgotten }
-        } else if self.distilled_lines(session.id()) < session.line_count() {
+        } else if self.distilled_lines(&session.session_id) < session.line_count() {
             SessionState::Pending
-        } else if self.git_state.iter().flat_map(GitState::staged).any(|id| id == session.id()) {
+        } else if self.git_state.iter().flat_map(GitState::staged).any(|id| *id == session.session_id) {
             SessionState::Staged
         } else {
             SessionState::Distilled
@@ -533,10 +381,4 @@ pub(super) fn note_keys(text: &str) -> HashSet<String> {
 pub fn read_entity(branch: &Branch, git_state: &GitState, path: &MemoryPath) -> Result<Entity> {
     let ledger = branch.read(git_state, &Entity::ledger_path(path))?.unwrap_or_default();
     Ok(Entity::open(path.clone(), branch.read(git_state, path)?.as_deref(), &ledger))
-}
-
-/// A damaged file of our own is an error: passing over it would let the next write replace it.
-fn read_json<T: DeserializeOwned>(path: &MemoryPath, text: Option<String>) -> Result<Option<T>> {
-    let parsed = text.map(|text| serde_json::from_str(&text)).transpose();
-    parsed.map_err(|cause| Error::storage(format!("{path} is damaged: {cause}")))
 }

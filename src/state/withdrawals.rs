@@ -9,7 +9,8 @@ use std::sync::{Arc, LazyLock};
 use chrono::NaiveDate;
 use regex::Regex;
 
-use super::indexed::{IndexedEntity, IndexedSession};
+use super::indexed::IndexedEntity;
+use super::indexed_session::IndexedSession;
 use super::topics::{Topic, Topics, within_a_sentence};
 use super::view::View;
 use crate::base::ids::{MemoryPath, SessionId};

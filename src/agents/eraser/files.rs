@@ -37,7 +37,7 @@ impl<'a> Blanker<'a> {
             |record: &Record| [record.transcript_path(), record.path(), Outcome::path(&record.session_id)];
         let mut moves = HashMap::new();
         for session in survey.view.sessions.values() {
-            let stays = !survey.target.sessions.contains(session.id()) || session.is_forgotten();
+            let stays = !survey.target.sessions.contains(session.id()) || session.record.is_forgotten();
             let new = paths(&session.record.clone().renamed(&|id| survey.rename(id)));
             moves.extend(paths(&session.record).into_iter().zip(new.map(|path| stays.then_some(path))));
         }

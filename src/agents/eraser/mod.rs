@@ -190,7 +190,7 @@ impl Forget {
 fn check_only_one_is_meant(view: &View, id: &SessionId, named: &Session) -> Result<()> {
     let other = view.stored_session_id(id)?;
     match &named.record.thread {
-        Some(thread) if view.session(&other).is_ok() && !named.is_forgotten() => {
+        Some(thread) if view.session(&other).is_ok() && !named.record.is_forgotten() => {
             Err(Error::Conflict(format!(
                 "{id} may mean two sessions. Give the session_id {other} for the one that was sent under that id, or the \
              thread_id {} for the thread",
@@ -258,7 +258,7 @@ fn rewrite(
 fn leave_traces(draft: &mut Draft, survey: &Survey) {
     draft.put_file(MemoryPath::known(TRACES_FILE), Some(json_file(&survey.traces).into()));
     let sessions = survey.target.sessions.iter().filter_map(|id| survey.view.sessions.get(id));
-    for session in sessions.filter(|session| !session.is_forgotten()) {
+    for session in sessions.filter(|session| !session.record.is_forgotten()) {
         let mut record = session.record.forgotten();
         record.forgotten_lines = resend::line_checksums(&survey.traces, session);
         draft.put_record(&record);

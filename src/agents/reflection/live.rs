@@ -24,7 +24,7 @@ use crate::document::ledger::{DriftType, Fact, Reason, Review, Source};
 use crate::document::snapshot::{Entry, Snapshot};
 use crate::document::turn::Role;
 use crate::document::voices::Voice;
-use crate::search::{Query, search};
+use crate::search::{Query, search_parts};
 use crate::state::{Catalog, Draft, IndexedEntity, VerdictCache, View};
 use crate::store::Operation;
 
@@ -283,17 +283,14 @@ pub fn fact<'a>(view: &'a View, entry: &Entry) -> Option<(&'a IndexedEntity, &'a
 /// The passages that are most like the entry, and whether a person's own words in them bear it out.
 fn what_was_said(view: &View, entry: &Entry) -> (Vec<String>, bool) {
     let (talk, about) = (view.talk(), entry.detail("subject").unwrap_or(USER));
-    let mut hits = search(
-        &Query::of(entry.content()),
-        &talk.iter().map(|(session, _)| session.segment()).collect::<Vec<_>>(),
-    );
+    let mut hits = search_parts(&Query::of(entry.content()), talk.iter().map(|it| it.index.part()));
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));
     let passages: Vec<_> = hits
         .iter()
         .take(PASSAGES_CHECKED)
         .map(|hit| {
-            let session = &talk[hit.segment].0;
-            let words = session.words(&session.passages()[hit.passage]);
+            let session = &talk[hit.segment].session;
+            let words = session.words(hit.passage);
             (session.record.day_of_turn(words), words)
         })
         .collect();

@@ -34,8 +34,8 @@ pub struct Cues {
     pub texts: Vec<String>,
     /// The folded names of the speakers that it names.
     pub people: BTreeSet<String>,
-    /// The turns that need no recalling. A tree compares only their first bytes with each of many others.
-    pub in_prompt: BTreeSet<String>,
+    /// The hashes of the turns that need no recalling.
+    pub in_prompt: BTreeSet<u64>,
     /// The folded text in which names are looked for.
     folded: String,
 }
@@ -77,7 +77,7 @@ impl Cues {
         }
         cues.texts.push(end_of(&question, EMBEDDED_BYTES).to_owned());
         let everyone: BTreeSet<&String> =
-            views.iter().flat_map(|view| view.talk()).flat_map(|(session, _)| &session.people).collect();
+            views.iter().flat_map(|view| view.recallable_sessions()).flat_map(|it| &it.people).collect();
         let entities = || views.iter().flat_map(|view| view.others());
         let is_short = content_words(&question).len() <= FOLLOW_UP_WORDS;
         for message in spoken[..last].iter().rev().take(EARLIER_TURNS) {
@@ -170,7 +170,7 @@ fn implied_period(question: &str, view: &View, said: Option<Days>) -> Option<Per
     let folded = text::fold(question);
     let last_time = LAST_TIME.iter().find(|phrase| text::find_phrase(&folded, phrase).is_some());
     let period = match last_time {
-        Some(phrase) => Period::over(Days::one(view.talk().last()?.0.record.last_day()), phrase),
+        Some(phrase) => Period::over(Days::one(view.recallable_sessions().last()?.record.last_day()), phrase),
         None => Period::over(said?, ""),
     };
     (Intent::of(question, Some(&period)) == Intent::Browse).then_some(period)

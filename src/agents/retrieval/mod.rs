@@ -36,7 +36,7 @@ use crate::base::ids::{FactId, SessionId, UserId};
 use crate::base::text;
 use crate::document::inert;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
-use crate::state::View;
+use crate::state::{View, turn_hash};
 
 /// The budget is divided by these for always-loaded facts, the rest of the profile's core, well-matching facts and
 /// summaries. Talk takes what is left.
@@ -181,8 +181,7 @@ impl Search {
         let views: Vec<&View> = [&view].into_iter().chain(&shared).map(Arc::as_ref).collect();
         let mut cues = Cues::of(&question.conversation, &views, today, question.filter(&view).said);
         if question.is_in_prompt {
-            cues.in_prompt =
-                question.conversation.iter().map(|it| it.own_words().trim().to_owned()).collect();
+            cues.in_prompt = question.conversation.iter().map(|it| turn_hash(&it.own_words())).collect();
         }
         Self { view, shared, question, cues, by_meaning: Vec::new() }
     }

@@ -33,7 +33,7 @@ pub fn of_passages(
     let mut follows_a_person = false;
     let mut all = Vec::new();
     for (passage, own) in session.passages().iter().zip(own) {
-        let is_person = session.turns[passage.turn].role.is_by_people();
+        let is_person = passage.role.is_by_people();
         let answered = |similarity: f32| if similarity >= BRINGS_ITS_ANSWER { similarity } else { 0.0 };
         if is_person {
             let before = last_spoken.filter(|_| follows_a_person).unwrap_or_default();

@@ -125,7 +125,7 @@ impl<'a> Phrasing<'a> {
 
     /// A passage that stated an outdated fact says so, and comes with that fact's successor.
     pub fn passage(&self, session: &IndexedSession, at: usize) -> (Piece, Vec<EntityFact<'a>>) {
-        let words = session.words(&session.passages()[at]);
+        let words = session.words(at);
         // In a shared memory, "User" need not be this user.
         let is_unnamed = self.memory > 0 && words.role == Role::User && words.name.is_none();
         let speaker = if is_unnamed { "Someone".to_owned() } else { words.speaker() };
@@ -212,7 +212,7 @@ pub fn talk_heading(session: &IndexedSession, passage: usize, memory: usize) -> 
 }
 
 pub fn passage_day(session: &IndexedSession, passage: usize) -> NaiveDate {
-    session.record.day_of_turn(session.words(&session.passages()[passage]))
+    session.record.day_of(session.passages()[passage].line)
 }
 
 /// What became of a fact that is not current. It claims no more than the ledger says.

@@ -1,4 +1,4 @@
-//! Ranks transcript passages. A score is a weighted sum of signs, each from about 0 to 1, less the passage's cost.
+//! Ranks transcript passages. A score is a weighted sum of signs, each from about 0 to 1, and what the passage is worth anyway.
 //!
 //! `docs/retrieval.md` says how the weights were chosen.
 
@@ -11,9 +11,8 @@ use super::pack::{Item, Scored};
 use super::pieces::passage_day;
 use crate::agents::meaning::Meaning;
 use crate::base::text;
-use crate::document::turn::Role;
-use crate::search::{Distinctiveness, Hit, Matches, Segment, relative};
-use crate::state::{IndexedSession, Talk};
+use crate::search::{Corpus, Matches};
+use crate::state::Talk;
 
 // How well the words match, each relative to the best of its kind.
 const OWN: f32 = 4.0;
@@ -31,18 +30,6 @@ const SPEAKER: f32 = 2.8;
 const PERIOD: f32 = 3.0;
 /// A speaker's name stands mostly in the other's greetings, so as a keyword it counts for little.
 const SPEAKER_AS_KEYWORD: f32 = 0.1;
-
-// What makes any passage worth recalling.
-const NOT_A_PERSON: f32 = -3.0;
-const NEW_WORDS: f32 = 0.4;
-const RARITY: f32 = 0.35;
-const SPECIFIC: f32 = 0.6;
-const ABOUT_SELF: f32 = 0.3;
-const ABOUT_LISTENER: f32 = -0.6;
-const ENDS_ASKING: f32 = -1.1;
-const ANSWERS: f32 = 0.4;
-const LATE_IN_SESSION: f32 = -0.5;
-const COST: f32 = -1.6;
 
 // The cut-off.
 /// A general question gets no talk, unless a passage is this similar to it, or has this much of its words.
@@ -63,8 +50,9 @@ const SPREAD: f32 = 4.0;
 
 /// What speaks for one passage.
 struct Candidate {
-    session: usize,
-    passage: usize,
+    /// Among the passages of all sessions.
+    number: u32,
+    worth: f32,
     /// The weighted signs of the question's words.
     by_words: f32,
     /// A word of the question stands in it, or in a turn near it.
@@ -97,94 +85,106 @@ pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, most: usize) -> Vec<Scor
                 .view
                 .talk()
                 .iter()
-                .filter(|(session, _)| filter.searches_session(session))
+                .filter(|it| filter.searches_session(&it.session))
                 .map(move |it| (memory, it))
         })
         .unzip();
-    let segments: Vec<&Segment> = talk.iter().map(|(session, _)| session.segment()).collect();
-    let mut query = cues.query.clone();
-    query.scale(SPEAKER_AS_KEYWORD, |word| cues.is_speakers_name(&text::fold(word)));
-    let matches = Matches::find(&query, &segments);
-    let own = matches.by_passage();
-    let best_coverage = own.iter().map(|hit| hit.score).fold(0.0, f32::max) / matches.full_score();
-    let hits = [own, matches.by_window(WINDOW_REACH), matches.by_segment()].map(relative);
+    let corpus = Corpus::of(talk.iter().map(|it| it.index.part()));
+    let by_words = ByWords::find(&corpus, cues);
 
     let comparers: Vec<_> = memories.iter().map(|memory| memory.meaning.map(Meaning::comparer)).collect();
-    let mut candidates = Vec::new();
-    for (index, (session, _)) in talk.iter().enumerate() {
+    let mut candidates = Vec::with_capacity(by_words.own.len());
+    for (index, Talk { session, .. }) in talk.iter().enumerate() {
         let (filter, compare) = (memories[owners[index]].filter, &comparers[owners[index]]);
         let near =
             compare.as_ref().map(|compare| nearness::of_passages(session, compare)).unwrap_or_default();
-        let hits = hits.each_ref().map(|hits| in_segment(hits, index));
-        let all = candidates_of(index, session, hits, best_coverage, &near, cues);
-        let is_in_prompt =
-            |at: usize| cues.in_prompt.contains(session.turns[session.passages()[at].turn].text.trim());
+        let is_in_prompt = |at: usize| {
+            !cues.in_prompt.is_empty() && cues.in_prompt.contains(&session.passages()[at].turn_hash)
+        };
+        let all = candidates_of(talk[index], index, &by_words, &near, cues).enumerate();
         candidates.extend(
-            all.into_iter()
-                .filter(|it| filter.shows_passage(session, it.passage) && !is_in_prompt(it.passage)),
+            all.filter(|(at, _)| filter.shows_passage(session, *at) && !is_in_prompt(*at)).map(|(_, it)| it),
         );
     }
-    cut_off(&mut candidates, cues.need, best_coverage);
+    cut_off(&mut candidates, cues.need, by_words.best_coverage);
 
-    let score = |candidate: Candidate| {
-        let (session, distinctiveness) = talk[candidate.session];
-        let score = candidate.relevance(cues.need)
-            + worth(session, candidate.passage, &distinctiveness[candidate.passage]);
-        Hit { segment: candidate.session, passage: candidate.passage, score }
+    let scores = candidates.iter().map(|it| (it.relevance(cues.need) + it.worth, it.number));
+    let scored = |(score, number): (f32, u32)| {
+        let (session, passage) = corpus.locate(number as usize);
+        Scored {
+            item: Item::Passage(&talk[session].session, passage),
+            score: 1.0 / (1.0 + ((MIDDLE - score) / SPREAD).exp()),
+            memory: owners[session],
+        }
     };
-    let scored = |hit: Hit| Scored {
-        item: Item::Passage(&talk[hit.segment].0, hit.passage),
-        score: 1.0 / (1.0 + ((MIDDLE - hit.score) / SPREAD).exp()),
-        memory: owners[hit.segment],
-    };
-    best(candidates.into_iter().map(score).collect(), most).into_iter().map(scored).collect()
+    best(scores, most).into_iter().map(scored).collect()
 }
 
-/// `hits` are those of the session by passage, by window and as a whole. `near` is empty if meaning is not used.
-fn candidates_of(
-    index: usize,
-    session: &IndexedSession,
-    [own, windows, whole]: [&[Hit]; 3],
+/// How well the question's words match, each relative to the best of its kind.
+struct ByWords<'a> {
+    corpus: &'a Corpus<'a>,
+    /// By passage.
+    own: Vec<f32>,
+    windows: Vec<f32>,
+    /// By session.
+    whole: Vec<f32>,
+    /// How much of the question's words the best passage has.
     best_coverage: f32,
+}
+
+impl<'a> ByWords<'a> {
+    fn find(corpus: &'a Corpus<'a>, cues: &Cues) -> Self {
+        let mut query = cues.query.clone();
+        query.scale(SPEAKER_AS_KEYWORD, |word| cues.is_speakers_name(&text::fold(word)));
+        let matches = Matches::find(&query, corpus);
+        let own = matches.by_passage();
+        let best_coverage = highest(&own) / matches.full_score();
+        let [own, windows, whole] =
+            [own, matches.by_window(WINDOW_REACH), matches.by_part()].map(|mut scores| {
+                let best = highest(&scores).max(f32::MIN_POSITIVE);
+                scores.iter_mut().for_each(|score| *score /= best);
+                scores
+            });
+        Self { corpus, own, windows, whole, best_coverage }
+    }
+}
+
+/// One for each passage of the session at this `index`, or none at all. `near` is empty if meaning is not used.
+fn candidates_of(
+    Talk { session, worth, .. }: &Talk,
+    index: usize,
+    by_words: &ByWords,
     near: &[Option<Nearness>],
     cues: &Cues,
-) -> Vec<Candidate> {
-    let named: Vec<bool> = session.people.iter().map(|name| cues.people.contains(name)).collect();
-    if own.is_empty() && near.is_empty() && cues.period.is_none() && !named.contains(&true) {
-        return Vec::new();
-    }
-    let best = own.iter().map(|hit| hit.score).fold(0.0, f32::max);
-    let shared = BEST_IN_SESSION * best + SESSION * whole.first().map_or(0.0, |hit| hit.score);
-    let fit = |at: usize| {
+) -> impl Iterator<Item = Candidate> {
+    let numbers = by_words.corpus.passages(index);
+    let (own, windows) = (&by_words.own[numbers.clone()], &by_words.windows[numbers.clone()]);
+    let names_a_speaker = !cues.people.is_empty() && session.people.iter().any(|it| cues.people.contains(it));
+    let best = highest(own);
+    let may_bear = best > 0.0 || !near.is_empty() || cues.period.is_some() || names_a_speaker;
+    let shared = BEST_IN_SESSION * best + SESSION * by_words.whole[index];
+    let fit = move |at: usize| {
         let Some(period) = &cues.period else { return 0.0 };
         let speaks_of_it = session.days_mentioned()[at].iter().any(|mention| mention.falls_in(period.days));
         cues.fit(passage_day(session, at)).max(f32::from(speaks_of_it))
     };
-    let passages = session.passages();
-    let mut candidates: Vec<Candidate> = (0..passages.len())
-        .map(|at| Candidate {
-            session: index,
-            passage: at,
-            by_words: shared,
-            has_words: false,
-            coverage: 0.0,
-            nearness: near.get(at).copied().flatten(),
-            is_by_named_speaker: passages[at].person.is_some_and(|person| named[person]),
-            fit: fit(at),
-        })
-        .collect();
-    for hit in windows {
-        candidates[hit.passage].by_words += WINDOW * hit.score;
-        candidates[hit.passage].has_words = true;
-    }
-    for hit in own {
-        candidates[hit.passage].by_words += OWN * hit.score;
-        candidates[hit.passage].coverage = best_coverage * hit.score;
-        if let Some(answer) = candidates.get_mut(hit.passage + 1) {
-            answer.by_words += QUESTION_BEFORE * hit.score * passages[hit.passage].features.asks;
-        }
-    }
-    candidates
+    let question_before = move |at: usize| match at.checked_sub(1) {
+        Some(before) if own[before] > 0.0 => own[before] * session.passages()[before].features.asks,
+        _ => 0.0,
+    };
+    let is_named = move |at: usize| {
+        session.passages()[at].person.is_some_and(|it| cues.people.contains(&session.people[it]))
+    };
+    (0..if may_bear { own.len() } else { 0 }).map(move |at| Candidate {
+        number: (numbers.start + at) as u32,
+        worth: worth[at],
+        by_words: shared + WINDOW * windows[at] + QUESTION_BEFORE * question_before(at) + OWN * own[at],
+        has_words: windows[at] > 0.0,
+        coverage: by_words.best_coverage * own[at],
+        nearness: near.get(at).copied().flatten(),
+        is_by_named_speaker: names_a_speaker && is_named(at),
+        fit: fit(at),
+    })
 }
 
 /// Drops what does not bear on the question.
@@ -203,7 +203,7 @@ fn cut_off(candidates: &mut Vec<Candidate>, need: Need, best_coverage: f32) {
         // With no meaning to go by, the rest of a matching session may hold the answer.
         None => candidate.by_words > 0.0,
     });
-    if need == Need::Record {
+    if need == Need::Record && top.is_some() {
         let best = candidates.iter().map(|candidate| candidate.relevance(need)).fold(0.0, f32::max);
         candidates.retain(|candidate| {
             candidate.nearness.is_none() || candidate.relevance(need) >= OF_BEST_RELEVANCE * best
@@ -211,36 +211,25 @@ fn cut_off(candidates: &mut Vec<Candidate>, need: Need, best_coverage: f32) {
     }
 }
 
-/// Of equals, the later comes first.
-fn best(mut hits: Vec<Hit>, most: usize) -> Vec<Hit> {
-    let order = |a: &Hit, b: &Hit| {
-        b.score.total_cmp(&a.score).then((b.segment, b.passage).cmp(&(a.segment, a.passage)))
-    };
-    if hits.len() > most {
-        hits.select_nth_unstable_by(most, order);
-        hits.truncate(most);
+/// Of scores with their passages' numbers. Of equals, the later comes first.
+fn best(scores: impl Iterator<Item = (f32, u32)>, most: usize) -> Vec<(f32, u32)> {
+    let order = |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
+    let (mut kept, mut least) = (Vec::new(), f32::NEG_INFINITY);
+    for scored in scores {
+        if scored.0 >= least {
+            kept.push(scored);
+        }
+        // Thinned out as it fills, so that most scores are only compared with the least.
+        if kept.len() > most.saturating_mul(2) {
+            least = kept.select_nth_unstable_by(most, order).1.0;
+            kept.truncate(most);
+        }
     }
-    hits.sort_unstable_by(order);
-    hits
+    kept.sort_unstable_by(order);
+    kept.truncate(most);
+    kept
 }
 
-fn worth(session: &IndexedSession, at: usize, distinctiveness: &Distinctiveness) -> f32 {
-    let passages = session.passages();
-    let passage = &passages[at];
-    let features = passages[at].features;
-    NOT_A_PERSON * f32::from(session.turns[passage.turn].role != Role::User)
-        + NEW_WORDS * distinctiveness.new_words.ln_1p()
-        + RARITY * distinctiveness.rarity
-        + SPECIFIC * features.specific
-        + ABOUT_SELF * features.about_self
-        + ABOUT_LISTENER * features.about_listener
-        + ENDS_ASKING * features.ends_asking
-        + ANSWERS * at.checked_sub(1).map_or(0.0, |before| passages[before].features.asks)
-        + LATE_IN_SESSION * (passage.turn.min(40) as f32).ln_1p()
-        + COST * (passage.cost as f32 + 20.0).ln()
-}
-
-fn in_segment(hits: &[Hit], segment: usize) -> &[Hit] {
-    &hits[hits.partition_point(|hit| hit.segment < segment)
-        ..hits.partition_point(|hit| hit.segment <= segment)]
+fn highest(scores: &[f32]) -> f32 {
+    scores.iter().copied().fold(0.0, f32::max)
 }

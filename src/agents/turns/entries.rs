@@ -25,8 +25,7 @@ fn preference_id(turn_id: &str, key: &str, value: &str) -> String {
 
 /// The turns that may be recalled, by session and first line, without any words that were withdrawn.
 fn recallable_turns(view: &View) -> HashMap<(&SessionId, Option<usize>), &Turn> {
-    let sessions =
-        view.talk().iter().map(|(session, _)| session).filter(|session| session.record.thread.is_some());
+    let sessions = view.recallable_sessions().iter().filter(|session| session.record.thread.is_some());
     let turns = sessions.flat_map(|session| session.turns.iter().map(move |turn| (session.id(), turn)));
     turns.map(|(session, turn)| ((session, turn.lines.first().copied()), turn)).collect()
 }

@@ -86,7 +86,7 @@ pub fn hear(
             }
         };
         before.record.thread = Some(Thread { id: thread.clone(), last_turn: now });
-        before.record.received.push((before.line_count() + 1, now));
+        before.record.received.push((before.record.line_count() + 1, now));
         let session = before.with(&Conversation::Messages(messages.clone()));
         draft.put_session(&session);
         for turn in session.turns[before.turns.len()..].iter().filter(|turn| turn.role == Role::User) {

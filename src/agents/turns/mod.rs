@@ -21,7 +21,7 @@ use crate::base::masking::Masker;
 use crate::base::threads::lock;
 use crate::document::session::Session;
 use crate::model::Models;
-use crate::state::{Catalog, Draft, View, Written};
+use crate::state::{Catalog, Draft, IndexedSession, View, Written};
 use crate::store::Operation;
 
 /// The model reads the last of a batch of messages, side by side.
@@ -162,11 +162,11 @@ impl Threads {
 
 /// The sessions of one thread, or of all, oldest first.
 pub fn sessions_of<'a>(view: &'a View, thread: Option<&ThreadId>) -> Vec<&'a Session> {
-    let belongs = |session: &&Session| {
+    let belongs = |session: &&Arc<IndexedSession>| {
         session.record.thread.as_ref().is_some_and(|own| thread.is_none_or(|thread| own.id == *thread))
     };
     let mut sessions: Vec<&Session> =
-        view.sessions.values().map(|session| &***session).filter(belongs).collect();
+        view.sessions.values().filter(belongs).map(|session| &***session).collect();
     sessions.sort_by_key(|session| session.record.arrival);
     sessions
 }

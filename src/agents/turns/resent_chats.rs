@@ -10,9 +10,8 @@ use crate::base::dates::parse_timestamp;
 use crate::base::error::Result;
 use crate::base::ids::{ThreadId, digest};
 use crate::base::text;
-use crate::document::session::Session;
 use crate::document::turn::{Message, Role};
-use crate::state::View;
+use crate::state::{IndexedSession, View};
 
 const ID_START: &str = "said-";
 const DIGEST_CHARS: usize = 12;
@@ -95,7 +94,7 @@ fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
 }
 
 /// A forgotten session has only its ids left.
-fn turns_of<'a>(session: &'a Session, wanted: &HashSet<&str>) -> Vec<(&'a str, Heard<'a>)> {
+fn turns_of<'a>(session: &'a IndexedSession, wanted: &HashSet<&str>) -> Vec<(&'a str, Heard<'a>)> {
     let own_part = |id: &'a str| id.get(..ID_START.len() + DIGEST_CHARS).filter(|own| wanted.contains(own));
     let Some(thread) = session.record.thread.as_ref().map(|thread| &thread.id) else { return Vec::new() };
     let ids = session.record.message_ids().filter_map(|id| Some((own_part(id)?, id)));

@@ -183,7 +183,7 @@ impl Distiller<'_> {
             transcript: Transcript::new(&part.turns),
             overview,
             provenance,
-            heard: scratch.heard().up_to(self.session.record.arrival, self.session.line_count()),
+            heard: scratch.heard().up_to(self.session.record.arrival, self.session.record.line_count()),
         })
     }
 

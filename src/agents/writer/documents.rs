@@ -32,7 +32,8 @@ impl Versions {
             }
         }
         all.values_mut().for_each(|versions| versions.sort_by_key(|session| session.record.arrival));
-        let forgotten = view.sessions.values().filter(|it| it.is_forgotten() && it.record.document.is_some());
+        let forgotten =
+            view.sessions.values().filter(|it| it.record.is_forgotten() && it.record.document.is_some());
         Self { all, forgotten: forgotten.cloned().collect() }
     }
 
@@ -70,7 +71,7 @@ impl Versions {
         let words = Session::of(&sent).spoken_words();
         let checksum = |line: &String| view.traces.checksum(&text::fold(line));
         let is_earlier = |stored: &&Arc<IndexedSession>| match &stored.record.document {
-            _ if stored.is_forgotten() => {
+            _ if stored.record.is_forgotten() => {
                 let mut telling = words.iter().filter(|line| line.len() >= TELLING_BYTES);
                 stored.record.document.is_none()
                     && telling.any(|it| stored.record.forgotten_lines.contains(&checksum(it)))
@@ -103,7 +104,7 @@ impl Versions {
             if is_labelled_alike {
                 record.metadata = kept.record.metadata.clone();
             }
-            if newest.is_forgotten()
+            if newest.record.is_forgotten()
                 || (known == words && is_labelled_alike)
                 || (!is_live && newest.record.document.is_none())
             {

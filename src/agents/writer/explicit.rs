@@ -107,9 +107,9 @@ pub fn add_facts(
     if let Some(id) = completes {
         let session = draft.session(id)?.clone();
         draft.belongs_to(&session.record);
-        if draft.state(&session) == SessionState::Pending {
+        if draft.state(&session.record) == SessionState::Pending {
             draft.describe(Operation::Session, format!("Session {id} |"));
-            draft.mark_distilled(id, session.line_count(), changes, &[]);
+            draft.mark_distilled(id, session.record.line_count(), changes, &[]);
         }
     }
     Ok((stored, changes))

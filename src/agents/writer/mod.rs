@@ -120,7 +120,7 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
     }
     // What was stored unmasked must still be known when it is sent again.
     session.turns = session.turns_as_if(|text| masker.masked(text));
-    session.record.received.push((session.line_count() + 1, draft.now()));
+    session.record.received.push((session.record.line_count() + 1, draft.now()));
     if let Some(session) = session.extended(conversation) {
         draft.describe(Operation::Transcript, format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
@@ -218,7 +218,7 @@ impl Writer {
         view: &Arc<View>,
         session: &Arc<IndexedSession>,
     ) -> Result<Option<Plan>> {
-        if view.state(session) != SessionState::Pending {
+        if view.state(&session.record) != SessionState::Pending {
             return Ok(None);
         }
         let scratch = Draft::new(view.clone(), self.catalog.now());
@@ -288,7 +288,7 @@ impl Planned {
         draft.staging = self.staging.clone();
         describe(draft, &session.record);
         if self.is_by_model {
-            draft.mark_distilled(session.id(), session.line_count(), effects.changes, &plan.asides);
+            draft.mark_distilled(session.id(), session.record.line_count(), effects.changes, &plan.asides);
         }
         Ok(Applied::Done(effects))
     }
@@ -311,7 +311,7 @@ fn report(view: &View, id: &SessionId, commit: Option<String>, effects: Effects)
     let created = effects.files.into_iter().map(|file| file.target);
     let created =
         created.filter(|target| target.is_new && target.path != view.profile_path).map(|target| target.name);
-    let state = view.state(view.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))?);
+    let state = view.state(&view.sessions.get(id).ok_or_else(|| Error::not_found("Session", id))?.record);
     Ok(Report {
         session_id: id.clone(),
         state,

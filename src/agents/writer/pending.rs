@@ -33,7 +33,7 @@ impl Attempt {
 
     /// The server commits nothing that the user has staged, or wanted staged.
     fn by_server(view: &View, session: &Session) -> Self {
-        let stages = view.failure(session).is_some_and(|failure| failure.stages);
+        let stages = view.failure(&session.record).is_some_and(|failure| failure.stages);
         let has_staged = view.git_state.as_ref().is_some_and(|state| state.staged().next().is_some());
         let staging = if stages || has_staged { Staging::Stage } else { Staging::AsNeeded };
         Self { staging, stages, is_retry: true }
@@ -60,7 +60,7 @@ impl Writer {
     pub async fn reprocess(&self, user: &UserId, by_operator: bool) -> Result<Vec<Report>> {
         let view = self.catalog.view(user).await?;
         let mut pending = self.pending(&view);
-        pending.retain(|session| !(by_operator && session.was_discarded()));
+        pending.retain(|session| !(by_operator && session.record.was_discarded()));
         let mut reports = Vec::new();
         let mut failures = Vec::new();
         let mut in_a_row = 0;
@@ -145,7 +145,7 @@ impl Writer {
         &self,
         model: Option<&Metered>,
         view: &View,
-        session: &Session,
+        session: &IndexedSession,
         attempt: &Attempt,
         error: Error,
     ) -> Setback {
@@ -160,7 +160,10 @@ impl Writer {
         };
         // A long outage must not add a commit for each try.
         let is_same = |(failure, fault): (&Failure, Fault)| failure.error.ends_with(fault.cure);
-        if strike.is_some() || !attempt.is_retry || !view.failure(session).zip(fault).is_some_and(is_same) {
+        if strike.is_some()
+            || !attempt.is_retry
+            || !view.failure(&session.record).zip(fault).is_some_and(is_same)
+        {
             let earlier = self.retries.strikes(view, session).filter(|_| attempt.is_retry).cloned();
             self.note_failure(
                 &view.user,

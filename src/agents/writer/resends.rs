@@ -111,7 +111,7 @@ impl Seen {
         let sent_ids: HashSet<&str> = sent.iter().filter_map(|message| message.id.as_deref()).collect();
         let mut seen = Self::default();
         for session in thread {
-            if session.is_forgotten() {
+            if session.record.is_forgotten() {
                 seen.erased.extend(session.record.message_ids().map(str::to_owned));
                 continue;
             }

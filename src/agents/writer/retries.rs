@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-use crate::document::session::{Session, Strikes};
-use crate::state::View;
+use crate::document::session::Strikes;
+use crate::state::{IndexedSession, View};
 
 /// After each of a session's own failures but the last. The first may have been the last moment of an outage.
 const WAITS: [Duration; 4] =
@@ -33,14 +33,14 @@ pub enum Outlook {
 
 impl Retries {
     /// Of a pending session.
-    pub fn outlook(&self, view: &View, session: &Session) -> Outlook {
+    pub fn outlook(&self, view: &View, session: &IndexedSession) -> Outlook {
         let record = &session.record;
         let outlook = match (self.strikes(view, session), &record.thread) {
-            _ if session.was_discarded() => None,
+            _ if session.record.was_discarded() => None,
             (Some(Strikes { retry_at: None, .. }), _) => return Outlook::GivenUp,
             (Some(strikes), _) => strikes.retry_at,
             (_, Some(thread))
-                if view.failure(session).is_none() && session.turns.len() < self.thread_max_turns =>
+                if view.failure(&session.record).is_none() && session.turn_count < self.thread_max_turns =>
             {
                 self.thread_idle.map(|idle| thread.last_turn + idle + HEAD_START)
             }
@@ -50,28 +50,29 @@ impl Retries {
     }
 
     /// Whether a pending session has failed, and not yet by its own fault. Later sessions do not overtake it.
-    pub fn keeps_its_place(&self, view: &View, session: &Session) -> bool {
-        view.failure(session).is_some()
+    pub fn keeps_its_place(&self, view: &View, session: &IndexedSession) -> bool {
+        view.failure(&session.record).is_some()
             && self.strikes(view, session).is_none()
             && self.outlook(view, session) != Outlook::Held
     }
 
-    pub fn strikes<'a>(&self, view: &View, session: &'a Session) -> Option<&'a Strikes> {
-        let strikes = view.failure(session)?.strikes.as_ref();
+    pub fn strikes<'a>(&self, view: &View, session: &'a IndexedSession) -> Option<&'a Strikes> {
+        let strikes = view.failure(&session.record)?.strikes.as_ref();
         strikes.filter(|it| {
-            it.lines == session.line_count() && self.model.iter().any(|model| it.models.contains(model))
+            it.lines == session.record.line_count()
+                && self.model.iter().any(|model| it.models.contains(model))
         })
     }
 
     /// The session's strikes after one more.
-    pub fn strike(&self, view: &View, session: &Session, now: DateTime<Utc>) -> Strikes {
+    pub fn strike(&self, view: &View, session: &IndexedSession, now: DateTime<Utc>) -> Strikes {
         let before = self.strikes(view, session).map_or(0, |strikes| strikes.count);
-        let earlier = view.failure(session).and_then(|failure| failure.strikes.as_ref());
+        let earlier = view.failure(&session.record).and_then(|failure| failure.strikes.as_ref());
         let models = earlier.into_iter().flat_map(|strikes| &strikes.models).chain(&self.model);
         Strikes {
             count: before + 1,
             retry_at: WAITS.get(before as usize).map(|wait| now + *wait),
-            lines: session.line_count(),
+            lines: session.record.line_count(),
             models: models.cloned().collect(),
         }
     }

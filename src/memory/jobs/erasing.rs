@@ -78,13 +78,13 @@ impl Services {
         self.propagate_erasure(user, refs.await?, BackupErasure::Deleted).await
     }
 
-    async fn erase_vectors(&self, user: &UserId) -> Result<()> {
+    async fn erase_indexes(&self, user: &UserId) -> Result<()> {
         let view = self.catalog.view(user).await;
         let catalog = self.catalog.clone();
         let user = user.clone();
         blocking(move || match view {
-            Ok(view) => catalog.prune_vectors(&view),
-            Err(_) => catalog.remove_vectors(&user),
+            Ok(view) => catalog.prune_indexes(&view),
+            Err(_) => catalog.remove_indexes(&user),
         })
         .await
     }
@@ -101,7 +101,7 @@ impl Services {
             erased.warnings.extend(backup.pruning_advice());
         }
         self.models.clear_caches();
-        self.erase_vectors(user).await?;
+        self.erase_indexes(user).await?;
         let catalog = self.catalog.clone();
         let user = user.clone();
         let swept = blocking(move || {

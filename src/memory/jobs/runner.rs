@@ -59,7 +59,7 @@ impl Services {
                 let committed = commit(&self.writer, user, session.clone()).await?;
                 let is_pending = committed.state == Some(SessionState::Pending);
                 let view = self.catalog.view(user).await?;
-                let failure = view.sessions.get(&session).and_then(|session| view.failure(session));
+                let failure = view.sessions.get(&session).and_then(|session| view.failure(&session.record));
                 // By itself, it would only be staged.
                 let waits_to_be_staged =
                     self.writer.retries.is_on && failure.is_some_and(|failure| failure.stages);
@@ -124,7 +124,7 @@ async fn commit(writer: &Writer, user: &UserId, session_id: SessionId) -> Result
         Ok(())
     };
     let Written { view, commit, .. } = writer.catalog.write_naming_commit(user, publish).await?;
-    let state = view.sessions.get(&session_id).map(|session| view.state(session));
+    let state = view.sessions.get(&session_id).map(|session| view.state(&session.record));
     let changes = changes(&view, &session_id);
     Ok(Committed { session_id, state, commit, changes, usage: Usage::default() })
 }

@@ -98,7 +98,7 @@ impl<'a> Clashes<'a> {
         for clash in &self.clashes {
             let Remedy::Append(appended) = &clash.remedy else { continue };
             let joined = &appended.session;
-            if joined.is_forgotten() {
+            if joined.record.is_forgotten() {
                 continue;
             }
             draft.put_session(joined);
@@ -110,8 +110,10 @@ impl<'a> Clashes<'a> {
             outcome.operations.extend(new_operations);
             outcome.lines = self.theirs.distilled_lines(joined.id());
             // Lines count as distilled only up to the first that is not.
-            if outcome.lines >= clash.theirs.line_count() && ours.lines >= clash.ours.line_count() {
-                outcome.lines = joined.line_count();
+            if outcome.lines >= clash.theirs.record.line_count()
+                && ours.lines >= clash.ours.record.line_count()
+            {
+                outcome.lines = joined.record.line_count();
             }
             put_outcome(draft, &outcome);
         }

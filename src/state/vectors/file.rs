@@ -7,11 +7,9 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use crate::search::{Embedding, Key};
 
-const MAGIC: u64 = u64::from_le_bytes(*b"dmvec001");
+const MAGIC: u64 = u64::from_le_bytes(*b"dmvec002");
 const WORD: usize = size_of::<u64>();
 const HEADER_BYTES: u64 = 6 * WORD as u64;
 const MAX_DIMENSIONS: u64 = 1 << 16;
@@ -125,6 +123,7 @@ fn partial_path(path: &Path) -> std::path::PathBuf {
 }
 
 fn checksum(bytes: &[u8]) -> [u8; WORD] {
-    let digest = Sha256::digest(bytes);
-    std::array::from_fn(|at| digest[at])
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    u64::from(crc.sum()).to_le_bytes()
 }

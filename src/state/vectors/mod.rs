@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use moka::ops::compute::Op;
+use foldhash::fast::RandomState;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use self::file::{Header, VectorFile};
@@ -31,7 +31,7 @@ pub struct SharedVectors(Arc<RwLock<Vectors>>);
 
 #[derive(Default)]
 pub struct Vectors {
-    by_key: HashMap<Key, Embedding>,
+    by_key: HashMap<Key, Embedding, RandomState>,
     /// Of the file that they came from.
     header: Option<Header>,
     records_read: u64,
@@ -66,6 +66,7 @@ impl Vectors {
         }
         let Some(mut file) = file else { return Ok(!is_same_file) };
         let before = self.records_read;
+        self.by_key.reserve(file.count()?.saturating_sub(before) as usize);
         self.records_read = file.read(before, |key, embedding| drop(self.by_key.insert(key, embedding)))?;
         Ok(!is_same_file || self.records_read != before)
     }
@@ -86,7 +87,7 @@ impl View {
             }
         }
         for session in self.recallable_sessions().iter().rev() {
-            for (passage, keys) in session.passages().iter().zip(session.passage_keys()).rev() {
+            for (passage, keys) in session.passage_keys().iter().enumerate().rev() {
                 visit(keys, &|| session.persons_words(passage).to_owned());
             }
         }
@@ -114,7 +115,8 @@ impl Catalog {
         let file = self.vector_file(&view.user).filter(|file| is_for(&file.header, space));
         let is_up_to_date = view.vectors.read().is_up_to_date(file.as_ref());
         if !is_up_to_date && view.vectors.0.write().catch_up(file)? {
-            self.weigh_again(&view.user);
+            // The cache weighs a view only when it is put in.
+            self.views.update(&view.user, View::clone);
         }
         let vectors = view.vectors.read();
         if vectors.complete_at == Some(view.commit()) {
@@ -151,13 +153,11 @@ impl Catalog {
         is_complete: bool,
     ) -> Result<()> {
         let slot = self.slot(&view.user);
-        let _writing = lock(&slot.vectors);
-        // An erasure moves the branch and then takes this lock, so it either shows here or removes what is added.
-        let branch = self.store.branch(&view.user)?;
-        if !branch.exists()? || branch.epoch()? != view.epoch {
+        let _writing = lock(&slot.indexes);
+        if !self.is_of_this_epoch(view)? {
             return Ok(());
         }
-        self.prune_locked(view)?;
+        self.prune_vectors(view)?;
         let mut file = match self.vector_file(&view.user).filter(|file| is_for(&file.header, space)) {
             Some(file) => file,
             None => {
@@ -181,21 +181,13 @@ impl Catalog {
             .is_some_and(|file| is_for(&file.header, space) && file.header.complete_at == key(&head.id()))
     }
 
-    /// After an erasure, keeps only the embeddings of texts that the view still has. It blocks.
-    pub fn prune_vectors(&self, view: &View) -> Result<()> {
-        let slot = self.slot(&view.user);
-        let _writing = lock(&slot.vectors);
-        self.prune_locked(view)
-    }
-
-    /// It blocks.
-    pub fn remove_vectors(&self, user: &UserId) -> Result<()> {
-        let slot = self.slot(user);
-        let _writing = lock(&slot.vectors);
+    /// It needs the lock of the user's indexes.
+    pub(super) fn remove_vectors(&self, user: &UserId) -> Result<()> {
         Ok(VectorFile::remove(&self.vector_path(user))?)
     }
 
-    fn prune_locked(&self, view: &View) -> Result<()> {
+    /// After an erasure, keeps only the embeddings of texts that the view still has. It needs the lock of the user's indexes.
+    pub(super) fn prune_vectors(&self, view: &View) -> Result<()> {
         let path = self.vector_path(&view.user);
         let Some(mut file) = VectorFile::open(&path) else { return Ok(VectorFile::remove(&path)?) };
         if file.header.epoch == view.epoch {
@@ -211,13 +203,6 @@ impl Catalog {
         read.and_then(|_| VectorFile::create(&path, header, &kept))
             .map(drop)
             .or_else(|_| Ok(VectorFile::remove(&path)?))
-    }
-
-    /// The cache weighs a view only when it is put in.
-    fn weigh_again(&self, user: &UserId) {
-        self.views
-            .entry_by_ref(user)
-            .and_compute_with(|cached| cached.map_or(Op::Nop, |cached| Op::Put(cached.into_value())));
     }
 
     fn vector_file(&self, user: &UserId) -> Option<VectorFile> {
