@@ -68,9 +68,15 @@ impl Store {
         let mut indexer = Indexer::new(None, &folder.0.join("objects/pack"), 0, false)?;
         indexer.write_all(pack).map_err(|cause| refused(format!("is damaged: {cause}")))?;
         indexer.commit().map_err(damaged)?;
-        let branch =
-            Branch { store: self, repo, refs: super::USER_REFS, name: user.storage_name(), _writing: None }
-                .in_memory()?;
+        let branch = Branch {
+            store: self,
+            repo,
+            refs: super::USER_REFS,
+            name: user.storage_name(),
+            _writing: None,
+            unpacked: None,
+        }
+        .in_memory()?;
         check_history(&branch.repo, commit)?;
         let tip = branch.git_state(commit).map_err(|cause| refused(format!("is damaged: {cause}")))?;
         Ok(Unbundled { branch, tip, user: named, _folder: folder })

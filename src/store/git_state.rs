@@ -126,12 +126,23 @@ impl Branch<'_> {
         new: Option<Oid>,
         enter: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<Change>> {
-        let mut changes = Vec::new();
+        self.compare(old, new, enter).map(|(changes, _)| changes)
+    }
+
+    /// Also says whether those changes are all that the new tree brings: no link, mode, empty folder or unusable name.
+    pub(super) fn compare(
+        &self,
+        old: Option<Oid>,
+        new: Option<Oid>,
+        enter: &dyn Fn(&str) -> bool,
+    ) -> Result<(Vec<Change>, bool)> {
+        let (mut changes, mut is_plain) = (Vec::new(), true);
         let mut folders = vec![(String::new(), [old, new])];
         while let Some((prefix, trees)) = folders.pop() {
             let [old, new] = trees.map(|tree| tree.map(|id| self.repo.find_tree(id)).transpose());
             let (old, new) = (old?, new?);
             let [gone, come] = unlike_parts(old.as_ref(), new.as_ref());
+            is_plain &= new.as_ref().is_none_or(|tree| !tree.is_empty()) && come.iter().all(has_plain_mode);
             let kept = gone.into_iter().map(|entry| {
                 let twin = new.as_ref().and_then(|tree| tree.get_name_bytes(entry.name_bytes()));
                 [Some(entry), twin]
@@ -150,6 +161,7 @@ impl Branch<'_> {
                 }
                 let name = pair.iter().flatten().find_map(|entry| str::from_utf8(entry.name_bytes()).ok());
                 let Some(Ok(path)) = name.map(|name| MemoryPath::new(&format!("{prefix}{name}"))) else {
+                    is_plain = false;
                     continue;
                 };
                 if trees[0] != trees[1] && enter(path.as_str()) {
@@ -160,8 +172,12 @@ impl Branch<'_> {
                 }
             }
         }
-        Ok(changes)
+        Ok((changes, is_plain))
     }
+}
+
+fn has_plain_mode(entry: &git2::TreeEntry) -> bool {
+    [FileMode::Blob, FileMode::Tree].map(i32::from).contains(&entry.filemode_raw())
 }
 
 /// The entries of each tree, without those at either end that both have. A large folder mostly changes in one place.
@@ -169,13 +185,17 @@ fn unlike_parts<'a>(
     old: Option<&'a git2::Tree>,
     new: Option<&'a git2::Tree>,
 ) -> [Vec<git2::TreeEntry<'a>>; 2] {
-    let [mut old, mut new] = [old, new].map(|tree| Vec::from_iter(tree.into_iter().flatten()));
-    let is_same = |(a, b): &(&git2::TreeEntry, &git2::TreeEntry)| {
-        (a.id(), a.filemode_raw(), a.name_bytes()) == (b.id(), b.filemode_raw(), b.name_bytes())
+    let entries = |tree: Option<&'a git2::Tree>| tree.into_iter().flatten();
+    let is_same = |(a, b): &(git2::TreeEntry, git2::TreeEntry)| {
+        a.id() == b.id() && a.filemode_raw() == b.filemode_raw() && a.name_bytes() == b.name_bytes()
     };
-    let start = old.iter().zip(&new).take_while(is_same).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();
-    [&mut old, &mut new].map(|entries| entries.drain(start..entries.len() - end).collect())
+    let shorter =
+        [old, new].map(|tree| tree.map_or(0, git2::Tree::len)).into_iter().min().unwrap_or_default();
+    let start = entries(old).zip(entries(new)).take_while(is_same).count();
+    let end = entries(old).rev().zip(entries(new).rev()).take(shorter - start).take_while(is_same).count();
+    [old, new].map(|tree| {
+        tree.map_or(Vec::new(), |it| (start..it.len() - end).filter_map(|at| it.get(at)).collect())
+    })
 }
 
 /// Links and submodules are no part of a memory.

@@ -5,7 +5,7 @@ use git2::{FileMode, IndexEntry, IndexTime, MergeOptions, Oid};
 
 use super::git_state::Blob;
 use super::transaction::signature;
-use super::{Branch, Commit, Files, GitState, Head, Reader, Reviser, Transaction, found};
+use super::{Branch, Commit, Content, GitState, Head, Reader, Revised, Reviser, Transaction, found};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, UserId};
 use crate::document::layout::STATE_FILE;
@@ -104,7 +104,7 @@ impl Branch<'_> {
     /// Our commits, made anew at their epoch. It is for a history that began after their last erasure.
     pub fn with_epoch_of(&self, ours: &GitState, theirs: Head) -> Result<GitState> {
         let state = self.file_at(theirs.0, STATE_FILE)?.map(|file| self.bytes(Blob(file))).transpose()?;
-        Ok(self.rewrite(ours, &WithState(state))?.tip)
+        self.rewrite_all(ours, &WithState(state))
     }
 
     /// What `ours` has over `theirs`, if anything.
@@ -136,9 +136,10 @@ impl GitState {
 struct WithState(Option<Vec<u8>>);
 
 impl Reviser for WithState {
-    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
-        let content = if path.as_str() == STATE_FILE { self.0.clone() } else { read(path)? };
-        Ok(Files::from([(path.clone(), content)]))
+    fn files(&self, path: &MemoryPath, _: Reader) -> Result<Revised> {
+        let state = || self.0.clone().map_or(Content::Nothing, Content::New);
+        let content = if path.as_str() == STATE_FILE { state() } else { Content::Copy(path.clone()) };
+        Ok(Revised::from([(path.clone(), content)]))
     }
 }
 

@@ -19,6 +19,7 @@ mod log;
 mod merge;
 mod objects;
 mod operation;
+mod remains;
 mod remote;
 mod repack;
 mod revision;
@@ -31,6 +32,8 @@ mod sweep;
 mod transaction;
 mod worktree;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
@@ -50,7 +53,7 @@ pub use self::operation::Operation;
 pub use self::remote::{Head, Heads, Purpose, Pushed, Remote, Replacement};
 pub use self::repack::Repacked;
 pub use self::revision::Revision;
-pub use self::rewrite::{Reader, Reviser};
+pub use self::rewrite::{Content, Reader, Revised, Reviser, Twins};
 pub use self::transaction::{Commit, Files, Transaction};
 pub use self::worktree::{MAX_EDITED_BYTES, is_editable, tag};
 use crate::base::error::{Error, Result};
@@ -80,6 +83,8 @@ pub struct Store {
     opened: SystemTime,
     /// Writers share it, and a sweep closes it for a moment.
     gate: RwLock<()>,
+    /// Shared by those who are making a history anew. A sweep waits for them, and holds up no writer meanwhile.
+    rewrites: RwLock<()>,
     /// Held while objects are moved or removed. It counts the sweeps.
     sweeps: Mutex<u64>,
     /// Counts the times that a sweep was asked for.
@@ -99,6 +104,8 @@ pub struct Branch<'a> {
     refs: &'static str,
     name: String,
     _writing: Option<RwLockReadGuard<'a, ()>>,
+    /// The objects that it has written to memory and not yet to a pack, if it is a branch to rewrite.
+    unpacked: Option<RefCell<HashSet<Oid>>>,
 }
 
 impl Store {
@@ -133,6 +140,7 @@ impl Store {
             worktrees,
             opened: SystemTime::now(),
             gate: RwLock::default(),
+            rewrites: RwLock::default(),
             sweeps: Mutex::default(),
             debts: Mutex::default(),
             #[cfg(feature = "cluster")]
@@ -176,7 +184,7 @@ impl Store {
         name: String,
         writing: Option<RwLockReadGuard<'a, ()>>,
     ) -> Result<Branch<'a>> {
-        Ok(Branch { store: self, repo: self.repository()?, refs, name, _writing: writing })
+        Ok(Branch { store: self, repo: self.repository()?, refs, name, _writing: writing, unpacked: None })
     }
 
     /// Whether the file is older than this process's hold on the store.
@@ -245,7 +253,8 @@ impl Branch<'_> {
             }
         }
         let (repo, name_of_branch) = (Repository::open_bare(self.repo.path())?, self.name.clone());
-        let history = Self { repo, name: name_of_branch, _writing: None, ..*self }.history(tip.clone());
+        let history =
+            Self { repo, name: name_of_branch, _writing: None, unpacked: None, ..*self }.history(tip.clone());
         self.git_state(history.commits()?[history.position(name)?].id.parse()?)
     }
 

@@ -65,7 +65,11 @@ impl Store {
 
     /// Gives the names of the packs. Each user's objects lie together, so that few packs hold any one user's.
     pub(super) fn write_packs(&self, objects: HashSet<Oid>) -> Result<Vec<String>> {
-        let repo = self.repository()?;
+        self.write_packs_from(&self.repository()?, objects)
+    }
+
+    /// The same, of objects that only this handle may have.
+    pub(super) fn write_packs_from(&self, repo: &Repository, objects: HashSet<Oid>) -> Result<Vec<String>> {
         let (database, mut commits) = (repo.odb()?, Vec::new());
         for id in &objects {
             if database.read_header(*id)?.1 == ObjectType::Commit {
@@ -76,13 +80,8 @@ impl Store {
             }
         }
         commits.sort();
-        let mut packer = Packer {
-            store: self,
-            repo: &repo,
-            builder: repo.packbuilder()?,
-            waiting: objects,
-            written: Vec::new(),
-        };
+        let mut packer =
+            Packer { store: self, repo, builder: repo.packbuilder()?, waiting: objects, written: Vec::new() };
         for (owner, _, commit, tree) in commits {
             packer.add(commit, 0)?;
             packer.add_tree(tree, hash(owner))?;

@@ -1,27 +1,39 @@
 //! Making a history anew, commit by commit, and putting it in the place of the old one.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{BTreeMap, HashMap};
 
-use git2::{Oid, Signature, Sort};
+use git2::{ObjectType, Oid, Signature, Sort};
 
-use super::git_state::{Blob, GitState};
-use super::objects::{entries, remove_all};
+use super::git_state::{Blob, GitState, is_file};
 use super::staging::{LAYER_COMMIT, split_staged};
-use super::transaction::{Blobs, Commit, Files, signature};
-use super::worktree::{is_editable, relative};
-use super::{Branch, USER_REFS, found};
+use super::transaction::{Commit, signature};
+use super::{Branch, Store, USER_REFS, found};
 use crate::base::error::{Error, Result};
-use crate::base::ids::MemoryPath;
+use crate::base::ids::{MemoryPath, UserId};
 use crate::document::layout::STATE_FILE;
+
+/// Each may bring a copy of a long listing or ledger, so after this many the new objects leave memory for a pack.
+const COMMITS_IN_MEMORY: usize = 128;
+/// Above the repository's own places for objects.
+const IN_MEMORY_PRIORITY: i32 = 1000;
 
 /// Gives a file of the commit in hand.
 pub type Reader<'a> = &'a dyn Fn(&MemoryPath) -> Result<Option<Vec<u8>>>;
 
+/// What is to stand at each path.
+pub type Revised = BTreeMap<MemoryPath, Content>;
+
+pub enum Content {
+    /// What the commit in hand has at this path, which may be nothing.
+    Copy(MemoryPath),
+    New(Vec<u8>),
+    Nothing,
+}
+
 /// Decides what a rewritten history holds. The same input must give the same output.
 pub trait Reviser {
     /// What takes the place of a file that a commit added, changed or removed.
-    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files>;
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Revised>;
 
     /// A commit's message, or its author's name or address.
     fn words(&self, words: &str) -> String {
@@ -29,99 +41,228 @@ pub trait Reviser {
     }
 
     fn staged_commit(&self, _commit: &mut Commit) {}
+
+    /// If not, even a tree that needs no change is built afresh.
+    fn trusts_trees(&self) -> bool {
+        false
+    }
 }
 
-pub struct Rewritten {
-    pub tip: GitState,
+/// The commits that have been gone through, each with the one in its place.
+#[derive(Clone, Default)]
+pub struct Twins {
+    /// `None` for one that would differ, where nothing is written.
+    all: HashMap<Oid, Option<Oid>>,
+    last: Option<Oid>,
+    only_counts: bool,
+}
+
+impl Twins {
+    /// For a dry run, which writes no object.
+    pub fn to_count() -> Self {
+        Self { only_counts: true, ..Self::default() }
+    }
+
     /// The commits that have another id now, or are gone because nothing was left of them.
-    pub commits: usize,
+    pub fn changed(&self) -> usize {
+        self.all.iter().filter(|(old, new)| Some(**old) != **new).count()
+    }
 }
 
-impl<'a> Branch<'a> {
-    /// From here on, what it writes stays in memory until [`Self::install`]. A dry run so leaves nothing behind.
+impl Store {
+    /// What it writes is in no ref until [`Branch::install`]. No sweep runs while it lives, and no writer waits for it.
+    pub fn branch_to_rewrite(&self, user: &UserId) -> Result<Branch<'_>> {
+        let branch = self.open_branch(USER_REFS, user.storage_name(), Some(self.rewrites.read()))?;
+        Branch { unpacked: Some(Default::default()), ..branch }.in_memory()
+    }
+}
+
+impl Branch<'_> {
+    /// From here on, what it writes stays in memory. A dry run so leaves nothing behind.
     pub fn in_memory(self) -> Result<Self> {
-        self.repo.odb()?.add_new_mempack_backend(1000)?;
+        self.repo.odb()?.add_new_mempack_backend(IN_MEMORY_PRIORITY)?;
         Ok(self)
     }
 
-    /// Every tree is built afresh from plain files, so links, submodules and modes do not carry over.
-    pub fn rewrite(&self, tip: &GitState, reviser: &dyn Reviser) -> Result<Rewritten> {
+    /// Gives the state that takes the place of `tip`.
+    pub fn rewrite_all(&self, tip: &GitState, reviser: &dyn Reviser) -> Result<GitState> {
+        let mut twins = Twins::default();
+        self.rewrite(tip, reviser, &mut twins)?;
+        self.rewritten(&twins)
+    }
+
+    /// Goes through the commits up to `tip` that `twins` does not have yet.
+    ///
+    /// Trees are built from plain files, so links, submodules and modes do not carry over.
+    pub fn rewrite(&self, tip: &GitState, reviser: &dyn Reviser, twins: &mut Twins) -> Result<()> {
         let mut walk = self.repo.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
         walk.push(tip.commit)?;
-        let mut twins: HashMap<Oid, Oid> = HashMap::new();
+        twins.last.map(|last| walk.hide(last)).transpose()?;
+        let database = self.repo.odb()?;
+        // A store of its own, since only a new one comes with a handle to empty it by. The first pass is the long one.
+        let is_long = self.unpacked.is_some() && twins.last.is_none();
+        let batch = is_long.then(|| database.add_new_mempack_backend(IN_MEMORY_PRIORITY + 1));
+        let (batch, mut in_memory) = (batch.transpose()?, 0);
         for id in walk {
             let old = self.repo.find_commit(id?)?;
-            let parents = old.parent_ids().filter_map(|parent| twins.get(&parent));
-            let parents = parents.map(|id| self.repo.find_commit(*id)).collect::<Result<Vec<_>, _>>()?;
-            let (before, base) = (old.parent(0).ok().map(|parent| parent.tree_id()), parents.first());
-            let blobs = self.revise(before, old.tree_id(), reviser)?;
-            let edits: Vec<_> = blobs.iter().map(|(path, blob)| (path.as_str(), *blob)).collect();
-            let tree = match self.write_tree(base.map(git2::Commit::tree_id), &edits)? {
-                Some(tree) => tree,
-                None => self.repo.treebuilder(None)?.write()?,
-            };
-            let twin = match parents.as_slice() {
-                [only] if only.tree_id() == tree && before != Some(old.tree_id()) => only.id(),
-                _ => {
-                    let words =
-                        |bytes: &[u8]| reviser.words(&String::from_utf8_lossy(bytes).replace('\0', ""));
-                    let person = |who: Signature| {
-                        Signature::new(&words(who.name_bytes()), &words(who.email_bytes()), &who.when())
-                            .or_else(|_| signature(who.when().seconds()))
-                    };
-                    let (author, committer) = (person(old.author())?, person(old.committer())?);
-                    let (message, tree) = (words(old.message_raw_bytes()), self.repo.find_tree(tree)?);
-                    self.repo.commit(None, &author, &committer, &message, &tree, &Vec::from_iter(&parents))?
-                }
-            };
-            twins.insert(old.id(), twin);
+            let twin = self.twin(&old, reviser, twins)?;
+            twins.all.insert(old.id(), twin);
+            in_memory += usize::from(twin != Some(old.id()));
+            if let Some(batch) = batch.as_ref().filter(|_| in_memory >= COMMITS_IN_MEMORY) {
+                self.write_unpacked()?;
+                batch.reset()?;
+                in_memory = 0;
+            }
         }
-        let new = twins.get(&tip.commit).ok_or_else(|| Error::storage("a history lacks its last commit"))?;
-        Ok(Rewritten {
-            tip: self.git_state(*new)?,
-            commits: twins.iter().filter(|(old, new)| old != new).count(),
+        twins.last = Some(tip.commit);
+        Ok(())
+    }
+
+    /// The state that takes the place of the last one that was gone through.
+    pub fn rewritten(&self, twins: &Twins) -> Result<GitState> {
+        let twin = twins.last.and_then(|last| *twins.all.get(&last)?);
+        self.git_state(twin.ok_or_else(|| Error::storage("a history lacks its last commit"))?)
+    }
+
+    fn twin(&self, old: &git2::Commit, reviser: &dyn Reviser, twins: &Twins) -> Result<Option<Oid>> {
+        let before = old.parent(0).ok().map(|parent| parent.tree_id());
+        let (revised, is_as_it_was) = self.revise(before, old.tree_id(), reviser)?;
+        let words = |bytes: &[u8]| reviser.words(&String::from_utf8_lossy(bytes).replace('\0', ""));
+        let person = |who: Signature| {
+            Signature::new(&words(who.name_bytes()), &words(who.email_bytes()), &who.when())
+                .or_else(|_| signature(who.when().seconds()))
+        };
+        let (author, committer) = (person(old.author())?, person(old.committer())?);
+        let message = words(old.message_raw_bytes());
+
+        let parents = old.parent_ids().filter_map(|parent| twins.all.get(&parent));
+        let Some(parents) = parents.copied().collect::<Option<Vec<Oid>>>() else { return Ok(None) };
+        let parents =
+            parents.into_iter().map(|id| self.repo.find_commit(id)).collect::<Result<Vec<_>, _>>()?;
+        let (base, parents) = (parents.first().map(git2::Commit::tree_id), Vec::from_iter(&parents));
+        let tree = if is_as_it_was && base == before && reviser.trusts_trees() {
+            old.tree_id()
+        } else if twins.only_counts {
+            return Ok(None);
+        } else {
+            self.revised_tree(base, old.tree_id(), revised)?
+        };
+        if let [only] = parents[..]
+            && only.tree_id() == tree
+            && before != Some(old.tree_id())
+        {
+            return Ok(Some(only.id()));
+        }
+        let commit = self.repo.commit_create_buffer(
+            &author,
+            &committer,
+            &message,
+            &self.repo.find_tree(tree)?,
+            &parents,
+        )?;
+        Ok(match Oid::hash_object(ObjectType::Commit, &commit)? {
+            same if same == old.id() => Some(same),
+            _ if twins.only_counts => None,
+            _ => Some(self.noted(self.repo.odb()?.write(ObjectType::Commit, &commit)?)),
         })
     }
 
-    /// A staged file is revised as the file that it will become.
-    fn revise(&self, before: Option<Oid>, tree: Oid, reviser: &dyn Reviser) -> Result<Blobs> {
-        let (files, mut blobs) = (self.repo.find_tree(tree)?, Blobs::new());
-        let read = |path: &str| -> Result<Option<Vec<u8>>> {
-            let blob = found(files.get_path(path.as_ref()))?.filter(super::git_state::is_file);
-            blob.map(|entry| self.bytes(Blob(entry.id()))).transpose()
-        };
-        for change in self.diff(before, Some(tree))? {
-            let revised = match split_staged(&change.path) {
-                None => reviser.files(&change.path, &|path| read(path.as_str()))?,
-                Some((layer, inner)) => match (read(&format!("{layer}/{LAYER_COMMIT}"))?, inner) {
-                    (None, _) => Files::from([(MemoryPath::known(layer), None)]),
-                    (Some(json), None) => {
-                        let mut commit: Commit = serde_json::from_slice(&json).map_err(Error::storage)?;
-                        reviser.staged_commit(&mut commit);
-                        let path = MemoryPath::known(format!("{layer}/{LAYER_COMMIT}"));
-                        Files::from([(path, Some(serde_json::json!(commit).to_string().into()))])
-                    }
-                    (Some(_), Some(inner)) => {
-                        let place = |path: &MemoryPath| MemoryPath::known(format!("{layer}/files/{path}"));
-                        let revised = reviser.files(&inner, &|path| read(place(path).as_str()))?;
-                        revised.into_iter().map(|(path, file)| (place(&path), file)).collect()
-                    }
-                },
+    /// `base` with the revised files of the tree `old`.
+    fn revised_tree(&self, base: Option<Oid>, old: Oid, revised: Revised) -> Result<Oid> {
+        let old = self.repo.find_tree(old)?;
+        let mut edits = Vec::new();
+        for (path, content) in &revised {
+            let blob = match content {
+                Content::Copy(source) => file_in(&old, source)?,
+                Content::New(bytes) => Some(self.write_blob(bytes)?),
+                Content::Nothing => None,
             };
-            blobs.extend(self.write_blobs(&revised)?);
+            edits.push((path.as_str(), blob));
         }
-        Ok(blobs)
+        match self.write_tree(base, &edits)? {
+            Some(tree) => Ok(tree),
+            None => Ok(self.noted(self.repo.treebuilder(None)?.write()?)),
+        }
     }
 
-    /// Stores the history that ends at `tip` as one pack, and moves the user's ref to it from `old`.
+    /// Also says whether that leaves all as it was. A staged file is revised as the file that it will become.
+    fn revise(&self, before: Option<Oid>, tree: Oid, reviser: &dyn Reviser) -> Result<(Revised, bool)> {
+        let (files, mut revised) = (self.repo.find_tree(tree)?, Revised::new());
+        let read = |path: &MemoryPath| file_in(&files, path)?.map(|blob| self.bytes(blob)).transpose();
+        let (changes, mut is_as_it_was) = self.compare(before, Some(tree), &|_| true)?;
+        for path in changes.iter().map(|change| &change.path) {
+            // An entity's file and its ledger are revised together.
+            if matches!(revised.get(path), Some(Content::Copy(source)) if source == path) {
+                continue;
+            }
+            let Some((layer, inner)) = split_staged(path) else {
+                revised.extend(reviser.files(path, &read)?);
+                continue;
+            };
+            let own = MemoryPath::known(format!("{layer}/{LAYER_COMMIT}"));
+            let place = |path: &MemoryPath| MemoryPath::known(format!("{layer}/files/{path}"));
+            match (read(&own)?, inner) {
+                (None, _) => drop(revised.insert(MemoryPath::known(layer), Content::Nothing)),
+                (Some(json), None) => {
+                    let mut commit: Commit = serde_json::from_slice(&json).map_err(Error::storage)?;
+                    reviser.staged_commit(&mut commit);
+                    let new: Vec<u8> = serde_json::json!(commit).to_string().into();
+                    revised.insert(
+                        own.clone(),
+                        if new == json { Content::Copy(own) } else { Content::New(new) },
+                    );
+                }
+                (Some(_), Some(inner)) => {
+                    for (path, content) in reviser.files(&inner, &|path| read(&place(path)))? {
+                        let content = if let Content::Copy(source) = content {
+                            Content::Copy(place(&source))
+                        } else {
+                            content
+                        };
+                        revised.insert(place(&path), content);
+                    }
+                }
+            }
+        }
+        is_as_it_was &=
+            changes.iter().all(|change| change.new.is_none() || revised.contains_key(&change.path));
+        for (path, content) in &revised {
+            is_as_it_was &= match content {
+                Content::Copy(source) => source == path,
+                Content::New(_) => false,
+                Content::Nothing => found(files.get_path(path.as_str().as_ref()))?.is_none(),
+            };
+        }
+        Ok((revised, is_as_it_was))
+    }
+
+    /// Stores the history that ends at `tip` in packs, and moves the user's ref to it from `old`.
     ///
     /// `false` if the ref was elsewhere, and then it has not moved.
     pub fn install(&self, old: Option<&GitState>, tip: &GitState) -> Result<bool> {
-        self.packed(tip)?.write(&self.store.pack_folder(), 0)?;
+        match self.unpacked {
+            Some(_) => self.write_unpacked()?,
+            None => self.packed(tip)?.write(&self.store.pack_folder(), 0)?,
+        }
         // This handle may be a bundle's, or read what no other can.
         let branch = self.store.open_branch(self.refs, self.name.clone(), None)?;
         branch.swap(old.map(|old| old.commit), tip.commit)
+    }
+
+    /// For a branch to rewrite: stores what it has written so far.
+    pub fn write_unpacked(&self) -> Result<()> {
+        let objects = self.unpacked.as_ref().map(|objects| objects.take()).unwrap_or_default();
+        self.store.write_packs_from(&self.repo, objects)?;
+        Ok(self.repo.odb()?.refresh()?)
+    }
+
+    /// Gives back the id of an object that was just written.
+    pub(super) fn noted(&self, id: Oid) -> Oid {
+        if let Some(objects) = &self.unpacked {
+            objects.borrow_mut().insert(id);
+        }
+        id
     }
 
     pub(super) fn packed(&self, tip: &GitState) -> Result<git2::PackBuilder<'_>> {
@@ -129,109 +270,6 @@ impl<'a> Branch<'a> {
         walk.push(tip.commit)?;
         builder.insert_walk(&mut walk)?;
         Ok(builder)
-    }
-
-    /// Removes the tags, stashes and other branches that lead into this history, and gives their number.
-    pub fn remove_other_refs(&self, tip: &GitState) -> Result<usize> {
-        let mut others = self.other_refs(tip)?;
-        others.iter_mut().try_for_each(|(reference, _)| self.delete_ref(reference))?;
-        Ok(others.len())
-    }
-
-    fn other_refs(&self, tip: &GitState) -> Result<Vec<(git2::Reference<'_>, Oid)>> {
-        let mut others = Vec::new();
-        for reference in self.repo.references()? {
-            let reference = reference?;
-            if !reference.name_bytes().starts_with(USER_REFS.as_bytes())
-                && let Ok(commit) = reference.peel_to_commit().map(|commit| commit.id())
-                && found(self.repo.merge_base(commit, tip.commit))?.is_some()
-            {
-                others.push((reference, commit));
-            }
-        }
-        Ok(others)
-    }
-
-    /// How often `matches` is true of what a person's git keeps beside the history: other refs, their commits, the
-    /// index and a draft message.
-    pub fn count_aside(&self, tip: &GitState, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<usize> {
-        let (mut walk, mut count) = (self.repo.revwalk()?, 0);
-        for (reference, commit) in self.other_refs(tip)? {
-            let note = reference.peel_to_tag().ok().and_then(|tag| tag.message_bytes().map(<[u8]>::to_vec));
-            count += usize::from(matches(
-                &String::from_utf8_lossy(reference.name_bytes()),
-                &note.unwrap_or_default(),
-            ));
-            walk.push(commit)?;
-        }
-        walk.hide(tip.commit)?;
-        let mut files = Vec::new();
-        for id in walk {
-            let commit = self.repo.find_commit(id?)?;
-            count += usize::from(matches("", commit.message_bytes()));
-            let changes = self.diff(Some(tip.tree), Some(commit.tree_id()))?.into_iter();
-            files.extend(changes.filter_map(|change| Some((change.path, change.new?))));
-        }
-        for entry in git2::Index::open(&self.admin().join("index")).iter().flat_map(git2::Index::iter) {
-            let path = MemoryPath::new(&String::from_utf8_lossy(&entry.path)).ok();
-            files.extend(
-                path.filter(|it| self.blob(tip, it).ok().flatten() != Some(Blob(entry.id)))
-                    .zip(Some(Blob(entry.id))),
-            );
-        }
-        count += files
-            .iter()
-            .filter(|(path, blob)| matches(path.as_str(), &self.bytes(*blob).unwrap_or_default()))
-            .count();
-        let drafts =
-            entries(&self.admin())?.into_iter().filter(|path| path.to_string_lossy().ends_with("MSG"));
-        Ok(count + drafts.filter(|path| matches("", &fs::read(path).unwrap_or_default())).count())
-    }
-
-    pub(super) fn delete_ref(&self, reference: &mut git2::Reference) -> Result<()> {
-        for name in [&*String::from_utf8_lossy(reference.name_bytes()), "packed-refs"] {
-            self.clear_stale_lock(&self.store.storage.join(format!("{name}.lock")))?;
-        }
-        Ok(reference.delete()?)
-    }
-
-    /// The files in the worktree that git does not hold, such as an editor's, and of which `matches` is true.
-    pub fn stray_files(&self, tip: &GitState, matches: &dyn Fn(&str, &[u8]) -> bool) -> Result<Vec<String>> {
-        let (root, mut strays) = (self.root(), Vec::new());
-        let entries = walkdir::WalkDir::new(&root).min_depth(1).into_iter().flatten();
-        for entry in entries.filter(|entry| !entry.file_type().is_dir() && entry.path() != root.join(".git"))
-        {
-            let is_held = relative(&root, entry.path()).map_or(Ok(false), |path| self.holds(tip, &path))?;
-            let name = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
-            let bytes = || if entry.file_type().is_file() { fs::read(entry.path()) } else { Ok(Vec::new()) };
-            if !is_held && matches(&name, &bytes()?) {
-                strays.push(name.into_owned());
-            }
-        }
-        Ok(strays)
-    }
-
-    /// Whether the state has the worktree's file, and no edit to it is waiting.
-    fn holds(&self, tip: &GitState, path: &MemoryPath) -> Result<bool> {
-        let held = self.blob(tip, path)?;
-        Ok(held.is_some() && (!is_editable(path) || self.on_disk(path)? == held))
-    }
-
-    /// Empties the worktree of the state's files but those `kept`, and of the `strays`, until it is next checked out.
-    ///
-    /// It comes before a history is replaced, or a crash could leave old files to be taken for a person's edits.
-    pub fn clear_worktree(&self, tip: &GitState, kept: &[MemoryPath], strays: &[String]) -> Result<()> {
-        let held = self.changes(None, tip)?.into_iter().map(|file| file.path);
-        let mut paths: Vec<String> =
-            held.filter(|path| !kept.contains(path)).map(|it| it.to_string()).collect();
-        // Another commit's files would pass for new ones once the worktree is back on its branch.
-        if let Some(index) = self.why_away().and_then(|_| self.persons_index()) {
-            let listed =
-                index.iter().filter_map(|entry| MemoryPath::new(str::from_utf8(&entry.path).ok()?).ok());
-            paths.extend(listed.map(|path| path.to_string()));
-        }
-        remove_all(&self.admin())?;
-        paths.iter().chain(strays).try_for_each(|path| self.remove_file(path))
     }
 
     /// 0 for a memory that nothing was ever erased from.
@@ -248,4 +286,8 @@ impl<'a> Branch<'a> {
         Ok(serde_json::from_slice(&json)
             .map_or(0, |state: serde_json::Value| state["epoch"].as_u64().unwrap_or(0)))
     }
+}
+
+fn file_in(tree: &git2::Tree, path: &MemoryPath) -> Result<Option<Blob>> {
+    Ok(found(tree.get_path(path.as_str().as_ref()))?.filter(is_file).map(|entry| Blob(entry.id())))
 }

@@ -38,7 +38,8 @@ impl Store {
     /// Sweeps if that is owed. Erasures that wait for one sweep share the next.
     pub fn sweep(&self) -> Result<()> {
         let is_owed = || self.storage.join(OWED).exists();
-        let Some(mut sweeps) = is_owed().then(|| lock(&self.sweeps)) else { return Ok(()) };
+        let Some(_no_rewrites) = is_owed().then(|| self.rewrites.write()) else { return Ok(()) };
+        let mut sweeps = lock(&self.sweeps);
         let debts = *lock(&self.debts);
         if !is_owed() {
             return Ok(());

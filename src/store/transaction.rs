@@ -74,12 +74,15 @@ impl<'a> Branch<'a> {
     ) -> Result<Oid> {
         let commit =
             self.repo.commit_create_buffer(by[0], by[1], message, &self.repo.find_tree(tree)?, parents)?;
-        Ok(self.repo.odb()?.write(ObjectType::Commit, &commit)?)
+        Ok(self.noted(self.repo.odb()?.write(ObjectType::Commit, &commit)?))
+    }
+
+    pub(super) fn write_blob(&self, bytes: &[u8]) -> Result<Blob> {
+        Ok(Blob(self.noted(self.repo.blob(bytes)?)))
     }
 
     pub(super) fn write_blobs(&self, files: &Files) -> Result<Blobs> {
-        let write =
-            |file: &Option<Vec<u8>>| file.as_ref().map(|bytes| self.repo.blob(bytes).map(Blob)).transpose();
+        let write = |file: &Option<Vec<u8>>| file.as_deref().map(|bytes| self.write_blob(bytes)).transpose();
         files.iter().map(|(path, file)| Ok((path.clone(), write(file)?))).collect()
     }
 
@@ -113,7 +116,7 @@ impl<'a> Branch<'a> {
                 None => {}
             }
         }
-        Ok((!builder.is_empty()).then(|| builder.write()).transpose()?)
+        Ok((!builder.is_empty()).then(|| builder.write()).transpose()?.map(|tree| self.noted(tree)))
     }
 }
 

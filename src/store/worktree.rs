@@ -51,7 +51,7 @@ impl Branch<'_> {
             let found = self.on_disk(&change.path)?;
             let is_ours = found.map_or(Ok(true), |found| self.is_ours(found))?;
             if !is_editable(&change.path) {
-                if is_ours || change.path.is_under(HIDDEN_FOLDER) {
+                if found != change.new && (is_ours || change.path.is_under(HIDDEN_FOLDER)) {
                     self.put(&change.path, change.new)?;
                 }
             } else if is_ours {
