@@ -6,6 +6,7 @@ pub mod dates;
 pub mod error;
 pub mod hosts;
 pub mod ids;
+pub mod locks;
 pub mod logging;
 pub mod masking;
 pub mod secret;

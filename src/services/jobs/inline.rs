@@ -16,12 +16,13 @@ use super::callbacks::Courier;
 use super::records::Records;
 use super::reservations::Reservations;
 use super::{
-    Callback, Delivery, Done, Executor, JobCounts, JobRecord, JobSummary, Later, Payload, QueueLimits,
-    Readiness, Reservation, Runner, Ticket, new_job_id,
+    Callback, Delivery, Done, Executor, JobCounts, JobRecord, JobSummary, Later, Payload, QueueHold,
+    QueueLimits, Readiness, Reservation, Runner, Ticket, new_job_id,
 };
 use crate::base::dates::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
+use crate::base::locks::UserLocks;
 use crate::base::threads::{blocking, lock};
 
 const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(2);
@@ -43,7 +44,8 @@ pub struct Inline {
     reservations: Reservations,
     /// A user has an entry for exactly as long as a worker is running for them.
     queues: Mutex<HashMap<UserId, VecDeque<Queued>>>,
-    /// Each worker holds a receiver, so the last to end closes it.
+    holds: UserLocks,
+    /// Each worker and each running job holds a receiver, so the last to end closes it.
     phase: watch::Sender<Phase>,
     courier: Arc<Courier>,
     counts: Mutex<JobCounts>,
@@ -153,6 +155,7 @@ impl Inline {
             limits,
             reservations: Reservations::default(),
             queues: Mutex::default(),
+            holds: UserLocks::default(),
             phase: watch::Sender::new(Phase::Open),
             courier: Arc::new(courier),
             counts: Mutex::default(),
@@ -182,18 +185,29 @@ impl Inline {
         queue.push_back(queued);
     }
 
-    async fn work(self: Arc<Self>, user: UserId, mut phase: watch::Receiver<Phase>) {
-        while let Some(Queued { id, job, is_resumed, reservation, waiter }) = self.next(&user) {
-            let span = tracing::info_span!("job", %user, job = id);
-            // A job that is parked has no outcome, which tells its waiter.
-            let Some(outcome) = self.run(&id, &user, job, is_resumed, &mut phase).instrument(span).await
-            else {
-                continue;
-            };
-            drop(reservation);
-            tokio::spawn(announce(Arc::downgrade(&self), user.clone(), id));
-            let _ = waiter.send(outcome);
+    async fn work(self: Arc<Self>, user: UserId, phase: watch::Receiver<Phase>) {
+        let queue = self.holds.of(&user);
+        loop {
+            let hold = QueueHold::take(queue.clone()).await;
+            let Some(queued) = self.next(&user) else { return };
+            let span = tracing::info_span!("job", %user, job = queued.id);
+            tokio::spawn(self.clone().see_through(queued, hold, phase.clone()).instrument(span));
         }
+    }
+
+    async fn see_through(
+        self: Arc<Self>,
+        queued: Queued,
+        hold: QueueHold,
+        mut phase: watch::Receiver<Phase>,
+    ) {
+        let Queued { id, job, is_resumed, reservation, waiter } = queued;
+        let user = reservation.user.clone();
+        // A job that is parked has no outcome, which tells its waiter.
+        let Some(outcome) = self.run(&id, &user, job, is_resumed, &hold, &mut phase).await else { return };
+        drop(reservation);
+        tokio::spawn(announce(Arc::downgrade(&self), user, id));
+        let _ = waiter.send(outcome);
     }
 
     async fn run(
@@ -202,6 +216,7 @@ impl Inline {
         user: &UserId,
         job: Payload,
         is_resumed: bool,
+        hold: &QueueHold,
         phase: &mut watch::Receiver<Phase>,
     ) -> Option<Result<Value>> {
         if *phase.borrow() == Phase::Parked {
@@ -210,7 +225,8 @@ impl Inline {
         self.note(id, |records, id, now| records.start(id, now)).await;
         let is_secret = self.runner.is_secret(&job);
         // A task of its own, so that a panic fails this job and not the user's queue.
-        let mut task = tokio::spawn(self.runner.clone().run(user.clone(), job, is_resumed).in_current_span());
+        let work = self.runner.clone().run(user.clone(), job, is_resumed, hold.clone());
+        let mut task = tokio::spawn(work.in_current_span());
         let ended = tokio::select! {
             ended = &mut task => Some(ended),
             _ = phase.wait_for(|phase| *phase == Phase::Parked) => None,

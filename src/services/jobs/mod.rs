@@ -5,6 +5,7 @@
 mod callbacks;
 #[cfg(feature = "cluster")]
 pub mod cluster;
+mod hold;
 mod inline;
 mod payload;
 mod records;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 pub use self::callbacks::{Callback, Courier, Signer};
+pub use self::hold::QueueHold;
 pub use self::inline::Inline;
 pub use self::payload::{Intake, Payload};
 pub use self::records::{Delivery, JobRecord, JobSummary, Scrub};
@@ -41,7 +43,7 @@ pub struct Done {
 /// Knows what the payloads mean.
 pub trait Runner: Send + Sync {
     /// Does a job's work. With `is_resumed`, an earlier run may have done some or all of it.
-    fn run(self: Arc<Self>, user: UserId, job: Payload, is_resumed: bool) -> Later<Done>;
+    fn run(self: Arc<Self>, user: UserId, job: Payload, is_resumed: bool, hold: QueueHold) -> Later<Done>;
 
     /// Whether the job's arguments must not be kept once it has ended, however it ends.
     fn is_secret(&self, job: &Payload) -> bool;

@@ -117,8 +117,12 @@ impl Delivery {
 
 /// What an erasure takes from a user's job records.
 pub enum Scrub {
-    /// The arguments, results and errors of all finished jobs, and the deferred jobs of which this is true.
-    Words(Box<dyn Fn(&str) -> bool + Send + Sync>),
+    Words {
+        /// The jobs that had ended by then lose their arguments, results and errors.
+        erased_at: DateTime<Utc>,
+        /// The deferred jobs of which this is true go.
+        holds: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    },
     /// All but the erasure's own, which is kept under a digest of the id.
     User,
 }
@@ -180,11 +184,13 @@ impl Records {
         let erased = json!(Payload::erased()).to_string();
         let transaction = connection.transaction()?;
         match &scrub {
-            Some(Scrub::Words(holds)) => {
+            Some(Scrub::Words { erased_at, holds }) => {
                 let update = "UPDATE jobs SET job = ?1, result = iif(result NOTNULL, ?2, NULL), error = iif(error NOTNULL, ?3, NULL)
-                    WHERE user_id = ?4 AND completed_at NOTNULL";
-                transaction
-                    .execute(update, [&erased, &json!({"message": ERASED}).to_string(), ERASED, user])?;
+                    WHERE user_id = ?4 AND completed_at <= ?5";
+                transaction.execute(
+                    update,
+                    [&erased, &json!({"message": ERASED}).to_string(), ERASED, user, &stamp(*erased_at)],
+                )?;
                 let mut deferred = transaction.prepare("SELECT job FROM deferred WHERE user_id = ?")?;
                 for job in
                     deferred.query_map([user], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?

@@ -213,7 +213,7 @@ impl JobRecords<'_, '_> {
             }
         }
         self.agenda.deferred.retain(|(job, _)| match scrub {
-            Some(Scrub::Words(holds)) => !holds(&json!(job).to_string()),
+            Some(Scrub::Words { holds, .. }) => !holds(&json!(job).to_string()),
             other => other.is_none(),
         });
         Ok(())

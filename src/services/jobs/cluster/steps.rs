@@ -69,8 +69,12 @@ impl Cluster {
         let (whose, branch, name) = (user.clone(), branch.to_owned(), name.to_owned());
         let attempt = blocking(move || catalog.store.attempt(&whose, &branch, &name)).await?;
         let is_secret = self.runner.is_secret(&stored.job);
-        let work =
-            attempt.run(self.runner.clone().run(user.clone(), stored.job, stored.started_at.is_some()));
+        let work = attempt.run(self.runner.clone().run(
+            user.clone(),
+            stored.job,
+            stored.started_at.is_some(),
+            Default::default(),
+        ));
         let outcome = std::panic::AssertUnwindSafe(work).catch_unwind().await;
         match outcome.unwrap_or_else(|_| Err(Error::Internal("the job panicked".into()))) {
             Ok(Done { result, deferred, scrub }) => {
