@@ -16,6 +16,7 @@ use crate::agents::turns::Threads;
 use crate::agents::writer::Writer;
 use crate::agents::writer::retries::Retries;
 use crate::base::error::Result;
+use crate::base::locks::UserLocks;
 use crate::base::threads::blocking;
 use crate::config::Config;
 use crate::model::Models;
@@ -39,6 +40,8 @@ pub struct Services {
     pub reflector: Arc<Reflector>,
     pub snapshots: Arc<Snapshots>,
     pub threads: Arc<Threads>,
+    /// Held for as long as an erasure of that user runs.
+    pub erasures: UserLocks,
 }
 
 pub async fn open(config: &Config) -> Result<Memory> {
@@ -87,6 +90,7 @@ fn build(config: Config) -> Result<Services> {
         }),
         threads: Arc::new(Threads::new(catalog.clone(), models.clone(), config.threads)),
         backup: None,
+        erasures: UserLocks::default(),
         catalog,
         models,
         tokens,
@@ -157,6 +161,7 @@ fn follow_erasures(catalog: &Arc<Catalog>, models: Arc<Models>) {
         models.clear_caches();
         let catalog = weak.upgrade().ok_or(crate::base::error::Error::Parked)?;
         catalog.remove_indexes(user)?;
-        catalog.drop_traces(user)
+        catalog.drop_view(user);
+        crate::state::VerdictCache::remove_all(&catalog, user)
     }));
 }

@@ -41,7 +41,7 @@ use self::cache::Views;
 pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::IndexedEntity;
 pub use self::indexed_session::{IndexedSession, turn_hash};
-pub use self::replace::Successor;
+pub use self::replace::{Replacing, Successor};
 pub use self::talk::Talk;
 pub use self::topics::within_a_sentence;
 pub use self::undo::{KEPT_APART_FILE, LISTING_SUBJECT};
@@ -186,10 +186,10 @@ impl Catalog {
         Ok(())
     }
 
-    /// Drops what this node has derived from the user's history.
-    pub fn drop_traces(&self, user: &UserId) -> Result<()> {
+    /// For an erasure that another node has made.
+    #[cfg(feature = "cluster")]
+    pub fn drop_view(&self, user: &UserId) {
         self.views.remove(user);
-        VerdictCache::remove_all(self, user)
     }
 
     /// Fails if the user's newest commit cannot be read. It leaves the cache alone, and blocks.

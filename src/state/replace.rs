@@ -1,6 +1,7 @@
 //! The changes that do not add to a history: putting another in its place, bringing one in, and removing one.
 
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
+use std::time::SystemTime;
 
 use super::view::State;
 use super::{Catalog, Draft, SWAP_ATTEMPTS, Slot, View, keeps_changing};
@@ -9,7 +10,7 @@ use crate::base::ids::{MemoryPath, UserId};
 use crate::base::threads::lock;
 use crate::document::entity::Entity;
 use crate::document::layout::STATE_FILE;
-use crate::store::{Branch, Files, GitState, Operation, Reader, Reviser};
+use crate::store::{Branch, Content, GitState, Operation, Reader, Revised, Reviser};
 
 /// Far enough from the end that erasures can always go on counting.
 const MAX_EPOCH: u64 = 1 << 52;
@@ -21,34 +22,59 @@ pub struct Successor {
     pub strays: Vec<String>,
 }
 
-impl Catalog {
-    /// Under the commit lock, lets `rewrite` make a successor on a branch that writes to memory. It blocks.
+/// A history that is being made anew beside the user's writes. They wait only once [`Self::stop_writes`] is called.
+pub struct Replacing<'a> {
+    catalog: &'a Catalog,
+    user: &'a UserId,
+    slot: &'a Slot,
+    commit_lock: Option<MutexGuard<'a, Option<SystemTime>>>,
+}
+
+impl Replacing<'_> {
+    /// Until it is dropped.
+    pub fn stop_writes(&mut self) {
+        self.commit_lock.get_or_insert_with(|| lock(&self.slot.writing));
+    }
+
+    /// With the edits in the worktree taken in.
+    pub fn newest(&mut self) -> Result<Arc<View>> {
+        let mut brief_lock = None;
+        let scanned =
+            self.commit_lock.as_mut().unwrap_or_else(|| brief_lock.insert(lock(&self.slot.writing)));
+        let branch = self.catalog.store.branch_to_write(self.user)?;
+        self.catalog.take_in_hand_edits(self.user, &branch, self.slot, scanned)
+    }
+
+    /// Puts the successor in the place of `old`. Gives how many tags and other refs led into that, and were removed.
     ///
-    /// Also gives how many tags and other refs were removed because they led into the old history.
+    /// `None` if the branch has moved, or a person has just saved a file. With `insists`, such a file stays in the
+    /// worktree, to be taken in later.
+    pub fn install(
+        &mut self,
+        branch: &Branch,
+        old: &View,
+        new: Successor,
+        insists: bool,
+    ) -> Result<Option<usize>> {
+        self.stop_writes();
+        let scanned = self.commit_lock.as_deref().copied().flatten();
+        let edits = branch.hand_edits(old.tip()?, scanned, &old.profile_path).unwrap_or_default();
+        if !insists && (!edits.files.is_empty() || edits.settles_in.is_some()) {
+            return Ok(None);
+        }
+        let kept: Vec<MemoryPath> = edits.left_alone.into_keys().chain(edits.files.into_keys()).collect();
+        self.catalog.install_history_keeping(branch, self.slot, old, new, &kept)
+    }
+}
+
+impl Catalog {
+    /// It blocks.
     pub fn replace_history<T>(
         &self,
         user: &UserId,
-        rewrite: impl Fn(&Branch, &Arc<View>) -> Result<(T, Option<Successor>)>,
-    ) -> Result<(T, usize)> {
-        let slot = self.slot(user);
-        let mut scanned = lock(&slot.writing);
-        for _ in 0..SWAP_ATTEMPTS {
-            let branch = self.store.branch_to_write(user)?;
-            let view = self.take_in_hand_edits(user, &branch, &slot, &mut scanned)?;
-            let branch = branch.in_memory()?;
-            let (value, successor) = rewrite(&branch, &view)?;
-            let Some(successor) = successor else { return Ok((value, 0)) };
-            // A long rewrite gives a person time to save a file, which has to be taken in first.
-            let edits = branch.hand_edits(view.tip()?, *scanned, &view.profile_path).unwrap_or_default();
-            if !edits.files.is_empty() || edits.settles_in.is_some() {
-                continue;
-            }
-            let unfinished: Vec<MemoryPath> = edits.left_alone.into_keys().collect();
-            if let Some(refs) = self.install_history_keeping(&branch, &slot, &view, successor, &unfinished)? {
-                return Ok((value, refs));
-            }
-        }
-        Err(keeps_changing(user))
+        replace: impl FnOnce(Replacing) -> Result<T>,
+    ) -> Result<T> {
+        replace(Replacing { catalog: self, user, slot: &self.slot(user), commit_lock: None })
     }
 
     /// Needs the commit lock. `None` if the branch has moved since `old`.
@@ -71,9 +97,9 @@ impl Catalog {
         new: Successor,
         kept: &[MemoryPath],
     ) -> Result<Option<usize>> {
-        let (tip, view) = (old.tip()?, self.empty_view(&old.user).advanced(branch, new.tip.clone())?);
+        let (tip, view) = (old.tip()?, old.succeeded_by(branch, new.tip.clone())?);
         let refs = branch.remove_other_refs(tip)?;
-        branch.clear_worktree(tip, kept, &new.strays)?;
+        branch.clear_worktree([tip, &new.tip], kept, &new.strays)?;
         self.store.owe_sweep()?;
         if !branch.install(Some(tip), &new.tip)? {
             return Ok(None);
@@ -89,14 +115,13 @@ impl Catalog {
     pub fn close_epoch(
         &self,
         branch: &Branch,
-        user: &UserId,
+        old: &View,
         tip: GitState,
         epoch: u64,
         change: impl FnOnce(&mut Draft),
     ) -> Result<GitState> {
         let mut transaction = branch.transaction(Some(tip.clone()), self.now());
-        let mut draft =
-            Draft::new(Arc::new(self.empty_view(user).advanced(branch, tip.clone())?), self.now());
+        let mut draft = Draft::new(Arc::new(old.succeeded_by(branch, tip.clone())?), self.now());
         draft.put_state(self.epoch_after(epoch));
         change(&mut draft);
         draft.write_to(&mut transaction)?;
@@ -173,7 +198,7 @@ impl Catalog {
         let state: Option<State> =
             state.map(|json| serde_json::from_str(&json)).transpose().map_err(Error::storage)?;
         let from = state.as_ref().map(|state| &state.user_id).or(named).unwrap_or(user);
-        let tip = branch.rewrite(tip, &Renaming { from, to: user })?.tip;
+        let tip = branch.rewrite_all(tip, &Renaming { from, to: user })?;
         let view = self.empty_view(user).advanced(branch, tip.clone())?;
         if (state.is_none() && view.profile().is_none()) || view.epoch > MAX_EPOCH {
             return Err(Error::invalid("bundle", "is a git repository, but not a user's memory"));
@@ -183,7 +208,7 @@ impl Catalog {
         if state.is_none() || view.epoch >= deleted_at {
             return Ok(tip);
         }
-        self.close_epoch(branch, user, tip, deleted_at, |draft| {
+        self.close_epoch(branch, &view, tip, deleted_at, |draft| {
             draft.describe(Operation::Import, "Import from a bundle")
         })
     }
@@ -195,11 +220,12 @@ struct Renaming<'a> {
 }
 
 impl Reviser for Renaming<'_> {
-    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
-        let (mut file, [from, to]) = (read(path)?, [self.from, self.to].map(UserId::profile_path));
-        let state = file.as_deref().filter(|_| path.as_str() == STATE_FILE && from != to);
-        if let Some(state) = state.and_then(|json| serde_json::from_slice(json).ok()) {
-            file = Some(super::draft::json_file(&State { user_id: self.to.clone(), ..state }).into());
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Revised> {
+        let (mut file, [from, to]) =
+            (Content::Copy(path.clone()), [self.from, self.to].map(UserId::profile_path));
+        let state = if path.as_str() == STATE_FILE && from != to { read(path)? } else { None };
+        if let Some(state) = state.and_then(|json| serde_json::from_slice(&json).ok()) {
+            file = Content::New(super::draft::json_file(&State { user_id: self.to.clone(), ..state }).into());
         }
         let moves = [(Entity::ledger_path(&from), Entity::ledger_path(&to)), (from, to)];
         if moves.iter().any(|(from, to)| from != to && to == path) {
@@ -209,6 +235,6 @@ impl Reviser for Renaming<'_> {
             ));
         }
         let moved = moves.into_iter().find(|(from, _)| from == path);
-        Ok(Files::from([(moved.map_or(path.clone(), |(_, to)| to), file)]))
+        Ok(Revised::from([(moved.map_or(path.clone(), |(_, to)| to), file)]))
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::clean::CleanVersions;
 use super::survey::Survey;
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId};
@@ -16,7 +17,7 @@ use crate::document::timeline;
 use crate::document::turn::{RECALL_CLOSE, RECALL_OPEN};
 use crate::document::user_settings::UserSettings;
 use crate::state::json_file;
-use crate::store::{Commit, Files, Reader, Reviser};
+use crate::store::{Commit, Content, Reader, Revised, Reviser};
 
 pub struct Blanker<'a> {
     survey: &'a Survey,
@@ -24,6 +25,9 @@ pub struct Blanker<'a> {
     moves: HashMap<MemoryPath, Option<MemoryPath>>,
     /// Whose transcript each file is.
     transcripts: HashMap<MemoryPath, SessionId>,
+    clean: RefCell<CleanVersions>,
+    /// Whether each line echoes what goes. Listings and timelines have the same lines in commit after commit.
+    echoes: RefCell<HashMap<String, bool>>,
     /// The files that were changed, in any commit, by their old paths.
     pub files: RefCell<BTreeSet<MemoryPath>>,
     pub messages: RefCell<HashSet<String>>,
@@ -47,6 +51,8 @@ impl<'a> Blanker<'a> {
             survey,
             moves,
             transcripts,
+            clean: RefCell::default(),
+            echoes: RefCell::default(),
             files: RefCell::default(),
             messages: RefCell::default(),
             longer_words: RefCell::default(),
@@ -189,7 +195,7 @@ impl<'a> Blanker<'a> {
                     Some(line.replace(&format!(": {id})"), &format!(": {})", survey.rename(id.as_str()))))
                 }
                 Some(id) if survey.retold.contains(id) && (is_summary || survey.paraphrases(told)) => None,
-                _ => (!survey.echoes(told) || timeline::is_frame(line)).then(|| survey.blank(line)),
+                _ => (!self.echoes(told) || timeline::is_frame(line)).then(|| survey.blank(line)),
             }
         })
     }
@@ -200,9 +206,16 @@ impl<'a> Blanker<'a> {
             let is_drawn = path.as_str() == INDEX_FILE
                 && line.starts_with(['-', '{', ' '])
                 && self.survey.paraphrases(line);
-            is_drawn || self.survey.echoes(line) || self.survey.emptied.iter().any(|name| name.is_in(line))
+            is_drawn || self.echoes(line) || self.survey.emptied.iter().any(|name| name.is_in(line))
         };
         file.split_inclusive('\n').filter(|line| line.starts_with("## ") || !goes(line)).collect()
+    }
+
+    fn echoes(&self, line: &str) -> bool {
+        let known = self.echoes.borrow().get(line).copied();
+        known.unwrap_or_else(|| {
+            *self.echoes.borrow_mut().entry(line.to_owned()).or_insert(self.survey.echoes(line))
+        })
     }
 
     /// Our own files are passed over, since their words are not the user's.
@@ -217,38 +230,49 @@ impl<'a> Blanker<'a> {
     /// Bytes stay as they were, in whatever encoding, unless their text changes.
     fn outcome(
         &self,
-        paths: [&MemoryPath; 2],
-        old: Option<Vec<u8>>,
+        [from, to]: [&MemoryPath; 2],
+        old: Option<&str>,
         new: Option<String>,
-    ) -> (MemoryPath, Option<Vec<u8>>) {
-        let is_same = old.as_deref().map(text::encoding::read_history).as_deref() == new.as_deref();
-        if !is_same || (paths[0] != paths[1] && old.is_some()) {
-            self.files.borrow_mut().insert(paths[0].clone());
+    ) -> (MemoryPath, Content) {
+        let is_same = old == new.as_deref();
+        if !is_same || (from != to && old.is_some()) {
+            self.files.borrow_mut().insert(from.clone());
         }
-        self.note_longer_words(paths[1], new.as_deref());
-        (paths[1].clone(), if is_same { old } else { new.map(Into::into) })
+        self.note_longer_words(to, new.as_deref());
+        let changed = || new.map_or(Content::Nothing, |new| Content::New(new.into()));
+        (to.clone(), if is_same { Content::Copy(from.clone()) } else { changed() })
     }
 }
 
 impl Reviser for Blanker<'_> {
-    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Files> {
-        let decoded = |file: &Option<Vec<u8>>| file.as_deref().map(text::encoding::read_history);
+    fn files(&self, path: &MemoryPath, read: Reader) -> Result<Revised> {
+        let read =
+            |path: &MemoryPath| read(path).map(|file| file.as_deref().map(text::encoding::read_history));
         let path = &Entity::of_ledger(path).unwrap_or(path.clone());
         let (file, ledger_path) = (read(path)?, Entity::ledger_path(path));
         let ledger = if path.as_str().ends_with(".md") { read(&ledger_path)? } else { None };
+        let (file, ledger) = (file.as_deref(), ledger.as_deref());
         let moved = self.moves.get(path).cloned().unwrap_or_else(|| Some(self.place(path)));
         let place = moved.as_ref().unwrap_or(path);
         if ledger.is_none() && !self.survey.view.is_entity(path) {
-            let new = decoded(&file).filter(|_| moved.is_some()).and_then(|text| self.other(path, &text));
+            let new = file.filter(|_| moved.is_some()).and_then(|text| self.other(path, text));
             // A ledger that the commit removed goes with it.
-            let gone = path.as_str().ends_with(".md").then(|| (Entity::ledger_path(place), None));
+            let gone = path.as_str().ends_with(".md").then(|| (Entity::ledger_path(place), Content::Nothing));
             return Ok([self.outcome([path, place], file, new)].into_iter().chain(gone).collect());
         }
-        let (new, events) =
-            self.entity(path, decoded(&file).as_deref(), &decoded(&ledger).unwrap_or_default());
+        let check = || self.clean.borrow_mut().check(self.survey, path, file?, ledger.unwrap_or_default());
+        if let Some(new_lines) = (place == path).then(check).flatten() {
+            self.note_longer_words(path, Some(&new_lines));
+            return Ok([path.clone(), ledger_path].map(|path| (path.clone(), Content::Copy(path))).into());
+        }
+        let (new, events) = self.entity(path, file, ledger.unwrap_or_default());
         let events = Some(events).filter(|events| !events.is_empty());
         let ledger = self.outcome([&ledger_path, &Entity::ledger_path(place)], ledger, events);
-        Ok(Files::from([self.outcome([path, place], file, new), ledger]))
+        Ok(Revised::from([self.outcome([path, place], file, new), ledger]))
+    }
+
+    fn trusts_trees(&self) -> bool {
+        true
     }
 
     fn words(&self, words: &str) -> String {

@@ -77,6 +77,12 @@ impl Letters {
 
     /// The same letters without their places, which is far cheaper.
     pub fn fold(text: &str, escapes: Escapes, with_signs: bool) -> String {
+        // Whole histories pass through here, and most of their files are plain.
+        if escapes == Escapes::Kept && !with_signs && text.is_ascii() {
+            let mut letters = text.as_bytes().to_ascii_lowercase();
+            letters.retain(u8::is_ascii_alphanumeric);
+            return String::from_utf8(letters).unwrap_or_default();
+        }
         let mut folded = String::with_capacity(text.len());
         escapes.each_character(text, |_, c| {
             text::fold_char(c, |c| folded.extend(counts(c, with_signs).then_some(c)));

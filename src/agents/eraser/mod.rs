@@ -2,7 +2,9 @@
 //!
 //! Each version of each file is treated by itself, so the new history is as sound at every commit as the old.
 
+mod clean;
 mod files;
+mod forgetting;
 mod letters;
 mod needle;
 mod past;
@@ -11,24 +13,17 @@ mod survey;
 mod target;
 mod words;
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use self::files::Blanker;
+pub use self::forgetting::forget;
 use self::needle::Needle;
 pub use self::resend::{Resent, repeats_forgotten};
 pub use self::survey::Survey;
 use crate::base::error::{Error, Result};
-use crate::base::ids::{FactId, MemoryPath, SessionId, ThreadId, UserId};
-use crate::base::text;
+use crate::base::ids::{FactId, SessionId, ThreadId};
 use crate::document::session::Session;
-use crate::document::traces::TRACES_FILE;
-use crate::state::{Catalog, Draft, Successor, View, json_file};
-use crate::store::{Branch, Operation};
+use crate::state::View;
 
-/// Of each kind, in a dry run.
-const SHOWN: usize = 1000;
 /// Without these an entity's file would no longer be read as it was meant.
 const STRUCTURE: [&str; 12] = [
     "type",
@@ -170,10 +165,10 @@ impl Forget {
         let Some(thread) = self.thread.as_ref().map(|id| view.stored_thread_id(id)) else {
             return Vec::from_iter(self.session.as_ref().and_then(|id| view.session_sent_as(id)));
         };
-        let sessions = view.sessions.values().map(|session| &***session);
-        sessions
-            .filter(|session| session.record.thread.as_ref().is_some_and(|own| own.id == thread))
-            .collect()
+        let all = view.sessions.values();
+        let of_thread =
+            all.filter(|session| session.record.thread.as_ref().is_some_and(|own| own.id == thread));
+        of_thread.map(|session| &***session).collect()
     }
 
     fn subject(&self, survey: &Survey) -> String {
@@ -199,92 +194,4 @@ fn check_only_one_is_meant(view: &View, id: &SessionId, named: &Session) -> Resu
         }
         _ => Ok(()),
     }
-}
-
-/// Also gives how many tags and other refs had to go. The old objects stay until the store is swept. It blocks.
-///
-/// With `is_blind`, the backup may have commits that were not searched, so the epoch rises even if nothing is found.
-pub fn forget(catalog: &Catalog, user: &UserId, asked: &Forget, is_blind: bool) -> Result<(Found, usize)> {
-    let (found, refs) =
-        catalog.replace_history(user, |branch, view| rewrite(catalog, branch, view, asked, is_blind))?;
-    // Even if no commit holds it, an object that a failed write left behind may.
-    if found.matches == 0 && !asked.dry_run {
-        catalog.store.owe_sweep()?;
-    }
-    Ok((found, refs))
-}
-
-fn rewrite(
-    catalog: &Catalog,
-    branch: &Branch,
-    view: &Arc<View>,
-    asked: &Forget,
-    is_blind: bool,
-) -> Result<(Found, Option<Successor>)> {
-    let (survey, old) = (Survey::new(catalog, view.clone(), asked)?, view.tip()?);
-    let mut published = branch.transaction(Some(old.clone()), catalog.now());
-    published.publish(None)?;
-    let blanker = Blanker::new(&survey);
-    let rewritten = branch.rewrite(published.head().unwrap_or(old), &blanker)?;
-    let holds = |name: &str, bytes: &[u8]| {
-        let text = text::encoding::read_history(bytes);
-        survey.is_in(name) || survey.is_in(&text) || text.lines().any(|line| survey.repeats(line))
-    };
-    let strays = branch.stray_files(old, &holds)?;
-    let files: Vec<String> =
-        blanker.files.take().iter().map(ToString::to_string).chain(strays.clone()).collect();
-    let matches = files.len() + blanker.messages.take().len() + branch.count_aside(old, &holds)?;
-    let found = Found {
-        matches,
-        commits_rewritten: if matches > 0 { rewritten.commits } else { 0 },
-        facts_erased: survey.facts.len(),
-        successors: survey.successors(),
-        longer_words: blanker.longer_words.take().into_iter().take(SHOWN).collect(),
-        preview: asked.dry_run.then(|| preview(&survey, files)),
-    };
-    if asked.dry_run || (matches == 0 && !is_blind) {
-        return Ok((found, None));
-    }
-    let tip = catalog.close_epoch(branch, &view.user, rewritten.tip, view.epoch, |draft| {
-        leave_traces(draft, &survey);
-        draft.describe(Operation::Forget, asked.subject(&survey));
-        draft.ensure_profile();
-        draft.render_listings();
-    })?;
-    Ok((found, Some(Successor { tip, strays })))
-}
-
-/// Keeps what it takes to know a resend.
-fn leave_traces(draft: &mut Draft, survey: &Survey) {
-    draft.put_file(MemoryPath::known(TRACES_FILE), Some(json_file(&survey.traces).into()));
-    let sessions = survey.target.sessions.iter().filter_map(|id| survey.view.sessions.get(id));
-    for session in sessions.filter(|session| !session.record.is_forgotten()) {
-        let mut record = session.record.forgotten();
-        record.forgotten_lines = resend::line_checksums(&survey.traces, session);
-        draft.put_record(&record);
-    }
-}
-
-fn preview(survey: &Survey, mut files: Vec<String>) -> Preview {
-    let facts = survey.view.entities.values().flat_map(|entity| {
-        let doomed = entity.ledger.facts().iter().filter(|fact| survey.facts.contains(&fact.id));
-        doomed.map(|fact| Doomed {
-            path: entity.path.to_string(),
-            content: fact.text.clone(),
-            id: Some(fact.id.clone()),
-            line: None,
-        })
-    });
-    let lines =
-        survey.view.sessions_by_date().into_iter().flat_map(|session| {
-            let is_whole = survey.target.sessions.contains(session.id());
-            let (path, blanked) = (session.record.transcript_path(), survey.blank_transcript(session));
-            let lines = (1..).zip(session.transcript.lines().zip(blanked.lines()));
-            let doomed = lines.filter(|(_, (old, new))| is_whole || old != new).map(|(line, (old, _))| {
-                Doomed { path: path.to_string(), content: text::clip(old, 500), id: None, line: Some(line) }
-            });
-            doomed.collect::<Vec<_>>()
-        });
-    files.truncate(SHOWN);
-    Preview { facts: facts.take(SHOWN).collect(), lines: lines.take(SHOWN).collect(), files }
 }

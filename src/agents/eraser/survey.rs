@@ -14,13 +14,15 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{FactId, MemoryPath, SessionId, digest, random_id};
 use crate::base::text;
 use crate::document::entity::Entity;
-use crate::document::ledger::{Event, EventKind, Fact, Ledger, Provenance, Quote, Reason, Review, Source};
+use crate::document::ledger::{
+    Event, EventKind, Fact, Ledger, Provenance, Quote, Reason, Review, Source, fact_key,
+};
 use crate::document::session::Session;
 use crate::document::tasks::Task;
 use crate::document::traces::{Blanked, Traces, is_erased_name, is_import};
 use crate::document::turn::Role;
 use crate::search::{word_starts, words};
-use crate::state::{Catalog, View};
+use crate::state::{Catalog, IndexedEntity, IndexedSession, View};
 
 /// A shorter saying, such as "yes", counts as an echo only if it is all of a line.
 const TELLING_WORDS: usize = 3;
@@ -161,6 +163,64 @@ impl Survey {
         let long = self.sayings.iter().filter(|saying| words(saying).len() >= TELLING_WORDS);
         self.long_sayings = Some(finder_of_starts(long)?);
         Ok(self)
+    }
+
+    /// Whether what has been written since has nothing to do with what goes, so that the survey holds for it too.
+    pub fn covers(&self, newer: &View, asked: &Forget) -> bool {
+        let old = &self.view;
+        let covers_session = |(id, session): (&SessionId, &Arc<IndexedSession>)| {
+            let before = old.sessions.get(id);
+            let is_redistilled = newer.distilled_lines(id) != old.distilled_lines(id);
+            if is_redistilled && (self.changes(id) || self.retold.contains(id)) {
+                return false;
+            }
+            if before.is_some_and(|before| Arc::ptr_eq(before, session)) {
+                return true;
+            }
+            let known = before.map_or("", |before| &before.transcript);
+            let added = session.transcript.strip_prefix(known).unwrap_or(&session.transcript);
+            let is_named = before.is_none() && self.is_in(session.record.transcript_path().as_str());
+            let is_lost = self.target.sessions.contains(id) && !added.is_empty();
+            !is_named && !is_lost && !self.target.needles_in(id).any(|needle| needle.is_in(added))
+        };
+        let covers_entity = |(path, entity): (&MemoryPath, &Arc<IndexedEntity>)| {
+            let known = old.entities.get(path).map_or("", |before| before.ledger.text());
+            let events = entity.ledger.text();
+            events.strip_prefix(known).unwrap_or(events).lines().all(|line| self.leaves_event(line))
+        };
+        let has_same_targets = Target::new(newer, asked).is_ok_and(|it| it.sessions == self.target.sessions);
+        has_same_targets
+            && newer.sessions.iter().all(covers_session)
+            && newer.entities.iter().all(covers_entity)
+    }
+
+    /// Whether the session goes, or words of it do.
+    pub fn changes(&self, session: &SessionId) -> bool {
+        self.target.sessions.contains(session) || self.blanked.contains_key(session)
+    }
+
+    /// True only if this line of a ledger stays as it is, and takes no other with it.
+    pub fn leaves_event(&self, line: &str) -> bool {
+        let is_spared = |event: Event| {
+            let stated = match &event.kind {
+                EventKind::Assert { text, .. } | EventKind::Reject { text } => Some(text),
+                _ => None,
+            };
+            let Provenance { session, quotes, .. } = &event.provenance;
+            let may_be_drawn = quotes.is_empty() && session.as_ref().is_some_and(|id| self.changes(id));
+            !self.facts.contains(&event.fact)
+                && !self.target.facts.contains(&event.fact)
+                && !may_be_drawn
+                && !self.taints(&event.provenance)
+                && stated.is_none_or(|text| self.leaves_fact(text))
+                && self.cleaned(event.clone()) == event
+        };
+        serde_json::from_str(line).map_or_else(|_| !self.is_in(line), is_spared)
+    }
+
+    /// True only if no fact goes for having this text.
+    pub fn leaves_fact(&self, text: &str) -> bool {
+        !self.is_in(&text::unlink(text)) && !self.keys.contains(&fact_key(text))
     }
 
     fn takes_sessions(&self) -> bool {

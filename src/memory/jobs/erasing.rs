@@ -1,59 +1,118 @@
 //! Forgetting and deleting, in every place that holds a user's words. Each step can run again after a crash.
 
-use crate::agents::eraser::{self, Forget, Survey};
-use crate::base::error::Result;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
+
+use crate::agents::eraser::{self, Forget, Found, Survey};
+use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
-use crate::base::threads::blocking;
+use crate::base::threads::{blocking, yielding};
 use crate::memory::wiring::Services;
 use crate::memory::{BackupErasure, Erased, Forgotten};
+use crate::services::jobs::{QueueHold, Scrub};
+use crate::state::VerdictCache;
 
 const BACKUP_UNMERGED: &str =
     "the backup could not be merged first, so any commits that only it has are dropped with its branch";
 
 impl Services {
-    /// Also gives what was erased, for the job records.
-    pub async fn forget(&self, user: &UserId, asked: Forget) -> Result<(Forgotten, Option<Survey>)> {
-        let catalog = self.catalog.clone();
-        let mut survey = None;
+    /// Also gives what has to go from the job records. The user's later jobs run beside it, except during the swap.
+    pub async fn forget(
+        &self,
+        user: &UserId,
+        asked: Forget,
+        hold: &QueueHold,
+    ) -> Result<(Forgotten, Option<Scrub>)> {
+        let _alone = self.begin_erasure(user, hold).await;
+        hold.release();
+        let forgotten = self.forget_everywhere(user, asked, hold).await;
+        // So that its end is recorded before the next erasure scrubs the records.
+        hold.resume().await;
+        forgotten
+    }
+
+    /// A user's erasures take turns. One that has to wait lets go of the queue, which the other will need.
+    async fn begin_erasure(&self, user: &UserId, hold: &QueueHold) -> OwnedMutexGuard<()> {
+        let erasing = self.erasures.of(user);
+        if let Ok(alone) = erasing.clone().try_lock_owned() {
+            return alone;
+        }
+        hold.release();
+        let alone = erasing.lock_owned().await;
+        hold.resume().await;
+        alone
+    }
+
+    async fn forget_everywhere(
+        &self,
+        user: &UserId,
+        asked: Forget,
+        hold: &QueueHold,
+    ) -> Result<(Forgotten, Option<Scrub>)> {
         let is_backup_unmerged = match &self.backup {
             Some(backup) => !backup.catch_up(user).await,
             None => false,
         };
         if !asked.dry_run {
             self.backup.as_ref().map(|backup| backup.check_restored()).transpose()?;
-            let wanted = asked.clone();
-            let reader = catalog.clone();
-            let found =
-                catalog.read(user, None, move |view| Survey::new(&reader, view.clone(), &wanted)).await?;
-            // Redis goes first: once git has forgotten, nothing says what to look for there.
-            if let Some(redis) = &self.snapshots.redis {
-                redis
-                    .erase(
-                        user,
-                        |name| found.is_in(name),
-                        |json| found.snapshot(json),
-                        |words| found.condemns(words),
-                    )
-                    .await?;
-            }
-            survey = Some(found);
         }
-        let whose = user.clone();
-        let dry_run = asked.dry_run;
-        let (found, refs) =
-            blocking(move || eraser::forget(&catalog, &whose, &asked, is_backup_unmerged)).await?;
-        let mut erased = if dry_run {
+        let (found, refs, survey) = self.forget_in_git(user, asked, is_backup_unmerged, hold).await?;
+        let erased_at = self.catalog.now();
+        hold.release();
+        let scrub =
+            survey.map(|survey| Scrub::Words { erased_at, holds: Box::new(move |job| survey.is_in(job)) });
+        let mut erased = if scrub.is_none() {
             let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
             Erased { backup, warnings: Vec::new() }
         } else {
             self.propagate_erasure(user, refs, BackupErasure::Replaced).await?
         };
         erased.warnings.extend(is_backup_unmerged.then(|| BACKUP_UNMERGED.to_owned()));
-        Ok((Forgotten { found, erased }, survey))
+        Ok((Forgotten { found, erased }, scrub))
+    }
+
+    /// Also gives how many other refs went, and the survey unless it was a dry run.
+    async fn forget_in_git(
+        &self,
+        user: &UserId,
+        asked: Forget,
+        is_blind: bool,
+        hold: &QueueHold,
+    ) -> Result<(Found, usize, Option<Arc<Survey>>)> {
+        let (catalog, whose) = (self.catalog.clone(), user.clone());
+        let (ask, mut asking) = mpsc::unbounded_channel();
+        let before_swap = move |survey: &Arc<Survey>| {
+            let (answer, answered) = oneshot::channel();
+            let _ = ask.send((survey.clone(), answer));
+            answered.blocking_recv().unwrap_or(Err(Error::Parked))
+        };
+        let erasure = yielding(move || eraser::forget(&catalog, &whose, &asked, is_blind, &before_swap));
+        let preparation = async {
+            let mut last = None;
+            while let Some((survey, answer)) = asking.recv().await {
+                // A job that read the old history must not write to the new one.
+                hold.resume().await;
+                // Redis goes first: once git has forgotten, nothing says what to look for there.
+                let _ = answer.send(self.forget_in_redis(user, &survey).await);
+                last = Some(survey);
+            }
+            last
+        };
+        let (erased, survey) = tokio::join!(erasure, preparation);
+        erased.map(|(found, refs)| (found, refs, survey))
+    }
+
+    async fn forget_in_redis(&self, user: &UserId, found: &Survey) -> Result<()> {
+        let Some(redis) = &self.snapshots.redis else { return Ok(()) };
+        redis
+            .erase(user, |name| found.is_in(name), |json| found.snapshot(json), |words| found.condemns(words))
+            .await
     }
 
     /// A run that was cut short gives the tombstone from before it. Someone may have the id again by now.
-    pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
+    pub async fn delete(&self, user: &UserId, earlier: Option<u64>, hold: &QueueHold) -> Result<Erased> {
+        let _alone = self.begin_erasure(user, hold).await;
         let catalog = self.catalog.clone();
         let whose = user.clone();
         let is_deleted_already = match earlier {
@@ -105,7 +164,7 @@ impl Services {
         let catalog = self.catalog.clone();
         let user = user.clone();
         let swept = blocking(move || {
-            catalog.drop_traces(&user)?;
+            VerdictCache::remove_all(&catalog, &user)?;
             catalog.store.sweep()
         });
         swept.await?;

@@ -14,14 +14,20 @@ use crate::memory::sessions::{changes, not_onboarded};
 use crate::memory::wiring::Services;
 use crate::memory::{Committed, Consolidated, Repaired, Reprocessed};
 use crate::model::Usage;
-use crate::services::jobs::{Done, Intake, Later, Payload, Runner, Scrub};
+use crate::services::jobs::{Done, Intake, Later, Payload, QueueHold, Runner, Scrub};
 use crate::state::{Draft, SessionState, Staging, Written};
 
 impl Runner for Services {
-    fn run(self: Arc<Self>, user: UserId, payload: Payload, is_resumed: bool) -> Later<Done> {
+    fn run(
+        self: Arc<Self>,
+        user: UserId,
+        payload: Payload,
+        is_resumed: bool,
+        hold: QueueHold,
+    ) -> Later<Done> {
         Box::pin(async move {
             let job = payload.work()?;
-            let done = self.work(&user, job, payload.intake.unwrap_or_default(), is_resumed).await;
+            let done = self.work(&user, job, payload.intake.unwrap_or_default(), is_resumed, &hold).await;
             // So that a crash after the reply cannot reset a daily limit.
             self.models.spending.flush().await;
             done
@@ -34,7 +40,14 @@ impl Runner for Services {
 }
 
 impl Services {
-    async fn work(&self, user: &UserId, job: Job, intake: Intake, is_resumed: bool) -> Result<Done> {
+    async fn work(
+        &self,
+        user: &UserId,
+        job: Job,
+        intake: Intake,
+        is_resumed: bool,
+        hold: &QueueHold,
+    ) -> Result<Done> {
         let distil = async |session: &SessionId, staging: Staging| {
             self.writer.distil(user, session, staging).await.map(|report| with_intake(report, &intake))
         };
@@ -89,12 +102,11 @@ impl Services {
                 done(&self.snapshots.take(user, id, spoken, &self.threads.settings).await?, None)
             }
             Job::Forget { forget } => {
-                let (forgotten, survey) = self.forget(user, forget).await?;
-                let scrub = survey.map(|survey| Scrub::Words(Box::new(move |job| survey.is_in(job))));
+                let (forgotten, scrub) = self.forget(user, forget, hold).await?;
                 Done { scrub, ..done(&forgotten, None) }
             }
             Job::Delete { earlier } => {
-                let erased = self.delete(user, is_resumed.then_some(earlier)).await?;
+                let erased = self.delete(user, is_resumed.then_some(earlier), hold).await?;
                 Done { scrub: Some(Scrub::User), ..done(&erased, None) }
             }
         })
