@@ -1,5 +1,6 @@
 """The API's routes, written once for both clients. Each gives the JSON reply, or a coroutine that does."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,10 @@ from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import quote as escape
 
 Json = dict[str, Any]
-Messages = Sequence[Mapping[str, Any]]
+Messages = Sequence[Any]
+"""Dictionaries, or the message objects of OpenAI, Anthropic, LangChain or Agent Framework."""
+Labels = Mapping[str, Any]
+"""Metadata, or filters on it."""
 Day = date | str
 Reason = Literal["changed", "ended", "wrong", "withdrawn", "reworded"]
 Reply = TypeVar("Reply")
@@ -18,6 +22,7 @@ Reply = TypeVar("Reply")
 class Call:
     method: str
     route: str
+    """Under the user's path, unless it starts with `/`."""
     body: Mapping[str, Any] | bytes | None = None
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -40,12 +45,16 @@ def given(**values: Any) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def as_json(filters: Labels | None) -> str | None:
+    return None if filters is None else json.dumps(dict(filters))
+
+
 class Routes(ABC, Generic[Reply]):
     @abstractmethod
     def _call(self, call: Call) -> Reply: ...
 
     def request(self, method: str, route: str, body: Mapping[str, Any] | None = None, **query: Any) -> Reply:
-        """Any route under `/memory/{user_id}/`."""
+        """Any route under `/memory/{user_id}/`, or one of the server's if it starts with `/`."""
         return self._call(Call(method, route, body, given(**query)))
 
     def recall(
@@ -60,13 +69,24 @@ class Routes(ABC, Generic[Reply]):
         since: Day | None = None,
         until: Day | None = None,
         types: Sequence[str] | None = None,
+        filters: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
+        shared: Sequence[str] | None = None,
+        in_prompt: bool | None = None,
     ) -> Reply:
         """What a question or a conversation needs. `text` is ready for a prompt, and empty for a new user."""
         asked = {"query" if isinstance(query, str) else "conversation": query}
         when = given(at=at, as_of=as_of, now=now, since=since, until=until)
-        return self.request(
-            "POST", "retrieve", given(max_tokens=max_tokens, mode=mode, types=types) | when | asked
-        )
+        where = given(filters=filters, agent_id=agent_id, app_id=app_id, run_id=run_id, shared=shared)
+        how = given(max_tokens=max_tokens, mode=mode, types=types, in_prompt=in_prompt)
+        # A newcomer has to exist to read a team's memory.
+        return self._call(Call("POST", "retrieve", how | when | where | asked, creates_user=bool(shared)))
+
+    def search(self, text: str, *, limit: int | None = None) -> Reply:
+        """Finds words in all facts and transcripts, also in what is no longer recalled."""
+        return self.request("GET", "search", text=text, limit=limit)
 
     def configure(self, *, timezone: str | None = None, language: str | None = None) -> Reply:
         """Sets the user's time zone, such as `Europe/Lisbon`, or the language of their facts."""
@@ -85,11 +105,17 @@ class Routes(ABC, Generic[Reply]):
         session_id: str | None = None,
         source: str | None = None,
         date: Day | None = None,
+        expires_at: Day | None = None,
+        metadata: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
     ) -> Reply:
         """Stores a fact as it is, about the user or about `entity`."""
         place = given(entity=entity, type=type, section=section, replaces=replaces, reason=reason)
-        grounds = given(quote=quote, session_id=session_id, source=source, date=date)
-        return self.request("POST", "facts", {"content": content} | place | grounds)
+        grounds = given(quote=quote, session_id=session_id, source=source, date=date, expires_at=expires_at)
+        labels = given(metadata=metadata, agent_id=agent_id, app_id=app_id, run_id=run_id)
+        return self.request("POST", "facts", {"content": content} | place | grounds | labels)
 
     def retract(self, fact_id: str, *, reason: Reason | None = None) -> Reply:
         """Takes a fact back, by default as `withdrawn`. History keeps it."""
@@ -105,25 +131,88 @@ class Routes(ABC, Generic[Reply]):
         entity: str | None = None,
         status: str | None = None,
         as_of: Day | None = None,
+        filters: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
         limit: int = 2**31,
         cursor: str | None = None,
     ) -> Reply:
         """Facts with their evidence."""
+        where = given(filters=as_json(filters), agent_id=agent_id, app_id=app_id, run_id=run_id)
         return self.request(
-            "GET", "facts", entity=entity, status=status, as_of=as_of, limit=limit, cursor=cursor
+            "GET", "facts", entity=entity, status=status, as_of=as_of, limit=limit, cursor=cursor, **where
         )
 
     def record_session(
-        self, session_id: str, conversation: str | Messages, *, date: Day | None = None, wait: bool = True
+        self,
+        session_id: str,
+        conversation: str | Messages,
+        *,
+        date: Day | None = None,
+        wait: bool = True,
+        user_name: str | None = None,
+        metadata: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
     ) -> Reply:
         """Archives a conversation and distils it. Sending it again adds only the new turns."""
         said = {"memory_input" if isinstance(conversation, str) else "messages": conversation}
-        body = given(session_id=session_id, session_date=date) | said
+        labels = given(metadata=metadata, agent_id=agent_id, app_id=app_id, run_id=run_id)
+        body = given(session_id=session_id, session_date=date, user_name=user_name) | said | labels
         return self._call(Call("POST", "process-and-commit", body, {"sync": wait}, creates_user=True))
 
-    def add_turns(self, thread_id: str, messages: Messages) -> Reply:
+    def archive_sessions(self, sessions: Sequence[Mapping[str, Any]]) -> Reply:
+        """Archives up to 1,000 in one commit, to be distilled later. Each has the API's fields."""
+        return self.request("POST", "sessions", {"sessions": sessions})
+
+    def sessions(
+        self,
+        *,
+        filters: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
+        limit: int = 2**31,
+        cursor: str | None = None,
+    ) -> Reply:
+        """Each session's id, date, state and metadata."""
+        where = given(filters=as_json(filters), agent_id=agent_id, app_id=app_id, run_id=run_id)
+        return self.request("GET", "sessions", limit=limit, cursor=cursor, **where)
+
+    def session(self, session_id: str) -> Reply:
+        """A session with its transcript."""
+        return self.request("GET", f"sessions/{part(session_id)}")
+
+    def add_turns(
+        self,
+        thread_id: str,
+        messages: Messages,
+        *,
+        metadata: Labels | None = None,
+        agent_id: str | None = None,
+        app_id: str | None = None,
+        run_id: str | None = None,
+    ) -> Reply:
         """Stores messages as they are spoken. They can be recalled at once, and are distilled later."""
-        return self.request("POST", "turns", {"thread_id": thread_id, "messages": messages})
+        labels = given(metadata=metadata, agent_id=agent_id, app_id=app_id, run_id=run_id)
+        return self.request("POST", "turns", {"thread_id": thread_id, "messages": messages} | labels)
+
+    def tasks(
+        self,
+        *,
+        status: str | None = None,
+        owner: str | None = None,
+        limit: int = 2**31,
+        cursor: str | None = None,
+    ) -> Reply:
+        """The Open Items of all entities."""
+        return self.request("GET", "tasks", status=status, owner=owner, limit=limit, cursor=cursor)
+
+    def update_task(self, task_id: str, **changes: Day | None) -> Reply:
+        """Changes its `status`, `owner` or `due`. `None` takes the owner or the date away."""
+        return self.request("PATCH", f"tasks/{part(task_id)}", changes)
 
     def explore(self, command: str) -> Reply:
         """Runs a read-only command line over the files and their history."""
@@ -175,6 +264,34 @@ class Routes(ABC, Generic[Reply]):
         """Erases a text, a fact, a session or a thread from all history. It cannot be undone."""
         target = given(text=text, session_id=session_id, fact_id=fact_id, thread_id=thread_id)
         return self.request("POST", "forget", target | given(whole_words=whole_words, dry_run=dry_run))
+
+    def users(self, *, limit: int = 2**31, cursor: str | None = None) -> Reply:
+        """All users' ids. It needs the admin key, as the methods for tokens do."""
+        return self.request("GET", "/server/users", limit=limit, cursor=cursor)
+
+    def issue_token(
+        self,
+        user_id: str,
+        *,
+        read_only: bool = False,
+        reads: Sequence[str] | None = None,
+        expires_at: Day | None = None,
+    ) -> Reply:
+        """A key to one user's memory, which may also recall from those in `reads`. It is shown this once."""
+        body = given(user_id=user_id, read_only=read_only, reads=reads, expires_at=expires_at)
+        return self.request("POST", "/server/tokens", body)
+
+    def tokens(self, user_id: str | None = None) -> Reply:
+        """What each token may do, or each of one user's."""
+        return self.request("GET", "/server/tokens", user_id=user_id, limit=2**31)
+
+    def revoke_token(self, token_id: str) -> Reply:
+        """It stops working at once."""
+        return self.request("DELETE", f"/server/tokens/{part(token_id)}")
+
+    def create_user(self) -> Reply:
+        """Creates the user with an empty profile, unless they have one."""
+        return self.request("PUT", "")
 
     def delete_user(self) -> Reply:
         """Erases the user from all storage. It cannot be undone."""
