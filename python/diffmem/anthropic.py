@@ -7,6 +7,7 @@ from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
 
 from ._recalled import without_recalled
+from ._scope import TIMEOUT, for_the_model
 from .client import Client
 from .errors import DiffMemError
 
@@ -25,15 +26,15 @@ class DiffMemTool(BetaAbstractMemoryTool):
     A memory holds Markdown, so a file such as `notes.txt` is kept as `notes.txt.md`.
     """
 
-    def __init__(self, memory: Client, **options: Any) -> None:
+    def __init__(self, memory: Client, *, timeout: float = TIMEOUT, **options: Any) -> None:
         super().__init__(**options)
-        self.memory = memory
+        self.memory = memory.with_timeout(timeout)
 
     def execute(self, command: beta.BetaMemoryTool20250818Command) -> Any:
         try:
             done = super().execute(command)
         except (DiffMemError, ValueError) as error:
-            raise ToolError(str(error)) from error
+            raise ToolError(for_the_model(error)) from error
         text = "".join(getattr(command, field, None) or "" for field in _TEXT_FIELDS)
         return done if without_recalled(text) == text else f"{done}\n{_LEFT_OUT}"
 

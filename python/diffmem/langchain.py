@@ -11,19 +11,31 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_config
-from langgraph.runtime import Runtime
+from langgraph.runtime import Runtime, get_runtime
 
 from ._recalled import without_recalled
-from ._routes import Json
+from ._routes import Json, Labels
+from ._scope import TIMEOUT, PerRun, Scope, Scopes, for_the_model, going_on_without
 from .client import Client
-from .errors import DiffMemError
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _MESSAGES_RECALLED_FOR = 6
 
 
-def memory_tools(memory: Client) -> list[BaseTool]:
-    """`recall`, `remember` and `retract`, for `create_agent` or a `ToolNode`."""
+def memory_tools(
+    memory: Client,
+    *,
+    user: PerRun[str] = None,
+    metadata: PerRun[Labels] = None,
+    filters: PerRun[Labels] = None,
+    shared: PerRun[Sequence[str]] = None,
+    timeout: float = TIMEOUT,
+) -> list[BaseTool]:
+    """`recall`, `remember` and `retract`, for `create_agent` or a `ToolNode`. A failure is told to the model.
+
+    `user`, `metadata`, `filters` and `shared` may be functions of the run's config and context.
+    """
+    scopes = Scopes(memory.with_timeout(timeout), user, metadata, filters, shared)
 
     def recall(query: str) -> str:
         """Searches the user's long-term memory. What it gives is stored already: do not remember it again.
@@ -31,12 +43,14 @@ def memory_tools(memory: Client) -> list[BaseTool]:
         Args:
             query: A question, or the names and words that the answer would have.
         """
-        with _shown_to_the_model():
-            recalled = memory.recall(query)
+        with _tool_call(scopes) as scope:
+            recalled = scope.memory.recall(query, filters=scope.filters, shared=scope.shared)
+        # A shared memory's facts cannot be changed from here.
+        own = (None, scope.memory.user_id)
         facts = [
             f"{block['fact_id']}: {block['content']}"
             for block in recalled["blocks"]
-            if block["type"] == "fact"
+            if block["type"] == "fact" and block.get("memory") in own
         ]
         ids = "\n".join(["", "<recalled_memory>", "Ids:", *facts, "</recalled_memory>"]) if facts else ""
         return str(recalled["text"] + ids) or "Nothing is remembered yet."
@@ -54,9 +68,16 @@ def memory_tools(memory: Client) -> list[BaseTool]:
         """
         if without_recalled(content) != content:
             raise ToolException("That is recalled memory, which is stored already.")
-        with _shown_to_the_model():
-            stored = memory.remember(content, entity=entity, quote=quote, replaces=replaces)
-        rivals = "".join(f"\n{rival['id']}: {rival['content']}" for rival in stored["may_replace"])
+        with _tool_call(scopes) as scope:
+            if replaces:
+                _require_visible(scope, replaces)
+            stored = scope.memory.remember(
+                content, entity=entity, quote=quote, replaces=replaces, metadata=scope.metadata
+            )
+            visible = _visible(scope, {rival["id"] for rival in stored["may_replace"]})
+        rivals = "".join(
+            f"\n{it['id']}: {it['content']}" for it in stored["may_replace"] if it["id"] in visible
+        )
         hint = (
             f" If it outdates one of these, call again with that id as `replaces`:{rivals}" if rivals else ""
         )
@@ -68,8 +89,9 @@ def memory_tools(memory: Client) -> list[BaseTool]:
         Args:
             fact_id: The fact's id, from recall.
         """
-        with _shown_to_the_model():
-            return f"Retracted: {memory.retract(fact_id)['fact']['content']}"
+        with _tool_call(scopes) as scope:
+            _require_visible(scope, fact_id)
+            return f"Retracted: {scope.memory.retract(fact_id)['fact']['content']}"
 
     tools: list[Callable[..., str]] = [recall, remember, retract]
     return [
@@ -78,10 +100,24 @@ def memory_tools(memory: Client) -> list[BaseTool]:
 
 
 class DiffMemMiddleware(AgentMiddleware):
-    """Recalls into the system prompt of each model call, and stores each run's messages."""
+    """Recalls into the system prompt of each model call, and stores each run's messages.
 
-    def __init__(self, memory: Client, *, max_tokens: int = 2000) -> None:
+    A failure is only logged. The options are those of `memory_tools`.
+    """
+
+    def __init__(
+        self,
+        memory: Client,
+        *,
+        user: PerRun[str] = None,
+        metadata: PerRun[Labels] = None,
+        filters: PerRun[Labels] = None,
+        shared: PerRun[Sequence[str]] = None,
+        timeout: float = TIMEOUT,
+        max_tokens: int = 2000,
+    ) -> None:
         self.memory = memory
+        self._scopes = Scopes(memory.with_timeout(timeout), user, metadata, filters, shared)
         self.max_tokens = max_tokens
 
     def wrap_model_call(
@@ -100,15 +136,25 @@ class DiffMemMiddleware(AgentMiddleware):
         roles = list(pairwise(turn["role"] for turn in said))
         starts = [at + 1 for at, pair in enumerate(roles) if pair == ("assistant", "user")]
         said = said[max(starts, default=0) :]
-        if said:
-            self.memory.add_turns(str(thread or uuid.uuid4()), said)
+        with going_on_without("storing"):
+            if said and (scope := _current(self._scopes)):
+                scope.memory.add_turns(str(thread or uuid.uuid4()), said, metadata=scope.metadata)
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _informed(self, request: ModelRequest) -> ModelRequest:
         conversation = _spoken(request.messages)[-_MESSAGES_RECALLED_FOR:]
-        text = self.memory.recall(conversation, max_tokens=self.max_tokens)["text"] if conversation else ""
+        text = ""
+        with going_on_without("recalling"):
+            if conversation and (scope := _current(self._scopes)):
+                text = scope.memory.recall(
+                    conversation,
+                    max_tokens=self.max_tokens,
+                    filters=scope.filters,
+                    shared=scope.shared,
+                    in_prompt=True,
+                )["text"]
         if not text:
             return request
         own = request.system_message.content if request.system_message else ""
@@ -132,9 +178,30 @@ def _is_summary(message: BaseMessage) -> bool:
     return message.additional_kwargs.get("lc_source") == "summarization"
 
 
+def _current(scopes: Scopes[Client]) -> Scope[Client] | None:
+    # A tool that is called outside a graph has no runtime.
+    return scopes.of(get_config(), getattr(get_runtime(), "context", None))
+
+
 @contextmanager
-def _shown_to_the_model() -> Iterator[None]:
+def _tool_call(scopes: Scopes[Client]) -> Iterator[Scope[Client]]:
+    """Whatever fails in it is told to the model, and does not end the run."""
     try:
-        yield
-    except (DiffMemError, ValueError) as error:
-        raise ToolException(str(error)) from error
+        scope = _current(scopes)
+        if not scope:
+            raise ValueError("This conversation has no memory, since its user is not known.")
+        yield scope
+    except Exception as error:
+        raise ToolException(for_the_model(error)) from error
+
+
+def _visible(scope: Scope[Client], fact_ids: set[str]) -> set[str]:
+    """Writes take no filter, so by themselves they would show and change other agents' facts."""
+    if not fact_ids or not scope.filters:
+        return fact_ids
+    return fact_ids & {fact["id"] for fact in scope.memory.facts(filters=scope.filters)["facts"]}
+
+
+def _require_visible(scope: Scope[Client], fact_id: str) -> None:
+    if not _visible(scope, {fact_id}):
+        raise ValueError(f"Fact {fact_id} not found")
