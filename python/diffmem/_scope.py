@@ -19,6 +19,8 @@ _Value = TypeVar("_Value")
 PerRun: TypeAlias = _Value | Callable[[Any, Any], _Value | None] | None
 """A value, or a function of the run that gives one."""
 
+_BAD_REQUEST = (400, 404, 409, 412, 413, 422)
+
 _log = logging.getLogger("diffmem")
 
 
@@ -66,18 +68,16 @@ def going_on_without(step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn(step, error)
+        _warn(step, error)
 
 
-def warn(step: str, error: Exception) -> None:
+def _warn(step: str, error: Exception) -> None:
     _log.warning("Going on without %s: %r", step, error)
 
 
 def for_the_model(error: Exception) -> str:
     """A model can mend its own mistake. Of any other it needs to know only that it should go on."""
-    if isinstance(error, DiffMemError) and error.status in (400, 404, 409, 412, 413, 422):
+    if isinstance(error, ValueError) or (isinstance(error, DiffMemError) and error.status in _BAD_REQUEST):
         return str(error)
-    if isinstance(error, ValueError):
-        return str(error)
-    warn("a memory tool", error)
+    _warn("a memory tool", error)
     return "The memory is not available now. Go on without it, and do not say that anything was stored."

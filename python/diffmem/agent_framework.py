@@ -30,7 +30,6 @@ class DiffMemProvider(ContextProvider):
         source_id: str = "diffmem",
     ) -> None:
         super().__init__(source_id)
-        self.memory = memory
         self._scopes = Scopes(memory.with_timeout(timeout), user, metadata, filters, shared)
         self.max_tokens = max_tokens
 

@@ -116,7 +116,6 @@ class DiffMemMiddleware(AgentMiddleware):
         timeout: float = TIMEOUT,
         max_tokens: int = 2000,
     ) -> None:
-        self.memory = memory
         self._scopes = Scopes(memory.with_timeout(timeout), user, metadata, filters, shared)
         self.max_tokens = max_tokens
 
@@ -131,14 +130,15 @@ class DiffMemMiddleware(AgentMiddleware):
         return await handler(await asyncio.to_thread(self._informed, request))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
-        thread, said = get_config().get("configurable", {}).get("thread_id"), _spoken(state["messages"])
+        said = _spoken(state["messages"])
         # Earlier runs stored theirs. With no checkpointer, the caller sends those again under new ids.
         roles = list(pairwise(turn["role"] for turn in said))
         starts = [at + 1 for at, pair in enumerate(roles) if pair == ("assistant", "user")]
         said = said[max(starts, default=0) :]
         with going_on_without("storing"):
             if said and (scope := _current(self._scopes)):
-                scope.memory.add_turns(str(thread or uuid.uuid4()), said, metadata=scope.metadata)
+                thread = get_config().get("configurable", {}).get("thread_id") or uuid.uuid4()
+                scope.memory.add_turns(str(thread), said, metadata=scope.metadata)
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
