@@ -32,6 +32,8 @@ class Call:
 
 def part(name: str) -> str:
     """One part of a path. An HTTP client would resolve dots, and so reach another route."""
+    if not isinstance(name, str):
+        raise TypeError(f"An id must be a string, and {name!r} is not")
     if not name.strip("."):
         raise ValueError(f"{name!r} cannot be an id, or a part of a path")
     return escape(name, safe="")
@@ -117,6 +119,10 @@ class Routes(ABC, Generic[Reply]):
         labels = given(metadata=metadata, agent_id=agent_id, app_id=app_id, run_id=run_id)
         return self.request("POST", "facts", {"content": content} | place | grounds | labels)
 
+    def remember_many(self, facts: Sequence[Mapping[str, Any]]) -> Reply:
+        """Stores up to 10,000 facts in one commit. Each has `content`, and any of `remember`'s options."""
+        return self.request("POST", "facts", {"facts": facts})
+
     def retract(self, fact_id: str, *, reason: Reason | None = None) -> Reply:
         """Takes a fact back, by default as `withdrawn`. History keeps it."""
         return self.request("DELETE", f"facts/{part(fact_id)}", reason=reason)
@@ -130,6 +136,7 @@ class Routes(ABC, Generic[Reply]):
         *,
         entity: str | None = None,
         status: str | None = None,
+        at: str | None = None,
         as_of: Day | None = None,
         filters: Labels | None = None,
         agent_id: str | None = None,
@@ -141,7 +148,15 @@ class Routes(ABC, Generic[Reply]):
         """Facts with their evidence."""
         where = given(filters=as_json(filters), agent_id=agent_id, app_id=app_id, run_id=run_id)
         return self.request(
-            "GET", "facts", entity=entity, status=status, as_of=as_of, limit=limit, cursor=cursor, **where
+            "GET",
+            "facts",
+            entity=entity,
+            status=status,
+            at=at,
+            as_of=as_of,
+            limit=limit,
+            cursor=cursor,
+            **where,
         )
 
     def record_session(
@@ -199,6 +214,10 @@ class Routes(ABC, Generic[Reply]):
         labels = given(metadata=metadata, agent_id=agent_id, app_id=app_id, run_id=run_id)
         return self.request("POST", "turns", {"thread_id": thread_id, "messages": messages} | labels)
 
+    def thread(self, thread_id: str) -> Reply:
+        """The messages that `add_turns` has stored."""
+        return self.request("GET", f"threads/{part(thread_id)}")
+
     def tasks(
         self,
         *,
@@ -219,10 +238,18 @@ class Routes(ABC, Generic[Reply]):
         return self.request("POST", "run-command", {"command": command})
 
     def history(
-        self, *, path: str | None = None, limit: int | None = None, cursor: str | None = None
+        self,
+        *,
+        path: str | None = None,
+        session_id: str | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
     ) -> Reply:
         """Commits, newest first."""
-        return self.request("GET", "history", path=path, limit=limit, cursor=cursor)
+        which = given(path=path, session_id=session_id, since=since, until=until)
+        return self.request("GET", "history", limit=limit, cursor=cursor, **which)
 
     def diff(self, old: str, new: str | None = None, *, path: str | None = None) -> Reply:
         """How two commits differ, as a patch and as facts."""
@@ -264,6 +291,18 @@ class Routes(ABC, Generic[Reply]):
         """Erases a text, a fact, a session or a thread from all history. It cannot be undone."""
         target = given(text=text, session_id=session_id, fact_id=fact_id, thread_id=thread_id)
         return self.request("POST", "forget", target | given(whole_words=whole_words, dry_run=dry_run))
+
+    def status(self) -> Reply:
+        """How much the memory holds, and how much waits for the model or the embedder."""
+        return self.request("GET", "status")
+
+    def usage(self, *, since: Day | None = None, until: Day | None = None) -> Reply:
+        """The user's model calls and tokens, by day and step."""
+        return self.request("GET", "usage", None, **{"from": since, "to": until, "limit": 2**31})
+
+    def whoami(self) -> Reply:
+        """Whose key this client has, and what it may do."""
+        return self.request("GET", "/whoami")
 
     def users(self, *, limit: int = 2**31, cursor: str | None = None) -> Reply:
         """All users' ids. It needs the admin key, as the methods for tokens do."""
@@ -325,6 +364,10 @@ class Routes(ABC, Generic[Reply]):
     def export(self) -> Reply:
         """`{bundle}`: the user's whole history, as the bytes of a git bundle."""
         return self.request("GET", "export")
+
+    def export_markdown(self) -> Reply:
+        """`{zip}`: the user's files as they are now, as the bytes of a zip archive."""
+        return self.request("GET", "export/markdown")
 
     def import_bundle(self, bundle: bytes) -> Reply:
         """Creates the user from a git bundle."""

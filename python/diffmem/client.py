@@ -19,6 +19,7 @@ _Own = TypeVar("_Own", bound="_Base[Any]")
 _TIMEOUT = 920.0
 _CONNECT_TIMEOUT = 10.0
 _CREATE_USER = Call("PUT", "")
+_DOWNLOADS = {"export": "bundle", "export/markdown": "zip"}
 
 
 class _Base(Routes[Reply]):
@@ -200,8 +201,8 @@ def _read(call: Call, response: httpx.Response) -> Json:
             "blocks": [],
             "warnings": [],
         }
-    if response.is_success and call.route == "export":
-        return {"bundle": response.content}
+    if response.is_success and call.route in _DOWNLOADS:
+        return {_DOWNLOADS[call.route]: response.content}
     if response.is_success and call.method == "GET" and call.route.startswith("files/"):
         is_utf16 = response.content[:2] in (b"\xff\xfe", b"\xfe\xff")
         return {

@@ -2,6 +2,8 @@
 
 import asyncio
 from datetime import date
+from io import BytesIO
+from zipfile import ZipFile
 
 import agent_framework as af
 import pytest
@@ -23,6 +25,8 @@ def test_one_connection_serves_many_users(serve):
             server.facts()
         with pytest.raises(ValueError, match="cannot be an id"):
             server.for_user("..")
+        with pytest.raises(TypeError, match="must be a string"):
+            server.for_user(42)
     assert "Rows" in asyncio.run(AsyncClient("bo", url).for_user("ada").recall("rows"))["text"]
 
 
@@ -33,6 +37,7 @@ def test_a_newcomers_token_reads_a_shared_memory_until_it_is_revoked(serve):
     issued = server.issue_token("ada", reads=["team"], expires_at=date(2999, 1, 1))
     ada = Client("ada", url, issued["token"])
     assert "red box" in ada.recall("van key", shared=["team"])["text"]
+    assert ada.whoami()["token"]["user_id"] == "ada"
     assert [token["id"] for token in server.tokens("ada")["tokens"]] == [issued["id"]]
     server.revoke_token(issued["id"])
     with pytest.raises(DiffMemError) as raised:
@@ -65,10 +70,31 @@ def test_sessions_are_archived_and_searched(memory):
     assert "User: I row.\nRaj: I sail." in memory.recall("row")["text"]
 
 
+def test_history_is_narrowed_and_read_at_a_commit(memory):
+    first = memory.remember_many([{"content": "Rows"}, {"content": "Sails", "date": date(2024, 1, 2)}])
+    memory.remember("Swims")
+    memory.record_session("s", "User: Hello.")
+    assert {fact["content"] for fact in memory.facts(at=first["commit"])["facts"]} == {"Rows", "Sails"}
+    assert {commit["session_id"] for commit in memory.history(session_id="s")["commits"]} == {"s"}
+    assert memory.history(until=date(2000, 1, 1))["commits"] == []
+
+
+def test_a_user_sees_what_is_held_and_spent(serve, model):
+    memory = Client("ada", serve(LLM_BASE_URL=model.url, DEFAULT_MODEL="scripted", PROXY_MODELS="*"))
+    model.will("Hello.")
+    said = [{"role": "user", "content": "I row."}]
+    memory.request("POST", "v1/chat/completions", {"model": "scripted", "messages": said})
+    assert [day["step"] for day in memory.usage(since=date(2000, 1, 1))["usage"]] == ["proxy"]
+    assert memory.usage(until=date(2000, 1, 1))["usage"] == []
+    assert memory.status()["repo_status"]["pending_sessions"] == 1
+    with ZipFile(BytesIO(memory.export_markdown()["zip"])) as files:
+        assert any(b"I row." in files.read(name) for name in files.namelist())
+
+
 def test_a_frameworks_messages_are_sent_as_they_are(memory):
     said = [HumanMessage("One"), AIMessage("Two"), af.Message("user", ["Three"])]
     memory.add_turns("chat", [*said, ChatCompletionMessage(role="assistant", content="Four")])
-    stored = [(it["role"], it["content"]) for it in memory.request("GET", "threads/chat")["messages"]]
+    stored = [(it["role"], it["content"]) for it in memory.thread("chat")["messages"]]
     assert stored == [("user", "One"), ("assistant", "Two"), ("user", "Three"), ("assistant", "Four")]
 
 
