@@ -37,9 +37,8 @@ const TIMEOUT_MS = 920_000;
 /** One part of a path. `fetch` would resolve dots, and so reach another route. */
 export function part(id: string): string {
   // Without the first check, a missing id in JavaScript would name the user "undefined".
-  if (typeof id !== "string" || /^\.*$/.test(id)) {
-    throw new DiffMemError(`${JSON.stringify(id)} cannot be an id`, "invalid_request");
-  }
+  if (typeof id !== "string") throw invalid(`${String(id)} cannot be an id, since it is not a string`);
+  if (/^\.*$/.test(id)) throw invalid(`"${id}" cannot be an id`);
   return encodeURIComponent(id);
 }
 
@@ -52,6 +51,9 @@ export async function send<Reply>(
   // Edge runtimes may have no `process`.
   const environment = typeof process === "undefined" ? {} : process.env;
   const server = (client.url || environment.DIFFMEM_URL || "http://127.0.0.1:8000").replace(/\/+$/, "");
+  if (!/^https?:\/\//i.test(server) || !URL.canParse(server)) {
+    throw invalid(`The server's url must be like http://localhost:8000, and "${server}" is not`);
+  }
   const key = client.apiKey ?? environment.DIFFMEM_API_KEY;
   const url = new URL(`${server}/${path.replace(/^\//, "")}`);
   for (const [name, value] of Object.entries(query)) {
@@ -69,9 +71,20 @@ export async function send<Reply>(
     response = await (client.fetch ?? fetch)(url, request);
     text = await response.text();
   } catch (cause) {
-    throw new DiffMemError(`${url.origin}: ${String(cause)}`, "unreachable", undefined, { cause });
+    throw new DiffMemError(`${url.origin}: ${whyUnreachable(cause)}`, "unreachable", undefined, { cause });
   }
   return read(response, text) as Reply;
+}
+
+function invalid(message: string): DiffMemError {
+  return new DiffMemError(message, "invalid_request");
+}
+
+/** Node's own message is only "fetch failed". The reason is its cause, which may have only a code. */
+function whyUnreachable(error: unknown): string {
+  const cause = error instanceof Error ? error.cause : undefined;
+  if (!(cause instanceof Error)) return String(error);
+  return cause.message || String("code" in cause ? cause.code : error);
 }
 
 function read({ ok, status }: Response, text: string): unknown {
