@@ -29,6 +29,16 @@ export class DiffMem {
     return this.request("GET", "/server/users", { query });
   }
 
+  /** A key to one user's memory, which may also recall from those in `reads`. It is shown this once. */
+  issueToken(userId: string, options: Omit<Body<"issue_token">, "user_id"> = {}): Promise<Reply<"issue_token">> {
+    return this.request("POST", "/server/tokens", { body: { ...options, user_id: userId } });
+  }
+
+  /** It stops working at once. */
+  async revokeToken(tokenId: string): Promise<Reply<"revoke_token">> {
+    return this.request("DELETE", `/server/tokens/${part(tokenId)}`);
+  }
+
   /** Any route that takes and gives JSON. */
   request<Result = unknown>(method: string, path: string, options: RequestOptions = {}): Promise<Result> {
     return send(this.#options, method, path, options);
@@ -66,6 +76,11 @@ export class UserMemory {
     }
   }
 
+  /** Finds words in all facts and transcripts, also in what is no longer recalled. */
+  search(text: string, query: Omit<Query<"search">, "text"> = {}): Promise<Reply<"search">> {
+    return this.request("GET", "search", { query: { ...query, text } });
+  }
+
   /** Stores a fact as it is, about the user or about `entity`. */
   remember(content: string, options: Omit<Schemas["FactRequest"], "content"> = {}): Promise<Reply<"add_facts">> {
     return this.request("POST", "facts", { body: { ...options, content } });
@@ -94,6 +109,11 @@ export class UserMemory {
   ): Promise<Finished<"process_and_commit">> {
     const body = { ...options, session_id: sessionId, [typeof said === "string" ? "memory_input" : "messages"]: said };
     return this.#creating(() => this.request("POST", "process-and-commit", { body }));
+  }
+
+  /** Archives up to 1,000 in one commit, to be distilled later. */
+  archiveSessions(sessions: Body<"archive_sessions">["sessions"]): Promise<Reply<"archive_sessions">> {
+    return this.request("POST", "sessions", { body: { sessions } });
   }
 
   /** Stores messages as they are spoken. They can be recalled at once, and are distilled later. */

@@ -26,7 +26,7 @@ test("a memory from its first word to its erasure", async () => {
   await memory.addTurns("t", [{ role: "user", content: "My kayak is orange." }]);
   assert.match((await memory.recall([{ role: "user", content: "My kayak?" }])).text, /orange/);
   await memory.forget({ text: "kayak" });
-  assert.deepEqual((await memory.request("GET", "search", { query: { text: "kayak" } })).lines, []);
+  assert.deepEqual((await memory.search("kayak")).lines, []);
   await memory.delete();
   assert.ok(!(await client.users()).users.includes(memory.id));
 });
@@ -47,9 +47,19 @@ test("metadata, filters and expiry", async () => {
   assert.deepEqual((await memory.sessions({ filters })).sessions.map((it) => it.session_id), ["order"]);
 });
 
-test("a newcomer reads a shared memory", async () => {
+test("a newcomer's token reads a shared memory until it is revoked", async () => {
   await client.user("team").remember("The van key is in the red box");
-  assert.match((await client.user("new").recall("van key", { shared: ["team"] })).text, /red box/);
+  const { id, token } = await client.issueToken("new", { reads: ["team"], expires_at: "2999-01-01" });
+  const memory = new DiffMem({ url: server.url, apiKey: token }).user("new");
+  assert.match((await memory.recall("van key", { shared: ["team"] })).text, /red box/);
+  await client.revokeToken(id);
+  await assert.rejects(memory.facts(), { code: "unauthorized" });
+});
+
+test("sessions are archived at once, and searched", async () => {
+  const memory = client.user("archivist");
+  await memory.archiveSessions([2, 3].map((n) => ({ session_id: `s${n}`, memory_input: `I own ${n} kayaks.` })));
+  assert.deepEqual((await memory.search("kayaks")).lines.map((it) => it.session_id).sort(), ["s2", "s3"]);
 });
 
 test("tasks are listed and changed", async () => {
@@ -63,6 +73,13 @@ test("errors have the API's code", async () => {
   await assert.rejects(new DiffMem({ url: server.url, apiKey: "wrong" }).users(), { code: "unauthorized", status: 401 });
   await assert.rejects(client.user("ada").remember(""), { code: "invalid_request", message: /content/ });
   await assert.rejects(client.user("nobody").facts(), DiffMemError);
+});
+
+test("a wrong address and a server that is down are named", async () => {
+  await assert.rejects(new DiffMem({ url: "localhost:8000" }).users(), { code: "invalid_request", message: /url must be/ });
+  const down = await serve();
+  await down.stop();
+  await assert.rejects(new DiffMem({ url: down.url }).users(), { code: "unreachable", message: /ECONNREFUSED/ });
 });
 
 test("an id cannot lead to another route", async () => {
