@@ -49,6 +49,11 @@ interface Turn {
   content: string;
 }
 
+/** The server ignores one whose id and words it has. */
+interface StoredTurn extends Turn {
+  id: string;
+}
+
 /** One call of the model: what to send it, and what to do with its answer. */
 interface Exchange {
   params: Params;
@@ -60,7 +65,7 @@ const SCOPE_KEYS = ["user", "thread", "turn", "metadata", "filters", "shared", "
 // A frame that was cut off still opens at the end of a line. A mere mention of the tag does not.
 const RECALLED = /<recalled_memory>(?:.*?<\/recalled_memory>|\r?\n.*)/gs;
 
-/** Recalls into the last user message, and stores that message and the answer. */
+/** Recalls into the last user message, and stores the person's new messages and the answer. */
 export function diffmemMiddleware(client: DiffMem, options: MiddlewareOptions = {}): LanguageModelMiddleware {
   const server = client.withTimeout(options.timeoutMs ?? TIMEOUT_MS);
 
@@ -103,18 +108,17 @@ export function diffmemMiddleware(client: DiffMem, options: MiddlewareOptions = 
     const params = recalled?.text ? { ...given, prompt: appended(prompt, last, recalled.text) } : given;
     if (scope.store === false) return { params };
 
-    // The server ignores an id that it has. A regenerate has the same chat before it, and a second "yes" has not.
-    const id = scope.turn ?? (await digest(chat));
     const thread = scope.thread ?? `chat-${await digest([new Date().toISOString().slice(0, 10), chat[0], metadata])}`;
-    const store = async (turns: Turn[]) => {
-      const messages = turns.map((turn) => ({ ...turn, id: `${turn.role}-${id}` }));
+    const store = async (messages: StoredTurn[]) => {
       if (messages.length > 0) await memory.addTurns(thread, messages, { metadata });
       return true;
     };
     // A tool loop's later steps may have a pruned chat, and so another id.
     const isFirstStep = !prompt.slice(last).some(({ role }) => role === "tool");
-    const isStored = attempt(() => store(isFirstStep ? spoken(prompt.slice(last, last + 1)) : []));
-    const keep = async (answer: string) => (await isStored) && attempt(() => store(said("assistant", answer)));
+    const isStored = attempt(async () => store(isFirstStep ? await unanswered(prompt, last, scope.turn) : []));
+    const id = `assistant-${scope.turn ?? (await digest(chat))}`;
+    const keep = async (answer: string) =>
+      (await isStored) && attempt(() => store(said("assistant", answer).map((turn) => ({ ...turn, id }))));
     return { params, keep };
   }
 
@@ -124,14 +128,14 @@ export function diffmemMiddleware(client: DiffMem, options: MiddlewareOptions = 
 
     async wrapGenerate({ model, params: given }) {
       const { params, keep } = await begin(given);
-      const result = await model.doGenerate(params);
+      const result = await model.doGenerate(params).then(undefined, failing(keep));
       await keep?.(textOf(result.content, ""));
       return result;
     },
 
     async wrapStream({ model, params: given }) {
       const { params, keep } = await begin(given);
-      const result = await model.doStream(params);
+      const result = await model.doStream(params).then(undefined, failing(keep));
       return keep ? { ...result, stream: result.stream.pipeThrough(keeping(keep)) } : result;
     },
   };
@@ -146,6 +150,14 @@ function checked(scope: Scope): Scope {
   const unknown = Object.keys(scope).find((key) => !SCOPE_KEYS.includes(key));
   if (unknown) throw new TypeError(`${unknown} is not one of ${SCOPE_KEYS.join(", ")}`);
   return scope;
+}
+
+/** The person's turn is stored before the model's failure is passed on, so that a retry does not overtake it. */
+function failing(keep: Exchange["keep"]): (error: unknown) => Promise<never> {
+  return async (error) => {
+    await keep?.("");
+    throw error;
+  };
 }
 
 /** Passes each part on at once. Only the stream's end waits for the store, so the next chat can recall it. */
@@ -169,6 +181,20 @@ function appended(prompt: Prompt, at: number, text: string): Prompt {
       ? { ...message, content: [...message.content, { type: "text", text }] }
       : message,
   );
+}
+
+/**
+ * The person's messages since the last answer. Each is known by the chat up to it: a regenerate has the same chat
+ * before it, and a second "yes" has not. A given id names only the last one.
+ */
+async function unanswered(prompt: Prompt, last: number, turn: string | undefined): Promise<StoredTurn[]> {
+  const first = turn ? last : prompt.findLastIndex(({ role }, at) => at < last && role === "assistant") + 1;
+  const turns: StoredTurn[] = [];
+  for (let at = first; at <= last; at++) {
+    const id = `user-${turn ?? (await digest(spoken(prompt.slice(0, at + 1))))}`;
+    turns.push(...spoken(prompt.slice(at, at + 1)).map((own) => ({ ...own, id })));
+  }
+  return turns;
 }
 
 function spoken(prompt: Prompt): Turn[] {

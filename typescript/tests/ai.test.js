@@ -36,7 +36,12 @@ function streamed(text) {
 function assistantOn(run, { script = [], memory = client, ...options } = {}) {
   const calls = [];
   const errors = [];
-  const next = (call) => (calls.push(call), script.shift() ?? "I see.");
+  function next(call) {
+    calls.push(call);
+    const step = script.shift() ?? "I see.";
+    if (step instanceof Error) throw step;
+    return step;
+  }
   const scripted = new MockLanguageModelV3({
     async doGenerate(call) {
       const step = next(call);
@@ -57,7 +62,8 @@ function assistantOn(run, { script = [], memory = client, ...options } = {}) {
     prompt: () => JSON.stringify(calls.at(-1).prompt),
     async ask(prompt, diffmem) {
       const providerOptions = diffmem && { diffmem };
-      return (await run({ model, prompt, providerOptions, tools, stopWhen: stepCountIs(3) })).text;
+      const always = { model, system: "Be brief.", tools, stopWhen: stepCountIs(3), onError() {} };
+      return (await run({ ...always, prompt, providerOptions })).text;
     },
   };
 }
@@ -86,6 +92,15 @@ for (const [name, run] of Object.entries({ generateText, streamText })) {
 
       assert.equal(calls[1].prompt.at(-1).role, "tool");
       assert.deepEqual(await thread(bo.user), [...chat, assistant("Booked."), assistant("Done.")]);
+    });
+
+    test("each message since the last answer is stored once, and no system prompt", async () => {
+      const ivy = { user: `${name}-ivy`, thread: "chat" };
+      const { ask } = assistantOn(run, { script: [new Error("Overloaded")] });
+      const chat = [user("Hello"), user(TOLD), user("And it leaks.")];
+      await assert.rejects(ask(chat.slice(0, 1), ivy));
+      await ask(chat, ivy);
+      assert.deepEqual(await thread(ivy.user), [...chat, assistant("I see.")]);
     });
 
     for (const [state, fail] of Object.entries({ down: (it) => it.stop(), hanging: (it) => it.hang() })) {
