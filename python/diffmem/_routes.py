@@ -84,7 +84,7 @@ class Routes(ABC, Generic[Reply]):
         where = given(filters=filters, agent_id=agent_id, app_id=app_id, run_id=run_id, shared=shared)
         how = given(max_tokens=max_tokens, mode=mode, types=types, in_prompt=in_prompt)
         # A newcomer has to exist to read a team's memory.
-        return self._call(Call("POST", "retrieve", how | when | where | asked, creates_user=bool(shared)))
+        return self._call(Call("POST", "retrieve", how | when | where | asked))
 
     def search(self, text: str, *, limit: int | None = None) -> Reply:
         """Finds words in all facts and transcripts, also in what is no longer recalled."""

@@ -191,7 +191,7 @@ def _is_unknown_user(response: httpx.Response) -> bool:
 
 
 def _read(call: Call, response: httpx.Response) -> Json:
-    if call.route == "retrieve" and not call.creates_user and _is_unknown_user(response):
+    if call.route == "retrieve" and _is_unknown_user(response):
         return {
             "status": "success",
             "text": "",

@@ -158,7 +158,12 @@ impl Memory {
             question.conversation.iter_mut().for_each(|message| masker.mask(&mut message.content));
         }
         let now = self.now();
-        let mut views = vec![self.catalog.read(user, question.at.clone(), |view| Ok(view.clone())).await?];
+        let own = match self.catalog.read(user, question.at.clone(), |view| Ok(view.clone())).await {
+            // A newcomer may read a team's memory before they have any of their own.
+            Err(Error::UnknownUser(_)) if !question.shared.is_empty() => self.catalog.empty_view(user),
+            own => own?,
+        };
+        let mut views = vec![own];
         for name in BTreeSet::from_iter(&question.shared).into_iter().filter(|name| *name != user) {
             let view = unless_unknown(self.catalog.view(name).await)?;
             views.push(view.ok_or_else(|| Error::not_found("Shared memory", name))?);
@@ -167,9 +172,8 @@ impl Memory {
             blocking(move || Ok((Search::new(&views[0], &views[1..], question, now), views))).await?;
         let view = search.view.clone();
         for whole in &views {
-            let prepared =
-                meaning::prepare(&self.catalog, &self.models, whole, search.texts_to_embed().to_vec());
-            search.by_meaning.push(prepared.await);
+            let texts = if whole.git_state.is_some() { search.texts_to_embed().to_vec() } else { Vec::new() };
+            search.by_meaning.push(meaning::prepare(&self.catalog, &self.models, whole, texts).await);
         }
         let (fast, search) = blocking(move || Ok((search.run(), Arc::new(search)))).await?;
         let Some(limits) = search.question.agent else { return Ok((fast, view)) };

@@ -36,6 +36,11 @@ async fn shared_memories_are_ranked_together_in_one_budget_and_each_block_names_
     );
     assert_lacks(&ada.recall("van key").await, "safe");
     assert_eq!(ada.try_post("retrieve", json!({"query": "van", "shared": ["nobody"]})).await.0, 404);
+
+    let newcomer = app.user("newcomer");
+    let recall = newcomer.post("retrieve", json!({"query": "van key", "shared": ["team"]})).await;
+    assert_holds(recall["text"].as_str().unwrap(), "The van key is in the safe");
+    assert_eq!(newcomer.try_post("retrieve", json!({"query": "van key"})).await.0, 404);
 }
 
 #[tokio::test]

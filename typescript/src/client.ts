@@ -65,11 +65,8 @@ export class UserMemory {
   /** What a question or a conversation needs. `text` is ready for a prompt, and empty for a new user. */
   async recall(asked: string | Messages, options: RecallOptions = {}): Promise<Recall> {
     const body = { ...options, [typeof asked === "string" ? "query" : "conversation"]: asked };
-    const retrieve = () => this.request<Recall>("POST", "retrieve", { body });
-    // A newcomer has to exist to read a team's memory.
-    if (options.shared?.length) return this.#creating(retrieve);
     try {
-      return await retrieve();
+      return await this.request<Recall>("POST", "retrieve", { body });
     } catch (error) {
       if (!isUnknownUser(error)) throw error;
       return { status: "success", text: "", tokens: 0, commit: null, mode: "fast", blocks: [] };

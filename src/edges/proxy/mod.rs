@@ -80,9 +80,6 @@ impl Exchange {
     async fn recall(&self, memory: &Memory, chat: Vec<Message>) -> Result<String> {
         let (filters, shared) = (self.filters.clone(), self.shared.clone());
         let question = Question { filters, shared, is_in_prompt: true, ..Question::from_conversation(chat) };
-        if !question.shared.is_empty() && !memory.is_onboarded(&self.user).await? {
-            memory.create_user(&self.user).await?;
-        }
         Ok(unless_unknown(memory.retrieve(&self.user, question).await)?
             .map(|recall| recall.text)
             .unwrap_or_default())
