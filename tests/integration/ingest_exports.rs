@@ -202,6 +202,20 @@ async fn mem0s_fields_are_kept_and_one_page_of_many_is_pointed_out() {
 }
 
 #[tokio::test]
+async fn a_mem0_memory_that_two_agents_have_is_found_by_both_and_told_once_by_each() {
+    let app = App::start(&[]);
+    for agent in ["shop", "bank", "shop", "bank"] {
+        let memory = json!({"memory": "Likes tea", "user_id": "ada", "agent_id": agent});
+        write(&app, "page.json", json!({"results": [memory]}).to_string());
+        ok(&app, "ingest page.json");
+    }
+    let user = app.user("ada");
+    assert_eq!(user.facts("agent_id=shop").await, ["Likes tea"]);
+    assert_eq!(user.facts("agent_id=bank").await, ["Likes tea"]);
+    assert_eq!(user.fact("Likes tea").await["confirmations"], 1);
+}
+
+#[tokio::test]
 async fn a_bad_file_or_chat_is_named_and_the_rest_go_in() {
     let app = App::start(&[]);
     let chats = json!([{"messages": [{"role": "user", "body": "I ski"}]}, {"messages": [{"role": "user", "content": "I knit"}]}]);

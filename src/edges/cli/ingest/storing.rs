@@ -1,6 +1,6 @@
 //! Sends what was read to the memory: facts, then all transcripts, and only then the model's work on them.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use axum::http::Method;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use crate::base::text;
 use crate::document::ledger::fact_key;
 use crate::edges::cli::{Result, about};
 use crate::edges::client::{Api, Call, Client, encoded, parsed};
-use crate::{Archived, Report, SessionState, UserId};
+use crate::{Archived, Metadata, Report, SessionState, UserId};
 
 const FACTS_AT_ONCE: usize = 500;
 const SESSIONS_AT_ONCE: usize = 200;
@@ -42,8 +42,9 @@ pub async fn store_facts(
         reply => reply?,
     };
     let key = |fact: &Value| fact_key(&comparable(fact["content"].as_str().unwrap_or_default()));
-    let known = BTreeSet::from_iter(reply["facts"].as_array().into_iter().flatten().map(key));
-    facts.retain(|fact| !known.contains(&key(fact)));
+    let known: HashMap<String, &Value> =
+        reply["facts"].as_array().into_iter().flatten().map(|fact| (key(fact), fact)).collect();
+    facts.retain(|fact| known.get(&key(fact)).is_none_or(|known| is_for_another_agent(fact, known)));
     let progress = progress_bar("Storing facts", facts.len());
     for batch in facts.chunks(FACTS_AT_ONCE) {
         let reply = client.ask(Call::to(user, Method::POST, "facts").json(&json!({"facts": batch}))).await?;
@@ -52,6 +53,12 @@ pub async fn store_facts(
         progress.inc(batch.len() as u64);
     }
     Ok(())
+}
+
+/// A current fact is told again if that gives it more metadata, or a filter would not find it.
+fn is_for_another_agent(fact: &Value, known: &Value) -> bool {
+    let [new, old] = [fact, known].map(|fact| Metadata::new(fact["metadata"].clone()).unwrap_or_default());
+    known["status"] == "current" && Metadata::union([&old, &new].into_iter()) != old
 }
 
 pub async fn archive(client: &Client, user: &UserId, spool: Spool, tally: &mut Tally) -> Result<()> {
