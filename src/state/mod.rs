@@ -14,6 +14,7 @@ mod indexed_session;
 mod indexes;
 mod migration;
 mod moving;
+mod naming;
 mod narrowing;
 mod past;
 mod pull;
@@ -41,6 +42,7 @@ use self::cache::Views;
 pub use self::draft::{Draft, Staging, json_file};
 pub use self::indexed::IndexedEntity;
 pub use self::indexed_session::{IndexedSession, turn_hash};
+pub use self::naming::Directory;
 pub use self::replace::{Replacing, Successor};
 pub use self::talk::Talk;
 pub use self::topics::within_a_sentence;
@@ -364,10 +366,6 @@ impl Catalog {
         Ok(view)
     }
 
-    fn load(&self, user: &UserId, branch: &Branch, tip: GitState) -> Result<View> {
-        self.empty_view(user).advanced_with(branch, tip, self.read_volumes(user))
-    }
-
     fn keep(&self, view: &Arc<View>) {
         self.views.insert(view.clone());
         if view.is_large() {
@@ -376,7 +374,8 @@ impl Catalog {
         }
     }
 
-    fn empty_view(&self, user: &UserId) -> Arc<View> {
+    /// Of a user who has no memory yet.
+    pub fn empty_view(&self, user: &UserId) -> Arc<View> {
         Arc::new(View::empty(user.clone(), self.ontology.clone()))
     }
 

@@ -21,7 +21,7 @@ use crate::document::file::EntityFile;
 use crate::document::index;
 use crate::document::layout::FileKind;
 use crate::document::ledger::{Fact, Heard, fact_key};
-use crate::document::names::{file_stem, name_key};
+use crate::document::names::file_stem;
 use crate::document::ontology::{EntityType, Ontology};
 use crate::document::session::{Failure, Outcome, Record, Withdrawal};
 use crate::document::traces::Traces;
@@ -219,34 +219,6 @@ impl View {
         let entries =
             self.others().map(|entity| (entity.memory_strength(today), entity.card().index_line.as_str()));
         index::render(&self.user, entries.collect(), today)
-    }
-
-    /// The entity, or the profile, that a name means: by its name, then an alias, then its file's stem or path.
-    pub fn named(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
-        let key = name_key(name);
-        let name = name.trim();
-        let rank = |entity: &IndexedEntity| {
-            let path = &entity.path;
-            // Most are ruled out without finding their stem.
-            let is_file = path.link().ends_with(name) && [path.stem(), path.link()].contains(&name);
-            let by_file = (is_file || path.as_str() == name).then_some(2);
-            let how = entity.keys().iter().position(|known| *known == key).map(|at| at.min(1)).or(by_file)?;
-            Some((how, kind.is_some_and(|kind| !path.is_under(&kind.folder))))
-        };
-        let ranked = self
-            .profile()
-            .into_iter()
-            .chain(self.others())
-            .filter_map(|entity| Some((rank(entity)?, entity)));
-        ranked.min_by_key(|(rank, _)| *rank).map(|(_, entity)| entity)
-    }
-
-    /// The same, but never one of another type: Florence the person is not Florence the place. The profile has every type.
-    pub fn named_of_kind(&self, name: &str, kind: Option<&EntityType>) -> Option<&IndexedEntity> {
-        let is_of_kind = |path: &MemoryPath| kind.is_none_or(|kind| path.is_under(&kind.folder));
-        let is_meant =
-            |path: &MemoryPath| is_of_kind(path) || *path == self.profile_path || name.contains('/');
-        self.named(name, kind).filter(|entity| is_meant(&entity.path))
     }
 
     /// An entity with no file yet, from its type's template, with any ledger that is left at its path.

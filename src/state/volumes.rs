@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::{UserId, digest, random_id};
 use crate::base::threads::lock;
 use crate::search::{Corpus, Segment};
+use crate::store::{Branch, GitState};
 
 const FOLDER: &str = "diffmem-volumes";
 // In bytes of transcripts.
@@ -54,8 +55,20 @@ impl View {
 }
 
 impl Catalog {
+    /// Makes the user's view from nothing but git and their volumes.
+    pub(super) fn load(&self, user: &UserId, branch: &Branch, tip: GitState) -> Result<View> {
+        let shelf = self.read_volumes(user);
+        let has_volumes = !shelf.0.is_empty();
+        let view = self.empty_view(user).advanced_with(branch, tip, shelf)?;
+        // A crash may have kept an erasure that came from the backup from reaching them.
+        if has_volumes && let Err(error) = self.prune_volumes(&view) {
+            tracing::warn!(%user, %error, "volumes from before an erasure could not be removed");
+        }
+        Ok(view)
+    }
+
     /// A volume that cannot be read is removed, and git is read in its place.
-    pub(super) fn read_volumes(&self, user: &UserId) -> Shelf {
+    fn read_volumes(&self, user: &UserId) -> Shelf {
         let (mut shelf, mut bytes) = (Shelf::default(), Vec::new());
         let folder = self.volume_folder(user);
         for name in names_in(&folder) {
@@ -119,7 +132,7 @@ impl Catalog {
             .map(|()| true)
     }
 
-    /// Removes the volumes from before the view's last erasure. It needs the lock of the user's indexes.
+    /// Removes the volumes from before the view's last erasure.
     pub(super) fn prune_volumes(&self, view: &View) -> Result<()> {
         remove_from(&self.volume_folder(&view.user), |name| !name.starts_with(&name_start(view)))
     }

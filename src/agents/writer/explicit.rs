@@ -16,7 +16,7 @@ use crate::document::edit::{Action, Changes, Edit, EditOutcome};
 use crate::document::ledger::{EventKind, Provenance, Quote, Reason, Source};
 use crate::document::metadata::Metadata;
 use crate::document::names::name_key;
-use crate::state::{Draft, SessionState};
+use crate::state::{Directory, Draft, SessionState};
 use crate::store::Operation;
 
 const MAX_FACTS: usize = 10_000;
@@ -90,12 +90,17 @@ pub fn add_facts(
     let mut stored = Vec::new();
     let mut changes = Changes::default();
     let mut transcripts = HashMap::new();
+    let mut directory = None;
     for fact in facts {
-        let (path, edit) = prepare(draft, fact, completes, &mut transcripts)?;
+        let (path, edit) = prepare(draft, fact, completes, &mut transcripts, &mut directory)?;
+        let is_new = draft.entity(&path).is_none();
         let outcome = draft
             .entity_mut(&path)
             .apply(&edit)
             .map_err(|_| not_current(fact.replaces.as_ref().unwrap_or(&edit.id)))?;
+        if let Some((directory, entity)) = directory.as_mut().zip(draft.entity(&path).filter(|_| is_new)) {
+            directory.add(entity);
+        }
         changes.count(&outcome);
         let is_replaced = matches!(outcome, EditOutcome::Replaced { .. });
         changes.withdrawn += usize::from(is_replaced && edit.reason == Some(Reason::Withdrawn));
@@ -146,6 +151,7 @@ fn prepare(
     fact: &NewFact,
     completes: Option<&SessionId>,
     transcripts: &mut HashMap<SessionId, Transcript>,
+    directory: &mut Option<Directory>,
 ) -> Result<(MemoryPath, Edit)> {
     let content = fact_text(&fact.content);
     if content.is_empty() || content.chars().count() > MAX_CONTENT_CHARS {
@@ -169,7 +175,7 @@ fn prepare(
     if fact.reason.is_some() {
         return Err(Error::invalid("reason", "says why a fact is replaced, so it needs replaces"));
     }
-    let path = home(draft, fact, provenance.date.unwrap_or(draft.today()))?;
+    let path = home(draft, directory, fact, provenance.date.unwrap_or(draft.today()))?;
     let wording = Wording::new(&ontology, &path);
     let action = wording.addition(draft.entity_mut(&path), &content, &wording.place(fact.section.as_deref()));
     Ok((path, Edit::new(action, provenance)))
@@ -239,7 +245,12 @@ fn provenance(
 }
 
 /// The file of the entity that the fact is about, which is begun if there is none.
-fn home(draft: &mut Draft, fact: &NewFact, date: NaiveDate) -> Result<MemoryPath> {
+fn home(
+    draft: &mut Draft,
+    directory: &mut Option<Directory>,
+    fact: &NewFact,
+    date: NaiveDate,
+) -> Result<MemoryPath> {
     let Some(name) = fact.entity.as_deref().map(text::one_line) else {
         return Ok(draft.profile_path.clone());
     };
@@ -254,7 +265,9 @@ fn home(draft: &mut Draft, fact: &NewFact, date: NaiveDate) -> Result<MemoryPath
         })
     });
     let kind = kind.transpose()?;
-    if let Some(entity) = draft.named_of_kind(&name, kind) {
+    if let Some(entity) =
+        directory.get_or_insert_with(|| Directory::of(draft)).named_of_kind(draft, &name, kind)
+    {
         return Ok(entity.path.clone());
     }
     if kind.is_none() && NAMES_OF_THE_PROFILE.contains(&name_key(&name).as_str()) {
