@@ -184,6 +184,11 @@ async fn keep_writing(
                 if choice == 19 {
                     user.app.request(Method::POST, "/server/repack").send().await.ok()?;
                 } else if choice == 20 {
+                    // Long enough to go into a volume.
+                    let text = format!("User: I heard {bird} too.\nSystem: {}", "-".repeat(300_000));
+                    let long = json!({"session_id": format!("long-{seed}-{number}"), "memory_input": text});
+                    succeed(&user, "sessions", json!({"sessions": [long]})).await?;
+                    tokio::time::sleep(Duration::from_millis(rng.u64(..700))).await;
                     succeed(&user, "forget?sync=false", json!({"text": bird})).await?;
                     is_kept = false;
                 }
@@ -219,6 +224,11 @@ async fn nothing_acknowledged_is_lost_or_doubled_over_many_kills() {
             let facts = whole_facts(&user).await;
             for (_, fact, is_kept) in promised.iter().filter(|(whose, ..)| whose == name) {
                 assert_eq!(facts.contains(fact), *is_kept, "round {round}: {fact}");
+                let volumes = app.data().join("storage/diffmem-volumes");
+                assert!(
+                    *is_kept || files_holding(&volumes, &fact["Heard ".len()..]).is_empty(),
+                    "round {round}: {fact}"
+                );
             }
             user.post("facts", json!({"content": format!("Survived {round}")})).await;
             assert_eq!(user.git(&["status", "--porcelain"]), "", "round {round}");

@@ -21,6 +21,7 @@ mod embedder;
 mod encodings;
 mod erasure;
 mod erasure_backup;
+mod erasure_beside_writes;
 mod erasure_reach;
 mod erasure_resends;
 mod facts;
@@ -71,6 +72,7 @@ mod undo;
 mod undo_properties;
 mod unknown_names;
 mod vectors;
+mod volumes;
 mod worktree;
 mod writer;
 

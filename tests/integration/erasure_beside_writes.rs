@@ -1,0 +1,104 @@
+//! An erasure runs beside the user's writes: it loses none of them, and none of them starves it or keeps what it erases.
+
+use std::cell::Cell;
+
+use crate::support::*;
+
+const SECRET: &str = "quillfern";
+
+/// With more commits than a rewrite keeps in memory.
+async fn long_history(app: &App) -> User<'_> {
+    let user = app.known_user("u").await;
+    user.post("facts", json!({"content": format!("Has a falcon called {SECRET}")})).await;
+    for number in 0..140 {
+        user.post(
+            "facts",
+            json!({"content": format!("Has hive {number}"), "entity": format!("Keeper {}", number % 20)}),
+        )
+        .await;
+    }
+    user
+}
+
+/// Gives how often `write` ran.
+async fn forget_beside(user: &User<'_>, write: impl AsyncFn(usize)) -> usize {
+    let is_over = Cell::new(false);
+    let forget = async {
+        user.post("forget", json!({"text": SECRET})).await;
+        is_over.set(true);
+    };
+    let writes = async {
+        let mut count = 0;
+        while !is_over.get() {
+            write(count).await;
+            count += 1;
+        }
+        count
+    };
+    tokio::join!(forget, writes).1
+}
+
+#[tokio::test]
+async fn steady_writes_and_edits_are_all_kept() {
+    let app = App::start(&[]);
+    let user = long_history(&app).await;
+    let count = forget_beside(&user, async |number| {
+        user.post("facts", json!({"content": format!("Saw bird {number}")})).await;
+        user.session(&format!("s{number}"), "2024-01-01", &format!("User: I heard bird {number}.")).await;
+        std::fs::write(user.worktree().join(format!("note{number}.md")), format!("Note {number}\n")).unwrap();
+    })
+    .await;
+    app.sync().await;
+    let facts = user.facts("limit=10000").await;
+    for number in 0..count {
+        assert!(facts.contains(&format!("Saw bird {number}")), "{number} of {count}");
+        let session = user.get(&format!("sessions/s{number}")).await;
+        assert_holds(session["session"]["transcript"].as_str().unwrap(), "I heard bird");
+        assert_eq!(app.git(&["show", &format!("user/u:note{number}.md")]), format!("Note {number}\n"));
+    }
+    assert_eq!(facts.len(), 141 + count);
+    app.assert_nowhere(SECRET);
+    user.assert_sound();
+}
+
+#[tokio::test]
+async fn what_is_learned_from_it_meanwhile_goes_too() {
+    let app = App::start(&[]);
+    let user = long_history(&app).await;
+    user.session("s", "2024-01-01", &format!("User: I fly {SECRET} on the moor.")).await;
+    let count = forget_beside(&user, async |number| {
+        let quote = format!("I fly {SECRET} on the moor");
+        let fact =
+            json!({"content": format!("Flies a bird on moor {number}"), "session_id": "s", "quote": quote});
+        // Once the words are gone, nothing can rest on them.
+        assert!([200, 422].contains(&user.try_post("facts", fact).await.0));
+    })
+    .await;
+    assert!(count > 0);
+    assert_lacks(&app.objects(), "Flies a bird");
+    app.assert_nowhere(SECRET);
+    user.assert_sound();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn later_jobs_do_not_wait_for_it() {
+    let remote = Remote::start().await;
+    let app = App::start(&remote.settings());
+    let user = app.known_user("u").await;
+    user.post("facts", json!({"content": SECRET})).await;
+    app.sync().await;
+    let job = async |accepted: &Value| {
+        user.get(&format!("jobs/{}", accepted["job_id"].as_str().unwrap())).await["job"].take()
+    };
+    for dry_run in [true, false] {
+        // An erasure first asks the backup what it has.
+        remote.mood.send_replace(Mood::Slow);
+        let accepted = user.post("forget?sync=false", json!({"text": SECRET, "dry_run": dry_run})).await;
+        user.session(&format!("s{dry_run}"), "2024-01-01", "User: I row.").await;
+        assert_eq!(job(&accepted).await["status"], "running");
+        remote.mood.send_replace(Mood::Up);
+        eventually(async || job(&accepted).await["status"] == "completed").await;
+    }
+    assert_eq!(column(&user.get("sessions").await["sessions"], "session_id"), ["strue", "sfalse"]);
+    assert_lacks(&app.git(&["log", "-p", "user/u"]), SECRET);
+}
