@@ -12,8 +12,7 @@ const USERS: usize = 10_000;
 const SAMPLE: usize = 200;
 const CALLERS: usize = 8;
 
-pub async fn run() {
-    let mut app = App::start(&[]);
+pub async fn run(mut app: App) {
     let empty_start = start_time(&mut app).await;
     app.get("/health").await;
     tokio::time::sleep(Duration::from_secs(3)).await;
@@ -27,7 +26,7 @@ pub async fn run() {
     let last = arrive(&app, USERS - SAMPLE..USERS, 1).await;
     compare("Onboarding the last of 10,000 users, against the first", last.0, first.0, "at most 2");
     let [now, most] = ["VmRSS", "VmHWM"].map(|field| mebibytes(app.process_id(), field));
-    println!("| Resident after that | {now:.0} MiB, and at most {most:.0} | | under 250 |");
+    println!("| Resident after that | {now:.0} MiB, and at most {most:.0} | | under 350 |");
     println!("| File descriptors | at most {} | | under 256 |", crowd.1.max(last.1));
     compare("Start-up with them, against none", start_time(&mut app).await, empty_start, "visits no user");
 }

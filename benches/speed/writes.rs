@@ -119,7 +119,7 @@ pub async fn cost() {
     compare("CPU of a write at 10 entities, against bare git2", few, bare_cost, "at most 3");
     compare("At 1,000 entities, against 10", many, few, "at most 4");
     compare("At 3,000 commits, against 300, with 100 entities", old, young, "at most 1.5");
-    compare("The same with 10 entities", few_and_old, few, "at most 1.5");
+    compare("The same with 10 entities", few_and_old, few, "at most 1.3");
 }
 
 /// One caller reads the memories of the users who are being written to.
