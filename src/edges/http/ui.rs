@@ -27,7 +27,14 @@ pub fn routes() -> Router<App> {
         "history.js",
         "graph.js",
         "recall.js",
-        "reflect.js"
+        "reflect.js",
+        "access.js",
+        "calls.js",
+        "dialog.js",
+        "keys.js",
+        "marks.js",
+        "views.css",
+        "widgets.js"
     );
     files.into_iter().chain([("/ui", include_str!("../ui/index.html"))]).fold(
         Router::new(),
