@@ -30,9 +30,12 @@ pub fn routes() -> Router<App> {
         "reflect.js",
         "access.js",
         "calls.js",
+        "changes.js",
         "dialog.js",
         "keys.js",
         "marks.js",
+        "past.js",
+        "undo.js",
         "views.css",
         "widgets.js"
     );

@@ -1,0 +1,71 @@
+// @ts-check
+// Taking a change back, after showing all that this changes.
+
+import { mayWrite } from "./access.js";
+import { get, post } from "./api.js";
+import { isError, reasonOf, write } from "./calls.js";
+import { factChanges, named } from "./changes.js";
+import { askAfterPreview } from "./dialog.js";
+import { go, h, href, muted, notify, route } from "./dom.js";
+import { files as patchOf } from "./history.js";
+import { button } from "./widgets.js";
+
+/**
+ * Says what was done, offers to take it back, and draws the page at `address`.
+ * @param {string} text
+ * @param {{ origin: import("./calls.js").Origin, commit?: string | null, commits?: string[] }} reply
+ * @param {string} [address]
+ */
+export function announce(text, { origin, commit, commits = commit ? [commit] : [] }, address = origin.address) {
+  if (!commits.length) notify("Nothing was changed.");
+  else notify(text, origin.user === route().user && button("Undo", () => undo(commits)));
+  if (location.hash === origin.address) go(address);
+}
+
+/**
+ * @param {string[]} commits
+ * @param {string} [address] Where to go afterwards.
+ */
+function undo(commits, address = location.hash) {
+  const preview = async () => {
+    /** @type {Wire.Undone} */
+    const plan = await post("undo", { commits, dry_run: true });
+    if (plan.already_undone) return { shown: muted("That was undone already."), isEmpty: true };
+    // The plan lists facts only. Headings, links and notes show in the commits' own lines.
+    const diffs = await Promise.all(commits.map((to) => get("diff", { to })));
+    const changes = factChanges(plan);
+    const shown = [
+      muted("This is all that will change, in every file. Later changes stay, and so does the history."),
+      changes || muted("No fact will change."),
+      named("These conversations will no longer be recalled", plan.sessions ?? []),
+      h("details", { open: !changes }, h("summary", {}, "The change that is taken back, line by line"),
+        diffs.map(({ patch }) => patchOf(patch))),
+    ];
+    return { shown };
+  };
+  askAfterPreview({ title: "Undo this?", verb: "Undo it" }, preview, async () => {
+    const { commit, origin } = await write("POST", "undo", { commits });
+    notify(commit ? "Undone. Everything later has stayed." : "That was undone already.");
+    if (location.hash === origin.address) go(address);
+  });
+}
+
+/**
+ * The button for a commit. It appears once the server has said that the undo would work.
+ * @param {string} commit
+ * @param {string} [path] The file to which the history is narrowed.
+ */
+export function undoButton(commit, path) {
+  if (!mayWrite()) return null;
+  const place = h("span", { class: "undo muted" }, "Checking for undo…");
+  /** @param {string} label */
+  const offer = (label) => button(label, () => undo([commit], href("history", { path })));
+  /** @param {Wire.Undone} plan */
+  const planned = ({ already_undone: isDone, sessions }) =>
+    isDone ? "Undone already." : offer(sessions?.length ? "Undo this session" : "Undo this change");
+  /** @param {unknown} error */
+  const refused = (error) =>
+    isError(error, "conflict") ? reasonOf(error).replace(/^Commit \w+/, "This") : offer("Undo this change");
+  post("undo", { commit, dry_run: true }).then(planned, refused).then((shown) => place.replaceChildren(shown));
+  return place;
+}
