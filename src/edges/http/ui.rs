@@ -31,6 +31,7 @@ pub fn routes() -> Router<App> {
         "access.js",
         "calls.js",
         "changes.js",
+        "conversation.js",
         "correct.js",
         "data.js",
         "dialog.js",
@@ -42,9 +43,12 @@ pub fn routes() -> Router<App> {
         "keys.js",
         "marks.js",
         "merge.js",
+        "overview.js",
         "past.js",
+        "start.js",
         "tasks.js",
         "undo.js",
+        "usage.js",
         "views.css",
         "widgets.js"
     );
