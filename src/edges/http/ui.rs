@@ -45,6 +45,7 @@ pub fn routes() -> Router<App> {
         "marks.js",
         "matching.js",
         "merge.js",
+        "neighbours.js",
         "overview.js",
         "past.js",
         "review.js",
@@ -54,7 +55,8 @@ pub fn routes() -> Router<App> {
         "undo.js",
         "usage.js",
         "views.css",
-        "widgets.js"
+        "widgets.js",
+        "zoom.js"
     );
     files.into_iter().chain([("/ui", include_str!("../ui/index.html"))]).fold(
         Router::new(),
