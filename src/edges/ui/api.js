@@ -1,6 +1,6 @@
 // Calls to the server, for the user in the page's address.
 
-import { action, go, notify, route } from "./dom.js";
+import { route } from "./dom.js";
 
 export const ALL = 1000000;
 
@@ -8,7 +8,9 @@ export const encodePath = (path) => path.split("/").map(encodeURIComponent).join
 
 export async function request(path, { method = "GET", headers = {}, body } = {}) {
   const key = sessionStorage.getItem("key");
-  const response = await fetch(path, { method, body, headers: key ? { ...headers, Authorization: `Bearer ${key}` } : headers });
+  const response = await fetch(path, { method, body, headers: key ? { ...headers, Authorization: `Bearer ${key}` } : headers }).catch(() => {
+    throw new Error("The server cannot be reached. Check that it is running, and try again.");
+  });
   if (response.ok) return response;
   const { detail, code } = await response.json().catch(() => ({}));
   const message = Array.isArray(detail) ? detail.map((fault) => fault.msg).join("; ") : detail;
@@ -23,15 +25,3 @@ export async function get(path, query = {}) {
 }
 
 export const post = async (path, body) => (await send(path, { method: "POST", body: JSON.stringify(body) })).json();
-
-// Says what was done, offers to take it back, and draws the page at `address`.
-export function committed(text, commit, address = location.hash) {
-  const undo = async () => {
-    await post("undo", { commit });
-    notify("That was taken back.");
-    go(location.hash);
-  };
-  if (commit) notify(text, action("Undo", undo));
-  else notify("Nothing was changed.");
-  go(address);
-}

@@ -31,7 +31,8 @@ export const submitting = (action) => (event) => {
 export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 export function href(view, details = {}, user = route().user) {
-  const given = Object.entries({ user, view, ...details }).filter(([, value]) => value);
+  const at = ["files", "facts", "graph", "recall"].includes(view) && user === route().user && route().at;
+  const given = Object.entries({ user, view, at, ...details }).filter(([, value]) => value);
   return `#${new URLSearchParams(given)}`;
 }
 
@@ -64,7 +65,7 @@ export function action(label, work, kind = "") {
 export function arrows(event) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const links = [...event.currentTarget.querySelectorAll("a")].filter((link) => link.offsetParent);
-  if (!step || event.target.closest("textarea")) return;
+  if (!step || event.target.closest("textarea, form") || event.target === event.currentTarget) return;
   event.preventDefault();
   links[links.indexOf(document.activeElement) + step]?.focus();
 }

@@ -1,15 +1,14 @@
 // The entities and the links between them, laid out by springs.
 
-import { get } from "./api.js";
 import { count, h, href, muted, svg } from "./dom.js";
+import { zoomable } from "./zoom.js";
 
 const MOST_SHOWN = 150;
 const ROUNDS = 300;
 const SPACING = 130;
 const COLOURS = 6;
 
-export async function graph() {
-  const { entities } = await get("graph");
+export function graph(entities) {
   const nodes = entities.map((entity) => ({ ...entity, neighbours: new Set() }));
   const byPath = new Map(nodes.map((node) => [node.path, node]));
   for (const node of nodes) {
@@ -28,18 +27,18 @@ export async function graph() {
   const dots = shown.map((node) => {
     const radius = Math.min(26, 7 + 3 * Math.sqrt(node.facts));
     const label = `${node.name}: ${count(node.facts, "fact")}, ${count(node.neighbours.size, "link")}`;
-    return svg("a", { href: href("files", { path: node.path }), "aria-label": label, onmouseenter: light(node), onmouseleave: light(null), tabindex: 0 },
+    return svg("a", { href: href("graph", { path: node.path }), "aria-label": label, onmouseenter: light(node), onmouseleave: light(null), tabindex: 0 },
       svg("title", {}, label),
       svg("circle", { cx: node.x, cy: node.y, r: radius, class: colour(node.type) }),
       svg("text", { x: node.x, y: node.y + radius + 17 }, node.name.length > 26 ? `${node.name.slice(0, 25)}…` : node.name));
   });
   const reach = (axis, least) => Math.max(least, ...shown.map((node) => Math.abs(node[axis]))) + 100;
   const [x, y] = [reach("x", 300), reach("y", 110)];
-  return h("section", { class: "graph" },
+  return [
     h("div", { class: "row" }, types.map((type) => h("span", { class: `key ${colour(type)}` }, type)),
       muted(shown.length < nodes.length ? `The ${shown.length} most linked of ${nodes.length} files.` : `${count(nodes.length, "file")}, ${count(edges.length, "link")}.`,
         !edges.length && " Consolidating turns mentions into links.")),
-    svg("svg", { viewBox: `${-x} ${-y} ${2 * x} ${2 * y}`, role: "group", "aria-label": "Links between entities" }, lines, dots));
+    zoomable(svg("svg", { viewBox: `${-x} ${-y} ${2 * x} ${2 * y}`, role: "group", "aria-label": "Links between entities" }, lines, dots))];
 }
 
 // It starts from a spiral and uses no chance, so the same memory gives the same picture.

@@ -1,55 +1,48 @@
 // The commits, and what each one changed.
 
-import { committed, get, post } from "./api.js";
-import { action, arrows, badge, h, href, muted, notify, unlink } from "./dom.js";
+import { get } from "./api.js";
+import { factChanges } from "./changes.js";
+import { arrows, badge, h, href, muted } from "./dom.js";
+import { oneStop } from "./keys.js";
+import { historySearch, pageWith } from "./past.js";
+import { undoButton } from "./undo.js";
 
 const PAGE = 100;
 const LINES_SHOWN = 2000;
 
-export async function history({ path, commit, from }) {
-  const { commits, next_cursor: older } = await get("history", { path, cursor: from, limit: PAGE });
-  const at = Math.max(0, commits.findIndex((listed) => listed.commit === commit));
-  const link = (listed) => href("history", { path, from, commit: listed.commit });
+export async function history({ path: asked, session_id, since, until, commit, from: cursor }) {
+  const { commits, older, at, from, filters } = await pageWith({ path: asked, session_id, since, until }, { commit, from: cursor, limit: PAGE });
+  const { path } = filters;
+  const link = (listed) => href("history", { ...filters, from, commit: listed.commit });
   const items = commits.map((listed, place) =>
     h("li", {}, h("a", { id: `commit-${listed.commit}`, href: link(listed), "aria-current": place === at && "page", class: listed.undone ? "undone" : "" },
       listed.message, h("small", {}, `${listed.date} · ${listed.operation}`))));
   const step = (label, to) => h("a", { id: label, class: "button", href: to, "aria-disabled": !to && "true" }, label);
-  const nextPage = older && href("history", { path, from: older });
+  const nextPage = older && href("history", { ...filters, from: older });
   const steps = [
     step("Older", commits[at + 1] ? link(commits[at + 1]) : nextPage),
-    step("Newer", commits[at - 1] ? link(commits[at - 1]) : from && href("history", { path })),
+    step(at === 0 && from ? "Newest" : "Newer", commits[at - 1] ? link(commits[at - 1]) : from && href("history", filters)),
   ];
   return h("div", { class: "panes" },
-    h("nav", { class: "side wide", "aria-label": "Commits", "data-scroll": "commits", onkeydown: arrows },
+    oneStop(h("nav", { class: "side wide", "aria-label": "Commits", "data-scroll": "commits", onkeydown: arrows },
+      historySearch(filters),
       path && muted(`Of ${path} only. `, h("a", { href: href("history") }, "Show all")),
-      h("ul", { class: "list" }, items), nextPage && h("p", {}, h("a", { href: nextPage }, "Older commits"))),
-    h("article", {}, commits.length ? await change(commits[at], path, steps) : muted("No commit has changed it.")));
+      h("ul", { class: "list" }, items), nextPage && h("p", {}, h("a", { href: nextPage }, "Older commits")))),
+    h("article", { tabindex: 0 }, commits.length ? await change(commits[at], path, steps) : muted("No commit matches.")));
 }
 
 async function change({ commit, message, date, operation, session_id: session, undone }, path, steps) {
-  const { patch, added, removed, changed } = await get("diff", { to: commit, path });
-  const undo = async () => {
-    const reply = await post("undo", { commit });
-    if (reply.already_undone) notify("That was undone already.");
-    else committed("Undone. Everything later has stayed.", reply.commit, href("history", { path }));
-  };
-  const isSession = session && ["session", "transcript"].includes(operation);
-  const line = (fact, ...words) => h("li", {}, h("a", { href: href("files", { fact: fact.id, path: fact.path }) }, fact.entity), words);
-  const facts = [
-    ...added.map((fact) => line(fact, h("ins", {}, unlink(fact.content)))),
-    ...changed.map((pair) => line(pair.new, h("del", {}, unlink(pair.old.content)), " → ", h("ins", {}, unlink(pair.new.content)))),
-    ...removed.map((fact) => line(fact, h("del", {}, unlink(fact.content)))),
-  ];
+  const { patch, ...facts } = await get("diff", { to: commit, path });
   return [
-    h("div", { class: "tools" }, h("code", {}, commit.slice(0, 8)), steps, !undone && action(isSession ? "Undo this session" : "Undo this change", undo)),
+    h("div", { class: "tools" }, h("code", {}, commit.slice(0, 8)), steps, h("a", { class: "button", href: href("files", { path, at: commit }) }, "The memory then")),
     h("h1", {}, message),
-    h("p", {}, badge(date), badge(operation), undone && badge("undone", "warn")),
-    facts.length ? h("ul", { class: "changes" }, facts) : muted("No fact changed."),
+    h("div", { class: "tools about" }, h("p", {}, badge(date), badge(operation), undone && badge("undone", "warn"), session && h("a", { href: href("conversation", { session }) }, "The conversation")), !undone && undoButton(commit, path)),
+    factChanges(facts) || muted("No fact changed."),
     files(patch),
   ];
 }
 
-function files(patch) {
+export function files(patch) {
   const parts = patch.split(/^--- (?:a\/(.*)|\/dev\/null)\n\+\+\+ (?:b\/(.*)|\/dev\/null)\n(?=@@)/m);
   const shown = [];
   for (let at = 1; at < parts.length; at += 3) {
