@@ -62,7 +62,7 @@ async function reader(path, chosen, at) {
       continue;
     }
     const address = id && href("files", { path, fact: id });
-    const why = id && h("a", { id: `fact-${id}`, class: "why", href: address, "aria-label": `Evidence for: ${unlink(text)}` }, "why?");
+    const why = id && h("a", { id: `fact-${id}`, class: "why", href: address, "aria-label": `Why? Evidence for: ${unlink(text)}` }, "why?");
     const onclick = ({ target }) => id && !target.closest("a") && getSelection().isCollapsed && go(address);
     const properties = { class: `${id ? "fact" : ""} depth-${Math.min(level, 3)}`, "aria-current": Boolean(id) && id === chosen && "true", value: number, onclick };
     const words = kind === "code" ? text : inline(text, links);
