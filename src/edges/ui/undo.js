@@ -2,7 +2,7 @@
 // Taking a change back, after showing all that this changes.
 
 import { mayWrite } from "./access.js";
-import { get, post } from "./api.js";
+import { ALL, get, post } from "./api.js";
 import { isError, reasonOf, write } from "./calls.js";
 import { factChanges, named } from "./changes.js";
 import { askAfterPreview } from "./dialog.js";
@@ -33,11 +33,15 @@ function undo(commits, address = location.hash) {
     if (plan.already_undone) return { shown: muted("That was undone already."), isEmpty: true };
     // The plan lists facts only. Headings, links and notes show in the commits' own lines.
     const diffs = await Promise.all(commits.map((to) => get("diff", { to })));
-    const changes = factChanges(plan);
+    /** @type {{ sessions: Wire.Session[] }} */
+    const { sessions } = plan.sessions?.length ? await get("sessions", { limit: ALL }) : { sessions: [] };
+    const undone = new Set(sessions.filter(({ state }) => state === "undone").map((session) => session.session_id));
+    const [changes, touched] = [factChanges(plan), plan.sessions ?? []];
     const shown = [
       muted("This is all that will change, in every file. Later changes stay, and so does the history."),
       changes || muted("No fact will change."),
-      named("These conversations will no longer be recalled", plan.sessions ?? []),
+      named("These conversations will no longer be recalled", touched.filter((id) => !undone.has(id))),
+      named("These conversations will be recalled again", touched.filter((id) => undone.has(id))),
       h("details", { open: !changes }, h("summary", {}, "The change that is taken back, line by line"),
         diffs.map(({ patch }) => patchOf(patch))),
     ];
@@ -52,17 +56,19 @@ function undo(commits, address = location.hash) {
 
 /**
  * The button for a commit. It appears once the server has said that the undo would work.
- * @param {string} commit
+ * @param {{ commit: string, operation: string }} listed
  * @param {string} [path] The file to which the history is narrowed.
  */
-export function undoButton(commit, path) {
+export function undoButton({ commit, operation }, path) {
   if (!mayWrite()) return null;
   const place = h("span", { class: "undo muted" }, "Checking for undo…");
   /** @param {string} label */
   const offer = (label) => button(label, () => undo([commit], href("history", { path })));
   /** @param {Wire.Undone} plan */
-  const planned = ({ already_undone: isDone, sessions }) =>
-    isDone ? "Undone already." : offer(sessions?.length ? "Undo this session" : "Undo this change");
+  const planned = ({ already_undone: isDone, sessions }) => {
+    const isSession = sessions?.length === 1 && operation !== "undo";
+    return isDone ? "Undone already." : offer(isSession ? "Undo this session" : "Undo this change");
+  };
   /** @param {unknown} error */
   const refused = (error) =>
     isError(error, "conflict") ? reasonOf(error).replace(/^Commit \w+/, "This") : offer("Undo this change");
