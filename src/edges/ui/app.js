@@ -36,6 +36,7 @@ const VIEWS = new Map([
 ]);
 const [main, who, tabs, theme] = ["main", "who", "tabs", "theme"].map((id) => document.getElementById(id));
 const [rights, leave, past, waiting] = ["rights", "leave", "past", "waiting"].map((id) => document.getElementById(id));
+const SLOW_MS = 400;
 let drawings = 0;
 let shownUser;
 
@@ -88,8 +89,10 @@ async function draw() {
   // Its Undo is for the user before.
   if (state.user !== shownUser) document.getElementById("notice").replaceChildren();
   shownUser = state.user;
-  put(waiting, h("p", {}, "Waiting for the server… ", h("button", { class: "quiet", onclick: draw }, "Try again")));
+  const wait = () => drawing === drawings && put(waiting, h("p", {}, "Waiting for the server… ", h("button", { class: "quiet", onclick: draw }, "Try again")));
+  const slow = setTimeout(wait, SLOW_MS);
   const loaded = await load(state, name).catch((error) => failed(error, state, name));
+  clearTimeout(slow);
   if (drawing !== drawings || !loaded) return;
   const { content, banner, hasTabs, isOutside } = loaded;
   // The page is drawn anew each time, and the reader must not lose their place.

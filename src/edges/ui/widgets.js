@@ -2,7 +2,7 @@
 // The parts that several views are made of.
 
 import { reasonOf } from "./calls.js";
-import { go, h, href, muted, submitting } from "./dom.js";
+import { go, h, href, submitting } from "./dom.js";
 
 const PATIENCE_MS = 8000;
 
@@ -103,8 +103,9 @@ export function later(load) {
   let attempts = 0;
   const attempt = async () => {
     const mine = ++attempts;
-    put(place, muted("Waiting for the server…"));
-    const slow = setTimeout(() => put(place, failure("The server has not answered yet.", attempt)), PATIENCE_MS);
+    const waiting = h("p", { class: "muted waiting" }, "Waiting for the server… ");
+    put(place, waiting);
+    const slow = setTimeout(() => waiting.append(button("Try again", attempt)), PATIENCE_MS);
     const shown = await load().catch((error) => failure(error, attempt));
     clearTimeout(slow);
     if (mine === attempts) put(place, shown);
