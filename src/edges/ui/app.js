@@ -69,6 +69,8 @@ async function load(state, name) {
   await identify();
   if (!state.user && grant()) return location.replace(href("files", {}, grant().user_id));
   if (!state.user) return { content: await pickUser(state) };
+  // Some views draw without asking the server, which would refuse.
+  if (grant() && grant().user_id !== state.user) throw Object.assign(new Error("This token is for another user."), { status: 403 });
   const [content, banner] = await Promise.all([VIEWS.get(name)[1](state), pastBanner(state, name)]);
   return { content, banner, hasTabs: true };
 }
