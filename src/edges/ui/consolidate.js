@@ -15,6 +15,7 @@ async function preview() {
   const reports = tools.map((tool) => h("li", {}, h("b", {}, tool), ` ${results[tool].summary}`,
     [...results[tool].skipped, ...results[tool].errors].map((text) => h("small", {}, text))));
   const shown = [
+    diff && muted("Nothing has changed yet. This is what would."),
     diff && usage.calls > 0 && warning("The model is asked again, and may answer otherwise. The result can be undone."),
     h("ul", { class: "reports" }, reports),
     diff ? patchOf(diff) : muted("There is nothing to tidy."),

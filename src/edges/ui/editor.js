@@ -64,6 +64,8 @@ export async function editor(path) {
     [early, body.scrollTop] = ["", body.scrollHeight];
   }, { once: true });
   const store = async () => {
+    // The last save's notice would speak for this one.
+    document.getElementById("notice")?.replaceChildren();
     const { clashes, commit, wasJoined } = await save(draft);
     if (clashes.length) {
       show();

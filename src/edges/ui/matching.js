@@ -50,7 +50,7 @@ export function filtersOf({ type, since, until, labels, shared, at }) {
  * @param {string} question
  */
 export function matched({ content, score }, question) {
-  const asked = wordsOf(fold(question)).filter((word) => word.length > 2 && !COMMON.has(word));
+  const asked = wordsOf(fold(question)).filter((word) => !/^[a-z]{1,2}$/.test(word) && !COMMON.has(word));
   const stems = new Set(asked.map((word) => word.slice(0, STEM)));
   const shared = wordsOf(content).filter((word) => stems.has(fold(word).slice(0, STEM)));
   return markIn(h("span", {}, inline(content)), score ? shared : []);
@@ -58,7 +58,7 @@ export function matched({ content, score }, question) {
 
 /** @param {Wire.Block} block */
 export const scoreOf = ({ score }) =>
-  h("small", { class: "score" }, score ? `score ${score.toFixed(2)}` : score === 0 && "not by match");
+  h("small", { class: "score" }, score ? `score ${score.toFixed(2)}` : score === 0 && "always given");
 
 /** @param {Wire.Block} block */
 export function sourceOf({ type, source, content, memory, fact_id: fact, session_id: session }) {
