@@ -61,7 +61,8 @@ def test_long_lists_are_one_stop_and_the_content_scrolls(empty, page):
     for number in range(100):
         empty.memory.remember(f"Has chart {number}")
     empty.state(*({"entity": f"Person {number}", "content": "Rows"} for number in range(300)))
-    empty.open()
+    empty.open("overview")
+    page.goto(empty.address("files"))
     expect(empty.article).to_be_focused()
     page.keyboard.press("End")
     expect(empty.article.get_by_text("Has chart 99")).to_be_in_viewport()

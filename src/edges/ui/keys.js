@@ -53,7 +53,7 @@ export function keepPlace() {
       input.dispatchEvent(new Event("input", { bubbles: true }));
     }
     panes().forEach((pane) => (pane.scrollTop = scrolled.get(pane.dataset.scroll) ?? 0));
-    const again = document.getElementById(wanted ?? (focused.startsWith("tab-") ? "" : focused));
+    const again = document.getElementById(wanted ?? (/^(tab-|main$)/.test(focused) ? "" : focused));
     wanted = undefined;
     for (const current of document.querySelectorAll("main :is(.list, .markdown) [aria-current]")) {
       current.scrollIntoView({ block: "nearest" });
