@@ -71,11 +71,11 @@ async function reader(path, chosen, at) {
     const list = page.lastChild?.localName === tag ? page.lastChild : kind === "bullet" && page.appendChild(h(tag));
     (kind === "bullet" ? list : page).append(line);
   }
+  if (blocks.every(({ kind }) => kind === "heading")) page.append(muted("It holds no facts yet."));
   const shown = Object.entries(descriptor).filter(([key, value]) => !/title|name|cues|strength|related|file/.test(key) && String(value));
   const details = shown.map(([key, value]) => h("span", {}, h("b", {}, key), unlink([value].flat().map(plain).join(", "))));
   page.insertBefore(h("p", { class: "details" }, details), page.querySelector("h1")?.nextSibling ?? page.firstChild);
   if (!chosen && page.querySelector(".fact")) page.append(h("p", { class: "muted hint" }, "Click a fact to see where it came from."));
-  if (blocks.every(({ kind }) => kind === "heading")) page.append(muted("It holds no facts yet."));
   return page;
 }
 
