@@ -151,6 +151,7 @@ def test_looking_at_history_and_previews_commits_no_staged_session(page, serve, 
     site.button("Undo this change").click()
     expect(site.dialog).to_contain_text("Keeps bees")
     page.goto(site.address("overview"))
+    expect(site.title).to_have_text("Overview")
     expect(site.main.get_by_role("listitem")).to_contain_text("staged")
     assert site.commits() == before
 
