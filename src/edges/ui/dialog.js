@@ -63,7 +63,8 @@ export function askAfterPreview(words, preview, work) {
     confirm.disabled = isEmpty;
     return place;
   };
-  const confirm = ask(words, later(look), async (values) => {
+  const excuse = "A large memory can take minutes. Nothing is changed meanwhile.";
+  const confirm = ask(words, later(look, excuse), async (values) => {
     const before = seen;
     if ((await newestCommit()) !== before.commit) await look();
     if (seen.text !== before.text) throw new Error("The memory has changed meanwhile. This is what would happen now.");

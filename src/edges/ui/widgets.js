@@ -96,16 +96,17 @@ export const failure = (error, retry) =>
 /**
  * A part that loads by itself, so that the rest of its view stays if it is slow or fails.
  * @param {() => Promise<unknown>} load
+ * @param {string} [excuse] Said in place of a retry when it is slow, for work that a retry would only queue behind.
  * @returns {HTMLElement}
  */
-export function later(load) {
+export function later(load, excuse) {
   const place = h("div", { class: "later" });
   let attempts = 0;
   const attempt = async () => {
     const mine = ++attempts;
     const waiting = h("p", { class: "muted waiting" }, "Waiting for the server… ");
     put(place, waiting);
-    const slow = setTimeout(() => waiting.append(button("Try again", attempt)), PATIENCE_MS);
+    const slow = setTimeout(() => waiting.append(excuse ?? button("Try again", attempt)), PATIENCE_MS);
     const shown = await load().catch((error) => failure(error, attempt));
     clearTimeout(slow);
     if (mine === attempts) put(place, shown);
