@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::clean::CleanVersions;
+use super::precedent::{Precedent, Version};
 use super::survey::Survey;
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId};
@@ -25,7 +25,8 @@ pub struct Blanker<'a> {
     moves: HashMap<MemoryPath, Option<MemoryPath>>,
     /// Whose transcript each file is.
     transcripts: HashMap<MemoryPath, SessionId>,
-    clean: RefCell<CleanVersions>,
+    /// The last version of each entity.
+    precedents: RefCell<HashMap<MemoryPath, Precedent>>,
     /// Whether each line echoes what goes. Listings and timelines have the same lines in commit after commit.
     echoes: RefCell<HashMap<String, bool>>,
     /// The files that were changed, in any commit, by their old paths.
@@ -51,7 +52,7 @@ impl<'a> Blanker<'a> {
             survey,
             moves,
             transcripts,
-            clean: RefCell::default(),
+            precedents: RefCell::default(),
             echoes: RefCell::default(),
             files: RefCell::default(),
             messages: RefCell::default(),
@@ -232,13 +233,12 @@ impl<'a> Blanker<'a> {
         &self,
         [from, to]: [&MemoryPath; 2],
         old: Option<&str>,
-        new: Option<String>,
+        new: Option<&str>,
     ) -> (MemoryPath, Content) {
-        let is_same = old == new.as_deref();
+        let is_same = old == new;
         if !is_same || (from != to && old.is_some()) {
             self.files.borrow_mut().insert(from.clone());
         }
-        self.note_longer_words(to, new.as_deref());
         let changed = || new.map_or(Content::Nothing, |new| Content::New(new.into()));
         (to.clone(), if is_same { Content::Copy(from.clone()) } else { changed() })
     }
@@ -256,19 +256,36 @@ impl Reviser for Blanker<'_> {
         let place = moved.as_ref().unwrap_or(path);
         if ledger.is_none() && !self.survey.view.is_entity(path) {
             let new = file.filter(|_| moved.is_some()).and_then(|text| self.other(path, text));
+            self.note_longer_words(place, new.as_deref());
             // A ledger that the commit removed goes with it.
             let gone = path.as_str().ends_with(".md").then(|| (Entity::ledger_path(place), Content::Nothing));
-            return Ok([self.outcome([path, place], file, new)].into_iter().chain(gone).collect());
+            return Ok([self.outcome([path, place], file, new.as_deref())].into_iter().chain(gone).collect());
         }
-        let check = || self.clean.borrow_mut().check(self.survey, path, file?, ledger.unwrap_or_default());
-        if let Some(new_lines) = (place == path).then(check).flatten() {
-            self.note_longer_words(path, Some(&new_lines));
-            return Ok([path.clone(), ledger_path].map(|path| (path.clone(), Content::Copy(path))).into());
+        let outcomes = |new_file: Option<&str>, new_events: &str| {
+            let new_ledger = Some(new_events).filter(|events| !events.is_empty());
+            let ledger = self.outcome([&ledger_path, &Entity::ledger_path(place)], ledger, new_ledger);
+            Revised::from([self.outcome([path, place], file, new_file), ledger])
+        };
+        let mut precedents = self.precedents.borrow_mut();
+        let (precedent, events) = (precedents.entry(path.clone()).or_default(), ledger.unwrap_or_default());
+        if let Some(added_lines) = file.and_then(|file| precedent.follow(self.survey, path, file, events)) {
+            if cfg!(debug_assertions) {
+                let (slow, slow_events) = self.entity(path, file, events);
+                let sorted = |it: &str| BTreeSet::from_iter(it.lines().map(str::to_owned));
+                assert_eq!(slow.as_deref(), Some(precedent.new.file.as_str()), "PRECEDENT");
+                assert_eq!(sorted(&slow_events), sorted(&precedent.new.events), "PRECEDENT");
+            }
+            self.note_longer_words(place, Some(&added_lines));
+            return Ok(outcomes(Some(&precedent.new.file), &precedent.new.events));
         }
-        let (new, events) = self.entity(path, file, ledger.unwrap_or_default());
-        let events = Some(events).filter(|events| !events.is_empty());
-        let ledger = self.outcome([&ledger_path, &Entity::ledger_path(place)], ledger, events);
-        Ok(Revised::from([self.outcome([path, place], file, new), ledger]))
+        let (new_file, new_events) = self.entity(path, file, events);
+        self.note_longer_words(place, new_file.as_deref());
+        let revised = outcomes(new_file.as_deref(), &new_events);
+        *precedent = file.zip(new_file).map_or_else(Precedent::default, |(file, new_file)| {
+            let old = Version { file: file.to_owned(), events: events.to_owned() };
+            Precedent::new(old, Version { file: new_file, events: new_events })
+        });
+        Ok(revised)
     }
 
     fn trusts_trees(&self) -> bool {

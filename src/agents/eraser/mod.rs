@@ -2,12 +2,12 @@
 //!
 //! Each version of each file is treated by itself, so the new history is as sound at every commit as the old.
 
-mod clean;
 mod files;
 mod forgetting;
 mod letters;
 mod needle;
 mod past;
+mod precedent;
 mod resend;
 mod survey;
 mod target;
