@@ -99,6 +99,10 @@ async fn a_token_opens_one_user_and_a_read_only_one_changes_nothing() {
                     .status()
                     == 403
             };
+            if path == "/whoami" {
+                assert!(!is_refused("u1", &read_only).await);
+                continue;
+            }
             let is_own = path.starts_with("/memory");
             let only_reads = method == "get"
                 || ["retrieve", "context", "run-command", "drift"].iter().any(|route| path.ends_with(route));
