@@ -6,18 +6,16 @@ use std::sync::{Arc, Mutex, Weak};
 use super::ids::UserId;
 use super::threads::lock;
 
-/// Those who wait for it get it in the order in which they came.
-pub type UserLock = Arc<tokio::sync::Mutex<()>>;
-
+/// By default, those who wait for one get it in the order in which they came.
 #[derive(Default)]
-pub struct UserLocks(Mutex<HashMap<UserId, Weak<tokio::sync::Mutex<()>>>>);
+pub struct UserLocks<Lock = tokio::sync::Mutex<()>>(Mutex<HashMap<UserId, Weak<Lock>>>);
 
-impl UserLocks {
-    pub fn of(&self, user: &UserId) -> UserLock {
+impl<Lock: Default> UserLocks<Lock> {
+    pub fn of(&self, user: &UserId) -> Arc<Lock> {
         let mut all = lock(&self.0);
         all.get(user).and_then(Weak::upgrade).unwrap_or_else(|| {
             all.retain(|_, lock| lock.strong_count() > 0);
-            let new = UserLock::default();
+            let new = Arc::default();
             all.insert(user.clone(), Arc::downgrade(&new));
             new
         })

@@ -6,7 +6,7 @@ use super::Memory;
 use super::jobs::{Job, Submitter};
 use crate::agents::eraser::{Forget, Found};
 use crate::base::error::{Error, Result};
-use crate::base::ids::UserId;
+use crate::base::ids::{UserId, random_id};
 use crate::base::threads::blocking;
 use crate::services::jobs::Ticket;
 
@@ -63,8 +63,9 @@ impl Memory {
 }
 
 impl Submitter<'_> {
-    pub async fn forget(self, forget: Forget) -> Result<Ticket<Forgotten>> {
+    pub async fn forget(self, mut forget: Forget) -> Result<Ticket<Forgotten>> {
         forget.check(&*self.memory.catalog.view(self.user).await?)?;
+        forget.op = Some(random_id());
         self.submit(Job::Forget { forget }).await
     }
 

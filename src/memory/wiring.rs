@@ -40,7 +40,7 @@ pub struct Services {
     pub reflector: Arc<Reflector>,
     pub snapshots: Arc<Snapshots>,
     pub threads: Arc<Threads>,
-    /// Held for as long as an erasure of that user runs.
+    /// Held for as long as that user is forgetting something.
     pub erasures: UserLocks,
 }
 

@@ -13,6 +13,15 @@ impl Catalog {
         self.prune_volumes(view).and_then(|()| self.prune_vectors(view))
     }
 
+    /// Removes all that the view does not have, also of commits that a person has dropped with git. It blocks.
+    pub fn purge_indexes(&self, view: &View) -> Result<()> {
+        let slot = self.slot(&view.user);
+        let _writing = lock(&slot.indexes);
+        self.remove_volumes(&view.user)?;
+        self.ask_for_volumes(view);
+        self.keep_only_vectors_of(view)
+    }
+
     /// It blocks.
     pub fn remove_indexes(&self, user: &UserId) -> Result<()> {
         let slot = self.slot(user);

@@ -368,10 +368,7 @@ impl Catalog {
 
     fn keep(&self, view: &Arc<View>) {
         self.views.insert(view.clone());
-        if view.is_large() {
-            // It fails only if nobody listens.
-            let _ = self.unshelved.send(view.user.clone());
-        }
+        self.ask_for_volumes(view);
     }
 
     /// Of a user who has no memory yet.

@@ -47,13 +47,14 @@ impl Replacing<'_> {
 
     /// Puts the successor in the place of `old`. Gives how many tags and other refs led into that, and were removed.
     ///
-    /// `None` if the branch has moved, or a person has just saved a file. With `insists`, such a file stays in the
-    /// worktree, to be taken in later.
+    /// `None` if the branch has moved, or a person has just saved a file. With `insists`, such a file loses what the
+    /// successor has lost and stays in the worktree, to be taken in later. `holds` tells a file that has to go after all.
     pub fn install(
         &mut self,
         branch: &Branch,
         old: &View,
-        new: Successor,
+        mut new: Successor,
+        holds: &dyn Fn(&str, &[u8]) -> bool,
         insists: bool,
     ) -> Result<Option<usize>> {
         self.stop_writes();
@@ -63,6 +64,10 @@ impl Replacing<'_> {
             return Ok(None);
         }
         let kept: Vec<MemoryPath> = edits.left_alone.into_keys().chain(edits.files.into_keys()).collect();
+        if !kept.is_empty() {
+            kept.iter().try_for_each(|path| branch.carry_over_edit([old.tip()?, &new.tip], path))?;
+            new.strays = branch.stray_files(old.tip()?, holds)?;
+        }
         self.catalog.install_history_keeping(branch, self.slot, old, new, &kept)
     }
 }

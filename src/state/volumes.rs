@@ -48,13 +48,15 @@ impl Shelf {
     }
 }
 
-impl View {
-    pub(super) fn is_large(&self) -> bool {
-        self.sessions.values().map(|session| session.bytes).sum::<usize>() >= LARGE_MEMORY
-    }
-}
-
 impl Catalog {
+    /// Has them written in the background, if the memory is large.
+    pub(super) fn ask_for_volumes(&self, view: &View) {
+        if view.sessions.values().map(|session| session.bytes).sum::<usize>() >= LARGE_MEMORY {
+            // It fails only if nobody listens.
+            let _ = self.unshelved.send(view.user.clone());
+        }
+    }
+
     /// Makes the user's view from nothing but git and their volumes.
     pub(super) fn load(&self, user: &UserId, branch: &Branch, tip: GitState) -> Result<View> {
         let shelf = self.read_volumes(user);

@@ -32,8 +32,6 @@ mod sweep;
 mod transaction;
 mod worktree;
 
-use std::cell::RefCell;
-use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
@@ -104,8 +102,8 @@ pub struct Branch<'a> {
     refs: &'static str,
     name: String,
     _writing: Option<RwLockReadGuard<'a, ()>>,
-    /// The objects that it has written to memory and not yet to a pack, if it is a branch to rewrite.
-    unpacked: Option<RefCell<HashSet<Oid>>>,
+    /// Set for a branch to rewrite.
+    unpacked: Option<rewrite::Unpacked>,
 }
 
 impl Store {

@@ -1,15 +1,18 @@
 //! What of an old history lies outside its branch: other refs, a person's git files, and the worktree.
 
+use std::collections::HashSet;
 use std::fs;
 
 use git2::Oid;
 
 use super::git_state::{Blob, GitState};
+use super::line_merge::merge_lines;
 use super::objects::{entries, remove_all};
 use super::worktree::{is_editable, relative};
 use super::{Branch, USER_REFS, found};
 use crate::base::error::Result;
 use crate::base::ids::MemoryPath;
+use crate::base::text::encoding::read_history;
 
 impl Branch<'_> {
     /// Removes the tags, stashes and other branches that lead into this history, and gives their number.
@@ -98,6 +101,26 @@ impl Branch<'_> {
         Ok(held.is_some() && (!is_editable(path) || self.on_disk(path)? == held))
     }
 
+    /// Gives a file that a person is editing the changes between the state and its `successor`.
+    pub fn carry_over_edit(&self, [tip, successor]: [&GitState; 2], path: &MemoryPath) -> Result<()> {
+        let (Some(old), new) = (self.read(tip, path)?, self.read(successor, path)?.unwrap_or_default())
+        else {
+            return Ok(());
+        };
+        let file = self.root().join(path.as_str());
+        if old == new || self.on_disk(path)?.is_none_or(|found| found.0.is_zero()) {
+            return Ok(());
+        }
+        let merged = merge_lines(&old, &new, &read_history(&fs::read(&file)?));
+        // A merge keeps a line that the person has moved.
+        let staying: HashSet<&str> = new.lines().collect();
+        let gone: HashSet<&str> =
+            old.lines().filter(|line| !staying.contains(line) && !line.trim().is_empty()).collect();
+        let rest =
+            merged.split_inclusive('\n').filter(|line| !gone.contains(line.trim_end_matches(['\r', '\n'])));
+        Ok(fs::write(file, rest.collect::<String>())?)
+    }
+
     /// Takes out of the worktree the `strays`, and the state's files but those `kept` and those that its `successor` has too.
     ///
     /// It comes before a history is replaced, or a crash could leave old files to be taken for a person's edits.
@@ -109,8 +132,14 @@ impl Branch<'_> {
     ) -> Result<()> {
         let mut paths = Vec::new();
         for file in self.changes(None, tip)?.into_iter().filter(|file| !kept.contains(&file.path)) {
-            let stays =
-                self.blob(successor, &file.path)? == file.new && self.on_disk(&file.path)? == file.new;
+            let stays = match self.on_disk(&file.path)? {
+                _ if self.blob(successor, &file.path)? != file.new => false,
+                // One that git does not know was saved this very moment.
+                Some(found) => {
+                    Some(found) == file.new || (is_editable(&file.path) && !self.is_ours(found)?)
+                }
+                None => false,
+            };
             paths.extend((!stays).then(|| file.path.to_string()));
         }
         // Another commit's files would pass for new ones once the worktree is back on its branch.

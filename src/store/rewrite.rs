@@ -1,6 +1,7 @@
 //! Making a history anew, commit by commit, and putting it in the place of the old one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use git2::{ObjectType, Oid, Signature, Sort};
 
@@ -69,6 +70,14 @@ impl Twins {
     }
 }
 
+/// What a branch to rewrite has in memory and not yet in a pack.
+#[derive(Default)]
+pub(super) struct Unpacked {
+    objects: RefCell<HashSet<Oid>>,
+    /// How many stores in memory it has added. The last takes the writes.
+    stores: Cell<i32>,
+}
+
 impl Store {
     /// What it writes is in no ref until [`Branch::install`]. No sweep runs while it lives, and no writer waits for it.
     pub fn branch_to_rewrite(&self, user: &UserId) -> Result<Branch<'_>> {
@@ -101,8 +110,10 @@ impl Branch<'_> {
         twins.last.map(|last| walk.hide(last)).transpose()?;
         let database = self.repo.odb()?;
         // A store of its own, since only a new one comes with a handle to empty it by. The first pass is the long one.
-        let is_long = self.unpacked.is_some() && twins.last.is_none();
-        let batch = is_long.then(|| database.add_new_mempack_backend(IN_MEMORY_PRIORITY + 1));
+        let batch = self.unpacked.as_ref().filter(|_| twins.last.is_none()).map(|unpacked| {
+            unpacked.stores.set(unpacked.stores.get() + 1);
+            database.add_new_mempack_backend(IN_MEMORY_PRIORITY + unpacked.stores.get())
+        });
         let (batch, mut in_memory) = (batch.transpose()?, 0);
         for id in walk {
             let old = self.repo.find_commit(id?)?;
@@ -252,15 +263,15 @@ impl Branch<'_> {
 
     /// For a branch to rewrite: stores what it has written so far.
     pub fn write_unpacked(&self) -> Result<()> {
-        let objects = self.unpacked.as_ref().map(|objects| objects.take()).unwrap_or_default();
+        let objects = self.unpacked.as_ref().map(|it| it.objects.take()).unwrap_or_default();
         self.store.write_packs_from(&self.repo, objects)?;
         Ok(self.repo.odb()?.refresh()?)
     }
 
     /// Gives back the id of an object that was just written.
     pub(super) fn noted(&self, id: Oid) -> Oid {
-        if let Some(objects) = &self.unpacked {
-            objects.borrow_mut().insert(id);
+        if let Some(unpacked) = &self.unpacked {
+            unpacked.objects.borrow_mut().insert(id);
         }
         id
     }

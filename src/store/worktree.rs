@@ -78,7 +78,7 @@ impl Branch<'_> {
 
     /// Content that git already holds is ours, even if a refresh that failed halfway left it. But git may well hold
     /// an empty file, which is how many a save begins.
-    fn is_ours(&self, found: Blob) -> Result<bool> {
+    pub(super) fn is_ours(&self, found: Blob) -> Result<bool> {
         Ok(found != hash(b"")? && self.repo.odb()?.exists(found.0))
     }
 

@@ -102,3 +102,72 @@ async fn later_jobs_do_not_wait_for_it() {
     assert_eq!(column(&user.get("sessions").await["sessions"], "session_id"), ["strue", "sfalse"]);
     assert_lacks(&app.git(&["log", "-p", "user/u"]), SECRET);
 }
+
+#[tokio::test]
+async fn steady_saves_of_the_very_file_are_kept_and_bring_nothing_back() {
+    let app = App::start(&[]);
+    let user = long_history(&app).await;
+    let (profile, saved) = (user.worktree().join("u.md"), Cell::new(0));
+    forget_beside(&user, async |_| {
+        if let Ok(text) = std::fs::read_to_string(&profile) {
+            std::fs::write(
+                &profile,
+                text.replace("- Keeps bees\n", &format!("- Keeps bees\n- Typed line {}\n", saved.get())),
+            )
+            .unwrap();
+            saved.set(saved.get() + 1);
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    })
+    .await;
+    app.sync().await;
+    let typed = user.facts("limit=10000").await.into_iter().filter(|fact| fact.starts_with("Typed line"));
+    assert_eq!(typed.count(), saved.get());
+    app.assert_nowhere(SECRET);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn jobs_behind_a_deletion_wait_for_it() {
+    let remote = Remote::start().await;
+    let app = App::start(&remote.settings());
+    let user = app.known_user("u").await;
+    app.sync().await;
+    remote.mood.send_replace(Mood::Slow);
+    user.post("forget?sync=false", json!({"text": "bees"})).await;
+    let deleting = app.request(reqwest::Method::DELETE, "/memory/u?sync=false");
+    assert_eq!(app.send(deleting).await.0, 200);
+    let later = user.post("reprocess?sync=false", Value::Null).await;
+    let job = async || {
+        user.call(reqwest::Method::GET, &format!("jobs/{}", later["job_id"].as_str().unwrap()), Value::Null)
+            .await
+            .1["job"]
+            .take()
+    };
+    assert_eq!(job().await["status"], "queued");
+    remote.mood.send_replace(Mood::Up);
+    eventually(async || job().await["status"] == "failed").await;
+    assert_holds(job().await["error"].as_str().unwrap(), "User u not found");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn when_it_runs_again_after_a_crash_it_leaves_what_was_said_since() {
+    let remote = Remote::start().await;
+    let mut app = App::start(&remote.settings());
+    let user = app.known_user("u").await;
+    user.post("facts", json!({"content": SECRET})).await;
+    app.sync().await;
+    let (mood, pushed) = (remote.mood.clone(), user.head());
+    remote.before("git-receive-pack", move || drop(mood.send_replace(Mood::Slow)));
+    let id = user.post("forget?sync=false", json!({"text": SECRET})).await["job_id"].take();
+    eventually(async || user.head() != pushed).await;
+    user.session("s", "2024-01-01", &format!("User: I have a new {SECRET}.")).await;
+    app.kill();
+    remote.mood.send_replace(Mood::Up);
+    app.restart(&[]);
+    let user = app.user("u");
+    eventually(async || {
+        user.get(&format!("jobs/{}", id.as_str().unwrap())).await["job"]["status"] == "completed"
+    })
+    .await;
+    assert_holds(&user.recall(SECRET).await, "I have a new quillfern");
+}

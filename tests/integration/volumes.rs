@@ -108,6 +108,20 @@ async fn erasure_reaches_them() {
 }
 
 #[tokio::test]
+async fn erasure_reaches_a_session_that_only_they_still_have() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    // Only the two together are enough for a volume.
+    store(&user, 0..60).await;
+    store(&user, 60..81).await;
+    shelved(&app, "trip 80,").await;
+    user.git(&["reset", "-q", "--hard", "HEAD~"]);
+    app.sync().await;
+    user.post("forget", json!({"text": "trip 80"})).await;
+    app.assert_nowhere("trip 80");
+}
+
+#[tokio::test]
 async fn a_memory_larger_than_the_cache_is_kept_beside_small_ones() {
     let app = App::start(&[("CACHE_MB", "1")]);
     store(&app.known_user("u").await, 0..80).await;

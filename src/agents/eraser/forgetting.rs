@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::files::Blanker;
 use super::{Doomed, Forget, Found, Preview, Survey, resend};
 use crate::base::error::{Error, Result};
-use crate::base::ids::{MemoryPath, UserId};
+use crate::base::ids::{MemoryPath, UserId, random_id};
 use crate::base::text;
 use crate::document::traces::TRACES_FILE;
 use crate::state::{Catalog, Draft, Replacing, Successor, View, json_file};
@@ -18,7 +18,14 @@ const SAVES_AWAITED: usize = 2;
 /// The branch moves during a swap only if a person or another node commits at that moment.
 const SWAP_ATTEMPTS: usize = 30;
 
-/// Also gives how many tags and other refs had to go. The old objects stay until the store is swept. It blocks.
+pub struct Erasure {
+    pub found: Found,
+    /// How many tags and other refs had to go.
+    pub refs: usize,
+    pub survey: Arc<Survey>,
+}
+
+/// The old objects stay until the store is swept. It blocks.
 ///
 /// With `is_blind`, the backup may have commits that were not searched, so the epoch rises even if nothing is found.
 /// `before_swap` is called with each survey that is about to be carried out.
@@ -28,25 +35,23 @@ pub fn forget(
     asked: &Forget,
     is_blind: bool,
     before_swap: &dyn Fn(&Arc<Survey>) -> Result<()>,
-) -> Result<(Found, usize)> {
+) -> Result<Erasure> {
     let store = &catalog.store;
     let branch = if asked.dry_run { store.branch(user)?.in_memory() } else { store.branch_to_rewrite(user) }?;
-    let (found, refs) = catalog.replace_history(user, |mut replacing| {
+    let erasure = catalog.replace_history(user, |mut replacing| {
         let mut is_first_try = true;
         loop {
             let survey = Arc::new(Survey::new(catalog, replacing.newest()?, asked)?);
-            let twins = if asked.dry_run { Twins::to_count() } else { Twins::default() };
-            let mut pass = Pass {
-                catalog,
-                branch: &branch,
-                asked,
-                survey: &survey,
-                blanker: Blanker::new(&survey),
-                twins,
-            };
+            let ended = |(found, refs)| Ok(Erasure { found, refs, survey: survey.clone() });
+            // After a crash. What has been said since is not this erasure's to take.
+            let operations = branch.last_operations(survey.view.tip()?, usize::MAX)?;
+            if asked.op.as_ref().is_some_and(|op| operations.contains_key(op)) {
+                return ended((Found::default(), 0));
+            }
+            let mut pass = Pass::new(catalog, &branch, asked, &survey);
             let twins = pass.reach(&survey.view)?;
             if asked.dry_run {
-                return Ok((pass.found(&survey.view, &twins)?.0, 0));
+                return ended((pass.found(&survey.view, &twins)?.0, 0));
             }
             if twins.changed() > 0 {
                 branch.write_unpacked()?;
@@ -55,16 +60,16 @@ pub fn forget(
             // They stay stopped for a second try, so that steady writes cannot starve it.
             replacing.stop_writes();
             if let Some(done) = pass.swap(&mut replacing, is_blind, is_first_try)? {
-                return Ok(done);
+                return ended(done);
             }
             is_first_try = false;
         }
     })?;
     // Even if no commit holds it, an object that a failed write left behind may.
-    if found.matches == 0 && !asked.dry_run {
+    if erasure.found.matches == 0 && !asked.dry_run {
         store.owe_sweep()?;
     }
-    Ok((found, refs))
+    Ok(erasure)
 }
 
 /// One pass over the history, which goes on from where it stopped when more commits have come.
@@ -77,7 +82,12 @@ struct Pass<'a> {
     twins: Twins,
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    fn new(catalog: &'a Catalog, branch: &'a Branch<'a>, asked: &'a Forget, survey: &'a Survey) -> Self {
+        let twins = if asked.dry_run { Twins::to_count() } else { Twins::default() };
+        Self { catalog, branch, asked, survey, blanker: Blanker::new(survey), twins }
+    }
+
     /// Gives the twins of the view's history with its staged sessions committed.
     fn reach(&mut self, view: &View) -> Result<Twins> {
         let tip = view.tip()?;
@@ -108,7 +118,10 @@ impl Pass<'_> {
                 return Ok(Some((found, 0)));
             }
             let successor = Successor { tip: self.closed(&view, &twins)?, strays };
-            if let Some(refs) = replacing.install(self.branch, &view, successor, attempt >= SAVES_AWAITED)? {
+            let holds = |name: &str, bytes: &[u8]| self.survey.is_in_file(name, bytes);
+            if let Some(refs) =
+                replacing.install(self.branch, &view, successor, &holds, attempt >= SAVES_AWAITED)?
+            {
                 return Ok(Some((found, refs)));
             }
         }
@@ -118,10 +131,7 @@ impl Pass<'_> {
     /// Also gives the files in the worktree that git does not hold, and that have to go too.
     fn found(&self, view: &View, twins: &Twins) -> Result<(Found, Vec<String>)> {
         let Self { branch, survey, blanker, .. } = self;
-        let holds = |name: &str, bytes: &[u8]| {
-            let text = text::encoding::read_history(bytes);
-            survey.is_in(name) || survey.is_in(&text) || text.lines().any(|line| survey.repeats(line))
-        };
+        let holds = |name: &str, bytes: &[u8]| survey.is_in_file(name, bytes);
         let strays = branch.stray_files(view.tip()?, &holds)?;
         let files: Vec<String> =
             blanker.files.borrow().iter().map(ToString::to_string).chain(strays.clone()).collect();
@@ -143,6 +153,7 @@ impl Pass<'_> {
         self.catalog.close_epoch(self.branch, view, self.branch.rewritten(twins)?, view.epoch, |draft| {
             leave_traces(draft, self.survey);
             draft.describe(Operation::Forget, self.asked.subject(self.survey));
+            draft.commit.op = self.asked.op.clone().unwrap_or_else(random_id);
             draft.ensure_profile();
             draft.render_listings();
         })

@@ -15,7 +15,7 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::forgetting::forget;
+pub use self::forgetting::{Erasure, forget};
 use self::needle::Needle;
 pub use self::resend::{Resent, repeats_forgotten};
 pub use self::survey::Survey;
@@ -52,6 +52,9 @@ pub struct Forget {
     pub whole_words: Option<bool>,
     /// Changes nothing, and shows what would go.
     pub dry_run: bool,
+    /// Of the commit that ends it, by which a job that runs again knows that it is done.
+    #[serde(default)]
+    pub(crate) op: Option<String>,
 }
 
 /// What an erasure found.
@@ -124,7 +127,15 @@ impl Forget {
     }
 
     fn nothing() -> Self {
-        Self { text: None, session: None, fact: None, thread: None, whole_words: None, dry_run: false }
+        Self {
+            text: None,
+            session: None,
+            fact: None,
+            thread: None,
+            whole_words: None,
+            dry_run: false,
+            op: None,
+        }
     }
 
     pub(crate) fn check(&self, view: &View) -> Result<()> {

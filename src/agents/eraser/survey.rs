@@ -186,7 +186,12 @@ impl Survey {
         let covers_entity = |(path, entity): (&MemoryPath, &Arc<IndexedEntity>)| {
             let known = old.entities.get(path).map_or("", |before| before.ledger.text());
             let events = entity.ledger.text();
-            events.strip_prefix(known).unwrap_or(events).lines().all(|line| self.leaves_event(line))
+            let is_emptied = || self.emptied.iter().any(|name| name.is_in(path.stem()));
+            events
+                .strip_prefix(known)
+                .unwrap_or(events)
+                .lines()
+                .all(|line| self.leaves_event(line) && !is_emptied())
         };
         let has_same_targets = Target::new(newer, asked).is_ok_and(|it| it.sessions == self.target.sessions);
         has_same_targets
@@ -266,6 +271,12 @@ impl Survey {
 
     pub fn is_in(&self, text: &str) -> bool {
         self.target.needle.as_ref().is_some_and(|needle| needle.is_in(text))
+    }
+
+    /// For a file that is none of the history's, and is so not known by its kind.
+    pub fn is_in_file(&self, name: &str, bytes: &[u8]) -> bool {
+        let text = text::encoding::read_history(bytes);
+        self.is_in(name) || self.is_in(&text) || text.lines().any(|line| self.repeats(line))
     }
 
     pub fn blank(&self, text: &str) -> String {

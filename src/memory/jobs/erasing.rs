@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 
-use crate::agents::eraser::{self, Forget, Found, Survey};
+use crate::agents::eraser::{self, Erasure, Forget, Survey};
 use crate::base::error::{Error, Result};
 use crate::base::ids::UserId;
 use crate::base::threads::{blocking, yielding};
@@ -24,24 +24,12 @@ impl Services {
         asked: Forget,
         hold: &QueueHold,
     ) -> Result<(Forgotten, Option<Scrub>)> {
-        let _alone = self.begin_erasure(user, hold).await;
         hold.release();
+        let _alone = self.erasures.of(user).lock_owned().await;
         let forgotten = self.forget_everywhere(user, asked, hold).await;
         // So that its end is recorded before the next erasure scrubs the records.
         hold.resume().await;
         forgotten
-    }
-
-    /// A user's erasures take turns. One that has to wait lets go of the queue, which the other will need.
-    async fn begin_erasure(&self, user: &UserId, hold: &QueueHold) -> OwnedMutexGuard<()> {
-        let erasing = self.erasures.of(user);
-        if let Ok(alone) = erasing.clone().try_lock_owned() {
-            return alone;
-        }
-        hold.release();
-        let alone = erasing.lock_owned().await;
-        hold.resume().await;
-        alone
     }
 
     async fn forget_everywhere(
@@ -57,29 +45,29 @@ impl Services {
         if !asked.dry_run {
             self.backup.as_ref().map(|backup| backup.check_restored()).transpose()?;
         }
-        let (found, refs, survey) = self.forget_in_git(user, asked, is_backup_unmerged, hold).await?;
+        let dry_run = asked.dry_run;
+        let Erasure { found, refs, survey } =
+            self.forget_in_git(user, asked, is_backup_unmerged, hold).await?;
         let erased_at = self.catalog.now();
         hold.release();
-        let scrub =
-            survey.map(|survey| Scrub::Words { erased_at, holds: Box::new(move |job| survey.is_in(job)) });
-        let mut erased = if scrub.is_none() {
+        let scrub = Scrub::Words { erased_at, holds: Box::new(move |job| survey.is_in(job)) };
+        let mut erased = if dry_run {
             let backup = self.backup.as_ref().map_or(BackupErasure::None, |_| BackupErasure::Untouched);
             Erased { backup, warnings: Vec::new() }
         } else {
             self.propagate_erasure(user, refs, BackupErasure::Replaced).await?
         };
         erased.warnings.extend(is_backup_unmerged.then(|| BACKUP_UNMERGED.to_owned()));
-        Ok((Forgotten { found, erased }, scrub))
+        Ok((Forgotten { found, erased }, (!dry_run).then_some(scrub)))
     }
 
-    /// Also gives how many other refs went, and the survey unless it was a dry run.
     async fn forget_in_git(
         &self,
         user: &UserId,
         asked: Forget,
         is_blind: bool,
         hold: &QueueHold,
-    ) -> Result<(Found, usize, Option<Arc<Survey>>)> {
+    ) -> Result<Erasure> {
         let (catalog, whose) = (self.catalog.clone(), user.clone());
         let (ask, mut asking) = mpsc::unbounded_channel();
         let before_swap = move |survey: &Arc<Survey>| {
@@ -89,18 +77,14 @@ impl Services {
         };
         let erasure = yielding(move || eraser::forget(&catalog, &whose, &asked, is_blind, &before_swap));
         let preparation = async {
-            let mut last = None;
             while let Some((survey, answer)) = asking.recv().await {
                 // A job that read the old history must not write to the new one.
                 hold.resume().await;
                 // Redis goes first: once git has forgotten, nothing says what to look for there.
                 let _ = answer.send(self.forget_in_redis(user, &survey).await);
-                last = Some(survey);
             }
-            last
         };
-        let (erased, survey) = tokio::join!(erasure, preparation);
-        erased.map(|(found, refs)| (found, refs, survey))
+        tokio::join!(erasure, preparation).0
     }
 
     async fn forget_in_redis(&self, user: &UserId, found: &Survey) -> Result<()> {
@@ -111,8 +95,7 @@ impl Services {
     }
 
     /// A run that was cut short gives the tombstone from before it. Someone may have the id again by now.
-    pub async fn delete(&self, user: &UserId, earlier: Option<u64>, hold: &QueueHold) -> Result<Erased> {
-        let _alone = self.begin_erasure(user, hold).await;
+    pub async fn delete(&self, user: &UserId, earlier: Option<u64>) -> Result<Erased> {
         let catalog = self.catalog.clone();
         let whose = user.clone();
         let is_deleted_already = match earlier {
@@ -142,7 +125,7 @@ impl Services {
         let catalog = self.catalog.clone();
         let user = user.clone();
         blocking(move || match view {
-            Ok(view) => catalog.prune_indexes(&view),
+            Ok(view) => catalog.purge_indexes(&view),
             Err(_) => catalog.remove_indexes(&user),
         })
         .await

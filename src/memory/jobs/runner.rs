@@ -34,6 +34,10 @@ impl Runner for Services {
         })
     }
 
+    fn runs_alone(&self, payload: &Payload) -> bool {
+        matches!(payload.work(), Ok(Job::Delete { .. }))
+    }
+
     fn is_secret(&self, payload: &Payload) -> bool {
         matches!(payload.work(), Ok(Job::Forget { .. }))
     }
@@ -106,7 +110,7 @@ impl Services {
                 Done { scrub, ..done(&forgotten, None) }
             }
             Job::Delete { earlier } => {
-                let erased = self.delete(user, is_resumed.then_some(earlier), hold).await?;
+                let erased = self.delete(user, is_resumed.then_some(earlier)).await?;
                 Done { scrub: Some(Scrub::User), ..done(&erased, None) }
             }
         })

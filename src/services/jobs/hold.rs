@@ -4,18 +4,17 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::OwnedMutexGuard;
 
-use crate::base::locks::UserLock;
 use crate::base::threads::lock;
 
 /// The default is for an executor that runs a user's jobs strictly one after another.
 #[derive(Clone, Default)]
 pub struct QueueHold {
-    queue: UserLock,
+    queue: Arc<tokio::sync::Mutex<()>>,
     guard: Arc<Mutex<Option<OwnedMutexGuard<()>>>>,
 }
 
 impl QueueHold {
-    pub(super) async fn take(queue: UserLock) -> Self {
+    pub(super) async fn take(queue: Arc<tokio::sync::Mutex<()>>) -> Self {
         let hold = Self { queue, guard: Arc::default() };
         hold.resume().await;
         hold

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
@@ -45,6 +46,8 @@ pub struct Inline {
     /// A user has an entry for exactly as long as a worker is running for them.
     queues: Mutex<HashMap<UserId, VecDeque<Queued>>>,
     holds: UserLocks,
+    /// Each running job shares its user's.
+    running: UserLocks<tokio::sync::RwLock<()>>,
     /// Each worker and each running job holds a receiver, so the last to end closes it.
     phase: watch::Sender<Phase>,
     courier: Arc<Courier>,
@@ -156,6 +159,7 @@ impl Inline {
             reservations: Reservations::default(),
             queues: Mutex::default(),
             holds: UserLocks::default(),
+            running: UserLocks::default(),
             phase: watch::Sender::new(Phase::Open),
             courier: Arc::new(courier),
             counts: Mutex::default(),
@@ -186,12 +190,16 @@ impl Inline {
     }
 
     async fn work(self: Arc<Self>, user: UserId, phase: watch::Receiver<Phase>) {
-        let queue = self.holds.of(&user);
-        loop {
+        let (queue, running) = (self.holds.of(&user), self.running.of(&user));
+        while let Some(queued) = self.next(&user) {
+            if self.runner.runs_alone(&queued.job) {
+                drop(running.write().await);
+            }
             let hold = QueueHold::take(queue.clone()).await;
-            let Some(queued) = self.next(&user) else { return };
+            let is_running = running.clone().read_owned().await;
             let span = tracing::info_span!("job", %user, job = queued.id);
-            tokio::spawn(self.clone().see_through(queued, hold, phase.clone()).instrument(span));
+            let job = self.clone().see_through(queued, hold, phase.clone()).instrument(span);
+            tokio::spawn(job.map(|()| drop(is_running)));
         }
     }
 

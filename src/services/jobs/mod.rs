@@ -45,6 +45,9 @@ pub trait Runner: Send + Sync {
     /// Does a job's work. With `is_resumed`, an earlier run may have done some or all of it.
     fn run(self: Arc<Self>, user: UserId, job: Payload, is_resumed: bool, hold: QueueHold) -> Later<Done>;
 
+    /// Whether it must also wait for the jobs that have let go of their [`QueueHold`].
+    fn runs_alone(&self, job: &Payload) -> bool;
+
     /// Whether the job's arguments must not be kept once it has ended, however it ends.
     fn is_secret(&self, job: &Payload) -> bool;
 }

@@ -188,11 +188,16 @@ impl Catalog {
 
     /// After an erasure, keeps only the embeddings of texts that the view still has. It needs the lock of the user's indexes.
     pub(super) fn prune_vectors(&self, view: &View) -> Result<()> {
+        match self.vector_file(&view.user) {
+            Some(file) if file.header.epoch == view.epoch => Ok(()),
+            _ => self.keep_only_vectors_of(view),
+        }
+    }
+
+    /// It needs the lock of the user's indexes.
+    pub(super) fn keep_only_vectors_of(&self, view: &View) -> Result<()> {
         let path = self.vector_path(&view.user);
         let Some(mut file) = VectorFile::open(&path) else { return Ok(VectorFile::remove(&path)?) };
-        if file.header.epoch == view.epoch {
-            return Ok(());
-        }
         let mut wanted = HashSet::new();
         view.each_embedded(|own, _| wanted.extend(own.keys.iter().copied()));
         let mut kept = Vec::new();

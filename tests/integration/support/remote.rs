@@ -104,6 +104,10 @@ impl Remote {
     pub fn interrupt(&self, request: &'static str, arguments: &[&str]) {
         let (path, arguments) = (self.path(), Vec::from_iter(arguments.iter().map(|it| it.to_string())));
         let happen = move || drop(git(&path, &Vec::from_iter(arguments.iter().map(String::as_str))));
+        self.before(request, happen);
+    }
+
+    pub fn before(&self, request: &'static str, happen: impl FnOnce() + Send + 'static) {
         *self.interruption.lock().unwrap() = Some((request, Box::new(happen)));
     }
 
