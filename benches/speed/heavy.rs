@@ -28,7 +28,9 @@ pub async fn run(settings: &[(&str, &str)]) {
         let vectors = app.data().join("storage/diffmem-vectors");
         let next = USERS.iter().find(|(_, more)| *more > megabytes).filter(|_| vectors.exists());
         app.user(name).indexed().await;
-        next.inspect(|(next, _)| drop(std::fs::copy(vectors.join(name), vectors.join(next)).unwrap()));
+        if let Some((next, _)) = next {
+            std::fs::copy(vectors.join(name), vectors.join(next)).unwrap();
+        }
     }
     app.send(app.request(reqwest::Method::POST, "/server/repack")).await;
     settle(&app).await;

@@ -9,7 +9,7 @@ use super::Memory;
 use super::jobs::Job;
 use super::snapshots::Taken;
 use crate::agents::turns::preferences::{self, Preference};
-use crate::agents::turns::resent_chats::{Unheard, unheard};
+use crate::agents::turns::resent_chats::{Chat, Unheard, unheard};
 use crate::agents::turns::{Sent, sessions_of};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{SessionId, SnapshotId, ThreadId, UserId};
@@ -78,21 +78,28 @@ impl Memory {
     pub(crate) async fn add_resent_chat(
         &self,
         user: &UserId,
-        mut chat: Vec<Message>,
-        thread: Option<ThreadId>,
-        metadata: Metadata,
+        mut chat: Chat,
     ) -> Result<(ThreadId, Option<String>)> {
         let view = super::unless_unknown(self.catalog.view(user).await)?;
-        let (mut masker, now) = (self.masker(), self.now());
+        let (mut masker, now, metadata) = (self.masker(), self.now(), chat.metadata.clone());
+        let (threads, whose) = (self.threads.clone(), user.clone());
         let Unheard { thread, messages, answer_id } = blocking(move || {
-            chat.iter_mut().for_each(|message| masker.mask(&mut message.content));
-            unheard(view.as_deref(), chat, thread, now)
+            chat.messages.iter_mut().for_each(|message| masker.mask(&mut message.content));
+            chat.metadata.mask(&mut masker);
+            unheard(&whose, view.as_deref(), chat, &threads.private, now)
         })
         .await?;
         if !messages.is_empty() {
             self.add_turns_with(user, &thread, messages, metadata).await?;
         }
         Ok((thread, answer_id))
+    }
+
+    /// Keeps these turns out of the memory when they come again as the history of such a chat.
+    pub(crate) fn keep_private(&self, user: &UserId, mut chat: Vec<Message>) {
+        let mut masker = self.masker();
+        chat.iter_mut().for_each(|message| masker.mask(&mut message.content));
+        self.threads.private.add(user, &chat);
     }
 
     /// The latest value of each of the user's favourites; or of the one that `query`, a question or a key, asks for.

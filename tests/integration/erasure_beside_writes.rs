@@ -157,7 +157,7 @@ async fn when_it_runs_again_after_a_crash_it_leaves_what_was_said_since() {
     user.post("facts", json!({"content": SECRET})).await;
     app.sync().await;
     let (mood, pushed) = (remote.mood.clone(), user.head());
-    remote.before("git-receive-pack", move || drop(mood.send_replace(Mood::Slow)));
+    remote.before("git-receive-pack", move || _ = mood.send_replace(Mood::Slow));
     let id = user.post("forget?sync=false", json!({"text": SECRET})).await["job_id"].take();
     eventually(async || user.head() != pushed).await;
     user.session("s", "2024-01-01", &format!("User: I have a new {SECRET}.")).await;

@@ -105,6 +105,43 @@ async fn each_of_the_persons_turns_is_stored_once_however_the_chat_is_resent() {
 }
 
 #[tokio::test]
+async fn chats_and_agents_that_hear_the_same_words_are_kept_apart() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    let user = app.user("u");
+    model.script(|_| "Ok".into());
+    let (boat, bees) = ("Tell me about boats, at some length.", "Tell me about bees, at some length.");
+    for said in [
+        &[boat][..],
+        &[boat, "Ok", "yes"],
+        &[bees],
+        &[bees, "Ok", "yes"],
+        &[boat, "Ok", "yes", "Ok", "And oars?"],
+    ] {
+        say(&app, said).await;
+    }
+    assert_holds(&user.run("grep -l boats sessions/*").await.0, &user.run("grep -l oars sessions/*").await.0);
+
+    for agent in ["doctor", "shop", "shop"] {
+        let told = request(&app, &chat(&["I am allergic to walnuts and pecans."]));
+        app.send(told.header("x-diffmem-metadata", json!({"agent_id": agent}).to_string())).await;
+        let recall = user.post("retrieve", json!({"query": "walnuts", "agent_id": agent})).await;
+        assert_holds(recall["text"].as_str().unwrap(), "allergic to walnuts");
+    }
+    assert_eq!(stored(&app).await.matches("walnuts").count(), 2);
+}
+
+#[tokio::test]
+async fn a_turn_that_was_not_to_be_stored_stays_out_when_the_chat_goes_on() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    model.script(|_| "Ok".into());
+    app.send(request(&app, &chat(&["I owe money"])).header("x-diffmem-store", "false")).await;
+    say(&app, &["I owe money", "How much?", "I row"]).await;
+    assert_eq!(stored(&app).await, "User: I row\nAssistant: Ok\n");
+}
+
+#[tokio::test]
 async fn an_answer_streams_as_it_comes_and_a_hang_up_loses_nothing() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[ON, ("USER_DAILY_TOKEN_LIMIT", "1000")]);

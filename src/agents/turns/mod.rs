@@ -15,6 +15,7 @@ pub use self::hearing::{AddedMessages, Sent};
 use self::hearing::{Unread, hear, store_preference};
 use self::own_words::own_words;
 use self::preferences::{Mode, PreferenceReply};
+use self::resent_chats::Private;
 use crate::base::error::{Error, Result};
 use crate::base::ids::{ThreadId, UserId};
 use crate::base::masking::Masker;
@@ -44,6 +45,7 @@ pub struct Threads {
     catalog: Arc<Catalog>,
     models: Arc<Models>,
     pub settings: ThreadSettings,
+    pub private: Private,
     timings: Mutex<Timings>,
 }
 
@@ -57,7 +59,7 @@ struct Timings {
 
 impl Threads {
     pub fn new(catalog: Arc<Catalog>, models: Arc<Models>, settings: ThreadSettings) -> Self {
-        Self { catalog, models, settings, timings: Mutex::default() }
+        Self { catalog, models, settings, private: Private::default(), timings: Mutex::default() }
     }
 
     /// Commits the messages that are new to the thread. `masker` is of the kind that masked them.

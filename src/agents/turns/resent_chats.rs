@@ -5,11 +5,14 @@
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Duration, Utc};
+use moka::sync::Cache;
+use serde_json::json;
 
 use crate::base::dates::parse_timestamp;
 use crate::base::error::Result;
-use crate::base::ids::{ThreadId, digest};
+use crate::base::ids::{ThreadId, UserId, digest};
 use crate::base::text;
+use crate::document::metadata::Metadata;
 use crate::document::turn::{Message, Role};
 use crate::state::{IndexedSession, View};
 
@@ -19,6 +22,8 @@ const DIGEST_CHARS: usize = 12;
 const TELLING_BYTES: usize = 24;
 /// After so long, the same last words are said anew, and are no retry.
 const RETRIED_WITHIN: Duration = Duration::hours(12);
+/// Of all users together. Each takes about 200 bytes.
+const PRIVATE_TURNS: u64 = 50_000;
 
 pub struct Unheard {
     pub thread: ThreadId,
@@ -33,15 +38,44 @@ struct Heard<'a> {
     thread: &'a ThreadId,
     time: Option<DateTime<Utc>>,
     is_gone: bool,
+    metadata: &'a Metadata,
 }
 
-/// `chat` holds the own words of the person and the assistant. `thread` is the caller's name for it, if they gave one.
+/// The own words of the person and the assistant, and what the caller says of them.
+pub struct Chat {
+    pub messages: Vec<Message>,
+    pub thread: Option<ThreadId>,
+    pub metadata: Metadata,
+}
+
+/// The turns that callers asked not to store. They come again as a chat's history, and must stay out then too.
+pub struct Private(Cache<(UserId, String), ()>);
+
+impl Default for Private {
+    fn default() -> Self {
+        Self(Cache::new(PRIVATE_TURNS))
+    }
+}
+
+impl Private {
+    pub fn add(&self, user: &UserId, chat: &[Message]) {
+        for (own, _) in keys(chat).into_iter().flatten() {
+            self.0.insert((user.clone(), own), ());
+        }
+    }
+}
+
 pub fn unheard(
+    user: &UserId,
     view: Option<&View>,
-    chat: Vec<Message>,
-    thread: Option<ThreadId>,
+    Chat { messages: chat, thread, metadata }: Chat,
+    private: &Private,
     now: DateTime<Utc>,
 ) -> Result<Unheard> {
+    let thread = thread.map(|named| view.map_or(named.clone(), |view| view.stored_thread_id(&named)));
+    // Two agents may be told the same words.
+    let agent =
+        if metadata.is_empty() { String::new() } else { format!("-{}", short(&json!(metadata).to_string())) };
     let keys = keys(&chat);
     let wanted: HashSet<&str> = keys.iter().flatten().map(|(own, _)| own.as_str()).collect();
     let mut heard: HashMap<&str, Vec<Heard>> = HashMap::new();
@@ -59,30 +93,40 @@ pub fn unheard(
             continue;
         };
         let is_telling = message.content.len() >= TELLING_BYTES;
+        let is_here =
+            |turn: &Heard| *turn.metadata == metadata && thread.as_ref().is_none_or(|it| it == turn.thread);
         let is_this = |turn: &&Heard| {
-            let is_recent = turn.is_gone || turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
-            Some(at) != last || (is_recent && (is_telling || turn.id.starts_with(placed)))
+            let is_retry = is_here(turn) && turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
+            Some(at) != last || ((turn.is_gone || is_retry) && (is_telling || turn.id.starts_with(placed)))
         };
-        let known =
-            heard.get(own.as_str()).into_iter().flatten().filter(is_this).max_by_key(|turn| turn.time);
-        let id =
-            known.map_or_else(|| format!("{placed}-{}", now.format("%Y%m%d%P")), |turn| turn.id.to_owned());
+        let all = heard.get(own.as_str()).into_iter().flatten().filter(is_this);
+        let known = all.max_by_key(|turn| (is_here(turn), turn.id.starts_with(placed), turn.time));
+        if known.is_none() && Some(at) != last && private.0.get(&(user.clone(), own.clone())).is_some() {
+            follows_a_new_turn = false;
+            continue;
+        }
+        let id = known
+            .map_or_else(|| format!("{placed}{agent}-{}", now.format("%Y%m%d%P")), |turn| turn.id.to_owned());
         answer_id =
             known.is_none_or(|turn| !turn.is_gone).then(|| format!("answer-{}", &id[ID_START.len()..]));
         follows_a_new_turn = known.is_none();
         match known {
-            Some(turn) => known_thread = Some(turn.thread.clone()),
+            // A short turn may be another chat's, so it does not overrule what the turns before it have shown.
+            Some(turn) if is_telling || (known_thread.is_none() && turn.id.starts_with(placed)) => {
+                known_thread = Some(turn.thread.clone())
+            }
+            Some(_) => {}
             None => messages.push(Message { id: Some(id), ..message }),
         }
     }
     let opening = keys.iter().flatten().next().map_or("", |(own, _)| &own[ID_START.len()..]);
-    let thread = thread.or(known_thread).map_or_else(|| ThreadId::new(format!("chat-{opening}")), Ok)?;
+    let thread =
+        thread.or(known_thread).map_or_else(|| ThreadId::new(format!("chat-{opening}{agent}")), Ok)?;
     Ok(Unheard { thread, messages, answer_id })
 }
 
 /// For each of the person's turns, how its id starts: by its words, and by those with their place.
 fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
-    let short = |words: &str| digest(words)[..DIGEST_CHARS].to_owned();
     let (mut before, mut counts) = (String::new(), HashMap::new());
     let mut key = |message: &Message| {
         let own = format!("{ID_START}{}", short(&text::one_line(&message.content)));
@@ -91,6 +135,10 @@ fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
         (own.clone(), format!("{own}-{place}"))
     };
     chat.iter().map(|message| (message.role == Role::User).then(|| key(message))).collect()
+}
+
+fn short(words: &str) -> String {
+    digest(words)[..DIGEST_CHARS].to_owned()
 }
 
 /// A forgotten session has only its ids left.
@@ -102,7 +150,8 @@ fn turns_of<'a>(session: &'a IndexedSession, wanted: &HashSet<&str>) -> Vec<(&'a
         let stored = session.messages().find(|(_, other, _)| *other == Some(id));
         let is_gone =
             session.record.withdrawn.is_some() || stored.is_some_and(|it| it.0.text.contains(text::BLANK));
-        (own, Heard { id, thread, time: stored.and_then(|(_, _, time)| parse_timestamp(time?)), is_gone })
+        let time = stored.and_then(|(_, _, time)| parse_timestamp(time?));
+        (own, Heard { id, thread, time, is_gone, metadata: &session.record.metadata })
     };
     ids.map(heard).collect()
 }

@@ -1,5 +1,7 @@
 //! The OpenAI-compatible routes: who may call them and for whom, and the provider's reply on its way back.
 
+use std::time::Duration;
+
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, RawPathParams, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
@@ -22,6 +24,8 @@ use crate::{Filters, Metadata, ThreadId, UserId};
 /// Of the provider's headers, those that start so reach the caller.
 const PASSED_ON: [&str; 5] =
     ["content-type", "cache-control", "retry-after", "x-ratelimit-", "x-should-retry"];
+/// After this the reply ends, and storing goes on by itself.
+const STORING_PATIENCE: Duration = Duration::from_secs(5);
 const LAST_EVENT: &[u8] = b"data: [DONE]";
 
 type Outcome<T> = Result<T, ApiError>;
@@ -200,7 +204,7 @@ impl Passing {
         }
         if let Some(keeping) = self.keeping.take() {
             // It has logged any failure of its own.
-            let _ = keeping.end(self.relayed.answer().words()).await;
+            let _ = tokio::time::timeout(STORING_PATIENCE, keeping.end(self.relayed.answer().words())).await;
         }
         Ok(self.held.take())
     }

@@ -7,6 +7,7 @@ use tokio::task::JoinHandle;
 use tracing::Instrument;
 
 use super::Exchange;
+use crate::agents::turns::resent_chats::Chat;
 use crate::base::error::Error;
 use crate::{Memory, Message, Role};
 
@@ -18,19 +19,13 @@ pub struct Keeping {
 }
 
 impl Keeping {
-    pub(super) fn start(memory: &Memory, exchange: &Exchange, mut chat: Vec<Message>) -> Self {
+    pub(super) fn start(memory: &Memory, exchange: &Exchange, chat: Vec<Message>) -> Self {
         let (answer, answered) = oneshot::channel::<String>();
         let (memory, user) = (memory.clone(), exchange.user.clone());
         let (thread, metadata) = (exchange.thread.clone(), exchange.metadata.clone());
         let store = async move {
-            for message in &mut chat {
-                *message = Message {
-                    name: message.name.take(),
-                    ..Message::new(message.role, message.own_words().trim())
-                };
-            }
-            chat.retain(|message| !message.content.is_empty());
-            let (thread, id) = memory.add_resent_chat(&user, chat, thread, metadata.clone()).await?;
+            let chat = Chat { messages: own_words(chat), thread, metadata: metadata.clone() };
+            let (thread, id) = memory.add_resent_chat(&user, chat).await?;
             let words = answered
                 .await
                 .map(|words| Message::new(Role::Assistant, words).own_words())
@@ -63,4 +58,13 @@ impl Keeping {
         let _ = self.answer.send(answer.to_owned());
         self.task
     }
+}
+
+/// Without what a program has put into them.
+pub(super) fn own_words(chat: Vec<Message>) -> Vec<Message> {
+    let own = |message: Message| Message {
+        name: message.name.clone(),
+        ..Message::new(message.role, message.own_words().trim())
+    };
+    chat.into_iter().map(own).filter(|message| !message.content.is_empty()).collect()
 }

@@ -68,7 +68,11 @@ impl Exchange {
                 }
                 Err(error) => warnings.push(format!("nothing was recalled: {error}")),
             }
-            keeping = self.stores.then(|| Keeping::start(memory, &self, all));
+            if self.stores {
+                keeping = Some(Keeping::start(memory, &self, all));
+            } else {
+                memory.keep_private(&self.user, keeping::own_words(all));
+            }
         }
         cost += self.body.get("tools").map_or(0, |tools| tools.to_string().len());
         let name = self.body["model"].as_str().unwrap_or_default();
