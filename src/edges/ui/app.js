@@ -90,6 +90,8 @@ async function draw() {
   closeDialog();
   // Its Undo is for the user before.
   if (state.user !== shownUser) document.getElementById("notice").replaceChildren();
+  // So are the view's buttons.
+  main.inert ||= state.user !== shownUser;
   shownUser = state.user;
   const wait = () => drawing === drawings && put(waiting, h("p", {}, "Waiting for the server… ", h("button", { class: "quiet", onclick: draw }, "Try again")));
   const slow = setTimeout(wait, SLOW_MS);
@@ -109,6 +111,7 @@ async function draw() {
   put(waiting);
   document.title = state.user ? `${VIEWS.get(name)[0]} · ${state.user} · diffmem` : "diffmem";
   main.replaceChildren(content);
+  main.inert = false;
   main.scrollTop = 0;
   findPlace();
 }

@@ -21,11 +21,11 @@ export const under = (user, path) => `/memory/${encodeURIComponent(user)}${path 
 /**
  * @param {string} method
  * @param {string} path
- * @param {object} [body]
- * @param {Origin} [origin]
+ * @param {object | undefined} body
+ * @param {Origin} origin Where the change was shown. By now the address may name another user.
  * @returns {Promise<any>} The server's reply, with its `origin`.
  */
-export async function write(method, path, body, origin = here()) {
+export async function write(method, path, body, origin) {
   const response = await submit(under(origin.user, path), { method, body: body && JSON.stringify(body) });
   return { ...(await response.json()), origin };
 }

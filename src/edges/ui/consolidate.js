@@ -23,8 +23,12 @@ async function preview() {
   return { shown, isEmpty: !diff };
 }
 
-async function consolidate() {
-  const { consolidate: { commits, status }, origin } = await write("POST", "consolidate", {});
+/**
+ * @param {object} _
+ * @param {import("./calls.js").Origin} origin
+ */
+async function consolidate(_, origin) {
+  const { consolidate: { commits, status } } = await write("POST", "consolidate", {}, origin);
   const text = status === "partial" ? "Consolidated in part: the model left questions open." : "Consolidated.";
   announce(text, { origin, commits });
 }

@@ -3,7 +3,7 @@
 
 import { mayWrite } from "./access.js";
 import { get, request } from "./api.js";
-import { write } from "./calls.js";
+import { here, write } from "./calls.js";
 import { action, badge, go, h, href, muted, notify } from "./dom.js";
 import { forget } from "./erase.js";
 import { marked, places, wordsOf } from "./marks.js";
@@ -22,14 +22,14 @@ const stateOf = ({ state, given_up: isGivenUp }) =>
  */
 function retryButton({ session_id: id, state }, hasModel) {
   if (state !== "pending" || !hasModel || !mayWrite()) return null;
+  const origin = here();
   const retry = action("Retry", async () => {
-    const address = location.hash;
     try {
-      const { state, message } = await write("POST", `sessions/${encodeURIComponent(id)}/retry`, {});
+      const { state, message } = await write("POST", `sessions/${encodeURIComponent(id)}/retry`, {}, origin);
       notify(state === "pending" ? message : `${id} was distilled.`);
     } finally {
       // A failure has its own news: the session's error.
-      if (location.hash === address) go(address);
+      if (location.hash === origin.address) go(origin.address);
     }
   });
   retry.ariaLabel = `Retry ${id}`;

@@ -37,10 +37,11 @@ export function addFact(entity, headings = []) {
     h("datalist", { id: "headings" }, headings.map((value) => h("option", { value }))),
   ];
   const title = entity ? `Add a fact about ${entity.name}` : "Add a fact";
-  ask({ title, verb: "Add it" }, content, async ({ content, section, entity: name }) => {
+  ask({ title, verb: "Add it" }, content, async ({ content, section, entity: name }, origin) => {
     const isOther = entity && entity.type !== "profile";
     const about = isOther ? { entity: entity.name, type: entity.type } : { entity: name || undefined };
-    const reply = await write("POST", "facts", { content, section: section || undefined, source: "manual", ...about });
+    const fact = { content, section: section || undefined, source: "manual", ...about };
+    const reply = await write("POST", "facts", fact, origin);
     announce("The fact was added.", reply, reply.fact ? addressOf(reply.fact) : undefined);
   });
 }
@@ -48,10 +49,10 @@ export function addFact(entity, headings = []) {
 /** @param {Wire.Fact} fact */
 export function reword({ id, content, entity, metadata, expires_at }) {
   const fields = [wording(content), radios("Why?", "reason", REWORDINGS)];
-  ask({ title: `Reword a fact about ${entity}`, verb: "Save" }, fields, async ({ content, reason }) => {
+  ask({ title: `Reword a fact about ${entity}`, verb: "Save" }, fields, async ({ content, reason }, origin) => {
     const source = reason === "reworded" ? undefined : "manual";
     // A fact that replaces another has only the labels and the expiry that its own request gives.
-    const reply = await write("POST", "facts", { content, reason, source, replaces: id, metadata, expires_at });
+    const reply = await write("POST", "facts", { content, reason, source, replaces: id, metadata, expires_at }, origin);
     announce("The fact was reworded.", reply, addressOf(reply.fact));
   });
 }
@@ -63,7 +64,8 @@ export function retire({ id, content, entity }) {
     radios("Why?", "reason", RETIREMENTS),
     muted("This can be undone."),
   ];
-  ask({ title: `Retire a fact about ${entity}`, verb: "Retire it" }, fields, async ({ reason }) => {
-    announce("The fact was retired.", await write("DELETE", `facts/${encodeURIComponent(id)}?reason=${reason}`));
+  ask({ title: `Retire a fact about ${entity}`, verb: "Retire it" }, fields, async ({ reason }, origin) => {
+    const reply = await write("DELETE", `facts/${encodeURIComponent(id)}?reason=${reason}`, undefined, origin);
+    announce("The fact was retired.", reply);
   });
 }

@@ -2,17 +2,20 @@
 // Asking before a change. A dialog does its work once, and keeps what was typed if that fails.
 
 import { get } from "./api.js";
-import { reasonOf } from "./calls.js";
-import { h, submitting } from "./dom.js";
+import { here, reasonOf } from "./calls.js";
+import { h, notify, submitting } from "./dom.js";
 import { button, later, put, valuesOf } from "./widgets.js";
+
+/** @typedef {(values: Record<string, string>, origin: import("./calls.js").Origin) => Promise<unknown>} Work */
 
 /**
  * @param {{ title: string, verb: string, isDangerous?: boolean }} words
  * @param {unknown} content
- * @param {(values: Record<string, string>) => Promise<unknown>} work
+ * @param {Work} work It is told where the dialog was opened.
  * @returns {HTMLButtonElement} The button that confirms.
  */
 export function ask({ title, verb, isDangerous }, content, work) {
+  const origin = here();
   const problem = h("p", { role: "alert" });
   const confirm = h("button", { class: isDangerous ? "danger solid" : "primary" }, verb);
   const cancel = button("Cancel", () => dialog.close());
@@ -20,10 +23,11 @@ export function ask({ title, verb, isDangerous }, content, work) {
     if (confirm.ariaBusy === "true") return;
     [confirm.ariaBusy, cancel.disabled, problem.textContent] = ["true", true, ""];
     try {
-      await work(valuesOf(form));
+      await work(valuesOf(form), origin);
       dialog.close();
     } catch (error) {
-      problem.textContent = reasonOf(error);
+      if (dialog.open) problem.textContent = reasonOf(error);
+      else notify(reasonOf(error));
     }
     [confirm.ariaBusy, cancel.disabled] = ["false", false];
   });
@@ -50,25 +54,31 @@ const newestCommit = async () => (await get("history", { limit: 1 })).commits[0]
  * Shows what a change would do. If that is no longer so when it is confirmed, it is shown again and not made.
  * @param {{ title: string, verb: string, isDangerous?: boolean }} words
  * @param {() => Promise<{ shown: unknown, isEmpty?: boolean }>} preview
- * @param {(values: Record<string, string>) => Promise<unknown>} work
+ * @param {Work} work
  */
 export function askAfterPreview(words, preview, work) {
   const place = h("div");
   let seen = { commit: "", text: "" };
+  // A preview reads the user in the address, who may be another once the dialog is closed.
+  const requireOpen = () => {
+    if (!confirm.closest("dialog[open]")) throw new Error("You left while it was being checked. Nothing was changed.");
+  };
   const look = async () => {
     const commit = await newestCommit();
+    requireOpen();
     const { shown, isEmpty = false } = await preview();
+    requireOpen();
     put(place, shown);
     seen = { commit, text: place.textContent };
     confirm.disabled = isEmpty;
     return place;
   };
   const excuse = "A large memory can take minutes. Nothing is changed meanwhile.";
-  const confirm = ask(words, later(look, excuse), async (values) => {
+  const confirm = ask(words, later(look, excuse), async (values, origin) => {
     const before = seen;
     if ((await newestCommit()) !== before.commit) await look();
     if (seen.text !== before.text) throw new Error("The memory has changed meanwhile. This is what would happen now.");
-    await work(values);
+    await work(values, origin);
   });
   confirm.disabled = true;
 }

@@ -52,11 +52,11 @@ export function forget(title, what, address) {
     const longer = named("It is only inside longer words", found.longer_words ?? []);
     return { shown: [muted("The memory holds nothing of it."), longer], isEmpty: true };
   };
-  askAfterPreview({ title, verb: "Erase for good", isDangerous: true }, preview, async () => {
-    const reply = await write("POST", "forget", what);
+  askAfterPreview({ title, verb: "Erase for good", isDangerous: true }, preview, async (_, origin) => {
+    const reply = await write("POST", "forget", what, origin);
     dispatchEvent(new Event("erased"));
     notify(`Erased, with ${count(reply.facts_erased, "fact")}. ${caveats(reply)}`);
-    if (location.hash === reply.origin.address) go(address);
+    if (location.hash === origin.address) go(address);
   });
 }
 
@@ -75,14 +75,16 @@ export function deleteUser() {
     return { shown };
   };
   const words = { title: `Delete ${user}?`, verb: "Delete for good", isDangerous: true };
-  askAfterPreview(words, preview, async ({ name }) => {
+  askAfterPreview(words, preview, async ({ name }, origin) => {
     if (name !== user.trim()) throw new Error(`That is not ${user}. Nothing was deleted.`);
-    const reply = await write("DELETE", "");
+    const reply = await write("DELETE", "", undefined, origin);
     // The token went with its user.
     if (grant()) sessionStorage.removeItem("key");
     dispatchEvent(new Event("erased"));
+    const tell = () => notify(`${user} was deleted. ${caveats(reply)}`);
+    if (route().user !== user) return tell();
     // Leaving a user clears the notice, so this one comes after.
-    addEventListener("hashchange", () => notify(`${user} was deleted. ${caveats(reply)}`), { once: true });
+    addEventListener("hashchange", tell, { once: true });
     location.hash = "";
   });
 }

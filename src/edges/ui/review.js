@@ -11,6 +11,7 @@ import { warning } from "./widgets.js";
 /** @type {Record<string, string>} */
 const REPAIRS = { delete: "retire it", annotate: "mark it", rewrite: "rewrite it" };
 
+/** @typedef {import("./calls.js").Origin} Origin */
 /** @typedef {{ finding: Wire.Finding, repairs: Wire.Finding[], isProposed: boolean, isStale?: boolean }} Card */
 
 /** @type {Map<string, { cards: Card[], warnings: string[] }>} By user. A check may cost tokens, so Back keeps it. */
@@ -37,17 +38,17 @@ async function check() {
 }
 
 /**
+ * @param {Origin} origin
  * @param {Card[]} cards
  * @param {{ accept: unknown[] } | { reject: unknown[] }} verdict
  * @param {string} text
  */
-async function settle(cards, verdict, text) {
-  const origin = here();
+async function settle(origin, cards, verdict, text) {
   // The reader goes on at the next finding, and not at the top of a long list.
   const all = checks.get(origin.user)?.cards ?? [];
   const next = all.slice(all.indexOf(cards[0])).find((card) => !cards.includes(card));
   try {
-    const reply = await write("POST", "reflect", verdict);
+    const reply = await write("POST", "reflect", verdict, origin);
     const kept = checks.get(origin.user);
     if (kept) kept.cards = kept.cards.filter((card) => !cards.includes(card));
     focusNext(next ? idOf(next) : "findings");
@@ -69,10 +70,12 @@ const link = (fact) => h("a", { href: href("files", { path: fact.path, fact: fac
 
 /** @param {Card} card */
 function shown(card) {
+  const origin = here();
   const { id, entity, drift_type: kind, fact, reason, evidence, rewritten } = card.finding;
   const accepting = card.repairs.map((repair) => action(`Accept: ${REPAIRS[repair.action]}`,
-    () => settle([card], { accept: [repair.id] }, "The repair was made.")));
-  const rejecting = id && action("Reject", () => settle([card], { reject: [id] }, "Rejected. It will not come back."));
+    () => settle(origin, [card], { accept: [repair.id] }, "The repair was made.")));
+  const rejecting = id && action("Reject",
+    () => settle(origin, [card], { reject: [id] }, "Rejected. It will not come back."));
   return h("li", { class: "finding", id: idOf(card), tabindex: -1 },
     h("p", {}, h("b", {}, entity), " ", badge(kind, "warn"), !card.isProposed && badge("for you to settle")),
     h("p", { class: "claim" }, link(fact)),
@@ -88,13 +91,14 @@ function shown(card) {
 }
 
 export function review() {
-  const last = checks.get(here().user);
+  const origin = here();
+  const last = checks.get(origin.user);
   const checking = action(last ? "Check again" : "Check now", check, last ? "" : "primary");
   if (!last) return checking;
   const proposed = last.cards.filter((card) => card.isProposed && !card.isStale && card.repairs.length);
   const accept = proposed.map((card) => card.repairs[0].id);
   const all = proposed.length > 1 && action(`Accept the ${proposed.length} proposed repairs`,
-    () => settle(proposed, { accept }, `${count(proposed.length, "fact")} repaired.`));
+    () => settle(origin, proposed, { accept }, `${count(proposed.length, "fact")} repaired.`));
   const title = last.cards.length ? count(last.cards.length, "finding") : "Nothing is left to review";
   return [
     checking,

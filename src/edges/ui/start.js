@@ -13,17 +13,16 @@ const SAMPLE = "User: I moved to York last week.\nAssistant: How is the new plac
 const newSessionId = () => `page-${Date.now().toString(36)}`;
 
 /**
- * @param {string} user
+ * @param {import("./calls.js").Origin} origin
  * @param {{ session_id: string, memory_input: string, session_date?: string }} session
  */
-async function storeConversation(user, session) {
-  const origin = { ...here(), user };
+async function storeConversation(origin, session) {
   await write("PUT", "", undefined, origin);
   await write("POST", "process-and-commit", session, origin).catch((error) => {
     // The transcript is kept, and its page gives the reason and a retry.
     if (!isError(error, "model_failed")) throw error;
   });
-  if (location.hash === origin.address) go(href("conversation", { session: session.session_id }, user));
+  if (location.hash === origin.address) go(href("conversation", { session: session.session_id }, origin.user));
 }
 
 export function addConversation() {
@@ -32,8 +31,8 @@ export function addConversation() {
     h("label", {}, "What was said", h("textarea", { name: "text", rows: 8, required: true, placeholder: SAMPLE })),
     field("On the day (optional)", "day", "", { type: "date" }),
   ];
-  ask({ title: "Add a conversation", verb: "Store it" }, fields, async ({ text, day }) => {
-    await storeConversation(here().user, { session_id: id, memory_input: text, session_date: day || undefined });
+  ask({ title: "Add a conversation", verb: "Store it" }, fields, async ({ text, day }, origin) => {
+    await storeConversation(origin, { session_id: id, memory_input: text, session_date: day || undefined });
     notify("The conversation was stored.");
   });
 }
@@ -50,9 +49,10 @@ export function start(title, user = "") {
   const [problem, store] = [h("p", { role: "alert" }), h("button", { class: "primary" }, "Store it")];
   const send = async () => {
     const { user, kind, text } = valuesOf(form);
-    if (kind === "conversation") return storeConversation(user, { session_id: id, memory_input: text });
-    await write("POST", "facts", { content: text, source: "manual" }, { ...here(), user });
-    go(href("files", {}, user));
+    const origin = { ...here(), user };
+    if (kind === "conversation") return storeConversation(origin, { session_id: id, memory_input: text });
+    await write("POST", "facts", { content: text, source: "manual" }, origin);
+    if (location.hash === origin.address) go(href("files", {}, user));
   };
   const onsubmit = submitting(async () => {
     if (store.ariaBusy === "true") return;

@@ -27,9 +27,9 @@ function change(task, statuses) {
     choice("Status", "status", options, task.status),
     field("Due", "due", task.due ?? "", { type: "date" }),
   ];
-  ask({ title: "Change a task", verb: "Save" }, fields, async ({ status, due }) => {
+  ask({ title: "Change a task", verb: "Save" }, fields, async ({ status, due }, origin) => {
     const body = { status, due: due === (task.due ?? "") ? undefined : due || null };
-    announce("The task was changed.", await write("PATCH", `tasks/${encodeURIComponent(task.id)}`, body));
+    announce("The task was changed.", await write("PATCH", `tasks/${encodeURIComponent(task.id)}`, body, origin));
   });
 }
 

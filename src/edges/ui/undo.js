@@ -47,8 +47,8 @@ function undo(commits, address = location.hash) {
     ];
     return { shown };
   };
-  askAfterPreview({ title: "Undo this?", verb: "Undo it" }, preview, async () => {
-    const { commit, origin } = await write("POST", "undo", { commits });
+  askAfterPreview({ title: "Undo this?", verb: "Undo it" }, preview, async (_, origin) => {
+    const { commit } = await write("POST", "undo", { commits }, origin);
     notify(commit ? "Undone. Everything later has stayed." : "That was undone already.");
     if (location.hash === origin.address) go(address);
   });
