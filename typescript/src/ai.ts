@@ -34,7 +34,7 @@ export type Scope = {
 };
 
 export interface MiddlewareOptions {
-  /** Asked at each call. The call's own `providerOptions.diffmem` win over it, key by key. */
+  /** Asked at each call. The call's own `providerOptions.diffmem` win over it, key by key, unless `undefined`. */
   scope?: (params: Params) => Scope | undefined | PromiseLike<Scope | undefined>;
   /** The budget of recalled text. The default is 2,000. */
   maxTokens?: number;
@@ -88,7 +88,9 @@ export function diffmemMiddleware(client: DiffMem, options: MiddlewareOptions = 
     const { diffmem, ...providerOptions } = given.providerOptions ?? {};
     const params = diffmem ? { ...given, providerOptions } : given;
     const exchange = await attempt(async () => {
-      const scope = checked({ ...(await options.scope?.(given)), ...diffmem });
+      // Spread as it is, an `undefined` would take away the scope's filter.
+      const own = Object.entries(diffmem ?? {}).filter(([, value]) => value !== undefined);
+      const scope = checked({ ...(await options.scope?.(given)), ...Object.fromEntries(own) });
       return exchangeFor(params, scope);
     });
     return exchange ?? { params };

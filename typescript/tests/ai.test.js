@@ -122,7 +122,7 @@ test("a call has only its own user's memory, and none with no user", async () =>
   await ask(TOLD);
   await ask(ASKED);
   assert.match(prompt(), /orange/);
-  for (const own of [{ user: "di" }, { user: undefined }, { user: null }]) {
+  for (const own of [{ user: "di" }, { user: null }]) {
     await ask(ASKED, own);
     assert.doesNotMatch(prompt(), /orange/);
   }
@@ -132,6 +132,20 @@ test("a call has only its own user's memory, and none with no user", async () =>
   assert.doesNotMatch(prompt(), /orange/);
   assert.deepEqual([await client.user("cy").history(), (await client.users()).users], before);
   assert.deepEqual(errors, []);
+});
+
+test("a call's undefined option leaves the scope's in force", async () => {
+  const scope = () => ({ user: "jo", filters: { agent_id: "shop" }, store: false });
+  const { ask, prompt } = assistantOn(generateText, { scope });
+  await client.user("jo").remember("Has a kayak that frightens her", { agent_id: "therapist" });
+  await client.user("jo").remember("Has an orange kayak", { agent_id: "shop" });
+  const before = await client.user("jo").history();
+  for (const key of ["filters", "store", "user"]) {
+    await ask(ASKED, { [key]: undefined });
+    assert.match(prompt(), /orange/);
+    assert.doesNotMatch(prompt(), /frightens/);
+  }
+  assert.deepEqual(await client.user("jo").history(), before);
 });
 
 test("metadata, filters and shared memories keep agents apart", async () => {
