@@ -5,10 +5,12 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
@@ -99,11 +101,18 @@ def memory_tools(
     ]
 
 
+class _State(AgentState[Any], total=False):
+    diffmem_thread: Annotated[str, PrivateStateAttr]
+    """For a run that has no `thread_id`."""
+
+
 class DiffMemMiddleware(AgentMiddleware):
     """Recalls into the system prompt of each model call, and stores each run's messages.
 
     A failure is only logged. The options are those of `memory_tools`.
     """
+
+    state_schema = _State
 
     def __init__(
         self,
@@ -119,17 +128,39 @@ class DiffMemMiddleware(AgentMiddleware):
         self._scopes = Scopes(memory.with_timeout(timeout), user, metadata, filters, shared)
         self.max_tokens = max_tokens
 
+    def before_agent(self, state: AgentState[Any], runtime: Runtime) -> dict[str, Any]:
+        return {"diffmem_thread": str(uuid.uuid4())}
+
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        return handler(self._informed(request))
+        return handler(self._prepared(request))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
-        return await handler(await asyncio.to_thread(self._informed, request))
+        return await handler(await asyncio.to_thread(self._prepared, request))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
+        self._store(state)
+
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
+        await asyncio.to_thread(self._store, state)
+
+    def _prepared(self, request: ModelRequest) -> ModelRequest:
+        """Stores the person's turn at the first call, since a summary may replace it or the run may fail.
+
+        In `before_agent`, other middleware would not have redacted it yet.
+        """
+        if request.messages and request.messages[-1].type == "tool":
+            return self._informed(request)
+        # Side by side, so that a memory which hangs costs one timeout.
+        with ContextThreadPoolExecutor(1) as pool:
+            pool.submit(self._store, request.state)
+            return self._informed(request)
+
+    def _store(self, state: AgentState[Any]) -> None:
+        """The server ignores a message whose id and words the thread has."""
         said = _spoken(state["messages"])
         # Earlier runs stored theirs. With no checkpointer, the caller sends those again under new ids.
         roles = list(pairwise(turn["role"] for turn in said))
@@ -137,11 +168,9 @@ class DiffMemMiddleware(AgentMiddleware):
         said = said[max(starts, default=0) :]
         with going_on_without("storing"):
             if said and (scope := _current(self._scopes)):
-                thread = get_config().get("configurable", {}).get("thread_id") or uuid.uuid4()
+                given = get_config().get("configurable", {}).get("thread_id")
+                thread = given or state.get("diffmem_thread") or uuid.uuid4()
                 scope.memory.add_turns(str(thread), said, metadata=scope.metadata)
-
-    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime) -> None:
-        await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _informed(self, request: ModelRequest) -> ModelRequest:
         conversation = _spoken(request.messages)[-_MESSAGES_RECALLED_FOR:]
