@@ -137,6 +137,28 @@ def test_anothers_change_is_kept_or_shown_side_by_side(site, page):
     assert {"Is allergic to pecans", "Is allergic to almonds"} <= set(site.facts())
 
 
+def test_a_clash_in_the_frontmatter_or_index_keeps_their_other_changes(site, page):
+    def file(fields, index):
+        return f"---\ntype: human\n{fields}\n---\n# Jo Park\n\n- Rows\n\n## SEMANTIC INDEX\n{{{index}}}\n"
+
+    path = "memories/people/jo_park.md"
+    base = file("role: friend\ntown: Bath\nboat: red\npet: cat", '"name":"Jo Park","job":"a","age":1')
+    theirs = file("role: rival\ntown: York\nhat: blue\npet: cat", '"name":"Jo Park","job":"b","age":2')
+    site.call("PUT", f"files/{path}", content=base)
+    site.open(path=path, edit="yes")
+    page.get_by_text("Frontmatter and index").click()
+    head, index = site.field("Frontmatter"), site.field("Semantic index")
+    head.fill(head.input_value().replace("friend", "boss").replace("cat", "dog"))
+    index.fill(index.input_value().replace('"a"', '"c"'))
+    site.call("PUT", f"files/{path}", content=theirs)
+    site.button("Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("role: rival")
+    site.button("Save").click()
+    expect(site.notice).to_contain_text("Saved")
+    joined = file("role: boss\ntown: York\npet: dog\nhat: blue", '"name":"Jo Park","job":"c","age":2')
+    assert site.call("GET", f"files/{path}").text == joined
+
+
 def test_merging_keeps_what_either_side_wrote(empty, page):
     page.goto(f"{empty.url}/ui")
     for base, mine, theirs, merged, clashes in [

@@ -3,7 +3,7 @@
 
 import { encodePath, request } from "./api.js";
 import { isError, submit, under } from "./calls.js";
-import { merge } from "./merge.js";
+import { jsonFields, merge, mergeFields, yamlFields } from "./merge.js";
 
 const ATTEMPTS = 3;
 
@@ -80,8 +80,9 @@ function joined({ base, now }, theirs) {
   for (const name of /** @type {const} */ (["head", "body", "tail"])) {
     const merged = merge(base[name], now[name], theirs[name]);
     clashes.push(...merged.clashes);
-    // YAML or JSON with a line twice would not parse, so there the other version is only shown.
+    // YAML or JSON with a line twice would not parse, so there their side of a clash is only shown.
     if (name === "body" || !merged.clashes.length) parts[name] = merged.text;
+    else parts[name] = mergeFields(base[name], now[name], theirs[name], name === "head" ? yamlFields : jsonFields);
   }
   return { parts, clashes };
 }

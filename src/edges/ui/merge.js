@@ -46,16 +46,20 @@ function hunks(base, side) {
  * @param {string} base
  * @param {string} mine
  * @param {string} theirs
+ * @param {boolean} [prefersMine] Where both changed a line, only mine stays.
  * @returns {{ text: string, clashes: Clash[] }}
  */
-export function merge(base, mine, theirs) {
+export function merge(base, mine, theirs, prefersMine = false) {
   const lines = base.split("\n");
   const [my, their] = [mine, theirs].map((side) => hunks(lines, side.split("\n")));
-  const clashes = my.flatMap((a) => their
-    .filter((b) => Math.max(a.start, b.start) < Math.min(a.end, b.end) && a.lines.join("\n") !== b.lines.join("\n"))
-    .map((b) => ({ mine: a.lines, theirs: b.lines })));
+  /** @type {(a: Hunk, b: Hunk) => boolean} */
+  const isClash = (a, b) =>
+    Math.max(a.start, b.start) < Math.min(a.end, b.end) && a.lines.join("\n") !== b.lines.join("\n");
+  const clashes = my.flatMap((a) =>
+    their.filter((b) => isClash(a, b)).map((b) => ({ mine: a.lines, theirs: b.lines })));
+  const taken = their.filter((b) => !prefersMine || !my.some((a) => isClash(a, b)));
   const slots = [...lines, undefined].map((line) => ({ added: /** @type {string[]} */ ([]), line }));
-  for (const { start, end, lines: added } of [...their, ...my]) {
+  for (const { start, end, lines: added } of [...taken, ...my]) {
     const slot = slots[start];
     // What both wrote in one place is kept once.
     const known = new Set(slot.added.filter((line) => line.trim()));
@@ -65,4 +69,56 @@ export function merge(base, mine, theirs) {
   }
   const kept = slots.flatMap(({ added, line }) => (line === undefined ? added : [...added, line]));
   return { text: kept.join("\n"), clashes };
+}
+
+/** @typedef {{ fields: Map<string, string>, write: (fields: string[]) => string }} Fields Each key with its text. */
+
+/**
+ * @param {string} text
+ * @returns {Fields | undefined}
+ */
+export function yamlFields(text) {
+  const [, before, inside, after] = text.match(/^(---\n)([^]*\n)(---\s*)$/) ?? [];
+  if (!inside) return undefined;
+  const fields = inside.split(/^(?=[^\s#-].*:)/m);
+  return {
+    fields: new Map(fields.map((field) => [field.split(":")[0], field])),
+    write: (fields) => before + fields.join("") + after,
+  };
+}
+
+/**
+ * @param {string} text
+ * @returns {Fields | undefined}
+ */
+export function jsonFields(text) {
+  const [, before, inside, after] = text.match(/^([^{]*)(\{[^]*\})([^}]*)$/) ?? [];
+  try {
+    const entries = Object.entries(JSON.parse(inside));
+    return {
+      fields: new Map(entries.map(([key, value]) => [key, `${JSON.stringify(key)}:${JSON.stringify(value)}`])),
+      write: (fields) => `${before}{${fields.join(",")}}${after}`,
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Takes their changes, but keeps mine where both changed a field. By lines, its neighbours would clash with it.
+ * @param {string} base
+ * @param {string} mine
+ * @param {string} theirs
+ * @param {(text: string) => Fields | undefined} read
+ */
+export function mergeFields(base, mine, theirs, read) {
+  const [old, my, their] = [base, mine, theirs].map(read);
+  if (!old || !my || !their) return merge(base, mine, theirs, true).text;
+  const keys = new Set([...my.fields.keys(), ...their.fields.keys()]);
+  const fields = [...keys].map((key) => {
+    const [was, a, b] = [old, my, their].map((side) => side.fields.get(key) ?? "");
+    if (a === was) return b;
+    return was && a && b ? merge(was, a, b, true).text : a;
+  });
+  return my.write(fields.filter(Boolean));
 }
