@@ -78,3 +78,15 @@ def test_a_users_buttons_are_dead_while_anothers_view_loads(site, page, bob):
         page.mouse.click(box["x"] + 5, box["y"] + 5)
         assert site.dialog.count() == 0
     site.show_evidence("Has an orange kayak")
+
+
+def test_a_dialog_outlasts_a_reply_in_the_background_but_not_a_new_address(site, page):
+    site.open("overview")
+    site.link("Reflection").click()
+    with site.holding("**/reflect", "POST"):
+        site.button("Check now").click()
+        site.button("Preview consolidation").click()
+    expect(page.locator("#findings")).to_be_attached()
+    assert site.dialog.is_visible()
+    page.go_back()
+    expect(site.dialog).to_have_count(0)

@@ -39,6 +39,7 @@ const [rights, leave, past, waiting] = ["rights", "leave", "past", "waiting"].ma
 const SLOW_MS = 400;
 let drawings = 0;
 let shownUser;
+let shownAddress;
 
 const card = (title, ...children) => h("section", { class: "page narrow" }, h("h1", {}, title), children);
 
@@ -87,7 +88,8 @@ function failed(error, state, name) {
 async function draw() {
   const [state, drawing] = [route(), ++drawings];
   const name = VIEWS.has(state.view) ? state.view : "files";
-  closeDialog();
+  if (location.hash !== shownAddress) closeDialog();
+  shownAddress = location.hash;
   // Its Undo is for the user before.
   if (state.user !== shownUser) document.getElementById("notice").replaceChildren();
   // So are the view's buttons.
