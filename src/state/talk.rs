@@ -34,8 +34,17 @@ const OLDER_KEPT: usize = 4;
 pub struct Talk {
     pub session: Arc<IndexedSession>,
     pub index: SessionIndex,
-    /// For each passage, on the scale of its score.
-    pub worth: Arc<[f32]>,
+    /// For each passage.
+    pub standings: Arc<[Standing]>,
+}
+
+/// All that ranking reads of most passages, kept close together.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// On the scale of its score.
+    pub worth: f32,
+    /// 1 if the passage before it asks something.
+    pub answers: f32,
 }
 
 /// The older sessions as they were last weighed. The views of one user share it.
@@ -45,7 +54,7 @@ pub struct OlderTalk(Arc<Mutex<Vec<Arc<Weighed>>>>);
 #[derive(Default)]
 struct Weighed {
     sessions: Vec<Arc<IndexedSession>>,
-    worths: Vec<Arc<[f32]>>,
+    standings: Vec<Arc<[Standing]>>,
     vocabulary: Vocabulary,
 }
 
@@ -66,12 +75,12 @@ impl View {
                 if sessions.len() > FEW_SESSIONS { (sessions.len() / NEWEST - 1) * NEWEST } else { 0 };
             let older = self.older_talk.weighed(&sessions[..count]);
             let newest = Weighed::of(&sessions[count..], &older.vocabulary);
-            let talk = |(session, worth): (&Arc<IndexedSession>, &Arc<[f32]>)| Talk {
+            let talk = |(session, standings): (&Arc<IndexedSession>, &Arc<[Standing]>)| Talk {
                 session: session.clone(),
                 index: session.index(),
-                worth: worth.clone(),
+                standings: standings.clone(),
             };
-            sessions.iter().zip(older.worths.iter().chain(&newest.worths)).map(talk).collect()
+            sessions.iter().zip(older.standings.iter().chain(&newest.standings)).map(talk).collect()
         })
     }
 }
@@ -107,24 +116,26 @@ impl Weighed {
         let corpus = Corpus::of(indexes.iter().map(SessionIndex::part));
         let vocabulary = corpus.vocabulary();
         let distinctiveness = corpus.distinctiveness(&vocabulary, earlier);
-        let worths = sessions.iter().enumerate().map(|(part, session)| {
+        let standings = sessions.iter().enumerate().map(|(part, session)| {
             let own = distinctiveness[corpus.passages(part)].iter().enumerate();
-            own.map(|(at, distinctiveness)| worth(session.passages(), at, distinctiveness)).collect()
+            own.map(|(at, distinctiveness)| standing(session.passages(), at, distinctiveness)).collect()
         });
-        Self { sessions: sessions.to_vec(), worths: worths.collect(), vocabulary }
+        Self { sessions: sessions.to_vec(), standings: standings.collect(), vocabulary }
     }
 }
 
-fn worth(passages: &[Passage], at: usize, distinctiveness: &Distinctiveness) -> f32 {
+fn standing(passages: &[Passage], at: usize, distinctiveness: &Distinctiveness) -> Standing {
     let Passage { role, turn, cost, features, .. } = &passages[at];
-    NOT_A_PERSON * f32::from(*role != Role::User)
+    let answers = at.checked_sub(1).map_or(0.0, |before| passages[before].features.asks);
+    let worth = NOT_A_PERSON * f32::from(*role != Role::User)
         + NEW_WORDS * distinctiveness.new_words.ln_1p()
         + RARITY * distinctiveness.rarity
         + SPECIFIC * features.specific
         + ABOUT_SELF * features.about_self
         + ABOUT_LISTENER * features.about_listener
         + ENDS_ASKING * features.ends_asking
-        + ANSWERS * at.checked_sub(1).map_or(0.0, |before| passages[before].features.asks)
+        + ANSWERS * answers
         + LATE_IN_SESSION * (*turn.min(&40) as f32).ln_1p()
-        + COST * (*cost as f32 + 20.0).ln()
+        + COST * (*cost as f32 + 20.0).ln();
+    Standing { worth, answers }
 }

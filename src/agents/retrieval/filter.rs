@@ -59,7 +59,11 @@ impl<'a> Filter<'a> {
     }
 
     pub fn shows_passage(&self, session: &IndexedSession, passage: usize) -> bool {
-        (self.as_of.is_none() && self.said.is_none()) || self.shows_day(passage_day(session, passage))
+        self.shows_any_day() || self.shows_day(passage_day(session, passage))
+    }
+
+    pub fn shows_any_day(&self) -> bool {
+        self.as_of.is_none() && self.said.is_none()
     }
 
     fn shows_day(&self, day: NaiveDate) -> bool {

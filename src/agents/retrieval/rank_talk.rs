@@ -98,13 +98,15 @@ pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, most: usize) -> Vec<Scor
         let (filter, compare) = (memories[owners[index]].filter, &comparers[owners[index]]);
         let near =
             compare.as_ref().map(|compare| nearness::of_passages(session, compare)).unwrap_or_default();
-        let is_in_prompt = |at: usize| {
-            !cues.in_prompt.is_empty() && cues.in_prompt.contains(&session.passages()[at].turn_hash)
+        let all = candidates_of(talk[index], index, &by_words, &near, cues);
+        if filter.shows_any_day() && cues.in_prompt.is_empty() {
+            candidates.extend(all);
+            continue;
+        }
+        let is_shown = |at: usize| {
+            filter.shows_passage(session, at) && !cues.in_prompt.contains(&session.passages()[at].turn_hash)
         };
-        let all = candidates_of(talk[index], index, &by_words, &near, cues).enumerate();
-        candidates.extend(
-            all.filter(|(at, _)| filter.shows_passage(session, *at) && !is_in_prompt(*at)).map(|(_, it)| it),
-        );
+        candidates.extend(all.enumerate().filter(|(at, _)| is_shown(*at)).map(|(_, it)| it));
     }
     cut_off(&mut candidates, cues.need, by_words.best_coverage);
 
@@ -151,7 +153,7 @@ impl<'a> ByWords<'a> {
 
 /// One for each passage of the session at this `index`, or none at all. `near` is empty if meaning is not used.
 fn candidates_of(
-    Talk { session, worth, .. }: &Talk,
+    Talk { session, standings, .. }: &Talk,
     index: usize,
     by_words: &ByWords,
     near: &[Option<Nearness>],
@@ -168,16 +170,13 @@ fn candidates_of(
         let speaks_of_it = session.days_mentioned()[at].iter().any(|mention| mention.falls_in(period.days));
         cues.fit(passage_day(session, at)).max(f32::from(speaks_of_it))
     };
-    let question_before = move |at: usize| match at.checked_sub(1) {
-        Some(before) if own[before] > 0.0 => own[before] * session.passages()[before].features.asks,
-        _ => 0.0,
-    };
+    let question_before = move |at: usize| own[at.saturating_sub(1)] * standings[at].answers;
     let is_named = move |at: usize| {
         session.passages()[at].person.is_some_and(|it| cues.people.contains(&session.people[it]))
     };
     (0..if may_bear { own.len() } else { 0 }).map(move |at| Candidate {
         number: (numbers.start + at) as u32,
-        worth: worth[at],
+        worth: standings[at].worth,
         by_words: shared + WINDOW * windows[at] + QUESTION_BEFORE * question_before(at) + OWN * own[at],
         has_words: windows[at] > 0.0,
         coverage: by_words.best_coverage * own[at],
