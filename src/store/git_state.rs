@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use git2::{FileMode, ObjectType, Oid};
 
+use super::listing::{Entry, Listing, unlike_parts};
 use super::staging::Layer;
 use super::{Branch, found};
 use crate::base::error::Result;
@@ -137,30 +138,25 @@ impl Branch<'_> {
         enter: &dyn Fn(&str) -> bool,
     ) -> Result<(Vec<Change>, bool)> {
         let (mut changes, mut is_plain) = (Vec::new(), true);
+        let database = self.repo.odb()?;
         let mut folders = vec![(String::new(), [old, new])];
-        while let Some((prefix, trees)) = folders.pop() {
-            let [old, new] = trees.map(|tree| tree.map(|id| self.repo.find_tree(id)).transpose());
-            let (old, new) = (old?, new?);
-            let [gone, come] = unlike_parts(old.as_ref(), new.as_ref());
-            is_plain &= new.as_ref().is_none_or(|tree| !tree.is_empty()) && come.iter().all(has_plain_mode);
-            let kept = gone.into_iter().map(|entry| {
-                let twin = new.as_ref().and_then(|tree| tree.get_name_bytes(entry.name_bytes()));
-                [Some(entry), twin]
-            });
-            let is_new = |entry: &git2::TreeEntry| {
-                old.as_ref().is_none_or(|tree| tree.get_name_bytes(entry.name_bytes()).is_none())
-            };
-            for pair in kept.chain(come.into_iter().filter(is_new).map(|entry| [None, Some(entry)])) {
-                let ids = |wanted: fn(&git2::TreeEntry) -> bool| {
-                    pair.each_ref()
-                        .map(|entry| entry.as_ref().filter(|entry| wanted(entry)).map(|entry| entry.id()))
-                };
-                let (trees, [old, new]) = (ids(|entry| entry.kind() == Some(ObjectType::Tree)), ids(is_file));
-                if trees[0] == trees[1] && old == new {
-                    continue;
-                }
-                let name = pair.iter().flatten().find_map(|entry| str::from_utf8(entry.name_bytes()).ok());
-                let Some(Ok(path)) = name.map(|name| MemoryPath::new(&format!("{prefix}{name}"))) else {
+        while let Some((prefix, [old, new])) = folders.pop() {
+            let listings = [Listing::read(&database, old)?, Listing::read(&database, new)?];
+            let entries = [listings[0].entries()?, listings[1].entries()?];
+            let [gone, come] = unlike_parts(&entries[0], &entries[1]);
+            is_plain &=
+                new.is_some() != entries[1].is_empty() && come.iter().all(|entry| entry.has_plain_mode());
+            let mut pairs: BTreeMap<&[u8], [Option<Entry>; 2]> = BTreeMap::new();
+            for (side, entries) in [gone, come].into_iter().enumerate() {
+                entries.iter().for_each(|entry| pairs.entry(entry.name()).or_default()[side] = Some(*entry));
+            }
+            for (name, pair) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
+                let trees = pair.map(|entry| entry.filter(|it| it.is_folder()).map(Entry::id));
+                let [old, new] = pair.map(|entry| entry.filter(|it| it.is_file()).map(|it| Blob(it.id())));
+                let path = str::from_utf8(name)
+                    .ok()
+                    .and_then(|name| MemoryPath::new(&format!("{prefix}{name}")).ok());
+                let Some(path) = path else {
                     is_plain = false;
                     continue;
                 };
@@ -168,34 +164,12 @@ impl Branch<'_> {
                     folders.push((format!("{path}/"), trees));
                 }
                 if old != new {
-                    changes.push(Change { path, old: old.map(Blob), new: new.map(Blob) });
+                    changes.push(Change { path, old, new });
                 }
             }
         }
         Ok((changes, is_plain))
     }
-}
-
-fn has_plain_mode(entry: &git2::TreeEntry) -> bool {
-    [FileMode::Blob, FileMode::Tree].map(i32::from).contains(&entry.filemode_raw())
-}
-
-/// The entries of each tree, without those at either end that both have. A large folder mostly changes in one place.
-fn unlike_parts<'a>(
-    old: Option<&'a git2::Tree>,
-    new: Option<&'a git2::Tree>,
-) -> [Vec<git2::TreeEntry<'a>>; 2] {
-    let entries = |tree: Option<&'a git2::Tree>| tree.into_iter().flatten();
-    let is_same = |(a, b): &(git2::TreeEntry, git2::TreeEntry)| {
-        a.id() == b.id() && a.filemode_raw() == b.filemode_raw() && a.name_bytes() == b.name_bytes()
-    };
-    let shorter =
-        [old, new].map(|tree| tree.map_or(0, git2::Tree::len)).into_iter().min().unwrap_or_default();
-    let start = entries(old).zip(entries(new)).take_while(is_same).count();
-    let end = entries(old).rev().zip(entries(new).rev()).take(shorter - start).take_while(is_same).count();
-    [old, new].map(|tree| {
-        tree.map_or(Vec::new(), |it| (start..it.len() - end).filter_map(|at| it.get(at)).collect())
-    })
 }
 
 /// Links and submodules are no part of a memory.

@@ -15,6 +15,7 @@ mod hand_edits;
 mod history;
 mod index;
 mod line_merge;
+mod listing;
 mod log;
 mod merge;
 mod objects;

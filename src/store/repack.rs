@@ -2,12 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use git2::{ObjectType, Oid, PackBuilder, Repository};
+use foldhash::fast::RandomState;
+use git2::{ConfigLevel, ObjectType, Oid, PackBuilder, Repository};
 use serde::Serialize;
 
 use super::Store;
+use super::listing::Listing;
 use super::objects::Pack;
 use crate::base::error::Result;
 use crate::base::threads::lock;
@@ -17,6 +20,9 @@ use crate::document::layout::STATE_FILE;
 const PACK_OBJECTS: usize = 50_000;
 /// Fetches and imports each add one.
 const SMALL_PACKS: usize = 16;
+const PACKING_FILE: &str = "diffmem-packing.config";
+/// A large object is then compared with its nearest kin alone. With ten others, that takes most of an erasure's time.
+const PACKING: &str = "[pack]\n\twindowMemory = 32k\n";
 
 /// What repacking did.
 #[derive(Clone, Copy, Debug, Serialize, utoipa::ToSchema)]
@@ -70,6 +76,13 @@ impl Store {
 
     /// The same, of objects that only this handle may have.
     pub(super) fn write_packs_from(&self, repo: &Repository, objects: HashSet<Oid>) -> Result<Vec<String>> {
+        // A file of its own, so that a person's `git gc` keeps its defaults. Without it, packing is only slower.
+        let settings = self.storage.join(PACKING_FILE);
+        if fs::read(&settings).is_ok_and(|it| it == PACKING.as_bytes())
+            || fs::write(&settings, PACKING).is_ok()
+        {
+            repo.config()?.add_file(&settings, ConfigLevel::App, true)?;
+        }
         let (database, mut commits) = (repo.odb()?, Vec::new());
         for id in &objects {
             if database.read_header(*id)?.1 == ObjectType::Commit {
@@ -80,8 +93,13 @@ impl Store {
             }
         }
         commits.sort();
-        let mut packer =
-            Packer { store: self, repo, builder: repo.packbuilder()?, waiting: objects, written: Vec::new() };
+        let mut packer = Packer {
+            store: self,
+            repo,
+            builder: repo.packbuilder()?,
+            waiting: objects.into_iter().collect(),
+            written: Vec::new(),
+        };
         for (owner, _, commit, tree) in commits {
             packer.add(commit, 0)?;
             packer.add_tree(tree, hash(owner))?;
@@ -96,7 +114,7 @@ struct Packer<'a> {
     store: &'a Store,
     repo: &'a Repository,
     builder: PackBuilder<'a>,
-    waiting: HashSet<Oid>,
+    waiting: HashSet<Oid, RandomState>,
     written: Vec<String>,
 }
 
@@ -115,13 +133,13 @@ impl Packer<'_> {
 
     /// The versions of one user's file are kin.
     fn add_tree(&mut self, root: Oid, kin: u64) -> Result<()> {
-        let mut open = vec![(root, kin, true)];
+        let (database, mut open) = (self.repo.odb()?, vec![(root, kin, true)]);
         while let Some((id, kin, is_tree)) = open.pop() {
             if self.add(id, kin)? && is_tree {
-                let tree = self.repo.find_tree(id)?;
-                open.extend(tree.iter().filter(|entry| self.waiting.contains(&entry.id())).map(|entry| {
-                    (entry.id(), hash((kin, entry.name_bytes())), entry.kind() == Some(ObjectType::Tree))
-                }));
+                let listing = Listing::read(&database, Some(id))?;
+                let waiting =
+                    listing.entries()?.into_iter().filter(|entry| self.waiting.contains(&entry.id()));
+                open.extend(waiting.map(|entry| (entry.id(), hash((kin, entry.name())), entry.is_folder())));
             }
         }
         Ok(())

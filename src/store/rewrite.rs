@@ -11,6 +11,7 @@ use super::transaction::{Commit, signature};
 use super::{Branch, Store, USER_REFS, found};
 use crate::base::error::{Error, Result};
 use crate::base::ids::{MemoryPath, UserId};
+use crate::document::entity::Entity;
 use crate::document::layout::STATE_FILE;
 
 /// Each may bring a copy of a long listing or ledger, so after this many the new objects leave memory for a pack.
@@ -138,7 +139,13 @@ impl Branch<'_> {
 
     fn twin(&self, old: &git2::Commit, reviser: &dyn Reviser, twins: &Twins) -> Result<Option<Oid>> {
         let before = old.parent(0).ok().map(|parent| parent.tree_id());
-        let (revised, is_as_it_was) = self.revise(before, old.tree_id(), reviser)?;
+        let (changes, is_plain) = self.compare(before, Some(old.tree_id()), &|_| true)?;
+        let files = CommitFiles {
+            tree: old.tree()?,
+            changed: changes.into_iter().map(|it| (it.path, it.new)).collect(),
+        };
+        let revised = self.revise(&files, reviser)?;
+        let is_as_it_was = is_plain && files.are_left_by(&revised)?;
         let words = |bytes: &[u8]| reviser.words(&String::from_utf8_lossy(bytes).replace('\0', ""));
         let person = |who: Signature| {
             Signature::new(&words(who.name_bytes()), &words(who.email_bytes()), &who.when())
@@ -157,7 +164,7 @@ impl Branch<'_> {
         } else if twins.only_counts {
             return Ok(None);
         } else {
-            self.revised_tree(base, old.tree_id(), revised)?
+            self.revised_tree(base, &files, revised)?
         };
         if let [only] = parents[..]
             && only.tree_id() == tree
@@ -179,13 +186,12 @@ impl Branch<'_> {
         })
     }
 
-    /// `base` with the revised files of the tree `old`.
-    fn revised_tree(&self, base: Option<Oid>, old: Oid, revised: Revised) -> Result<Oid> {
-        let old = self.repo.find_tree(old)?;
+    /// `base` with the revised files.
+    fn revised_tree(&self, base: Option<Oid>, old: &CommitFiles, revised: Revised) -> Result<Oid> {
         let mut edits = Vec::new();
         for (path, content) in &revised {
             let blob = match content {
-                Content::Copy(source) => file_in(&old, source)?,
+                Content::Copy(source) => old.get(source)?,
                 Content::New(bytes) => Some(self.write_blob(bytes)?),
                 Content::Nothing => None,
             };
@@ -197,14 +203,13 @@ impl Branch<'_> {
         }
     }
 
-    /// Also says whether that leaves all as it was. A staged file is revised as the file that it will become.
-    fn revise(&self, before: Option<Oid>, tree: Oid, reviser: &dyn Reviser) -> Result<(Revised, bool)> {
-        let (files, mut revised) = (self.repo.find_tree(tree)?, Revised::new());
-        let read = |path: &MemoryPath| file_in(&files, path)?.map(|blob| self.bytes(blob)).transpose();
-        let (changes, mut is_as_it_was) = self.compare(before, Some(tree), &|_| true)?;
-        for path in changes.iter().map(|change| &change.path) {
+    /// A staged file is revised as the file that it will become.
+    fn revise(&self, files: &CommitFiles, reviser: &dyn Reviser) -> Result<Revised> {
+        let mut revised = Revised::new();
+        let read = |path: &MemoryPath| files.get(path)?.map(|blob| self.bytes(blob)).transpose();
+        for path in files.changed.keys() {
             // An entity's file and its ledger are revised together.
-            if matches!(revised.get(path), Some(Content::Copy(source)) if source == path) {
+            if revised.contains_key(path) && files.changed.contains_key(&Entity::ledger_path(path)) {
                 continue;
             }
             let Some((layer, inner)) = split_staged(path) else {
@@ -236,16 +241,7 @@ impl Branch<'_> {
                 }
             }
         }
-        is_as_it_was &=
-            changes.iter().all(|change| change.new.is_none() || revised.contains_key(&change.path));
-        for (path, content) in &revised {
-            is_as_it_was &= match content {
-                Content::Copy(source) => source == path,
-                Content::New(_) => false,
-                Content::Nothing => found(files.get_path(path.as_str().as_ref()))?.is_none(),
-            };
-        }
-        Ok((revised, is_as_it_was))
+        Ok(revised)
     }
 
     /// Stores the history that ends at `tip` in packs, and moves the user's ref to it from `old`.
@@ -299,6 +295,31 @@ impl Branch<'_> {
     }
 }
 
-fn file_in(tree: &git2::Tree, path: &MemoryPath) -> Result<Option<Blob>> {
-    Ok(found(tree.get_path(path.as_str().as_ref()))?.filter(is_file).map(|entry| Blob(entry.id())))
+/// The files of the commit in hand.
+struct CommitFiles<'a> {
+    tree: git2::Tree<'a>,
+    /// Those that it added, changed or removed.
+    changed: BTreeMap<MemoryPath, Option<Blob>>,
+}
+
+impl CommitFiles<'_> {
+    fn get(&self, path: &MemoryPath) -> Result<Option<Blob>> {
+        if let Some(blob) = self.changed.get(path) {
+            return Ok(*blob);
+        }
+        Ok(found(self.tree.get_path(path.as_str().as_ref()))?.filter(is_file).map(|entry| Blob(entry.id())))
+    }
+
+    fn are_left_by(&self, revised: &Revised) -> Result<bool> {
+        let mut are_left =
+            self.changed.iter().all(|(path, blob)| blob.is_none() || revised.contains_key(path));
+        for (path, content) in revised {
+            are_left &= match content {
+                Content::Copy(source) => source == path,
+                Content::New(_) => false,
+                Content::Nothing => found(self.tree.get_path(path.as_str().as_ref()))?.is_none(),
+            };
+        }
+        Ok(are_left)
+    }
 }

@@ -7,8 +7,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::time::{Duration, Instant};
 
+use foldhash::fast::RandomState;
 use git2::{Index, ObjectType, Oid, Repository};
 
+use super::listing::Listing;
 use super::objects::{entries, remove_all};
 use super::worktree::remove_if_there;
 use super::{Store, found, sync_folder};
@@ -54,7 +56,7 @@ impl Store {
         self.remove_leftovers()?;
         // Listed before marking, so that nothing newer is taken for garbage.
         let (loose, packs) = (self.loose_objects()?, self.packs()?);
-        let mut marks = Marks { repo: self.repository()?, reached: HashSet::new() };
+        let mut marks = Marks { repo: self.repository()?, reached: HashSet::default() };
         marks.follow_refs()?;
         remove_all(&self.storage.join("logs"))?;
         for admin in entries(&self.storage.join("worktrees"))? {
@@ -110,7 +112,7 @@ impl Store {
 
 struct Marks {
     repo: Repository,
-    reached: HashSet<Oid>,
+    reached: HashSet<Oid, RandomState>,
 }
 
 impl Marks {
@@ -133,20 +135,28 @@ impl Marks {
 
     /// An object that is missing is passed over, so that one damaged history does not stop every erasure.
     fn follow(&mut self, mut open: Vec<Oid>) -> Result<()> {
+        let database = self.repo.odb()?;
         while let Some(id) = open.pop() {
             if !self.reached.insert(id) {
                 continue;
             }
-            let Some(object) = found(self.repo.find_object(id, None))? else { continue };
-            if let Some(commit) = object.as_commit() {
-                open.extend(commit.parent_ids().chain([commit.tree_id()]));
-            }
-            open.extend(object.as_tag().map(git2::Tag::target_id));
-            for entry in object.as_tree().into_iter().flatten() {
-                match entry.kind() {
-                    Some(ObjectType::Tree) => open.push(entry.id()),
-                    _ => drop(self.reached.insert(entry.id())),
+            let Some(object) = found(database.read(id))? else { continue };
+            match object.kind() {
+                ObjectType::Tree => {
+                    for entry in Listing::of(object)?.entries()? {
+                        if entry.is_folder() {
+                            open.push(entry.id());
+                        } else {
+                            self.reached.insert(entry.id());
+                        }
+                    }
                 }
+                ObjectType::Commit => {
+                    let commit = self.repo.find_commit(id)?;
+                    open.extend(commit.parent_ids().chain([commit.tree_id()]));
+                }
+                ObjectType::Tag => open.push(self.repo.find_tag(id)?.target_id()),
+                _ => {}
             }
         }
         Ok(())

@@ -1,12 +1,14 @@
 //! Writing: commits are built from trees and stay invisible until one swap of the ref shows them all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, NaiveDate, Utc};
+use foldhash::fast::RandomState;
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Signature, Time};
 use serde::{Deserialize, Serialize};
 
 use super::git_state::{Blob, GitState};
+use super::listing::{Listing, spliced};
 use super::{Branch, Operation};
 use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, UserId};
@@ -87,36 +89,43 @@ impl<'a> Branch<'a> {
     }
 
     /// Applies edits, in path order, to a tree. `None` if that leaves it empty.
-    pub(super) fn write_tree(
+    pub(super) fn write_tree<'e>(
         &self,
         tree: Option<Oid>,
-        edits: &[(&str, Option<Blob>)],
+        edits: &[(&'e str, Option<Blob>)],
     ) -> Result<Option<Oid>> {
         if edits.is_empty() {
             return Ok(tree);
         }
-        let repo = &self.repo;
-        let mut builder = repo.treebuilder(tree.map(|id| repo.find_tree(id)).transpose()?.as_ref())?;
-        let folder = |path: &'_ str| path.find('/').map(|at| path[..at].to_owned());
+        let database = self.repo.odb()?;
+        let listing = Listing::read(&database, tree)?;
+        let mut entries = listing.entries()?;
+        let mut changed: HashMap<&[u8], Option<(&str, Oid, FileMode)>, RandomState> = HashMap::default();
+        let folder = |path: &'e str| path.split_once('/').map(|(folder, _)| folder);
         for group in edits.chunk_by(|a, b| folder(a.0).is_some() && folder(a.0) == folder(b.0)) {
             let (name, id, mode) = match folder(group[0].0) {
-                None => (group[0].0.to_owned(), group[0].1.map(|blob| blob.0), FileMode::Blob),
+                None => (group[0].0, group[0].1.map(|blob| blob.0), FileMode::Blob),
                 Some(name) => {
                     let old =
-                        builder.get(&name)?.filter(|entry| entry.filemode() == i32::from(FileMode::Tree));
+                        entries.iter().find(|entry| entry.name() == name.as_bytes() && entry.is_folder());
+                    let old = old.filter(|_| !changed.contains_key(name.as_bytes()));
                     let inner: Vec<_> =
                         group.iter().map(|(path, blob)| (&path[name.len() + 1..], *blob)).collect();
-                    let id = self.write_tree(old.map(|entry| entry.id()), &inner)?;
-                    (name, id, FileMode::Tree)
+                    (name, self.write_tree(old.map(|entry| entry.id()), &inner)?, FileMode::Tree)
                 }
             };
-            match id {
-                Some(id) => drop(builder.insert(&name, id, mode.into())?),
-                None if builder.get(&name)?.is_some() => builder.remove(&name)?,
-                None => {}
-            }
+            changed.insert(name.as_bytes(), id.map(|id| (name, id, mode)));
         }
-        Ok((!builder.is_empty()).then(|| builder.write()).transpose()?.map(|tree| self.noted(tree)))
+        entries.retain(|entry| !changed.contains_key(entry.name()));
+        let added: Vec<_> = changed.into_values().flatten().collect();
+        // It refuses the names that git would, and an object that is not there.
+        let mut checker = self.repo.treebuilder(None)?;
+        added.iter().try_for_each(|(name, id, mode)| checker.insert(name, *id, (*mode).into()).map(drop))?;
+        let bytes = spliced(&entries, added);
+        Ok((!bytes.is_empty())
+            .then(|| database.write(ObjectType::Tree, &bytes))
+            .transpose()?
+            .map(|tree| self.noted(tree)))
     }
 }
 
