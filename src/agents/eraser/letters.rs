@@ -37,21 +37,39 @@ struct Origin {
     starts_word: bool,
 }
 
+enum Stretch {
+    /// It starts here.
+    Plain(usize),
+    Escape(Range<usize>),
+}
+
 impl Escapes {
     pub fn worth_trying(text: &str) -> &'static [Self] {
         if ESCAPE.is_match(text) { &[Self::Kept, Self::Decoded] } else { &[Self::Kept] }
     }
 
-    fn each_character(self, text: &str, mut visit: impl FnMut(Range<usize>, char)) {
+    /// Each stretch comes as it reads, with its place.
+    fn each_stretch(self, text: &str, mut visit: impl FnMut(Stretch, &str)) {
         let mut done = 0;
         if self == Self::Decoded {
             for escape in ESCAPE.find_iter(text) {
-                plain(text, done..escape.start()).for_each(|(place, c)| visit(place, c));
-                decode(escape.as_str()).chars().for_each(|c| visit(escape.range(), c));
+                visit(Stretch::Plain(done), &text[done..escape.start()]);
+                visit(Stretch::Escape(escape.range()), &decode(escape.as_str()));
                 done = escape.end();
             }
         }
-        plain(text, done..text.len()).for_each(|(place, c)| visit(place, c));
+        visit(Stretch::Plain(done), &text[done..]);
+    }
+
+    fn each_character(self, text: &str, mut visit: impl FnMut(Range<usize>, char)) {
+        self.each_stretch(text, |stretch, words| {
+            for (at, c) in words.char_indices() {
+                match &stretch {
+                    Stretch::Plain(start) => visit(start + at..start + at + c.len_utf8(), c),
+                    Stretch::Escape(place) => visit(place.clone(), c),
+                }
+            }
+        });
     }
 }
 
@@ -77,17 +95,9 @@ impl Letters {
 
     /// The same letters without their places, which is far cheaper.
     pub fn fold(text: &str, escapes: Escapes, with_signs: bool) -> String {
-        // Whole histories pass through here, and most of their files are plain.
-        if escapes == Escapes::Kept && !with_signs && text.is_ascii() {
-            let mut letters = text.as_bytes().to_ascii_lowercase();
-            letters.retain(u8::is_ascii_alphanumeric);
-            return String::from_utf8(letters).unwrap_or_default();
-        }
-        let mut folded = String::with_capacity(text.len());
-        escapes.each_character(text, |_, c| {
-            text::fold_char(c, |c| folded.extend(counts(c, with_signs).then_some(c)));
-        });
-        folded
+        let mut folded = Vec::with_capacity(text.len());
+        escapes.each_stretch(text, |_, stretch| fold_into(&mut folded, stretch, with_signs));
+        String::from_utf8(folded).unwrap_or_default()
     }
 
     pub fn part(&self, part: Range<usize>) -> Self {
@@ -115,8 +125,27 @@ fn counts(c: char, with_signs: bool) -> bool {
     text::is_word_char(c) || (with_signs && !c.is_whitespace() && !text::BLANK.contains(c))
 }
 
-fn plain(text: &str, part: Range<usize>) -> impl Iterator<Item = (Range<usize>, char)> {
-    text[part.clone()].char_indices().map(move |(at, c)| (part.start + at..part.start + at + c.len_utf8(), c))
+/// Whole histories pass through here, so ASCII is taken byte by byte, with no branch to mispredict.
+fn fold_into(folded: &mut Vec<u8>, mut text: &str, with_signs: bool) {
+    while !text.is_empty() {
+        let ascii = if with_signs { 0 } else { text.bytes().take_while(u8::is_ascii).count() };
+        let mut end = folded.len();
+        folded.resize(end + ascii, 0);
+        for byte in &text.as_bytes()[..ascii] {
+            folded[end] = byte.to_ascii_lowercase();
+            end += usize::from(byte.is_ascii_alphanumeric());
+        }
+        folded.truncate(end);
+        let mut rest = text[ascii..].chars();
+        if let Some(c) = rest.next() {
+            text::fold_char(c, |c| {
+                if counts(c, with_signs) {
+                    folded.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+                }
+            });
+        }
+        text = rest.as_str();
+    }
 }
 
 fn unescape(text: &str) -> String {
