@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,9 @@ pub struct IndexedSession {
     pub bytes: usize,
     /// `None` for one that git does not hold as it is.
     pub(super) blobs: Option<Blobs>,
-    session: LazyLock<Session, Box<dyn FnOnce() -> Session + Send>>,
+    /// The transcript, until it moves into the session.
+    unparsed: Mutex<Option<String>>,
+    session: OnceLock<Session>,
     pieces: OnceLock<Vec<Piece>>,
     passages: OnceLock<Vec<Passage>>,
     passage_keys: OnceLock<Vec<Keys>>,
@@ -101,7 +103,8 @@ impl IndexedSession {
             turn_count: session.turns.len(),
             bytes: session.transcript.len(),
             blobs: None,
-            session: LazyLock::new(Box::new(|| session)),
+            unparsed: Mutex::default(),
+            session: session.into(),
             pieces: OnceLock::new(),
             passages: OnceLock::new(),
             passage_keys: OnceLock::new(),
@@ -119,12 +122,13 @@ impl IndexedSession {
         let record: Record = serde_json::from_str(&shelved.record).ok()?;
         let transcript = shelved.transcript;
         Some(Self {
-            record: record.clone(),
+            record,
             people: shelved.people,
             turn_count: shelved.turn_count,
             bytes: transcript.len(),
             blobs: shelved.blobs,
-            session: LazyLock::new(Box::new(|| Session::open(record, transcript))),
+            unparsed: Mutex::new(Some(transcript)),
+            session: OnceLock::new(),
             pieces: OnceLock::new(),
             passages: shelved.passages.into(),
             passage_keys: shelved.passage_keys.into(),
@@ -134,13 +138,13 @@ impl IndexedSession {
         })
     }
 
-    /// `extent` is its place in the volume's segment. It parses the transcript.
+    /// `extent` is its place in the volume's segment.
     pub(super) fn shelved(&self, extent: Extent) -> Shelved {
         let redacted = lock(&self.redacted).clone();
         Shelved {
             blobs: self.blobs.clone(),
             record: serde_json::json!(self.record).to_string(),
-            transcript: self.transcript.clone(),
+            transcript: self.read_transcript(str::to_owned),
             people: self.people.clone(),
             turn_count: self.turn_count,
             passages: self.passages().to_vec(),
@@ -155,6 +159,14 @@ impl IndexedSession {
 
     pub fn id(&self) -> &SessionId {
         &self.record.session_id
+    }
+
+    /// For going through every transcript without parsing them all.
+    pub fn read_transcript<T>(&self, read: impl FnOnce(&str) -> T) -> T {
+        if let Some(transcript) = lock(&self.unparsed).as_deref() {
+            return read(transcript);
+        }
+        read(&self.transcript)
     }
 
     /// The session as `redact` leaves it, if that changes it. The result is kept while `fingerprint` stays the same.
@@ -250,7 +262,8 @@ impl Deref for IndexedSession {
     type Target = Session;
 
     fn deref(&self) -> &Session {
-        &self.session
+        let parse = || Session::open(self.record.clone(), lock(&self.unparsed).take().unwrap_or_default());
+        self.session.get_or_init(parse)
     }
 }
 

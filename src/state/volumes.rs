@@ -90,7 +90,9 @@ impl Catalog {
     pub fn shelve(&self, user: &UserId) -> Result<bool> {
         let Some(view) = self.views.get(user) else { return Ok(false) };
         let folder = self.volume_folder(user);
-        let sessions = next_volume(&view, &names_in(&folder));
+        let mut current = names_in(&folder);
+        current.retain(|name| name.starts_with(&current_start(&view)));
+        let sessions = next_volume(&view, &current);
         if sessions.is_empty() {
             return self.tidy_volumes(&view, None).map(|_| false);
         }
@@ -101,7 +103,7 @@ impl Catalog {
         let shelved: Vec<Shelved> =
             sessions.iter().zip(&extents).map(|(it, extent)| it.shelved(*extent)).collect();
         let bytes = encoded(&segment, &shelved)?;
-        let name: Arc<str> = (name_start(&view) + &random_id()).into();
+        let name: Arc<str> = (current_start(&view) + &random_id()).into();
         let segment = Arc::new(segment);
         for (session, extent) in sessions.iter().zip(extents) {
             session.move_index(SessionIndex { segment: segment.clone(), extent, volume: Some(name.clone()) });
@@ -151,12 +153,12 @@ impl Catalog {
 }
 
 /// Loose sessions, and those of the volumes of like size. A session is so written again only a few times in its life.
-fn next_volume<'a>(view: &'a View, on_disk: &[Arc<str>]) -> Vec<&'a Arc<IndexedSession>> {
+fn next_volume<'a>(view: &'a View, current: &[Arc<str>]) -> Vec<&'a Arc<IndexedSession>> {
     let size =
         |sessions: &[&Arc<IndexedSession>]| sessions.iter().map(|session| session.bytes).sum::<usize>();
     let mut volumes: HashMap<Option<Arc<str>>, Vec<_>> = HashMap::new();
     for session in view.sessions.values().filter(|session| session.blobs.is_some()) {
-        volumes.entry(session.volume().filter(|name| on_disk.contains(name))).or_default().push(session);
+        volumes.entry(session.volume().filter(|name| current.contains(name))).or_default().push(session);
     }
     let mut loose = volumes.remove(&None).unwrap_or_default();
     if size(&loose) < MAX_LOOSE {
@@ -186,6 +188,11 @@ fn next_volume<'a>(view: &'a View, on_disk: &[Arc<str>]) -> Vec<&'a Arc<IndexedS
 /// A volume's name tells whether it is from before an erasure.
 fn name_start(view: &View) -> String {
     format!("{}-", view.epoch)
+}
+
+/// It also tells for which withdrawals the volume knows what they hide. For others, all of it would be read at each load.
+fn current_start(view: &View) -> String {
+    format!("{}{:x}-", name_start(view), view.withdrawals().fingerprint)
 }
 
 /// The build, the content, and a checksum of the content.

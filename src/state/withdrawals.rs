@@ -40,7 +40,7 @@ pub struct Withdrawals {
     /// The sessions that withdrawn facts were drawn from, with their quotes there.
     sources: HashMap<SessionId, Vec<Quote>>,
     /// Equal for two views that hide the same words of any one session.
-    fingerprint: u64,
+    pub(super) fingerprint: u64,
 }
 
 struct Withdrawn {

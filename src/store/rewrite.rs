@@ -15,7 +15,7 @@ use crate::document::entity::Entity;
 use crate::document::layout::STATE_FILE;
 
 /// Each may bring a copy of a long listing or ledger, so after this many the new objects leave memory for a pack.
-const COMMITS_IN_MEMORY: usize = 128;
+const COMMITS_IN_MEMORY: usize = 64;
 /// Above the repository's own places for objects.
 const IN_MEMORY_PRIORITY: i32 = 1000;
 

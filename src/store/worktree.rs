@@ -48,6 +48,11 @@ impl Branch<'_> {
         let has_moved = shown.as_ref().is_none_or(|shown| !shown.is_same(tip));
         let mut due = if shown.is_some() { was_behind.clone() } else { Behind::new() };
         for change in if has_moved { self.changes(shown.as_ref(), tip)? } else { Vec::new() } {
+            // Nobody else writes there, and a ledger is long to read.
+            if shown.is_some() && change.path.is_under(HIDDEN_FOLDER) {
+                self.put(&change.path, change.new)?;
+                continue;
+            }
             let found = self.on_disk(&change.path)?;
             let is_ours = found.map_or(Ok(true), |found| self.is_ours(found))?;
             if !is_editable(&change.path) {

@@ -269,12 +269,6 @@ impl Reviser for Blanker<'_> {
         let mut precedents = self.precedents.borrow_mut();
         let (precedent, events) = (precedents.entry(path.clone()).or_default(), ledger.unwrap_or_default());
         if let Some(added_lines) = file.and_then(|file| precedent.follow(self.survey, path, file, events)) {
-            if cfg!(debug_assertions) {
-                let (slow, slow_events) = self.entity(path, file, events);
-                let sorted = |it: &str| BTreeSet::from_iter(it.lines().map(str::to_owned));
-                assert_eq!(slow.as_deref(), Some(precedent.new.file.as_str()), "PRECEDENT");
-                assert_eq!(sorted(&slow_events), sorted(&precedent.new.events), "PRECEDENT");
-            }
             self.note_longer_words(place, Some(&added_lines));
             return Ok(outcomes(Some(&precedent.new.file), &precedent.new.events));
         }

@@ -12,6 +12,7 @@ use crate::search::{Embedding, Key};
 const MAGIC: u64 = u64::from_le_bytes(*b"dmvec002");
 const WORD: usize = size_of::<u64>();
 const HEADER_BYTES: u64 = 6 * WORD as u64;
+const COPIED_AT_ONCE: usize = 1000;
 const MAX_DIMENSIONS: u64 = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,15 +57,19 @@ impl VectorFile {
         (magic == MAGIC && dimensions <= MAX_DIMENSIONS).then_some(Self { file, header })
     }
 
-    /// Takes the place of any file at the path, at once and with these records.
-    pub fn create(path: &Path, header: Header, records: &[(Key, Embedding)]) -> io::Result<Self> {
+    /// Takes the place of any file at the path, at once and with the records that `fill` adds.
+    pub fn create(
+        path: &Path,
+        header: Header,
+        fill: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let partial = partial_path(path);
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let mut file =
             OpenOptions::new().read(true).write(true).create(true).truncate(true).open(&partial)?;
         file.write_all(&header.bytes())?;
         let mut created = Self { file, header };
-        created.append(records)?;
+        fill(&mut created)?;
         fs::rename(partial, path).map(|()| created)
     }
 
@@ -92,6 +97,18 @@ impl VectorFile {
             }
         }
         Ok(count)
+    }
+
+    /// Adds the sound records of another file whose keys are wanted, a few at a time.
+    pub fn copy_from(&mut self, other: &mut Self, mut is_wanted: impl FnMut(Key) -> bool) -> io::Result<()> {
+        let (mut records, mut written) = (Vec::new(), Ok(()));
+        other.read(0, |key, embedding| {
+            records.extend(is_wanted(key).then_some((key, embedding)));
+            if records.len() >= COPIED_AT_ONCE && written.is_ok() {
+                written = self.append(&std::mem::take(&mut records));
+            }
+        })?;
+        written.and_then(|()| self.append(&records))
     }
 
     /// It writes over what a crash has left of a last record.

@@ -168,7 +168,7 @@ impl Catalog {
                     version: fastrand::u64(..),
                     complete_at: 0,
                 };
-                VectorFile::create(&self.vector_path(&view.user), header, &[])?
+                VectorFile::create(&self.vector_path(&view.user), header, |_| Ok(()))?
             }
         };
         file.append(records)?;
@@ -200,12 +200,9 @@ impl Catalog {
         let Some(mut file) = VectorFile::open(&path) else { return Ok(VectorFile::remove(&path)?) };
         let mut wanted = HashSet::new();
         view.each_embedded(|own, _| wanted.extend(own.keys.iter().copied()));
-        let mut kept = Vec::new();
-        let read =
-            file.read(0, |key, embedding| kept.extend(wanted.remove(&key).then_some((key, embedding))));
         let header = Header { epoch: view.epoch, version: fastrand::u64(..), complete_at: 0, ..file.header };
         // With no room for a second file, losing them all is better than keeping the erased ones.
-        read.and_then(|_| VectorFile::create(&path, header, &kept))
+        VectorFile::create(&path, header, |new| new.copy_from(&mut file, |key| wanted.remove(&key)))
             .map(drop)
             .or_else(|_| Ok(VectorFile::remove(&path)?))
     }
