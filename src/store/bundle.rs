@@ -73,7 +73,7 @@ impl Store {
             repo,
             refs: super::USER_REFS,
             name: user.storage_name(),
-            _writing: None,
+            keeps_objects: None,
             unpacked: None,
         }
         .in_memory()?;

@@ -102,7 +102,7 @@ pub struct Branch<'a> {
     /// What its ref starts with.
     refs: &'static str,
     name: String,
-    _writing: Option<RwLockReadGuard<'a, ()>>,
+    keeps_objects: Option<RwLockReadGuard<'a, ()>>,
     /// Set for a branch to rewrite.
     unpacked: Option<rewrite::Unpacked>,
 }
@@ -183,7 +183,14 @@ impl Store {
         name: String,
         writing: Option<RwLockReadGuard<'a, ()>>,
     ) -> Result<Branch<'a>> {
-        Ok(Branch { store: self, repo: self.repository()?, refs, name, _writing: writing, unpacked: None })
+        Ok(Branch {
+            store: self,
+            repo: self.repository()?,
+            refs,
+            name,
+            keeps_objects: writing,
+            unpacked: None,
+        })
     }
 
     /// Whether the file is older than this process's hold on the store.
@@ -252,8 +259,8 @@ impl Branch<'_> {
             }
         }
         let (repo, name_of_branch) = (Repository::open_bare(self.repo.path())?, self.name.clone());
-        let history =
-            Self { repo, name: name_of_branch, _writing: None, unpacked: None, ..*self }.history(tip.clone());
+        let history = Self { repo, name: name_of_branch, keeps_objects: None, unpacked: None, ..*self }
+            .history(tip.clone());
         self.git_state(history.commits()?[history.position(name)?].id.parse()?)
     }
 

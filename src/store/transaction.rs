@@ -14,6 +14,9 @@ use crate::base::error::Result;
 use crate::base::ids::{MemoryPath, SessionId, UserId};
 use crate::base::text;
 
+/// A loose object is synced by itself, and a pack only once.
+const FILES_WORTH_A_PACK: usize = 100;
+
 /// The new content of each file, or `None` to remove it.
 pub type Files = BTreeMap<MemoryPath, Option<Vec<u8>>>;
 pub(super) type Blobs = BTreeMap<MemoryPath, Option<Blob>>;
@@ -84,6 +87,19 @@ impl<'a> Branch<'a> {
     }
 
     pub(super) fn write_blobs(&self, files: &Files) -> Result<Blobs> {
+        let writes_to_disk = self.keeps_objects.is_some() && self.unpacked.is_none();
+        if files.len() < FILES_WORTH_A_PACK || !writes_to_disk {
+            return self.write_each_blob(files);
+        }
+        let packer = self.store.open_branch(self.refs, self.name.clone(), None)?;
+        let packer = Branch { unpacked: Some(Default::default()), ..packer }.in_memory()?;
+        let blobs = packer.write_each_blob(files)?;
+        packer.write_unpacked()?;
+        self.repo.odb()?.refresh()?;
+        Ok(blobs)
+    }
+
+    fn write_each_blob(&self, files: &Files) -> Result<Blobs> {
         let write = |file: &Option<Vec<u8>>| file.as_deref().map(|bytes| self.write_blob(bytes)).transpose();
         files.iter().map(|(path, file)| Ok((path.clone(), write(file)?))).collect()
     }
