@@ -282,17 +282,25 @@ pub fn section_key(title: &str) -> String {
 
 /// A fact on one line, without its bullet or the marks of its source and of any doubt.
 pub fn fact_text(raw: &str) -> String {
-    let line = text::one_line(&BULLET.replace(raw, ""));
+    let line = text::one_line(after_bullet(raw));
+    let text = if line.ends_with(")_") { without_marks(&line) } else { &line };
+    text.strip_prefix('\\').filter(|rest| starts_like_structure(rest)).unwrap_or(text).to_owned()
+}
+
+fn after_bullet(raw: &str) -> &str {
+    &raw[BULLET.find(raw).map_or(0, |bullet| bullet.end())..]
+}
+
+fn without_marks(line: &str) -> &str {
     let undoubted = line
         .strip_suffix(")_")
         .and_then(|rest| rest.rsplit_once(" _("))
         .filter(|(_, mark)| DOUBTS.contains(mark));
-    let line = undoubted.map_or(line.as_str(), |(rest, _)| rest);
+    let line = undoubted.map_or(line, |(rest, _)| rest);
     // Stored files also have the second wording of the mark for what is quoted.
     let mut marks =
         Source::MARKED.iter().map(|it| it.marked("")).chain([" _(quoted from earlier mail)_".into()]);
-    let text = marks.find_map(|mark| line.strip_suffix(&mark)).unwrap_or(line);
-    text.strip_prefix('\\').filter(|rest| starts_like_structure(rest)).unwrap_or(text).to_owned()
+    marks.find_map(|mark| line.strip_suffix(&mark)).unwrap_or(line)
 }
 
 fn starts_like_structure(text: &str) -> bool {
@@ -303,12 +311,13 @@ fn starts_like_structure(text: &str) -> bool {
 /// The kind of a line that is no part of a fact.
 fn structure(line: &str) -> Option<Kind> {
     let trimmed = line.trim();
-    Some(match HEADING.captures(line) {
+    let has_no_words = || after_bullet(line).chars().all(|c| c.is_whitespace() || c.is_control());
+    Some(match trimmed.starts_with('#').then(|| HEADING.captures(line)).flatten() {
         _ if trimmed.is_empty() => Kind::Blank,
         Some(found) => Kind::heading(found[1].len(), found[2].trim()),
         None if trimmed.starts_with("/START") => Kind::Start,
         None if trimmed.starts_with("/END") => Kind::End,
-        None if DECORATION.is_match(trimmed) || fact_text(line).is_empty() => Kind::Other,
+        None if DECORATION.is_match(trimmed) || has_no_words() => Kind::Other,
         None => return None,
     })
 }

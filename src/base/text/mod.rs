@@ -111,6 +111,10 @@ pub fn find_phrase(text: &str, phrase: &str) -> Option<usize> {
 
 /// The text on one line, with single spaces and no control characters.
 pub fn one_line(text: &str) -> String {
+    let trimmed = text.trim_ascii();
+    if trimmed.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) && !trimmed.contains("  ") {
+        return trimmed.to_owned();
+    }
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
