@@ -200,7 +200,7 @@ fn archive_all(draft: &mut Draft, given: &[ToArchive], masker: &Masker) -> Resul
     let mut stored = Vec::new();
     for ToArchive { session, document } in given {
         let (mut record, conversation) = session.dated(draft)?;
-        record.document = document.as_deref().map(|key| digest(key));
+        record.document = document.as_deref().map(digest);
         let id = match document {
             Some(_) => versions.archive(draft, record, &conversation, masker, &taken)?,
             None => resends::archive(draft, record, &conversation, masker)?,

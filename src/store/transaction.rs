@@ -116,7 +116,7 @@ impl<'a> Branch<'a> {
         let database = self.repo.odb()?;
         let listing = Listing::read(&database, tree)?;
         let mut entries = listing.entries()?;
-        let mut changed: HashMap<&[u8], Option<(&str, Oid, FileMode)>, RandomState> = HashMap::default();
+        let mut changed: HashMap<&[u8], _, RandomState> = HashMap::default();
         let folder = |path: &'e str| path.split_once('/').map(|(folder, _)| folder);
         for group in edits.chunk_by(|a, b| folder(a.0).is_some() && folder(a.0) == folder(b.0)) {
             let (name, id, mode) = match folder(group[0].0) {

@@ -175,3 +175,37 @@ async fn mail_in_html_keeps_its_lines_and_its_quotations() {
         .iter()
         .for_each(|words| assert_holds(transcript, words));
 }
+
+/// `FUZZ_ROUNDS=100000` makes the long run.
+#[test]
+fn any_mangled_file_is_read_or_named() {
+    let samples = [
+        ("md", NOTE.to_owned()),
+        ("pdf", pdf("I row")),
+        ("html", "<html><title>Boats</title><body><h1>Oars</h1><table><tr><td>I row &amp; sail</td></tr></table><ol start=3><li>é</ol>".into()),
+        ("txt", "[13/02/2024, 10:02:11] Ada: I row\nand sail\n[14/02/2024, 9:00:00 PM] Bo: é <Media omitted>\n".into()),
+        ("txt", "Ada Byron  0:04\nI row.\n\nBo | Acme  1:02:10\nI sail.\n".into()),
+        ("vtt", "WEBVTT\n\n1\n00:00:01.000 --> 00:00:04.000\n<v Ada>I row</v>\n\n2\n00:00:05.000 --> 00:00:06.000\nBo: I sail\n".into()),
+        ("mbox", "From a@example.org Tue Feb 13 10:00:00 2024\nFrom: Ada <a@example.org>\nDate: Tue, 13 Feb 2024 10:00:00 +0100\nSubject: =?utf-8?Q?Bo=C3=A9?=\n\nI row\n\nOn 12 Feb 2024, Bo wrote:\n> Do you?\n".into()),
+        ("json", r#"[{"conversation_id":"c","create_time":1704103200.5,"current_node":"1","mapping":{"0":{"parent":null},"1":{"parent":"0","message":{"id":"m","author":{"role":"user"},"create_time":1704103200,"content":{"content_type":"text","parts":["I row"]}}}}}]"#.into()),
+        ("json", r#"[{"uuid":"c","created_at":"2024-01-01T10:00:00Z","chat_messages":[{"uuid":"m","sender":"human","created_at":"2024-01-01T10:00:00Z","text":"I row","content":[{"type":"text","text":"I row"}]}]}]"#.into()),
+        ("json", r#"{"count":1,"results":[{"memory":"Rows","user_id":"ada","expiration_date":"2999-01-31","metadata":{"a":[1]}}]}"#.into()),
+    ];
+    let splinters = ["", "\n", "0", "1", "-", ":", "é", "\"", "<", "99999999999999999999", "1e308", "null"];
+    let (app, mut rng) = (App::stopped(), fastrand::Rng::with_seed(20));
+    let rounds: usize = std::env::var("FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
+    for (round, (ending, sample)) in samples.iter().cycle().take(rounds).enumerate() {
+        let mut text = sample.clone();
+        for _ in 0..rng.usize(1..4) {
+            let start = text.floor_char_boundary(rng.usize(..text.len()));
+            let end = text.ceil_char_boundary(text.len().min(start + rng.usize(..4)));
+            text.replace_range(start..end, splinters[rng.usize(..splinters.len())]);
+        }
+        write(&app, &format!("in/{round}.{ending}"), text);
+    }
+    let output = app.command().args(["ingest", "in", "--user", "ada", "--dry-run"]).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert_eq!(output.status.code(), Some(1), "{printed}");
+    assert_holds(&printed, ".json: is not JSON");
+    assert_lacks(&printed, "panicked");
+}

@@ -27,7 +27,8 @@ fn matches(filters: &Value, metadata: &Value) -> bool {
 
 fn labels(rng: &mut Rng, values: &[Value]) -> Value {
     let keys = ["agent_id", "topic"].into_iter();
-    keys.filter_map(|key| rng.bool().then(|| (key, values[rng.usize(..values.len())].clone()))).collect()
+    let labelled = keys.map(|key| (rng.bool(), key, values[rng.usize(..values.len())].clone()));
+    labelled.filter(|(is_given, ..)| *is_given).map(|(_, key, value)| (key, value)).collect()
 }
 
 #[tokio::test]

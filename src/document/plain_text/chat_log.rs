@@ -157,7 +157,8 @@ fn settle(dates: &[(usize, &str)], given: Option<DateOrder>, today: NaiveDate) -
     let usual = [DateOrder::Dmy, DateOrder::Mdy];
     let tried = given.as_ref().map_or(&usual[..], std::slice::from_ref);
     let mut readings: Vec<_> = tried.iter().filter_map(|order| Some((*order, days(*order)?))).collect();
-    let signs: [&dyn Fn(&(DateOrder, Vec<NaiveDate>)) -> bool; 3] = [
+    type Sign<'a> = &'a dyn Fn(&(DateOrder, Vec<NaiveDate>)) -> bool;
+    let signs: [Sign; 3] = [
         // No country writes the month first with dots.
         &|(order, _)| *order == DateOrder::Dmy && dates.iter().all(|(_, date)| date.contains('.')),
         &|(_, days)| days.iter().all(|day| !is_too_far_ahead(*day, today)),
