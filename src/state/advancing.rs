@@ -18,6 +18,9 @@ use crate::document::session::{Outcome, Record, Session, TRANSCRIPT_FOLDER};
 use crate::document::{tasks, timeline};
 use crate::store::{Blob, Branch, Change, GitState};
 
+/// So many in one change are an import, or a load.
+const MANY_SESSIONS: usize = 16;
+
 impl View {
     /// The view of another state.
     pub fn advanced(&self, branch: &Branch, to: GitState) -> Result<Self> {
@@ -143,9 +146,11 @@ impl View {
         }
         self.talk = Arc::default();
         let sessions = Arc::make_mut(&mut self.sessions);
+        let are_many = records.len() >= MANY_SESSIONS;
         let open = |record: Record, blobs, transcript: Option<Blob>| -> Result<IndexedSession> {
             let text = transcript.map(|blob| branch.text(blob)).transpose()?.unwrap_or_default();
-            Ok(IndexedSession::from_git(Session::open(record, text), blobs))
+            let session = IndexedSession::from_git(Session::open(record, text), blobs);
+            Ok(if are_many { session.compacted() } else { session })
         };
         // One that was moved must go before it comes.
         records.sort_by_key(|change| change.new.is_some());

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::parsed_session::{ParsedSession, Unparsed};
 use crate::base::ids::SessionId;
 use crate::base::text;
 use crate::base::threads::lock;
@@ -14,14 +15,10 @@ use crate::document::session::{Record, Session};
 use crate::document::turn::{Role, Turn};
 use crate::search::{Extent, Keys, Mention, Part, Segment, TurnFeatures};
 
-/// A longer turn is searched and recalled in pieces, so that it need not take a whole budget.
-const LONG_TURN_BYTES: usize = 2400;
-const PIECE_BYTES: usize = 800;
-
 /// The git ids of a session's record and of its transcript.
 pub type Blobs = (String, String);
 
-/// Reading it as a [`Session`] parses the transcript. Its own fields and methods do not, unless they say so.
+/// Reading it as a [`Session`] parses the transcript, and keeps that. Its own fields and methods keep less, unless they say so.
 pub struct IndexedSession {
     pub record: Record,
     /// The folded names of the named people who speak.
@@ -31,10 +28,9 @@ pub struct IndexedSession {
     pub bytes: usize,
     /// `None` for one that git does not hold as it is.
     pub(super) blobs: Option<Blobs>,
-    /// The transcript, until it moves into the session.
-    unparsed: Mutex<Option<String>>,
-    session: OnceLock<Session>,
-    pieces: OnceLock<Vec<Piece>>,
+    /// Until it is parsed for good.
+    unparsed: Mutex<Option<Unparsed>>,
+    parsed: OnceLock<ParsedSession>,
     passages: OnceLock<Vec<Passage>>,
     passage_keys: OnceLock<Vec<Keys>>,
     mentions: OnceLock<Vec<Vec<Mention>>>,
@@ -42,9 +38,6 @@ pub struct IndexedSession {
     /// See [`Self::redacted`].
     redacted: Mutex<Option<(u64, Option<Arc<Self>>)>>,
 }
-
-/// A passage's turn, and its words unless they are all of that turn.
-type Piece = (usize, Option<Box<Turn>>);
 
 /// A searchable turn, or a piece of one.
 #[derive(Clone, Serialize, Deserialize)]
@@ -104,8 +97,7 @@ impl IndexedSession {
             bytes: session.transcript.len(),
             blobs: None,
             unparsed: Mutex::default(),
-            session: session.into(),
-            pieces: OnceLock::new(),
+            parsed: ParsedSession::new(session).into(),
             passages: OnceLock::new(),
             passage_keys: OnceLock::new(),
             mentions: OnceLock::new(),
@@ -118,6 +110,14 @@ impl IndexedSession {
         Self { blobs, ..Self::new(session) }
     }
 
+    /// For one of many that came at once, most of which nobody will read soon.
+    pub(super) fn compacted(mut self) -> Self {
+        if let Some(parsed) = self.parsed.take() {
+            self.unparsed = Mutex::new(Some(Unparsed::deflated(parsed.session.transcript)));
+        }
+        self
+    }
+
     pub(super) fn from_volume(shelved: Shelved, segment: Arc<Segment>, volume: Arc<str>) -> Option<Self> {
         let record: Record = serde_json::from_str(&shelved.record).ok()?;
         let transcript = shelved.transcript;
@@ -127,9 +127,8 @@ impl IndexedSession {
             turn_count: shelved.turn_count,
             bytes: transcript.len(),
             blobs: shelved.blobs,
-            unparsed: Mutex::new(Some(transcript)),
-            session: OnceLock::new(),
-            pieces: OnceLock::new(),
+            unparsed: Mutex::new(Some(Unparsed::Plain(transcript))),
+            parsed: OnceLock::new(),
             passages: shelved.passages.into(),
             passage_keys: shelved.passage_keys.into(),
             mentions: shelved.mentions.into(),
@@ -144,7 +143,7 @@ impl IndexedSession {
         Shelved {
             blobs: self.blobs.clone(),
             record: serde_json::json!(self.record).to_string(),
-            transcript: self.read_transcript(str::to_owned),
+            transcript: self.transcript(),
             people: self.people.clone(),
             turn_count: self.turn_count,
             passages: self.passages().to_vec(),
@@ -161,12 +160,17 @@ impl IndexedSession {
         &self.record.session_id
     }
 
-    /// For going through every transcript without parsing them all.
-    pub fn read_transcript<T>(&self, read: impl FnOnce(&str) -> T) -> T {
-        if let Some(transcript) = lock(&self.unparsed).as_deref() {
-            return read(transcript);
+    pub fn transcript(&self) -> String {
+        let unparsed = lock(&self.unparsed).as_ref().map(Unparsed::text);
+        unparsed.unwrap_or_else(|| self.parsed().session.transcript.clone())
+    }
+
+    /// For going through all sessions, which must not leave them all parsed.
+    pub(super) fn peek<T>(&self, read: impl FnOnce(&ParsedSession) -> T) -> T {
+        match self.parsed.get() {
+            Some(parsed) => read(parsed),
+            None => read(&ParsedSession::new(Session::open(self.record.clone(), self.transcript()))),
         }
-        read(&self.transcript)
     }
 
     /// The session as `redact` leaves it, if that changes it. The result is kept while `fingerprint` stays the same.
@@ -177,57 +181,50 @@ impl IndexedSession {
         kept.get_or_insert_with(make).1.clone()
     }
 
-    /// System turns, and what a program put into the conversation, are left out.
     pub fn passages(&self) -> &[Passage] {
-        self.passages.get_or_init(|| {
-            let hashes: Vec<u64> = self.turns.iter().map(|turn| turn_hash(&turn.text)).collect();
-            let passage = |(at, (turn, _)): (usize, &Piece)| {
-                let words = self.words(at);
-                Passage {
-                    turn: *turn,
-                    line: words.lines.first().copied().unwrap_or_default(),
-                    role: words.role,
-                    turn_hash: hashes[*turn],
-                    cost: text::cost(words.text.trim()),
-                    person: person(words).and_then(|name| self.people.binary_search(&name).ok()),
-                    features: TurnFeatures::of(words.text.trim()),
-                }
+        let all = |parsed: &ParsedSession| {
+            let hashes: Vec<u64> = parsed.session.turns.iter().map(|turn| turn_hash(&turn.text)).collect();
+            let passage = |(turn, words): (usize, &Turn)| Passage {
+                turn,
+                line: words.lines.first().copied().unwrap_or_default(),
+                role: words.role,
+                turn_hash: hashes[turn],
+                cost: text::cost(words.text.trim()),
+                person: person(words).and_then(|name| self.people.binary_search(&name).ok()),
+                features: TurnFeatures::of(words.text.trim()),
             };
-            self.pieces().iter().enumerate().map(passage).collect()
-        })
+            parsed.passages().map(passage).collect()
+        };
+        self.passages.get_or_init(|| self.peek(all))
     }
 
     /// Of the passage at this place. It parses the transcript.
     pub fn words(&self, passage: usize) -> &Turn {
-        let (turn, piece) = &self.pieces()[passage];
-        piece.as_deref().unwrap_or(&self.turns[*turn])
+        self.parsed().words(passage)
     }
 
-    /// A person's words, which alone are embedded. An assistant's are many, and are found through what they answer.
-    pub fn persons_words(&self, passage: usize) -> &str {
-        let words = self.words(passage);
-        if words.role.is_by_people() { &words.text } else { "" }
+    pub fn embedded_text(&self, passage: usize) -> String {
+        self.peek(|parsed| persons_words(parsed.words(passage)).to_owned())
     }
 
     /// For each passage.
     pub fn passage_keys(&self) -> &[Keys] {
-        self.passage_keys
-            .get_or_init(|| (0..self.passages().len()).map(|at| Keys::of(self.persons_words(at))).collect())
+        let keys = |(_, words): (usize, &Turn)| Keys::of(persons_words(words));
+        self.passage_keys.get_or_init(|| self.peek(|parsed| parsed.passages().map(keys).collect()))
     }
 
     /// The days that each passage speaks of, such as the next day for "tomorrow".
     pub fn days_mentioned(&self) -> &[Vec<Mention>] {
-        self.mentions.get_or_init(|| {
-            let mentions = |(at, passage): (usize, &Passage)| {
-                Mention::all_in(self.persons_words(at), Some(self.record.day_of(passage.line)))
-            };
-            self.passages().iter().enumerate().map(mentions).collect()
-        })
+        let mentions = |(_, words): (usize, &Turn)| {
+            Mention::all_in(persons_words(words), Some(self.record.day_of_turn(words)))
+        };
+        self.mentions.get_or_init(|| self.peek(|parsed| parsed.passages().map(mentions).collect()))
     }
 
     pub fn index(&self) -> SessionIndex {
         let build = || {
-            let segment = Segment::build((0..self.passages().len()).map(|at| vec![&self.words(at).text]));
+            let segment =
+                self.peek(|parsed| Segment::build(parsed.passages().map(|(_, words)| vec![&words.text])));
             SessionIndex { extent: segment.whole().1, segment: Arc::new(segment), volume: None }
         };
         lock(&self.index).get_or_insert_with(build).clone()
@@ -241,19 +238,10 @@ impl IndexedSession {
         *lock(&self.index) = Some(to);
     }
 
-    fn pieces(&self) -> &[Piece] {
-        self.pieces.get_or_init(|| {
-            let mut all = Vec::new();
-            for (index, turn) in self.turns.iter().enumerate().filter(|(_, turn)| turn.role != Role::System) {
-                if turn.text.len() <= LONG_TURN_BYTES && !turn.has_inserted() {
-                    all.push((index, None));
-                } else {
-                    let pieces = turn.without_inserted().into_iter().flat_map(|own| own.split(PIECE_BYTES));
-                    let spoken = pieces.filter(|piece| !piece.text.trim().is_empty());
-                    all.extend(spoken.map(|piece| (index, Some(Box::new(piece)))));
-                }
-            }
-            all
+    fn parsed(&self) -> &ParsedSession {
+        self.parsed.get_or_init(|| {
+            let transcript = lock(&self.unparsed).take().map(|it| it.text()).unwrap_or_default();
+            ParsedSession::new(Session::open(self.record.clone(), transcript))
         })
     }
 }
@@ -262,9 +250,13 @@ impl Deref for IndexedSession {
     type Target = Session;
 
     fn deref(&self) -> &Session {
-        let parse = || Session::open(self.record.clone(), lock(&self.unparsed).take().unwrap_or_default());
-        self.session.get_or_init(parse)
+        &self.parsed().session
     }
+}
+
+/// They alone are embedded. An assistant's words are many, and are found through what they answer.
+fn persons_words(turn: &Turn) -> &str {
+    if turn.role.is_by_people() { &turn.text } else { "" }
 }
 
 /// Equal for turns with the same words.

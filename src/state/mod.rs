@@ -16,6 +16,7 @@ mod migration;
 mod moving;
 mod naming;
 mod narrowing;
+mod parsed_session;
 mod past;
 mod pull;
 mod replace;

@@ -123,7 +123,7 @@ impl Withdrawals {
             return session.clone();
         }
         session
-            .redacted(self.fingerprint, || self.redact(session, usize::MAX))
+            .redacted(self.fingerprint, || session.peek(|parsed| self.redact(&parsed.session, usize::MAX)))
             .unwrap_or_else(|| session.clone())
     }
 

@@ -81,7 +81,7 @@ impl Survey {
         let mut retold = HashSet::new();
         for session in view.sessions.values() {
             let holds = |text: &str| target.needles_in(session.id()).any(|needle| needle.is_in(text));
-            if session.read_transcript(holds) {
+            if holds(&session.transcript()) {
                 let new = target.blank_in(session.id(), &session.transcript);
                 blanked.insert(session.id().clone(), BlankedTranscript::new(&session.transcript, &new));
                 // No summary is drawn from a system prompt or from recalled memory.

@@ -88,7 +88,7 @@ impl View {
         }
         for session in self.recallable_sessions().iter().rev() {
             for (passage, keys) in session.passage_keys().iter().enumerate().rev() {
-                visit(keys, &|| session.persons_words(passage).to_owned());
+                visit(keys, &|| session.embedded_text(passage));
             }
         }
     }
