@@ -132,6 +132,33 @@ async fn chats_and_agents_that_hear_the_same_words_are_kept_apart() {
 }
 
 #[tokio::test]
+async fn words_that_are_said_again_later_or_in_another_chat_are_no_retry() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    model.script(|_| "Ok".into());
+    let (teal, red) = ("My favourite colour is teal.", "My favourite colour is red.");
+    let all = [teal, "Ok", red, "Ok", teal, "Ok", teal];
+    for length in [1, 3, 5, 5, 7, 7] {
+        say(&app, &all[..length]).await;
+    }
+    let said = async || {
+        stored(&app)
+            .await
+            .lines()
+            .filter_map(|it| Some(it.strip_prefix("User: ")?.to_owned()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(said().await, [teal, red, teal, teal]);
+
+    let user = app.user("u");
+    user.post("undo", json!({"session_id": user.get("sessions").await["sessions"][0]["session_id"]})).await;
+    say(&app, &all).await;
+    assert_eq!(said().await.len(), 4);
+    app.send(request(&app, &chat(&[red])).header("x-diffmem-thread", "other")).await;
+    assert_holds(&user.recall("favourite colour").await, red);
+}
+
+#[tokio::test]
 async fn a_turn_that_was_not_to_be_stored_stays_out_when_the_chat_goes_on() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[ON]);
@@ -207,6 +234,11 @@ async fn the_providers_errors_pass_and_ours_are_in_its_shape() {
         let (given, reply) = app.send(request(&app, &body)).await;
         assert!(given == status && reply["error"]["message"].is_string(), "{reply}");
     }
+    let (status, reply) = app.send(request(&app, &chat(&["Hi"])).header("x-diffmem-filter", "{}")).await;
+    assert_eq!(status, 400);
+    assert_holds(reply["error"]["message"].as_str().unwrap(), "x-diffmem-filter is not known");
+    let (_, reply) = app.send(app.request(Method::POST, "/memory/u/v1/responses")).await;
+    assert_holds(reply["error"]["message"].as_str().unwrap(), "serves only chat/completions");
     assert_eq!(model.calls().len(), 1);
 }
 

@@ -13,6 +13,7 @@ use crate::base::error::Result;
 use crate::base::ids::{ThreadId, UserId, digest};
 use crate::base::text;
 use crate::document::metadata::Metadata;
+use crate::document::session::Withdrawal;
 use crate::document::turn::{Message, Role};
 use crate::state::{IndexedSession, View};
 
@@ -37,8 +38,15 @@ struct Heard<'a> {
     id: &'a str,
     thread: &'a ThreadId,
     time: Option<DateTime<Utc>>,
-    is_gone: bool,
+    fate: Fate,
     metadata: &'a Metadata,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Kept,
+    Undone,
+    Erased,
 }
 
 /// The own words of the person and the assistant, and what the caller says of them.
@@ -87,6 +95,7 @@ pub fn unheard(
     let last = keys.iter().rposition(Option::is_some);
     let (mut messages, mut answer_id, mut known_thread, mut follows_a_new_turn) =
         (Vec::new(), None, None, false);
+    let mut before: Option<&Heard> = None;
     for (at, (message, key)) in chat.into_iter().zip(&keys).enumerate() {
         let Some((own, placed)) = key else {
             messages.extend(follows_a_new_turn.then(|| Message { id: answer_id.clone(), ..message }));
@@ -95,20 +104,34 @@ pub fn unheard(
         let is_telling = message.content.len() >= TELLING_BYTES;
         let is_here =
             |turn: &Heard| *turn.metadata == metadata && thread.as_ref().is_none_or(|it| it == turn.thread);
-        let is_this = |turn: &&Heard| {
-            let is_retry = is_here(turn) && turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
-            Some(at) != last || ((turn.is_gone || is_retry) && (is_telling || turn.id.starts_with(placed)))
+        let is_retry = |turn: &Heard| {
+            let is_in_place = turn.id.starts_with(placed);
+            // Words that the chat has since gone on from are said anew, as in a change of mind and back.
+            let is_passed = before
+                .is_some_and(|it| it.id == turn.id || (it.thread == turn.thread && it.time > turn.time));
+            let is_recent = turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
+            match turn.fate {
+                Fate::Kept => is_here(turn) && is_recent && !is_passed && (is_telling || is_in_place),
+                Fate::Undone => is_here(turn) && is_in_place,
+                Fate::Erased => {
+                    thread.as_ref().is_none_or(|it| it == turn.thread) && (is_telling || is_in_place)
+                }
+            }
         };
+        let is_this = |turn: &&Heard| Some(at) != last || is_retry(turn);
         let all = heard.get(own.as_str()).into_iter().flatten().filter(is_this);
         let known = all.max_by_key(|turn| (is_here(turn), turn.id.starts_with(placed), turn.time));
         if known.is_none() && Some(at) != last && private.0.get(&(user.clone(), own.clone())).is_some() {
             follows_a_new_turn = false;
             continue;
         }
-        let id = known
-            .map_or_else(|| format!("{placed}{agent}-{}", now.format("%Y%m%d%P")), |turn| turn.id.to_owned());
-        answer_id =
-            known.is_none_or(|turn| !turn.is_gone).then(|| format!("answer-{}", &id[ID_START.len()..]));
+        let times_said = heard.get(own.as_str()).map_or(0, Vec::len);
+        let new_id = || format!("{placed}{agent}-{}{times_said}", now.format("%Y%m%d%P"));
+        let id = known.map_or_else(new_id, |turn| turn.id.to_owned());
+        answer_id = known
+            .is_none_or(|turn| turn.fate == Fate::Kept)
+            .then(|| format!("answer-{}", &id[ID_START.len()..]));
+        before = known;
         follows_a_new_turn = known.is_none();
         match known {
             // A short turn may be another chat's, so it does not overrule what the turns before it have shown.
@@ -148,10 +171,14 @@ fn turns_of<'a>(session: &'a IndexedSession, wanted: &HashSet<&str>) -> Vec<(&'a
     let ids = session.record.message_ids().filter_map(|id| Some((own_part(id)?, id)));
     let heard = |(own, id)| {
         let stored = session.messages().find(|(_, other, _)| *other == Some(id));
-        let is_gone =
-            session.record.withdrawn.is_some() || stored.is_some_and(|it| it.0.text.contains(text::BLANK));
+        let fate = match session.record.withdrawn {
+            _ if stored.is_some_and(|it| it.0.text.contains(text::BLANK)) => Fate::Erased,
+            Some(Withdrawal::Forgotten) => Fate::Erased,
+            Some(Withdrawal::Undone) => Fate::Undone,
+            None => Fate::Kept,
+        };
         let time = stored.and_then(|(_, _, time)| parse_timestamp(time?));
-        (own, Heard { id, thread, time, is_gone, metadata: &session.record.metadata })
+        (own, Heard { id, thread, time, fate, metadata: &session.record.metadata })
     };
     ids.map(heard).collect()
 }

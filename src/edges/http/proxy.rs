@@ -24,6 +24,8 @@ use crate::{Filters, Metadata, ThreadId, UserId};
 /// Of the provider's headers, those that start so reach the caller.
 const PASSED_ON: [&str; 5] =
     ["content-type", "cache-control", "retry-after", "x-ratelimit-", "x-should-retry"];
+/// Each follows `X-Diffmem-`. Another diffmem's model client sends `step`.
+const HEADERS: [&str; 7] = ["user", "store", "thread", "metadata", "filters", "shared", "step"];
 /// After this the reply ends, and storing goes on by itself.
 const STORING_PATIENCE: Duration = Duration::from_secs(5);
 const LAST_EVENT: &[u8] = b"data: [DONE]";
@@ -36,8 +38,14 @@ pub fn routes() -> Router<App> {
     let models = async |app, path, headers| {
         models(app, path, headers).await.unwrap_or_else(ApiError::in_openais_shape)
     };
-    let v1 = Router::new().route("/chat/completions", post(chat)).route("/models", get(models));
+    let v1 =
+        Router::new().route("/chat/completions", post(chat)).route("/models", get(models)).fallback(unserved);
     Router::new().nest("/v1", v1.clone()).nest("/memory/{user_id}/v1", v1)
+}
+
+async fn unserved() -> Response {
+    let detail = "The proxy serves only chat/completions and models; send other calls to the provider";
+    ApiError::new(StatusCode::NOT_FOUND, "not_found", detail).in_openais_shape()
 }
 
 struct Caller {
@@ -110,6 +118,12 @@ fn exchange(caller: &Caller, headers: &HeaderMap, bytes: Bytes) -> Result<Exchan
         .map_err(|cause| Error::invalid("body", format!("is not JSON: {cause}")))?;
     if !body["messages"].is_array() {
         return Err(Error::invalid("messages", "must be a list"));
+    }
+    // A misspelt filter must not let everything through.
+    let mut ours = headers.keys().filter_map(|name| name.as_str().strip_prefix("x-diffmem-"));
+    if let Some(unknown) = ours.find(|name| !HEADERS.contains(name)) {
+        let why = format!("x-diffmem-{unknown} is not known; the names end in {}", HEADERS.join(", "));
+        return Err(Error::invalid("headers", why));
     }
     let header = |name: &str| {
         let value =
