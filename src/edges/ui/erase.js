@@ -55,7 +55,7 @@ export function forget(title, what, address) {
   askAfterPreview({ title, verb: "Erase for good", isDangerous: true }, preview, async (_, origin) => {
     const reply = await write("POST", "forget", what, origin);
     dispatchEvent(new Event("erased"));
-    notify(`Erased, with ${count(reply.facts_erased, "fact")}. ${caveats(reply)}`);
+    notify(`Erased${reply.facts_erased ? `, with ${count(reply.facts_erased, "fact")}` : ""}. ${caveats(reply)}`);
     if (location.hash === origin.address) go(address);
   });
 }

@@ -37,7 +37,7 @@ async function change({ commit, message, date, operation, session_id: session, u
     h("div", { class: "tools" }, h("code", {}, commit.slice(0, 8)), steps, h("a", { class: "button", href: href("files", { path, at: commit }) }, "The memory then")),
     h("h1", {}, message),
     h("div", { class: "tools about" }, h("p", {}, badge(date), badge(operation), undone && badge("undone", "warn"), session && h("a", { href: href("conversation", { session }) }, "The conversation")), !undone && undoButton({ commit, operation }, path)),
-    factChanges(facts) || muted("No fact changed."),
+    factChanges(facts) || muted(operation === "forget" ? "What was erased is gone from every commit, so there is nothing to show." : "No fact changed."),
     files(patch),
   ];
 }
