@@ -101,9 +101,11 @@ fn build(config: Config) -> Result<Services> {
 /// Starts the executor and the timers, which all end when the memory is dropped. It blocks.
 fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
     let indexer = tokio::spawn(Indexer::new(&services.catalog, &services.models).run()).abort_handle();
-    let shelver =
-        upkeep::keep_shelved(Arc::downgrade(&services.catalog), services.catalog.unshelved.subscribe());
-    let shelver = tokio::spawn(shelver).abort_handle();
+    // A command that ends at once has no use for volumes, and making them keeps every index in memory.
+    let shelver = (!config.is_passing).then(|| {
+        let unshelved = services.catalog.unshelved.subscribe();
+        tokio::spawn(upkeep::keep_shelved(Arc::downgrade(&services.catalog), unshelved)).abort_handle()
+    });
     let jobs = executor(services.clone(), config)?;
     let census = Arc::new(Census::new(services.writer.retries.clone()));
     let healer =
@@ -129,7 +131,7 @@ fn start(services: Arc<Services>, config: &Config) -> Result<Memory> {
         threads: services.threads.clone(),
         writer: services.writer.clone(),
         census,
-        background: [indexer, shelver].into_iter().chain(healer).collect(),
+        background: [indexer].into_iter().chain(healer).chain(shelver).collect(),
         masks_secrets: config.masks_secrets,
     })
 }
