@@ -35,7 +35,15 @@ pub struct Entity {
 impl Entity {
     /// Reads an entity. Lines with no record, and records with no line, count as a person's undated edits.
     pub fn open(path: MemoryPath, file: Option<&str>, ledger: &str) -> Self {
-        let ledger = Ledger::parse(ledger);
+        Self::with_ledger(path, file, Ledger::parse(ledger))
+    }
+
+    /// Opens a later version of this entity, without parsing again the events that it has.
+    pub fn open_later(&self, file: Option<&str>, ledger: &str) -> Self {
+        Self::with_ledger(self.path.clone(), file, self.ledger.parse_later(ledger))
+    }
+
+    fn with_ledger(path: MemoryPath, file: Option<&str>, ledger: Ledger) -> Self {
         let mut entity =
             Self { path, file: EntityFile::parse(""), saved: ledger.text().len(), ledger, exists: false };
         entity.rewrite(file, |_| Provenance::new("manual", None, Source::Manual));
@@ -273,6 +281,37 @@ mod tests {
         let [knows, cat] = after.ledger.facts() else { panic!("{:?}", after.ledger) };
         assert_eq!((&knows.id, knows.is_current()), (&before.ledger.facts()[0].id, true));
         assert_eq!(cat.status(None), Some(FactStatus::Retracted));
+    }
+
+    #[test]
+    fn a_later_version_opens_as_it_would_alone() {
+        let lines =
+            ["- Knows Jo", "- Knows [[people/jo|Jo]]", "- knows jo.", "- Rows", "## Open Items", "## A"];
+        let (path, today) = (MemoryPath::known("a.md"), NaiveDate::from_ymd_opt(2026, 1, 1).unwrap());
+        let shown = |entity: &Entity| {
+            let (ledger, tasks) = (&entity.ledger, entity.ledger.lines_of_task("**[done]** Rows").count());
+            let found = (tasks, ledger.with_key("knows jo").count(), entity.has_unsaved_events());
+            format!("{} {:?} {:?} {found:?}", ledger.text(), ledger.facts(), ledger.activity())
+        };
+        let mut rng = fastrand::Rng::with_seed(23);
+        for _ in 0..100 {
+            let (mut known, mut events) = (Entity::open(path.clone(), None, ""), String::new());
+            for step in 0..8 {
+                let file = Vec::from_iter((0..rng.usize(..5)).map(|_| rng.choice(lines).unwrap())).join("\n");
+                // Otherwise a person committed the file and not its ledger.
+                if rng.usize(..4) > 0 {
+                    let date = today + chrono::Days::new(if rng.usize(..10) == 0 { 1000 } else { 0 });
+                    let mut edited = known.clone();
+                    edited.rewrite(Some(&file), |_| {
+                        Provenance::new(&step.to_string(), Some(date), Source::User)
+                    });
+                    edited.ledger.text().clone_into(&mut events);
+                }
+                known = known.open_later(Some(&file), &events);
+                assert_eq!(shown(&known), shown(&Entity::open(path.clone(), Some(&file), &events)));
+                known.ledger.distrust_dates_ahead_of(today);
+            }
+        }
     }
 
     #[test]

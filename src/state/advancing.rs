@@ -117,9 +117,13 @@ impl View {
         for path in entities {
             let file = branch.read(&to, &path)?;
             let ledger = branch.read(&to, &Entity::ledger_path(&path))?;
-            view.entities.remove(&path);
+            let earlier = view.entities.remove(&path);
             if file.is_some() || ledger.is_some() {
-                let mut entity = Entity::open(path.clone(), file.as_deref(), &ledger.unwrap_or_default());
+                let (file, ledger) = (file.as_deref(), ledger.unwrap_or_default());
+                let mut entity = match earlier {
+                    Some(earlier) => earlier.open_later(file, &ledger),
+                    None => Entity::open(path.clone(), file, &ledger),
+                };
                 entity.ledger.distrust_dates_ahead_of(written);
                 view.entities.insert(path, Arc::new(IndexedEntity::new(entity)));
             }

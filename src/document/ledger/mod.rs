@@ -5,6 +5,7 @@ mod narrowing;
 mod provenance;
 
 use std::collections::{HashMap, HashSet};
+use std::mem::replace;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,10 @@ pub struct Ledger {
     last_date: Option<NaiveDate>,
     has_withdrawals: bool,
     has_removals_by_hand: bool,
+    /// The text and section that the events give to each fact that is now shown otherwise.
+    recorded_spellings: HashMap<usize, (String, String)>,
+    /// Its facts are no longer just what its events add up to.
+    is_altered: bool,
     pub(super) lookups: Lookups,
 }
 
@@ -92,6 +97,20 @@ impl Ledger {
     pub fn parse(source: &str) -> Self {
         let mut ledger = Self::default();
         ledger.receive(source);
+        ledger
+    }
+
+    /// The same as [`Self::parse`]. If the source goes on from this ledger, only its new lines are read.
+    pub fn parse_later(&self, source: &str) -> Self {
+        let Some(new_lines) = source.strip_prefix(&self.text).filter(|_| !self.is_altered) else {
+            return Self::parse(source);
+        };
+        let mut ledger = self.clone();
+        for (at, spelling) in ledger.recorded_spellings.drain() {
+            (ledger.facts[at].text, ledger.facts[at].section) = spelling;
+            ledger.lookups = Lookups::default();
+        }
+        ledger.receive(new_lines);
         ledger
     }
 
@@ -155,6 +174,7 @@ impl Ledger {
         if !is_mistake(self.last_date) {
             return;
         }
+        self.is_altered = true;
         for fact in &mut self.facts {
             for provenance in std::iter::once(&mut fact.first).chain(&mut fact.confirmations) {
                 provenance.baseline |= is_mistake(provenance.date);
@@ -167,8 +187,11 @@ impl Ledger {
 
     /// Shows a fact as the Markdown now has it, which may be with new links or under another heading.
     pub fn respell(&mut self, id: &FactId, text: &str, section: &str) {
-        if let Some(at) = self.position(id) {
-            (self.facts[at].text, self.facts[at].section) = (text.to_owned(), section.to_owned());
+        let Some(at) = self.position(id) else { return };
+        let fact = &mut self.facts[at];
+        if fact.text != text || fact.section != section {
+            let before = (replace(&mut fact.text, text.into()), replace(&mut fact.section, section.into()));
+            self.recorded_spellings.entry(at).or_insert(before);
             self.lookups = Lookups::default();
         }
     }

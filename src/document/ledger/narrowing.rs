@@ -16,7 +16,7 @@ impl Ledger {
         let told: Vec<Fact> = self.facts.iter().filter_map(|fact| fact.as_told_within(filters)).collect();
         let visible: HashSet<FactId> = told.iter().map(|fact| fact.id.clone()).collect();
         let is_visible = |id: &FactId| self.get(id).is_some_and(|fact| visible.contains(&fact.id));
-        let mut narrowed = Self::default();
+        let mut narrowed = Self { is_altered: true, ..Self::default() };
         // A heading is the words of whoever first used it.
         let mut is_own_heading: HashMap<&str, bool> = HashMap::new();
         for fact in &self.facts {
@@ -63,6 +63,7 @@ impl Ledger {
                 ended.push(fact.clone());
             }
         }
+        self.is_altered = true;
         self.lookups.drop_successions();
         ended
     }
