@@ -39,9 +39,10 @@ pub struct Subject {
 impl Subject {
     /// How near each of the entity's current facts is in meaning, by its place in the ledger. 1 is as good as the best words.
     pub fn nearness(&self, entity: &IndexedEntity) -> Vec<f32> {
-        let compare = self.meaning.as_ref().map(Meaning::comparer);
+        let Some(meaning) = &self.meaning else { return vec![0.0; entity.ledger.facts().len()] };
+        let compare = meaning.comparer();
         let facts = entity.ledger.facts().iter().zip(entity.fact_keys());
-        let near = facts.map(|(fact, keys)| compare.as_ref().filter(|_| fact.is_current())?(keys));
+        let near = facts.map(|(fact, keys)| fact.is_current().then(|| compare(keys))?);
         near.map(|near| near.map_or(0.0, |near| (near.best - CHANCE).max(0.0) / (SAME_SUBJECT - CHANCE)))
             .collect()
     }
