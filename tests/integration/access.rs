@@ -46,6 +46,16 @@ async fn every_schema_that_the_api_document_refers_to_is_in_it() {
 }
 
 #[tokio::test]
+async fn no_cache_may_keep_a_reply_about_a_memory() {
+    let app = App::start(&[]);
+    app.known_user("u").await;
+    for route in ["facts", "files/u.md", "export", "files/missing.md"] {
+        let reply = app.request(Method::GET, &format!("/memory/u/{route}")).send().await.unwrap();
+        assert_eq!(reply.headers()["cache-control"], "no-store", "{route}");
+    }
+}
+
+#[tokio::test]
 async fn require_auth_false_turns_the_key_off() {
     let app = App::start(&[("API_KEY", "open-sesame"), ("REQUIRE_AUTH", "false")]);
     assert_eq!(app.user("u").get("onboard-status").await["onboarded"], false);

@@ -37,7 +37,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::header::CACHE_CONTROL;
+use axum::http::{HeaderValue, Method, StatusCode, Uri};
 use axum::response::Redirect;
 use axum::routing::{any, get, post};
 use axum::{Extension, Router, middleware};
@@ -45,6 +46,7 @@ use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
@@ -289,6 +291,8 @@ fn router(app: App) -> Router {
         })
         .layer(limit)
         .layer(CatchPanicLayer::custom(error::after_panic))
+        // No erasure reaches what a browser or a proxy has kept.
+        .layer(SetResponseHeaderLayer::if_not_present(CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .layer(access::cors(&app.settings))
         .layer(middleware::from_fn_with_state(app.clone(), access::check_site))
         .layer(middleware::from_fn_with_state(app.clone(), observe::track))
