@@ -54,7 +54,8 @@ impl Ledger {
         for Provenance { metadata, .. } in old.provenances() {
             if tellings.iter().all(|known| known.metadata != *metadata) {
                 // The words that it rests on are not another agent's to see.
-                let is_own = first.quotes.is_empty() || *metadata == old.provenance(None).metadata;
+                let is_main = *metadata == old.provenance(None).metadata;
+                let is_own = is_main || first.quotes.is_empty();
                 let (session, quotes) =
                     if is_own { (first.session.clone(), first.quotes.clone()) } else { (None, Vec::new()) };
                 let terms = Provenance {
@@ -64,19 +65,18 @@ impl Ledger {
                     quotes,
                     ..first.clone()
                 };
-                tellings.insert(if is_own { 0 } else { tellings.len() }, terms);
+                tellings.insert(if is_main { 0 } else { tellings.len() }, terms);
             }
         }
-        if tellings == [first.clone()] {
-            return;
+        if tellings[0] != *first {
+            let mut changed = Self::parse(&self.mapped(|event| {
+                let is_first = event.begins() && event.fact == *new;
+                Some(if is_first { Event { provenance: tellings[0].clone(), ..event } } else { event })
+            }));
+            self.facts().iter().for_each(|fact| changed.respell(&fact.id, &fact.text, &fact.section));
+            *self = changed;
         }
-        let mut changed = Self::parse(&self.mapped(|event| {
-            let is_first = event.begins() && event.fact == *new;
-            Some(if is_first { Event { provenance: tellings[0].clone(), ..event } } else { event })
-        }));
-        tellings[1..].iter().for_each(|told| changed.record(new, EventKind::Confirm, told));
-        self.facts().iter().for_each(|fact| changed.respell(&fact.id, &fact.text, &fact.section));
-        *self = changed;
+        tellings[1..].iter().for_each(|told| self.record(new, EventKind::Confirm, told));
     }
 
     /// Cuts out the events of these facts and of the ones that they replaced, for another ledger to receive.

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use chrono::NaiveDate;
 
 use super::entity::is_open_items;
-use super::ledger::{Fact, FactStatus, Ledger};
+use super::ledger::{Fact, FactStatus, Ledger, Reason};
 use super::tasks::Task;
 
 /// Its lists are in the order of recording, and name a fact by its position.
@@ -61,6 +61,15 @@ impl Ledger {
             return self.successor(fact, None).map_or(fact, |at| &self.facts()[self.latest_of_each()[at]]);
         }
         let next = |fact: &&'a Fact| self.successor(fact, as_of).map(|at| &self.facts()[at]);
+        std::iter::successors(Some(fact), next).take(self.facts().len()).last().unwrap_or(fact)
+    }
+
+    /// The fact itself, or the last of those that say the same in other words.
+    pub fn last_wording<'a>(&'a self, fact: &'a Fact) -> &'a Fact {
+        let next = |fact: &&'a Fact| {
+            let rewording = self.successor(fact, None).filter(|_| fact.reason() == Some(Reason::Reworded));
+            rewording.map(|at| &self.facts()[at])
+        };
         std::iter::successors(Some(fact), next).take(self.facts().len()).last().unwrap_or(fact)
     }
 

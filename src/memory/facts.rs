@@ -213,8 +213,8 @@ impl Memory {
             Some(_) => explicit::retract_fact(draft, &fact, reason),
             None => Err(Error::UnknownUser(draft.user.clone())),
         });
-        let Written { value: (path, changes), view, commit } = written.await?;
-        Ok(stored_facts(&view, &[(path, id.clone())], commit, changes))
+        let Written { value: (retired, changes), view, commit } = written.await?;
+        Ok(stored_facts(&view, &[retired], commit, changes))
     }
 }
 

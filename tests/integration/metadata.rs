@@ -248,3 +248,29 @@ async fn what_two_agents_share_stays_both_of_theirs_and_shows_neither_the_others
     assert_eq!(user.try_post("process-and-commit", session("therapist")).await.0, 409);
     ["zorblatt", "hunter2"].iter().for_each(|word| app.assert_nowhere(word));
 }
+
+#[tokio::test]
+async fn a_correction_by_hand_is_recalled_by_just_those_who_could_recall_the_fact() {
+    let app = App::start(&[]);
+    for reason in ["changed", "wrong", "reworded"] {
+        let user = app.known_user(reason).await;
+        for (agent, run) in [("a", "1"), ("b", "2")] {
+            let told =
+                json!({"content": "Likes tea", "agent_id": agent, "run_id": run, "expires_at": "2999-01-01"});
+            user.post("facts", told).await;
+        }
+        let id = user.fact("Likes tea").await["id"].take();
+        let corrected =
+            json!({"content": "Likes green tea", "replaces": id, "reason": reason, "source": "manual"});
+        assert_holds(
+            user.post("facts", corrected).await["fact"]["expires_at"].as_str().unwrap(),
+            "2999-01-01",
+        );
+        for (agent, run, count) in [("a", "1", 1), ("b", "2", 1), ("a", "2", 0)] {
+            let found = user.facts(&format!("agent_id={agent}&run_id={run}")).await;
+            assert_eq!(found, vec!["Likes green tea"; count], "{reason}, {agent}, {run}");
+        }
+        let unlabelled = filtered(&user, "tea", r#"{"agent_id":null}"#).await;
+        assert_lacks(&unlabelled, "green");
+    }
+}

@@ -213,6 +213,23 @@ async fn a_reworded_fact_is_only_its_new_line_with_the_old_evidence() {
 }
 
 #[tokio::test]
+async fn retiring_a_fact_that_was_reworded_meanwhile_ends_its_new_words() {
+    let app = App::start(&[]);
+    for (reason, stays) in [("withdrawn", false), ("wrong", false), ("ended", false), ("changed", true)] {
+        let user = app.known_user(reason).await;
+        let mut ids = vec![user.fact("Keeps bees").await["id"].take()];
+        for content in ["Has beehives", "Is a beekeeper"] {
+            let reworded = json!({"content": content, "replaces": ids.last(), "reason": "reworded"});
+            ids.push(user.post("facts", reworded).await["fact"]["id"].take());
+        }
+        let route = format!("facts/{}?reason={reason}", ids[0].as_str().unwrap());
+        let (_, reply) = user.call(Method::DELETE, &route, Value::Null).await;
+        assert_eq!(reply["fact"]["id"], ids[if stays { 0 } else { 2 }], "{reason}");
+        assert_eq!(user.facts("").await.len(), usize::from(stays), "{reason}");
+    }
+}
+
+#[tokio::test]
 async fn a_reason_must_be_one_of_the_five_and_have_a_fact_to_end() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;

@@ -74,6 +74,14 @@ impl NewFact {
             expires_at: None,
         }
     }
+
+    /// Like a line typed over another in its file, it then has the metadata and the expiry of the fact that it replaces.
+    fn corrects_by_hand(&self, completes: Option<&SessionId>) -> bool {
+        let has_own_terms = !self.metadata.is_empty()
+            || self.expires_at.is_some()
+            || self.session_id.as_ref().or(completes).is_some();
+        self.source == Source::Manual && self.reason != Some(Reason::Reworded) && !has_own_terms
+    }
 }
 
 /// Stores the facts, and gives the file and id of each. `completes` marks a pending session as distilled by them.
@@ -103,6 +111,10 @@ pub fn add_facts(
         }
         changes.count(&outcome);
         let is_replaced = matches!(outcome, EditOutcome::Replaced { .. });
+        if let Some(old) = fact.replaces.as_ref().filter(|_| is_replaced && fact.corrects_by_hand(completes))
+        {
+            draft.entity_mut(&path).ledger.hand_down(old, &edit.id);
+        }
         changes.withdrawn += usize::from(is_replaced && edit.reason == Some(Reason::Withdrawn));
         stored.push(match outcome {
             EditOutcome::Replaced { new: id, .. } | EditOutcome::Known(id) => (path, id),
@@ -120,14 +132,21 @@ pub fn add_facts(
     Ok((stored, changes))
 }
 
-/// Ends a fact for this reason, and gives its file. A fact that has ended already only takes the new reason.
-pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(MemoryPath, Changes)> {
+/// Ends a fact for this reason, and gives its file and id. A fact that has ended already only takes the new reason.
+///
+/// One that was reworded lives on in its new words, so it is those that end, unless the reason is about the rewording.
+pub fn retract_fact(
+    draft: &mut Draft,
+    id: &FactId,
+    reason: Reason,
+) -> Result<((MemoryPath, FactId), Changes)> {
     let (entity, fact) = draft.fact(id)?;
-    let path = entity.path.clone();
-    let fact = fact.clone();
+    let is_about_rewording = matches!(reason, Reason::Changed | Reason::Reworded);
+    let fact = if is_about_rewording { fact } else { entity.ledger.last_wording(fact) }.clone();
+    let (path, id) = (entity.path.clone(), &fact.id);
     let mut changes = Changes::default();
     if fact.reason() == Some(reason) {
-        return Ok((path, changes));
+        return Ok(((path, id.clone()), changes));
     }
     let mut provenance = draft.said_now(Source::User);
     provenance.date = provenance.date.max(fact.settled());
@@ -143,7 +162,7 @@ pub fn retract_fact(draft: &mut Draft, id: &FactId, reason: Reason) -> Result<(M
         let edit = Edit::new(Action::Delete { target: id.clone() }, provenance).because(reason);
         changes.count(&entity.apply(&edit).map_err(|_| not_current(id))?);
     }
-    Ok((path, changes))
+    Ok(((path, id.clone()), changes))
 }
 
 fn prepare(
@@ -166,8 +185,12 @@ fn prepare(
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
         let reason = fact.reason.unwrap_or(Reason::Changed);
-        if reason == Reason::Reworded && provenance.metadata.is_empty() {
+        if (reason == Reason::Reworded || fact.corrects_by_hand(completes)) && provenance.metadata.is_empty()
+        {
             provenance.metadata = old.provenance(None).metadata.clone();
+        }
+        if fact.corrects_by_hand(completes) {
+            provenance.expires_at = old.expires_at();
         }
         provenance.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
         return Ok((entity.path.clone(), Edit::new(action, provenance).because(reason)));
