@@ -150,11 +150,14 @@ async fn jobs_behind_a_deletion_wait_for_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn when_it_runs_again_after_a_crash_it_leaves_what_was_said_since() {
+async fn when_it_runs_again_after_a_crash_it_leaves_what_was_said_since_and_reports_what_it_erased() {
     let remote = Remote::start().await;
     let mut app = App::start(&remote.settings());
     let user = app.known_user("u").await;
-    user.post("facts", json!({"content": SECRET})).await;
+    let fact = user.post("facts", json!({"content": SECRET})).await["fact"]["id"].take();
+    let successor = json!({"content": "Grows quillferns", "replaces": fact});
+    let successor = user.post("facts", successor).await["fact"]["id"].take();
+    let expected = user.post("forget", json!({"text": SECRET, "dry_run": true})).await;
     app.sync().await;
     let (mood, pushed) = (remote.mood.clone(), user.head());
     remote.before("git-receive-pack", move || _ = mood.send_replace(Mood::Slow));
@@ -165,9 +168,15 @@ async fn when_it_runs_again_after_a_crash_it_leaves_what_was_said_since() {
     remote.mood.send_replace(Mood::Up);
     app.restart(&[]);
     let user = app.user("u");
-    eventually(async || {
-        user.get(&format!("jobs/{}", id.as_str().unwrap())).await["job"]["status"] == "completed"
-    })
-    .await;
+    let job = async || user.get(&format!("jobs/{}", id.as_str().unwrap())).await["job"].take();
+    eventually(async || job().await["status"] == "completed").await;
+    let result = job().await["result"].take();
+    for field in ["matches", "commits_rewritten", "facts_erased"] {
+        assert_eq!(result[field], expected[field], "{field}");
+    }
+    assert_eq!(
+        [&result["successors"], &result["longer_words"]],
+        [&json!([successor]), &json!(["quillferns"])]
+    );
     assert_holds(&user.recall(SECRET).await, "I have a new quillfern");
 }

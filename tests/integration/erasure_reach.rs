@@ -63,8 +63,10 @@ async fn only_whole_words_go_and_the_longer_ones_are_listed() {
                 Assistant: The user owes $5, not $500 or $5.50";
     user.session("s", "2024-01-01", said).await;
     user.post("facts", json!({"content": "Knows Martina", "quote": "Martina", "session_id": "s"})).await;
+    let snapshot = json!({"entries": [{"content": "Drinks\nmartinis", "source": "user"}]});
+    assert_eq!(user.call(reqwest::Method::PUT, "snapshots/kept", snapshot).await.0, 200);
     for (text, longer) in [
-        ("Martin", json!(["Martina"])),
+        ("Martin", json!(["Martina", "martinis"])),
         ("$5", json!(["$5.50", "$500"])),
         ("User", json!([])),
         ("Assistant", json!([])),

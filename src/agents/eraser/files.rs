@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use serde_json::Value;
+
 use super::precedent::{Precedent, Version};
 use super::survey::Survey;
 use crate::base::error::Result;
@@ -222,9 +224,15 @@ impl<'a> Blanker<'a> {
     /// Our own files are passed over, since their words are not the user's.
     fn note_longer_words(&self, path: &MemoryPath, file: Option<&str>) {
         let Some((needle, file)) = self.survey.target.needle.as_ref().zip(file) else { return };
-        if !path.is_under(HIDDEN_FOLDER) && !self.survey.view.is_generated(path) {
-            let words = [path.stem(), file].into_iter().flat_map(|text| needle.longer_words(text));
-            self.longer_words.borrow_mut().extend(words.map(str::to_owned));
+        let note = |text: &str| {
+            self.longer_words.borrow_mut().extend(needle.longer_words(text).into_iter().map(str::to_owned));
+        };
+        if self.survey.view.kind_of(path) == FileKind::Snapshot {
+            let snapshot: Value = serde_json::from_str(file).unwrap_or_default();
+            let entries = snapshot["entries"].as_array().into_iter().flatten();
+            entries.filter_map(|entry| entry["content"].as_str()).for_each(note);
+        } else if !path.is_under(HIDDEN_FOLDER) && !self.survey.view.is_generated(path) {
+            [path.stem(), file].into_iter().for_each(note);
         }
     }
 

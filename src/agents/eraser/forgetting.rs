@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::files::Blanker;
-use super::{Doomed, Forget, Found, Preview, Survey, resend};
+use super::{Doomed, Forget, Found, Preview, Survey, resend, tally};
 use crate::base::error::{Error, Result};
-use crate::base::ids::{MemoryPath, UserId, random_id};
+use crate::base::ids::{UserId, random_id};
 use crate::base::text;
-use crate::document::traces::TRACES_FILE;
-use crate::state::{Catalog, Draft, Replacing, Successor, View, json_file};
+use crate::state::{Catalog, Draft, Replacing, Successor, View};
 use crate::store::{Branch, GitState, Operation, Twins};
 
 /// Of each kind, in a dry run.
@@ -45,8 +44,8 @@ pub fn forget(
             let ended = |(found, refs)| Ok(Erasure { found, refs, survey: survey.clone() });
             // After a crash. What has been said since is not this erasure's to take.
             let operations = branch.last_operations(survey.view.tip()?, usize::MAX)?;
-            if asked.op.as_ref().is_some_and(|op| operations.contains_key(op)) {
-                return ended((Found::default(), 0));
+            if let Some(commit) = asked.op.as_ref().and_then(|op| operations.get(op)) {
+                return ended((found_before(catalog, &survey, asked, commit)?, 0));
             }
             let mut pass = Pass::new(catalog, &branch, asked, &survey);
             let twins = pass.reach(&survey.view)?;
@@ -70,6 +69,17 @@ pub fn forget(
         store.owe_sweep()?;
     }
     Ok(erasure)
+}
+
+/// What the erasure that ended with this commit found.
+fn found_before(catalog: &Catalog, survey: &Survey, asked: &Forget, commit: &str) -> Result<Found> {
+    let (view, dry_run) = (&survey.view, Forget { dry_run: true, ..asked.clone() });
+    let branch = catalog.store.branch(&view.user)?.in_memory()?;
+    let mut pass = Pass::new(catalog, &branch, &dry_run, survey);
+    let twins = pass.reach(view)?;
+    let longer_words = pass.found(view, &twins)?.0.longer_words;
+    let then = view.advanced(&branch, branch.ancestor(view.tip()?, commit)?)?;
+    Ok(Found { longer_words, ..tally::read(&branch, &then)? })
 }
 
 /// One pass over the history, which goes on from where it stopped when more commits have come.
@@ -117,7 +127,7 @@ impl<'a> Pass<'a> {
             if found.matches == 0 && !is_blind {
                 return Ok(Some((found, 0)));
             }
-            let successor = Successor { tip: self.closed(&view, &twins)?, strays };
+            let successor = Successor { tip: self.closed(&view, &twins, &found)?, strays };
             let holds = |name: &str, bytes: &[u8]| self.survey.is_in_file(name, bytes);
             if let Some(refs) =
                 replacing.install(self.branch, &view, successor, &holds, attempt >= SAVES_AWAITED)?
@@ -149,9 +159,10 @@ impl<'a> Pass<'a> {
     }
 
     /// The new history, with the commit that ends it.
-    fn closed(&self, view: &View, twins: &Twins) -> Result<GitState> {
+    fn closed(&self, view: &View, twins: &Twins, found: &Found) -> Result<GitState> {
         self.catalog.close_epoch(self.branch, view, self.branch.rewritten(twins)?, view.epoch, |draft| {
-            leave_traces(draft, self.survey);
+            tally::put(draft, &self.survey.traces, found);
+            leave_records(draft, self.survey);
             draft.describe(Operation::Forget, self.asked.subject(self.survey));
             draft.commit.op = self.asked.op.clone().unwrap_or_else(random_id);
             draft.ensure_profile();
@@ -160,9 +171,8 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// Keeps what it takes to know a resend.
-fn leave_traces(draft: &mut Draft, survey: &Survey) {
-    draft.put_file(MemoryPath::known(TRACES_FILE), Some(json_file(&survey.traces).into()));
+/// Keeps what it takes to know a resend of the sessions that go.
+fn leave_records(draft: &mut Draft, survey: &Survey) {
     let sessions = survey.target.sessions.iter().filter_map(|id| survey.view.sessions.get(id));
     for session in sessions.filter(|session| !session.record.is_forgotten()) {
         let mut record = session.record.forgotten();

@@ -10,6 +10,7 @@ mod past;
 mod precedent;
 mod resend;
 mod survey;
+mod tally;
 mod target;
 mod words;
 
