@@ -67,6 +67,7 @@ declare namespace Wire {
   interface Doomed { content: string; path: string; line?: number }
   interface Found {
     matches: number;
+    facts_erased: number;
     longer_words?: string[];
     successors: string[];
     warnings: string[];

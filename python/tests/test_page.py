@@ -226,6 +226,13 @@ def test_recall_shows_what_matched_and_takes_filters(site, page):
     site.main.get_by_role("listitem").filter(has_text="I bought").get_by_role("link").click()
     expect(site.title).to_have_text("weekend-plans")
     expect(page.get_by_role("mark")).to_contain_text("Right by the river")
+    assert "river" not in page.url
+
+
+def test_a_sharp_s_is_marked_for_its_two_letters(site, page):
+    site.state({"content": "Lives on the Seestraße"})
+    site.open("search", text="seestrasse")
+    expect(page.get_by_role("mark")).to_have_text("Seestraße")
 
 
 def test_a_refusing_slow_or_absent_server_leaves_the_form_with_a_reason_and_a_retry(site, page):

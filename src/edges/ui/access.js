@@ -2,7 +2,9 @@
 // Whose key this tab holds, and what it may do. The server decides; this only keeps useless controls off the page.
 
 import { request } from "./api.js";
-import { route } from "./dom.js";
+import { ask } from "./dialog.js";
+import { muted, route } from "./dom.js";
+import { discardAll, hasAnyDraft } from "./drafts.js";
 
 /** @type {{ key: string | null, token?: Wire.Grant | null } | undefined} */
 let known;
@@ -26,8 +28,16 @@ export const isReadOnly = () => Boolean(grant()?.read_only);
 export const mayWrite = () => !isReadOnly() && !route().at && !route().as_of;
 
 export function signOut() {
+  const words = { title: "Sign out, and discard what you typed?", verb: "Discard it", isDangerous: true };
+  if (hasAnyDraft()) ask(words, muted("A file's editor has text that is not saved."), leave);
+  else leave();
+}
+
+async function leave() {
+  // With one left, the browser would offer to stay, and the reload might not come.
+  discardAll();
   sessionStorage.removeItem("key");
   location.hash = "";
-  // Drafts and findings are held by scripts, and must not reach whoever signs in next.
+  // Findings and what was typed in dialogs are held by scripts, and must not reach whoever signs in next.
   location.reload();
 }

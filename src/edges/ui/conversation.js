@@ -47,8 +47,22 @@ export function sessionRow(session, hasModel) {
     retryButton(session, hasModel), h("small", {}, session.date));
 }
 
-/** @param {Record<string, string>} state It lands on `line`, or else on the first `quote` or word of `text`. */
-export async function conversation({ session: id = "", line, text, quote }) {
+/** @type {{ session: string, quote: string } | undefined} */
+let wanted;
+
+/**
+ * Chooses where the next look at the session lands. In the address, its words would stay in the browser's history.
+ * @param {string} session
+ * @param {string} quote
+ */
+export function landOn(session, quote) {
+  wanted = { session, quote };
+}
+
+/** @param {Record<string, string>} state It lands on `line`, or else on the first word of `text`. */
+export async function conversation({ session: id = "", line, text }) {
+  const quote = wanted?.session === id && wanted.quote;
+  wanted = undefined;
   /** @type {[{ session: Wire.Session & { transcript: string } }, Wire.Health]} */
   const [{ session }, server] = await Promise.all([get(`sessions/${encodeURIComponent(id)}`), health()]);
   const [phrases, lines] = [quote ? [quote] : wordsOf(text), session.transcript.trimEnd().split("\n")];

@@ -1,7 +1,8 @@
 // @ts-check
 // Adding, rewording and retiring one fact.
 
-import { write } from "./calls.js";
+import { encodePath, request } from "./api.js";
+import { under, write } from "./calls.js";
 import { ask } from "./dialog.js";
 import { h, href, inline, muted, route } from "./dom.js";
 import { announce } from "./undo.js";
@@ -39,7 +40,9 @@ export function addFact(entity, headings = []) {
   const title = entity ? `Add a fact about ${entity.name}` : "Add a fact";
   ask({ title, verb: "Add it" }, content, async ({ content, section, entity: name }, origin) => {
     const isOther = entity && entity.type !== "profile";
-    const about = isOther ? { entity: entity.name, type: entity.type } : { entity: name || undefined };
+    // Two files may have one name, and a path that is gone would be taken for the name of a new one.
+    if (isOther) await request(under(origin.user, `files/${encodePath(entity.path)}`));
+    const about = { entity: isOther ? entity.path : name || undefined };
     const fact = { content, section: section || undefined, source: "manual", ...about };
     const reply = await write("POST", "facts", fact, origin);
     announce("The fact was added.", reply, reply.fact ? addressOf(reply.fact) : undefined);
@@ -47,12 +50,11 @@ export function addFact(entity, headings = []) {
 }
 
 /** @param {Wire.Fact} fact */
-export function reword({ id, content, entity, metadata, expires_at }) {
+export function reword({ id, content, entity }) {
   const fields = [wording(content), radios("Why?", "reason", REWORDINGS)];
   ask({ title: `Reword a fact about ${entity}`, verb: "Save" }, fields, async ({ content, reason }, origin) => {
     const source = reason === "reworded" ? undefined : "manual";
-    // A fact that replaces another has only the labels and the expiry that its own request gives.
-    const reply = await write("POST", "facts", { content, reason, source, replaces: id, metadata, expires_at }, origin);
+    const reply = await write("POST", "facts", { content, reason, source, replaces: id }, origin);
     announce("The fact was reworded.", reply, addressOf(reply.fact));
   });
 }
@@ -65,7 +67,10 @@ export function retire({ id, content, entity }) {
     muted("This can be undone."),
   ];
   ask({ title: `Retire a fact about ${entity}`, verb: "Retire it" }, fields, async ({ reason }, origin) => {
-    const reply = await write("DELETE", `facts/${encodeURIComponent(id)}?reason=${reason}`, undefined, origin);
+    const path = `facts/${encodeURIComponent(id)}`;
+    const { fact } = await (await request(under(origin.user, path))).json();
+    if (fact.status !== "current") throw new Error("This fact was changed or retired meanwhile. Nothing was done.");
+    const reply = await write("DELETE", `${path}?reason=${reason}`, undefined, origin);
     announce("The fact was retired.", reply);
   });
 }

@@ -8,6 +8,23 @@ import { button, later, put, valuesOf } from "./widgets.js";
 
 /** @typedef {(values: Record<string, string>, origin: import("./calls.js").Origin) => Promise<unknown>} Work */
 
+/** @type {Map<string, string>} What was typed in dialogs that Escape or Back closed, perhaps by mistake. */
+const unsent = new Map();
+addEventListener("erased", () => unsent.clear());
+
+/**
+ * Brings back what was typed when this dialog was last open.
+ * @param {HTMLTextAreaElement | null} area
+ * @param {string[]} subject What the dialog is about.
+ * @returns {() => void} Drops the text.
+ */
+function keepTyped(area, subject) {
+  const key = JSON.stringify([...subject, area?.defaultValue]);
+  if (area) area.value = unsent.get(key) ?? area.value;
+  area?.addEventListener("input", () => unsent.set(key, area.value));
+  return () => unsent.delete(key);
+}
+
 /**
  * @param {{ title: string, verb: string, isDangerous?: boolean }} words
  * @param {unknown} content
@@ -18,13 +35,17 @@ export function ask({ title, verb, isDangerous }, content, work) {
   const origin = here();
   const problem = h("p", { role: "alert" });
   const confirm = h("button", { class: isDangerous ? "danger solid" : "primary" }, verb);
-  const cancel = button("Cancel", () => dialog.close());
+  const end = () => {
+    dropTyped();
+    dialog.close();
+  };
+  const cancel = button("Cancel", end);
   const onsubmit = submitting(async () => {
     if (confirm.ariaBusy === "true") return;
     [confirm.ariaBusy, cancel.disabled, problem.textContent] = ["true", true, ""];
     try {
       await work(valuesOf(form), origin);
-      dialog.close();
+      end();
     } catch (error) {
       if (dialog.open) problem.textContent = reasonOf(error);
       else notify(reasonOf(error));
@@ -34,6 +55,7 @@ export function ask({ title, verb, isDangerous }, content, work) {
   const body = h("div", { class: "body", tabindex: 0, role: "group", "aria-label": "Details" }, content);
   const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), body, problem,
     h("div", { class: "row end" }, cancel, confirm));
+  const dropTyped = keepTyped(form.querySelector("textarea"), [origin.user, title]);
   // Closing it would look like cancelling, and the request is already on its way.
   const oncancel = (/** @type {Event} */ event) => cancel.disabled && event.preventDefault();
   /** @type {HTMLDialogElement} */

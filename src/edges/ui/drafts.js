@@ -6,9 +6,10 @@ import { isError, submit, under } from "./calls.js";
 import { jsonFields, merge, mergeFields, yamlFields } from "./merge.js";
 
 const ATTEMPTS = 3;
+const NOTHING = { head: "", body: "", tail: "" };
 
 /** @typedef {{ head: string, body: string, tail: string }} Parts Frontmatter, the text, and the semantic index. */
-/** @typedef {{ address: string, base: Parts, now: Parts, isGone?: boolean }} Draft */
+/** @typedef {{ address: string, base: Parts, now: Parts, isGone?: boolean, clashes?: Clash[] }} Draft */
 /** @typedef {import("./merge.js").Clash} Clash */
 
 /** @type {Map<string, Draft>} They outlast a look at another view. */
@@ -19,8 +20,6 @@ const flat = ({ head, body, tail }) => JSON.stringify([head, body, tail]);
 
 /** @param {Draft} [draft] */
 export const isDirty = (draft) => draft !== undefined && flat(draft.base) !== flat(draft.now);
-
-addEventListener("beforeunload", (event) => [...drafts.values()].some(isDirty) && event.preventDefault());
 
 /**
  * @param {string} user
@@ -36,6 +35,28 @@ export const hasDraft = (user, path) => isDirty(drafts.get(addressOf(user, path)
 
 /** @param {Draft} draft */
 export const discard = (draft) => drafts.delete(draft.address);
+
+/** @param {string} [user] With none, those of all users. */
+const draftsOf = (user) =>
+  [...drafts.values()].filter(({ address }) => !user || address.startsWith(under(user, "files/")));
+
+/** @param {string} [user] */
+export const hasAnyDraft = (user) => draftsOf(user).some(isDirty);
+
+/** @param {string} [user] */
+export const discardAll = (user) => draftsOf(user).forEach(discard);
+
+addEventListener("beforeunload", (event) => hasAnyDraft() && event.preventDefault());
+
+/**
+ * For a file that is gone. What it held may have been erased, so a save must not bring that back.
+ * @param {Draft} draft
+ */
+function keepOnlyTyped(draft) {
+  const old = new Set(draft.base.body.split("\n"));
+  const body = draft.now.body.split("\n").filter((line) => !old.has(line) || !line).join("\n").trimStart();
+  Object.assign(draft, { base: NOTHING, now: { ...NOTHING, body }, clashes: [] });
+}
 
 /**
  * @param {string} text
@@ -96,10 +117,14 @@ function joined({ base, now }, theirs) {
 export async function open(user, path) {
   const address = addressOf(user, path);
   const [file, kept] = [await fetchFile(address), drafts.get(address)];
+  if (kept && !file) keepOnlyTyped(kept);
   if (kept && isDirty(kept)) {
-    if (!file) return { draft: kept, clashes: [] };
-    const { parts, clashes } = joined(kept, file.parts);
-    return { draft: Object.assign(kept, { base: file.parts, now: parts }), clashes };
+    const base = file?.parts ?? NOTHING;
+    const { parts, clashes } = joined(kept, base);
+    // Those of the last save hold only while the file is as it was then.
+    const earlier = flat(base) === flat(kept.base) ? (kept.clashes ?? []) : [];
+    Object.assign(kept, { base, now: parts, clashes: [...earlier, ...clashes] });
+    return { draft: kept, clashes: kept.clashes ?? [] };
   }
   if (!file) throw new Error("This file is not there any more.");
   const draft = { address, base: file.parts, now: file.parts };
@@ -117,12 +142,13 @@ export async function save(draft) {
     const file = await fetchFile(draft.address);
     if (!file && !draft.isGone) {
       draft.isGone = true;
-      throw new Error("This file was removed meanwhile. Save again to bring it back with your text.");
+      keepOnlyTyped(draft);
+      throw new Error("This file was removed meanwhile. Save again to make a new one of the lines that you typed.");
     }
     const [sent, theirs] = [draft.now, file?.parts ?? draft.base];
     const { parts, clashes } = joined(draft, theirs);
     if (clashes.length) {
-      Object.assign(draft, { base: theirs, now: parts });
+      Object.assign(draft, { base: theirs, now: parts, clashes });
       return { clashes };
     }
     const body = join(parts).replaceAll("\n", file?.ending ?? "\n");
@@ -131,7 +157,7 @@ export async function save(draft) {
       const { commit } = await (await submit(draft.address, { method: "PUT", body, headers })).json();
       const wasJoined = flat(theirs) !== flat(draft.base);
       // What was typed meanwhile is now a change to what was sent.
-      draft.base = sent;
+      Object.assign(draft, { base: sent, clashes: [], isGone: false });
       return { clashes, commit, wasJoined };
     } catch (error) {
       if (attempt === ATTEMPTS || !isError(error, "precondition_failed")) throw error;

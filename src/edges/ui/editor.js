@@ -3,7 +3,7 @@
 
 import { here, reasonOf } from "./calls.js";
 import { ask } from "./dialog.js";
-import { action, go, h, href, muted, route } from "./dom.js";
+import { action, go, h, href, muted, notify, route } from "./dom.js";
 import { discard, hasDraft, isDirty, open, save } from "./drafts.js";
 import { announce } from "./undo.js";
 import { button, put, warning } from "./widgets.js";
@@ -63,19 +63,26 @@ export async function editor(path) {
     if (early) body.dispatchEvent(new Event("input"));
     [early, body.scrollTop] = ["", body.scrollHeight];
   }, { once: true });
+  /**
+   * @param {HTMLElement} details
+   * @param {string} reason For a reader who has left the editor.
+   */
+  const refuse = (details, reason) => {
+    show();
+    put(news, details);
+    if (!news.isConnected) notify(`${path} was not saved. ${reason} Your text is still in its editor.`);
+  };
   const store = async () => {
     // The last save's notice would speak for this one.
     document.getElementById("notice")?.replaceChildren();
     const { clashes, commit, wasJoined } = await save(draft);
-    if (clashes.length) {
-      show();
-      return put(news, sideBySide(clashes));
-    }
+    if (clashes.length) return refuse(sideBySide(clashes), "Someone else has changed the same lines.");
     const text = wasJoined ? "Saved, together with a change that someone else had made." : "Saved.";
     if (isDirty(draft)) return put(news, muted(`${text} What you have typed since is not saved yet.`));
     announce(text, { origin, commit }, reader);
   };
-  const saving = action("Save", () => store().catch((error) => put(news, warning(reasonOf(error)))), "primary");
+  const fail = (/** @type {unknown} */ error) => refuse(warning(reasonOf(error)), reasonOf(error));
+  const saving = action("Save", () => store().catch(fail), "primary");
   const leave = async () => {
     discard(draft);
     go(reader);

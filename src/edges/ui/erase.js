@@ -7,10 +7,16 @@ import { write } from "./calls.js";
 import { named } from "./changes.js";
 import { askAfterPreview } from "./dialog.js";
 import { count, go, h, inline, muted, notify, route } from "./dom.js";
+import { discardAll, hasAnyDraft } from "./drafts.js";
 import { marked } from "./marks.js";
 import { field, rows, warning } from "./widgets.js";
 
 const OUT_OF_REACH = "Downloads, clones and what a model provider was sent are out of its reach.";
+// The most that the server's preview has of each kind.
+const LISTED = 1000;
+
+/** @param {unknown[]} list */
+const isCut = (list) => list.length >= LISTED;
 
 /** @param {{ backup: string, warnings: string[] }} reply */
 const caveats = ({ backup, warnings }) =>
@@ -20,7 +26,8 @@ const caveats = ({ backup, warnings }) =>
  * @param {Wire.Found} found
  * @param {string[]} words
  */
-async function doomed({ preview, longer_words: longer = [], successors, warnings }, words) {
+async function doomed(found, words) {
+  const { preview, matches, facts_erased: erased, longer_words: longer = [], successors, warnings } = found;
   const { facts = [], lines = [], files = [] } = preview ?? {};
   /** @type {{ fact: Wire.Fact }[]} */
   const staying = await Promise.all(successors.map((id) => get(`facts/${encodeURIComponent(id)}`)));
@@ -28,11 +35,16 @@ async function doomed({ preview, longer_words: longer = [], successors, warnings
   const row = ({ content, path, line }) =>
     h("li", {}, h("span", {}, line ? marked(content, words, 150) : inline(content)),
       h("small", {}, line ? `${path}, line ${line}` : path));
+  const unlisted = isCut(facts) ? 0 : erased - facts.length;
+  const lineCount = `${isCut(lines) ? "At least " : ""}${count(lines.length, "line")}`;
   return [
     warning(`This cannot be undone. It goes from the memory and from all of its history. ${OUT_OF_REACH}`),
     warnings.map((text) => warning(text)),
-    facts.length > 0 && [h("h3", {}, `${count(facts.length, "fact")} will go`), rows(facts, row)],
-    lines.length > 0 && [h("h3", {}, `${count(lines.length, "line")} of talk will lose words`), rows(lines, row)],
+    hasAnyDraft(route().user) && warning("Your unsaved text in this memory's files is discarded too."),
+    erased > 0 && [h("h3", {}, `${count(erased, "fact")} will go`), rows(facts, row)],
+    unlisted > 0 && muted(`Not listed: ${count(unlisted, "fact")} that only the history has, as after an undo.`),
+    lines.length > 0 && [h("h3", {}, `${lineCount} of talk will lose words`), rows(lines, row)],
+    [facts, lines, files].some(isCut) && muted(`It is in ${matches} places. A list shows only its first ${LISTED}.`),
     named("Longer words that stay", longer),
     named("Later facts that stay", staying.map(({ fact }) => fact.content)),
     named("Files that change or go", files.filter((path) => !path.startsWith(".diffmem/"))),
@@ -54,6 +66,7 @@ export function forget(title, what, address) {
   };
   askAfterPreview({ title, verb: "Erase for good", isDangerous: true }, preview, async (_, origin) => {
     const reply = await write("POST", "forget", what, origin);
+    discardAll(origin.user);
     dispatchEvent(new Event("erased"));
     notify(`Erased${reply.facts_erased ? `, with ${count(reply.facts_erased, "fact")}` : ""}. ${caveats(reply)}`);
     if (location.hash === origin.address) go(address);
@@ -80,6 +93,7 @@ export function deleteUser() {
     const reply = await write("DELETE", "", undefined, origin);
     // The token went with its user.
     if (grant()) sessionStorage.removeItem("key");
+    discardAll(origin.user);
     dispatchEvent(new Event("erased"));
     const tell = () => notify(`${user} was deleted. ${caveats(reply)}`);
     if (route().user !== user) return tell();

@@ -4,7 +4,8 @@
 import { h } from "./dom.js";
 
 /** @param {string} text */
-export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ς", "σ");
+export const fold = (text) =>
+  text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ς", "σ").replaceAll("ß", "ss");
 
 /** @param {string} [text] */
 export const wordsOf = (text = "") => text.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];

@@ -2,6 +2,7 @@
 // For Recall: the filters of a question, and how well each result matched it.
 
 import { grant } from "./access.js";
+import { landOn } from "./conversation.js";
 import { h, href, inline } from "./dom.js";
 import { fold, markIn, wordsOf } from "./marks.js";
 import { choice, field } from "./widgets.js";
@@ -65,9 +66,7 @@ export function sourceOf({ type, source, content, memory, fact_id: fact, session
   const label = type === "transcript" && session ? session : source.split("/").pop();
   // A token may recall from a shared memory, but not open it.
   if (memory && grant() && memory !== grant()?.user_id) return h("small", {}, `${memory}: ${label}`);
+  if (type !== "transcript" || !session) return h("a", { href: href("files", { path: source, fact }, memory) }, label);
   const quote = content.split("\n")[0].replace(/ _\(.*/, "").slice(0, 40);
-  const [view, place] = type === "transcript" && session
-    ? ["conversation", { session, quote }]
-    : ["files", { path: source, fact }];
-  return h("a", { href: href(view, place, memory) }, label);
+  return h("a", { href: href("conversation", { session }, memory), onclick: () => landOn(session, quote) }, label);
 }

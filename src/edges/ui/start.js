@@ -49,6 +49,8 @@ export function start(title, user = "") {
   const [problem, store] = [h("p", { role: "alert" }), h("button", { class: "primary" }, "Store it")];
   const send = async () => {
     const { user, kind, text } = valuesOf(form);
+    // A browser would read these as steps in the address.
+    if ([".", ".."].includes(user)) throw new Error("An id cannot be only one or two dots.");
     const origin = { ...here(), user };
     if (kind === "conversation") return storeConversation(origin, { session_id: id, memory_input: text });
     await write("POST", "facts", { content: text, source: "manual" }, origin);

@@ -28,7 +28,9 @@ function change(task, statuses) {
     field("Due", "due", task.due ?? "", { type: "date" }),
   ];
   ask({ title: "Change a task", verb: "Save" }, fields, async ({ status, due }, origin) => {
-    const body = { status, due: due === (task.due ?? "") ? undefined : due || null };
+    // What was not touched is not sent, since an agent may have changed it meanwhile.
+    const body = { ...(status !== task.status && { status }), ...(due !== (task.due ?? "") && { due: due || null }) };
+    if (!Object.keys(body).length) return;
     announce("The task was changed.", await write("PATCH", `tasks/${encodeURIComponent(task.id)}`, body, origin));
   });
 }

@@ -13,10 +13,13 @@ import { button } from "./widgets.js";
 /**
  * Says what was done, offers to take it back, and draws the page at `address`.
  * @param {string} text
- * @param {{ origin: import("./calls.js").Origin, commit?: string | null, commits?: string[] }} reply
+ * @param {{ origin: import("./calls.js").Origin, commit?: string | null, commits?: string[],
+ *   secrets_masked?: number }} reply
  * @param {string} [address]
  */
-export function announce(text, { origin, commit, commits = commit ? [commit] : [] }, address = origin.address) {
+export function announce(text, reply, address = reply.origin.address) {
+  const { origin, commit, commits = commit ? [commit] : [], secrets_masked: masked } = reply;
+  if (masked) text += " What looked like a password or a key was masked.";
   if (!commits.length) notify("Nothing was changed.");
   else notify(text, origin.user === route().user && button("Undo", () => undo(commits)));
   if (location.hash === origin.address) go(address);
