@@ -276,7 +276,7 @@ impl Entity {
             vouches(other) && other.session == provenance.session && other.date == provenance.date
         };
         // Another agent's filter finds the fact only by that agent's own telling.
-        let has_new_terms = fact.provenances().all(|other| other.metadata != provenance.metadata)
+        let has_new_terms = fact.own_tellings().all(|other| other.metadata != provenance.metadata)
             || (provenance.expires_at.is_some() && provenance.expires_at != fact.expires_at())
             || fact.expires_at().is_some_and(|expiry| {
                 provenance.expires_at.is_none() && provenance.time.best_known() >= Some(expiry)

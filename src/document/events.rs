@@ -51,10 +51,10 @@ impl Ledger {
             return;
         };
         let mut tellings: Vec<Provenance> = Vec::new();
-        for Provenance { metadata, .. } in old.provenances() {
+        for Provenance { metadata, .. } in old.own_tellings() {
             if tellings.iter().all(|known| known.metadata != *metadata) {
                 // The words that it rests on are not another agent's to see.
-                let is_main = *metadata == old.provenance(None).metadata;
+                let is_main = metadata == old.main_labels();
                 let is_own = is_main || first.quotes.is_empty();
                 let (session, quotes) =
                     if is_own { (first.session.clone(), first.quotes.clone()) } else { (None, Vec::new()) };

@@ -274,3 +274,39 @@ async fn a_correction_by_hand_is_recalled_by_just_those_who_could_recall_the_fac
         assert_lacks(&unlabelled, "green");
     }
 }
+
+#[tokio::test]
+async fn an_agent_keeps_its_own_words_for_a_fact_that_another_rewords() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let (old, new) = ("Is busy on Fridays", "Is busy on Fridays with rehab");
+    let id = user.post("facts", json!({"content": old, "agent_id": "shop"})).await["fact"]["id"].take();
+    user.post(
+        "facts",
+        json!({"content": new, "replaces": id, "reason": "reworded", "agent_id": "therapist"}),
+    )
+    .await;
+    assert_eq!(user.facts("agent_id=shop&status=all").await, [old]);
+    assert_eq!(user.facts("agent_id=therapist").await, [new]);
+    let recalled = filtered(&user, "Fridays rehab", SHOP).await;
+    assert!(recalled.contains(old) && !recalled.contains("rehab"), "{recalled}");
+
+    user.put_file("u.md", &user.profile().replace("Fridays", "Mondays")).await;
+    assert_lacks(&filtered(&user, "busy", SHOP).await, "rehab");
+    let told_too = "Is busy on Mondays with rehab";
+    user.post("facts", json!({"content": told_too, "agent_id": "shop"})).await;
+    assert_eq!(user.facts("agent_id=shop").await, [told_too]);
+}
+
+#[tokio::test]
+async fn one_agents_expiry_does_not_end_what_another_holds() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    user.post("facts", json!({"content": "Is vegan", "agent_id": "doctor"})).await;
+    user.post("facts", json!({"content": "Is vegan", "agent_id": "shop", "expires_at": "2999-01-01"})).await;
+    for (agent, is_recalled) in [(json!(null), true), (json!("doctor"), true), (json!("shop"), false)] {
+        let recall =
+            user.post("retrieve", json!({"query": "vegan", "now": "2999-02-01", "agent_id": agent})).await;
+        assert_eq!(recall["text"].as_str().unwrap().contains("Is vegan"), is_recalled, "{agent}");
+    }
+}

@@ -141,7 +141,7 @@ impl<'a> Editor<'a> {
         let fact = fact.ok_or("that fact cannot be moved")?;
         let section = update.section.clone().unwrap_or_else(|| fact.section_title());
         let destination = self.file(to);
-        for told in fact.provenances() {
+        for told in fact.own_tellings() {
             let action = destination.addition(&fact.text, &section);
             let told = Provenance { op: op.clone(), ..told.clone() };
             destination.take(Edit::new(action, told).because(Reason::Reworded));

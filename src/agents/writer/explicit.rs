@@ -187,7 +187,7 @@ fn prepare(
         let reason = fact.reason.unwrap_or(Reason::Changed);
         if (reason == Reason::Reworded || fact.corrects_by_hand(completes)) && provenance.metadata.is_empty()
         {
-            provenance.metadata = old.provenance(None).metadata.clone();
+            provenance.metadata = old.main_labels().clone();
         }
         if fact.corrects_by_hand(completes) {
             provenance.expires_at = old.expires_at();

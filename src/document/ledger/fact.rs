@@ -3,8 +3,9 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::Provenance;
+use super::{Provenance, Source};
 use crate::base::ids::FactId;
+use crate::document::metadata::Metadata;
 
 /// See [`Fact::is_topic`].
 pub const TOPIC_SECTION: &str = "(topic to forget)";
@@ -109,6 +110,8 @@ pub struct Fact {
     pub rejected: bool,
     pub(super) first: Provenance,
     pub(super) confirmations: Vec<Provenance>,
+    /// The labels under which it was told only in earlier words. These words may say more, and are not theirs to see.
+    pub(super) earlier_labels: Vec<Metadata>,
     pub end: Option<End>,
     /// It stands until a person says the fact again.
     pub review: Option<Review>,
@@ -164,19 +167,44 @@ impl Fact {
         std::iter::once(&self.first).chain(&self.confirmations)
     }
 
+    /// The tellings under whose labels its present words may be shown.
+    pub fn own_tellings(&self) -> impl Iterator<Item = &Provenance> {
+        self.provenances().filter(|told| !self.earlier_labels.contains(&told.metadata))
+    }
+
+    /// For a change that brings no labels of its own: those of its best evidence, if the words are theirs.
+    pub fn main_labels(&self) -> &Metadata {
+        let best = &self.provenance(None).metadata;
+        self.own_tellings()
+            .next()
+            .filter(|_| self.earlier_labels.contains(best))
+            .map_or(best, |it| &it.metadata)
+    }
+
     /// The day on which it was first said.
     pub fn since(&self) -> Option<NaiveDate> {
         self.provenances().map(|provenance| provenance.date).min().flatten()
     }
 
-    /// The last expiry that it was given, unless it was said again after that had passed.
+    /// When it has expired under every label. Under each, the last expiry given counts, unless it was said again after that.
     pub fn expires_at(&self) -> Option<DateTime<Utc>> {
         self.provenances().find(|told| told.expires_at.is_some())?;
         let mut tellings: Vec<&Provenance> = self.provenances().collect();
         tellings.sort_by_key(|told| told.time.received);
-        tellings.into_iter().fold(None, |expiry, told| {
-            told.expires_at.or(expiry.filter(|expiry| told.time.best_known() < Some(*expiry)))
-        })
+        let mut expiries: Vec<(&Metadata, Option<DateTime<Utc>>)> = Vec::new();
+        let last = |expiries: &[(_, Option<_>)]| {
+            expiries.iter().try_fold(None, |last, (_, it)| Some(last.max(Some((*it)?))))?
+        };
+        for told in tellings {
+            let standing = match expiries.iter().position(|(labels, _)| **labels == told.metadata) {
+                Some(at) => expiries.swap_remove(at).1,
+                // A conversation cannot give an expiry, so it says nothing against one.
+                None => told.session.as_ref().and_then(|_| last(&expiries)),
+            };
+            let standing = standing.filter(|expiry| told.time.best_known() < Some(*expiry));
+            expiries.push((&told.metadata, told.expires_at.or(standing)));
+        }
+        last(&expiries)
     }
 
     /// The last day on which a person stood by it.
@@ -286,8 +314,21 @@ impl Fact {
     }
 
     /// Takes over the evidence of the fact that it rewords. Typing the new words is not saying the fact again.
-    pub(super) fn inherit(&mut self, mut evidence: Vec<Provenance>) {
-        let is_a_copy = |told: &Provenance| Provenance { op: told.op.clone(), ..self.first.clone() } == *told;
+    pub(super) fn inherit(&mut self, old: &Self, rewording: &Provenance) {
+        let mut evidence: Vec<Provenance> = old.provenances().cloned().collect();
+        let is_copy_of = |told: &Provenance, copy: &Provenance| {
+            Provenance { op: told.op.clone(), ..copy.clone() } == *told
+        };
+        let is_by_hand = rewording.metadata.is_empty() || rewording.source == Source::Manual;
+        let is_for_all = (is_by_hand && rewording.session.is_none())
+            || evidence.iter().any(|told| is_copy_of(told, rewording));
+        let mut earlier = old.earlier_labels.clone();
+        if !is_for_all {
+            earlier = evidence.iter().map(|told| told.metadata.clone()).collect();
+            earlier.retain(|labels| self.own_tellings().all(|own| own.metadata != *labels));
+        }
+        self.earlier_labels.extend(earlier);
+        let is_a_copy = |told: &Provenance| is_copy_of(told, &self.first);
         let has_same_terms = |told: &Provenance| {
             told.metadata == self.first.metadata
                 && self.first.expires_at.is_none_or(|it| told.expires_at == Some(it))

@@ -226,6 +226,7 @@ impl Ledger {
                         .chain([&fact.first])
                         .all(|earlier| earlier.date <= provenance.date)
                 });
+                fact.earlier_labels.retain(|labels| *labels != provenance.metadata);
                 fact.confirmations.push(provenance);
             }
             (EventKind::Review { review }, Some(fact)) => {
@@ -254,8 +255,8 @@ impl Ledger {
         self.has_removals_by_hand |= end.by.is_none() && end.cause.source == Source::Manual;
         let rewording = end.by.as_ref().filter(|_| end.reason == Some(Reason::Reworded));
         if let Some(successor) = rewording.and_then(|by| self.position(by)).filter(|new| *new != at) {
-            let evidence = self.facts[at].provenances().cloned().collect();
-            self.facts[successor].inherit(evidence);
+            let old = self.facts[at].clone();
+            self.facts[successor].inherit(&old, &end.cause);
         }
         self.facts[at].finish(end);
     }
@@ -271,6 +272,7 @@ impl Ledger {
             rejected,
             first,
             confirmations: Vec::new(),
+            earlier_labels: Vec::new(),
             end: None,
             review: None,
             dismissed: Vec::new(),

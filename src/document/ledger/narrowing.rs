@@ -27,6 +27,15 @@ impl Ledger {
                 fact.section = fact.meaning_of_heading();
             }
             fact.review.take_if(|review| review.against.as_ref().is_some_and(|other| !is_visible(other)));
+            // Where it lives on in words that are another's, it lives on here in these.
+            for _ in &self.facts {
+                let rewording = fact.end.as_ref().filter(|end| end.reason == Some(Reason::Reworded));
+                let unseen = rewording
+                    .and_then(|end| self.get(end.by.as_ref()?))
+                    .filter(|new| !visible.contains(&new.id));
+                let Some(new) = unseen else { break };
+                fact.end.clone_from(&new.end);
+            }
             if let Some(end) = &mut fact.end {
                 let has_successor = end.by.as_ref().is_some_and(is_visible);
                 let is_nobodys = end.cause.metadata.is_empty() && end.cause.session.is_none();
@@ -86,6 +95,7 @@ impl Fact {
     }
 
     fn as_told_within(&self, filters: &Filters) -> Option<Self> {
+        self.own_tellings().find(|told| filters.matches(&told.metadata))?;
         let mut tellings = self.provenances().filter(|told| filters.matches(&told.metadata)).cloned();
         Some(Self { first: tellings.next()?, confirmations: tellings.collect(), ..self.clone() })
     }
