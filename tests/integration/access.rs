@@ -73,10 +73,9 @@ async fn only_listed_sites_may_call_from_a_browser() {
     assert_eq!(from("https://other.example").await.unwrap().status(), 403);
     assert_eq!(app.git(&["for-each-ref"]), "");
     assert_eq!(from(&app.url).await.unwrap().status(), 200);
-    assert_eq!(
-        from("https://app.example").await.unwrap().headers()["access-control-allow-origin"],
-        "https://app.example"
-    );
+    let headers = from("https://app.example").await.unwrap().headers().clone();
+    assert_eq!(headers["access-control-allow-origin"], "https://app.example");
+    assert_holds(headers["access-control-expose-headers"].to_str().unwrap(), "x-diffmem-warning");
 }
 
 async fn token(app: &App, read_only: bool) -> (String, String) {

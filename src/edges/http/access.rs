@@ -15,6 +15,7 @@ use super::error::ApiError;
 use super::input::User;
 use super::observe::REQUEST_ID;
 use super::owner_address::KEY_START;
+use super::proxy::WARNING;
 use crate::base::hosts::{ip_of, split_port};
 use crate::base::ids::UserId;
 use crate::config::ServerSettings;
@@ -152,7 +153,7 @@ pub fn cors(settings: &ServerSettings) -> CorsLayer {
     let layer = CorsLayer::new()
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers(ExposeHeaders::list([REQUEST_ID, RETRY_AFTER, ETAG]))
+        .expose_headers(ExposeHeaders::list([REQUEST_ID, RETRY_AFTER, ETAG, WARNING]))
         .max_age(Duration::from_secs(600));
     if settings.allowed_origins.iter().any(|listed| listed == "*") {
         layer.allow_origin(AllowOrigin::any())

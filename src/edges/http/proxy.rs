@@ -21,6 +21,7 @@ use crate::model::{Relayed, Unavailable};
 use crate::services::accounts::Grant;
 use crate::{Filters, Metadata, ThreadId, UserId};
 
+pub const WARNING: HeaderName = HeaderName::from_static("x-diffmem-warning");
 /// Of the provider's headers, those that start so reach the caller.
 const PASSED_ON: [&str; 5] =
     ["content-type", "cache-control", "retry-after", "x-ratelimit-", "x-should-retry"];
@@ -184,9 +185,7 @@ async fn reply(Answered { relayed, keeping, warnings }: Answered) -> Outcome<Res
     if let Some(warning) = warnings.last() {
         tracing::warn!("a chat went on without all of its memory");
         let plain = text::clip(warning, 300).replace(|c: char| !c.is_ascii_graphic(), " ");
-        headers.extend(
-            HeaderValue::try_from(plain).map(|it| (HeaderName::from_static("x-diffmem-warning"), it)),
-        );
+        headers.extend(HeaderValue::try_from(plain).map(|it| (WARNING, it)));
     }
     if !status.is_success() {
         return Ok((status, headers, relayed.without_key().await.map_err(bad_gateway)?).into_response());
