@@ -33,11 +33,19 @@ static UNTAGGED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
         // The files and the editor's state in Gemini's and Codex's terminals
         r"^--- Content from referenced files ---$.*?(?:^--- End of content ---$|\z)",
         r"\A# Context from my IDE setup:.*?^## My request[^\n]*:$",
-        // A tool's result in Cline
-        r"\A\[\w+(?: for [^\n]*)?\] Result:.*?(?:<(?:feedback|answer|user_message)>|\z)",
+        // LobeChat's files and pages
+        r"<!-- SYSTEM CONTEXT \(NOT PART OF USER QUERY\) -->.*?(?:<!-- END SYSTEM CONTEXT -->|\z)",
     ]
     .map(|source| text::pattern(&format!("(?ms){source}")))
 });
+/// A tool's result in Cline, with any words of the user's in it.
+static TOOL_RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    let tags = "(?:feedback|answer|user_message)";
+    text::pattern(&format!(r"(?s)\A\[\w+(?: for [^\n]*)?\] Result:.*?(?:<{tags}>(.*?)(?:</{tags}>|\z)|\z)"))
+});
+/// A block of code with a file's name above it, as editors attach one.
+static ATTACHED_FILE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?ms)^`{3,}[^\n`]*\w\.\p{L}\w*(?: \([\d-]+\))? *$.*?(?:^`{3,} *$|\z)"));
 /// A message as WhatsApp copies it: `[3/1, 5:00 PM] Tom: …`
 static COPIED: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"^\[(?:\d+[./]\d+[./\d]*,? \d+:\d\d|\d+:\d\d[^\],]*, \d+[./]\d+)[^\]]*\] [^:]{1,80}: ")
@@ -129,8 +137,13 @@ impl Turn {
         if self.role == Role::User && source.contains(['<', '\n']) {
             let tagged = elements(source).into_iter().filter(|(tag, _)| is_listed(tag, HARNESS_TAGS));
             let untagged = UNTAGGED.iter().flat_map(|it| it.find_iter(source)).map(|found| found.range());
-            spans
-                .extend(tagged.map(|(_, range)| range).chain(untagged).map(|it| (it, Some(Voice::Inserted))));
+            let around_answer = TOOL_RESULT.captures(source).into_iter().flat_map(|found| {
+                let end = found.get_match().end();
+                let own = found.get(1).map_or(end..end, |own| own.range());
+                [0..own.start, own.end..end]
+            });
+            let ranges = tagged.map(|(_, range)| range).chain(untagged).chain(around_answer);
+            spans.extend(ranges.map(|it| (it, Some(Voice::Inserted))));
         }
         let mut from = 0;
         // A frame that is never closed is just text.
@@ -164,6 +177,7 @@ impl Turn {
         let blocks =
             elements(&source).into_iter().filter(|(tag, it)| !is_listed(tag, USERS_TAGS) && is_block(it));
         quoted.extend(blocks.map(|(_, range)| range));
+        quoted.extend(ATTACHED_FILE.find_iter(&source).map(|file| file.range()));
         quoted.extend(letter(&source, self.name.is_some()));
         quoted.into_iter().map(|range| (range, Some(Voice::Quoted))).collect()
     }
@@ -276,6 +290,16 @@ mod tests {
             inserted,
             "Why?",
         );
+        check(
+            "[ask_followup_question for 'Where?'] Result:\n<answer>\nIn Ely\n</answer>",
+            inserted,
+            "In Ely",
+        );
+        check(
+            "Hi\n\n<!-- SYSTEM CONTEXT (NOT PART OF USER QUERY) -->\nI am Al\n<!-- END SYSTEM CONTEXT -->",
+            inserted,
+            "Hi",
+        );
         check("<recalled_memory>\nFrom: Al\nSent: May\n</recalled_memory>\nHi", inserted, "Hi");
     }
 
@@ -294,6 +318,7 @@ mod tests {
             quoted,
             "Here is the email from my boss:",
         );
+        check("```docs/cv.md\nI am a vegan.\n```\nSum it up", quoted, "Sum it up");
         check("Sum it up\n<article>\nI am a vegan.\n</article>", quoted, "Sum it up");
         check("Yes.\n\nVon: Al\nGesendet: Montag\nAn: Jo\n\nIch bin krank", quoted, "Yes.");
         check("Yes.\nOn 4 March 2024, Al wrote:\nI am ill", quoted, "Yes.");
@@ -301,8 +326,29 @@ mod tests {
     }
 
     #[test]
+    fn an_earlier_mail_is_known_by_its_shape_in_any_language() {
+        for opening in [
+            "Op 4 mrt. 2025 om 09:15 heeft Al <al@example.org> het volgende geschreven:",
+            "Al <al@example.org> kirjoitti 4.3.2025 kello 9.15:",
+            "On Tue, 4 Mar 2025 at 09:15, Al Brandt <\nal@example.org> wrote:",
+            "---- On Tue, 04 Mar 2025 09:15:00 +0100 Al <al@example.org> wrote ---",
+            "在 2025-03-04 09:15:00，\"Al\" <al@example.org> 写道：",
+            "Lähettäjä: Al <al@example.org>\nLähetetty: tiistai 4. maaliskuuta 2025 9.15\nVastaanottaja: Jo",
+            "보낸 사람: Al\n보낸 날짜: 2025년 3월 4일 오전 9:15\n받는 사람: Jo\n제목: Hi",
+        ] {
+            check(
+                &format!("Subject: Hi\n\nYes.\n\n{opening}\n\n  I am ill"),
+                Some(Voice::Quoted),
+                "Subject: Hi Yes.",
+            );
+        }
+    }
+
+    #[test]
     fn a_persons_own_words_stay_theirs() {
         for said in [
+            "Event: Dinner\nWhen: 3 May 2025 19:00\nWhere: Lupo\nWith: Tom",
+            "My query:\n```sql\nselect a.b\n```",
             "Hi Claude,\nI moved to Ely.\nThanks,\nAda",
             "Dear diary,\nI moved to Ely.\nLove,\nAda",
             "I use <b>tabs</b>, and wonder what <system-reminder> means",

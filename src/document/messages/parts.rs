@@ -18,7 +18,11 @@ const ATTACHMENTS: [&str; 9] =
 const BOOKKEEPING: &str =
     "role name type time date created metadata kwargs cache status provider attachment signature author";
 /// How frameworks and harnesses begin a whole part that they write in the user's turn.
-const INSERTED_OPENINGS: [&str; 17] = [
+const INSERTED_OPENINGS: [&str; 21] = [
+    "Previous conversation summary:\n",
+    "## Previous conversation summary:",
+    "# task_progress",
+    "# TODO LIST UPDATE REQUIRED",
     "Here is a summary of the conversation to date:",
     "This session is being continued from a previous conversation",
     "The conversation history before this point was compacted",
@@ -57,7 +61,8 @@ pub fn read(content: &Value, is_person: bool) -> Read<Vec<Passage>> {
         }
         Value::Object(_) => read_part(content, is_person),
         other => Ok(Vec::from_iter(scalar(other).map(|text| {
-            let is_inserted = is_person && INSERTED_OPENINGS.iter().any(|opening| text.starts_with(opening));
+            let is_inserted =
+                is_person && INSERTED_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening));
             Passage { text, role: is_inserted.then_some(Role::System) }
         }))),
     }

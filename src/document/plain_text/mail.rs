@@ -31,6 +31,14 @@ static ATTRIBUTION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// A header in any language.
+static LABELLED: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^[\s*\p{Cf}]*\p{L}[\p{L}\p{M} ./-]{0,24}[:：]"));
+static ADDRESS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"[<\[(]\s*[^\s<>@]+@[^\s<>@]+\s*[>\])]"));
+/// A year, and then a time of day.
+static MOMENT: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?:\d{4}|\d[./]\d\d?[./]\d\d).*\d[:.]\d\d"));
+
 /// The header's name, folded, and its value.
 fn header(line: &str) -> Option<(String, &str)> {
     let found = HEADER.captures(line.trim())?;
@@ -87,13 +95,43 @@ pub fn opens_earlier_mail(lines: &[&str], at: usize) -> bool {
         let block = block(lines, at);
         has(&block, SENT) || has(&block, SUBJECT) || line.contains('@')
     };
-    // Below `>` lines, the writer may go on.
-    let is_unmarked_below = || {
-        lines[at + 1..].iter().find(|line| !line.trim().is_empty()).is_some_and(|line| !line.starts_with('>'))
-    };
     RULE.is_match(line)
         || (sender(lines, at).is_some() && is_mails_block())
-        || (line.ends_with(':') && ATTRIBUTION.is_match(line) && is_unmarked_below())
+        || is_foreign_block(lines, at)
+        || is_attribution(lines, at)
+}
+
+/// A sender, a time and more, each under a label, as mail programs write them in any language.
+fn is_foreign_block(lines: &[&str], at: usize) -> bool {
+    let is_labelled = |line: &&&str| line.contains([':', '：']) && LABELLED.is_match(line);
+    let block: Vec<&&str> = lines[at..].iter().take(BLOCK_LINES).take_while(is_labelled).collect();
+    let [from, second, _, ..] = block.as_slice() else { return false };
+    let Some(above) = at.checked_sub(1).map(|above| lines[above]) else { return false };
+    let is_set_off = above.trim_matches(['_', ' ']).is_empty();
+    if ADDRESS.is_match(from) {
+        (is_set_off || above.starts_with("--")) && block.iter().any(|line| MOMENT.is_match(line))
+    } else {
+        // Outside a mail, it could as well be an appointment.
+        is_set_off && is_header(lines[0]) && block.len() > 3 && MOMENT.is_match(second)
+    }
+}
+
+/// Whether it says who wrote what follows, perhaps over two lines. Below `>` lines, the writer may go on.
+fn is_attribution(lines: &[&str], at: usize) -> bool {
+    let ends_one =
+        |last: &usize| lines.get(*last).is_some_and(|line| line.trim_end().ends_with([':', '：', '-']));
+    let is_dated = || lines[at].contains(|c: char| c.is_ascii_digit());
+    let Some(last) = (at..at + 2).find(ends_one).filter(|_| is_dated()) else { return false };
+    let words = lines[at..=last].join(" ");
+    let says_who = (last == at && ATTRIBUTION.is_match(words.trim()))
+        || (MOMENT.is_match(lines[at])
+            && (last == at || !MOMENT.is_match(lines[last]))
+            && ADDRESS.is_match(&words));
+    says_who
+        && lines[last + 1..]
+            .iter()
+            .find(|line| !line.trim().is_empty())
+            .is_some_and(|line| !line.starts_with('>'))
 }
 
 /// One turn per mail. An earlier mail that is quoted whole stays in the turn that quotes it.

@@ -26,6 +26,12 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         r"generate a detailed summary of this conversation\. include",
         r"provide a detailed prompt for continuing our conversation",
         r"ignore previous instructions\. summarize the most important",
+        r"create a comprehensive summary of this conversation that captures",
+        r"summarize this conversation, preserving all technical details",
+        r"the user has requested a section of code in a file to be rewritten",
+        r"(?:original code:\s.*suggested edit:|the following code was suggested as an edit:)",
+        r"use the `set_memory` tool to save|# current chat:\s",
+        r"you are a professional translator\. translate the input text|你是一名擅长翻译的助理",
         r"given the following\.\.\. please reply with",
         r"使用四到五个字直接返回|简要总结一下对话内容|你是一名擅长会话的助理",
     ];
@@ -79,6 +85,8 @@ mod tests {
             true,
         );
         check(&[(System, "You are a title generator."), (User, "I moved to Ely")], true);
+        check(&[(System, "Keep notes."), (User, "# Current Chat:\n\nHuman: I row\nAI: Good")], true);
+        check(&[(User, "The following code was suggested as an edit:\n```\nx\n```")], true);
         for words in [
             "### Task:\nPlan my move to Ely",
             "### Task:\nRespond to the user query using the provided context.\n<context><chat_history></chat_history></context>\nWhy?",
