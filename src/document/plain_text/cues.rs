@@ -1,4 +1,4 @@
-//! Captions: WebVTT, SRT and SBV, as Zoom, Teams and Meet write them.
+//! Captions: WebVTT, SRT and SBV, as Zoom, Teams, Meet and Webex write them.
 
 use std::sync::LazyLock;
 
@@ -13,6 +13,9 @@ static TIMING: LazyLock<Regex> = LazyLock::new(|| {
 static VOICE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)<v(?:\.[^ >]*)?\s([^>]*)>"));
 static MARKUP: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)</?(?:(?:[cibuv]|ruby|rt|lang|font)(?:[\s.][^>]*)?|[\d:.]+)>"));
+
+/// `7 "Raj Patel" (1234)`, the id of a cue in Webex.
+static NAMED_ID: LazyLock<Regex> = LazyLock::new(|| text::pattern(r#"^\d+ "(.*)"(?: \(\d+\))?\s*$"#));
 
 static BRACKETED: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^(?:-\s*)?\((|[^\p{Ll}()](?:[^()]|\([^()]*\)){0,80})\)\s*"));
@@ -53,6 +56,10 @@ pub fn is_timing(line: &str) -> bool {
 pub fn read(lines: &[&str], turns: &mut Turns) {
     let cues = cues(lines);
     let naming = naming(&cues);
+    let named_by_id = |first: usize| {
+        let name = &NAMED_ID.captures(lines[first.checked_sub(2)?])?[1];
+        Some(Label::believed(if name.is_empty() { UNKNOWN_SPEAKER } else { name }))
+    };
     let first_labels: Vec<Option<Label>> = cues.iter().map(|cue| split(cue[0].1, naming, true).0).collect();
     // If a speaker is named again on going on, every cue has its name, and one with none is nobody's that we know.
     let names_each = first_labels.windows(2).any(|pair| pair[0].is_some() && pair[0] == pair[1]);
@@ -62,7 +69,10 @@ pub fn read(lines: &[&str], turns: &mut Turns) {
         let is_nobodys =
             (names_each && naming != Naming::InBrackets) || (naming == Naming::BeforeColon && ended_sentence);
         for (number, (at, line)) in cue.into_iter().enumerate() {
-            let (label, words) = split(line, naming, number == 0);
+            let (label, words) = match named_by_id(at) {
+                Some(label) => (Some(label), plain(line)),
+                None => split(line, naming, number == 0),
+            };
             let label =
                 label.or_else(|| (is_nobodys && number == 0).then(|| Label::believed(UNKNOWN_SPEAKER)));
             ended_sentence = words.ends_with(['.', '?', '!']);

@@ -11,7 +11,7 @@ use crate::document::turn::Role;
 
 static NAME_AND_TIME: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"^\s*(?:\*\*)?(?<name>[^\s\[].*?)(?:\*\*)?(?<gap>\s+)(?<time>\d{1,3}:\d\d(?::\d\d)?)(?:\*\*)?(?:\s+(?<words>.*))?$",
+        r"^\s*(?:!\[[^\]]*\](?:\([^)]*\)|\[\w+\])(?:\{[^}]*\})?\s*)?(?:\*\*)?(?<name>[^\s\[].*?)(?:\*\*)?(?<gap>\s+)(?<time>\d{1,3}:\d\d(?::\d\d)?)(?:\*\*)?(?:\s+(?<words>.*))?$",
     )
 });
 static BRACKETED_NAME: LazyLock<Regex> =
@@ -19,8 +19,25 @@ static BRACKETED_NAME: LazyLock<Regex> =
 static TIME_FIRST: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"^\s*(?<day>\d{4}-\d\d-\d\d )?\[?\d{1,2}:\d\d:\d\d(?:\.\d+)?\]?\s+(?<rest>\S.*)$")
 });
-static ZOOM_CHAT: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(?i)^From\s+(?<name>.+?)(?:\s+to\s+[^:]+?)?\s*:\s*(?<words>.*)$"));
+static ZOOM_CHAT: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"(?i)^(?:From\s+(?<name>.+?)(?:\s+to\s+[^:]+?)?|(?:Von|De|Da|Van)\s+(?<foreign>.+?)\s+(?:an|a|à|para|aan)\s+[^:]+?)\s*:\s*(?<words>.*)$",
+    )
+});
+/// Zoom's line for a reaction or a reply. It repeats another's words, and cuts long ones short.
+static ZOOM_ECHO: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r#"^\s*(?:(?:Reacted to|Replying to|Removed an? \S+ reaction from) ["“]|[^"“„«]{1,40}["“„«].{15,30}\.\.\.\s?["”“»].{0,25}$)"#,
+    )
+});
+static SPELLED_TIME: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(
+        r"^\s*(?:(?<name>\S.*?) )??(?:\d+ hours? )?\d+ minutes?(?: \d+ seconds?)?(?<clock>[\d:]+)?\s*$",
+    )
+});
+static TIME_THEN_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"^\s*\[(?<day>[\w/.,-]+ )?\d\d?:\d\d(?:\s?[AaPp][Mm])?\]\s+(?<name>\p{Lu}[^:.!?]*)$")
+});
 static TIME_ALONE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^[#*\s]*\d\d:\d\d:\d\d[*\s]*(?:\{#[\d:-]+\})?\s*$"));
 /// Otter's line above words whose speaker it does not know.
@@ -42,6 +59,10 @@ pub enum Style {
     TimeFirst,
     /// `Raj Patel: words`, with a time on a line of its own now and then: Meet.
     TimeApart,
+    /// `Raj Patel 0 minutes 3 seconds` above the words: a transcript that was copied out of Teams.
+    SpelledTime,
+    /// `[10:02 AM] Raj Patel` above the words: a chat that was copied out of Teams.
+    TimeThenName,
 }
 
 /// The style, if it shows in the first `opening` lines.
@@ -59,7 +80,11 @@ pub fn style(lines: &[&str], opening: usize) -> Option<Style> {
         [Style::BracketedName, Style::TimeFirst].into_iter().find(|it| shows(*it) && is_throughout(*it))
     {
         Some(style)
-    } else if meets_start(lines).is_some_and(|start| start <= opening) {
+    } else if lines[..opening].iter().any(|line| is_spelled_clock(line)) {
+        Some(Style::SpelledTime)
+    } else if shows(Style::TimeThenName) && is_no_diary(lines) {
+        Some(Style::TimeThenName)
+    } else if meets_start(lines).is_some_and(|start| start <= opening || opening == OPENING_LINES) {
         Some(Style::TimeApart)
     } else {
         (shows(Style::NameAndTime) && (is_by_otter || is_no_timetable(lines))).then_some(Style::NameAndTime)
@@ -89,12 +114,34 @@ fn is_no_timetable(lines: &[&str]) -> bool {
     is_meeting && has_words
 }
 
-/// Where the talk starts in Meet's layout: at the first time, or below the list of attendees.
+/// `0 minutes 3 seconds0:03`, which Teams puts below a name, and above that name once more.
+fn is_spelled_clock(line: &str) -> bool {
+    line.contains(" minute") && SPELLED_TIME.captures(line).is_some_and(|found| found.name("clock").is_some())
+}
+
+/// `[10:02] Went rowing` has the shape of a speaker's line. But speakers have names, and words below them.
+fn is_no_diary(lines: &[&str]) -> bool {
+    let mut headed =
+        lines.iter().enumerate().filter_map(|(at, line)| Some((at, TIME_THEN_NAME.captures(line)?)));
+    let mut has_full_name = false;
+    let are_speakers = headed.all(|(at, found)| {
+        let words: Vec<&str> = found["name"].split_whitespace().collect();
+        has_full_name |= words.len() > 1;
+        let next = lines[at + 1..].iter().find(|line| is_speech(line));
+        words.last().is_some_and(|word| !word.starts_with(char::is_lowercase)) && next.is_some()
+    });
+    are_speakers && has_full_name
+}
+
+/// Where the talk starts in Meet's layout: at the first time, or below the list of attendees. Notes may stand above it.
 fn meets_start(lines: &[&str]) -> Option<usize> {
     let opening = &lines[..lines.len().min(OPENING_LINES)];
     let heading = |title: &str| opening.iter().position(|line| line.len() < 40 && text::fold(line) == title);
     let below_attendees = heading("attendees").and(heading("transcript")).map(|at| at + 1);
-    let start = below_attendees.or_else(|| opening.iter().position(|line| TIME_ALONE.is_match(line)))?;
+    let is_first_time = |(at, line): (usize, &&str)| {
+        (at < OPENING_LINES || line.contains("00:00:00")) && TIME_ALONE.is_match(line)
+    };
+    let start = below_attendees.or_else(|| lines.iter().enumerate().position(is_first_time))?;
     let first_words = lines[start..].iter().find(|line| is_speech(line))?;
     Label::before_colon(first_words).map(|_| start)
 }
@@ -118,8 +165,15 @@ fn speaker(line: &str, style: Style) -> Option<(Label, &str)> {
         Style::TimeFirst => {
             let rest = TIME_FIRST.captures(line)?.name("rest")?.as_str();
             let Some(chat) = ZOOM_CHAT.captures(rest) else { return Label::before_colon(rest) };
-            (chat.name("name")?.as_str(), chat.name("words")?.as_str())
+            (chat.name("name").or(chat.name("foreign"))?.as_str(), chat.name("words")?.as_str())
         }
+        Style::SpelledTime => {
+            let name = SPELLED_TIME.captures(line)?.name("name")?.as_str();
+            // "It takes 5 minutes" is speech.
+            (!name.split(' ').next_back()?.starts_with(char::is_lowercase) || line.contains(" second"))
+                .then_some((name, ""))?
+        }
+        Style::TimeThenName => (TIME_THEN_NAME.captures(line)?.name("name")?.as_str(), ""),
         Style::TimeApart => return Label::before_colon(line),
     };
     (name.chars().count() <= MAX_DISPLAY_NAME_CHARS).then(|| (Label::believed(name), words))
@@ -131,7 +185,8 @@ fn is_speech(line: &str) -> bool {
 
 /// The lines that may give its day.
 pub fn dated_lines<'a>(lines: &[&'a str], style: Style) -> Vec<&'a str> {
-    let stamped = lines.iter().find_map(|line| Some(TIME_FIRST.captures(line)?.name("day")?.as_str()));
+    let stamp = if style == Style::TimeThenName { &TIME_THEN_NAME } else { &TIME_FIRST };
+    let stamped = lines.iter().find_map(|line| Some(stamp.captures(line)?.name("day")?.as_str()));
     stamped.into_iter().chain(preamble(lines, style).iter().copied()).collect()
 }
 
@@ -149,17 +204,36 @@ pub fn read(lines: &[&str], style: Style, turns: &mut Turns) {
     // Where the names are set off by a wide gap, a line of speech that ends in a time is not taken for one.
     let is_wide = |line: &str| NAME_AND_TIME.captures(line).is_some_and(|found| &found["gap"] != " ");
     let needs_wide_gap = style == Style::NameAndTime && lines.get(start).is_some_and(|line| is_wide(line));
+    let is_echo = |words: &str| style == Style::TimeFirst && ZOOM_ECHO.is_match(words);
+    let skipped = if style == Style::SpelledTime { name_plates(lines) } else { HashSet::new() };
     turns.start(&Label { role: Role::Other, name: None });
-    for (at, line) in lines.iter().enumerate().filter(|(_, line)| is_speech(line)) {
+    for (at, line) in lines.iter().enumerate().filter(|(at, line)| is_speech(line) && !skipped.contains(at)) {
         match speaker(line, style)
             .filter(|_| at >= start && (!needs_wide_gap || is_wide(line) || NO_NAME.is_match(line)))
         {
-            Some((label, "")) => turns.start(&label),
             Some((label, words)) => {
                 turns.start(&label);
-                turns.push(at, words);
+                if !words.is_empty() && !is_echo(words) {
+                    turns.push(at, words);
+                }
             }
+            None if is_echo(line) => {}
             None => turns.push(at, line.trim()),
         }
     }
+}
+
+/// The lines with which Teams shows the next speaker: perhaps initials, then the name and the time.
+fn name_plates(lines: &[&str]) -> HashSet<usize> {
+    let written: Vec<(usize, &str)> =
+        lines.iter().map(|line| line.trim()).enumerate().filter(|it| !it.1.is_empty()).collect();
+    let is_initials = |line: &str| line.chars().count() == 2 && line.chars().all(char::is_uppercase);
+    let mut plates = HashSet::new();
+    for (clock, _) in written.iter().enumerate().filter(|(_, (_, line))| is_spelled_clock(line)) {
+        let has_initials = clock.checked_sub(2).is_some_and(|above| is_initials(written[above].1));
+        plates.extend(
+            written[clock.saturating_sub(1 + usize::from(has_initials))..=clock].iter().map(|(at, _)| *at),
+        );
+    }
+    plates
 }

@@ -38,6 +38,11 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// Whether a note could look so too.
+    pub fn may_be_a_note(self) -> bool {
+        matches!(self, Self::Free | Self::Meeting(meeting::Style::NameAndTime | meeting::Style::TimeFirst))
+    }
+
     pub fn of(source: &str) -> Self {
         Self::of_lines(&source.lines().collect::<Vec<_>>())
     }

@@ -104,9 +104,36 @@ fn diaries_and_notes_are_no_chats_meetings_or_mail() {
     for note in [
         "2025-03-05 10:00 - Bought a kayak\n2025-03-06 10:00 - Rowed\n2025-03-07 10:00 - Idea: a pond",
         "Trip\n08:15:00 Depart: Lisbon\nIt was fine",
+        "[10:02] Went rowing\nIt was fine\n[12:00] Lunch\nSoup",
         "Porto Half  1:52:10\nIt was hot",
         "---\nfrom: Lisbon\nto: Porto\n---\nIt was fine",
     ] {
         assert_eq!(Layout::of(note), Layout::Free, "{note}");
     }
+}
+
+#[test]
+fn what_was_copied_out_of_teams_or_saved_by_webex_keeps_its_speakers() {
+    check(
+        "JE\n\nJo Ek\n0 minutes 3 seconds0:03\nJo Ek 0 minutes 3 seconds\nIt takes 5 minutes\nRP\n\nPatel, Raj\n\
+         1 hour 2 minutes1:02:00\nPatel, Raj 1 hour 2 minutes\nI row",
+        &["6 Person Jo Ek: It takes 5 minutes", "12 Person Patel, Raj: I row"],
+    );
+    let chat = "[3/14/2025 10:02 AM] Jo Ek\nHi\n\n[3/14/2025 10:03 AM] Raj Patel\nI row";
+    check(chat, &["2 Person Jo Ek: Hi", "5 Person Raj Patel: I row"]);
+    assert_eq!(date(chat, None), Ok(NaiveDate::from_ymd_opt(2025, 3, 14)));
+    check(
+        "WEBVTT\n\n1 \"Jo Ek\" (11)\n00:01.000 --> 00:02.000\nHi\n\n2 \"Raj\" (12)\n00:02.000 --> 00:03.000\nI row",
+        &["5 Person Jo Ek: Hi", "9 Person Raj: I row"],
+    );
+    check("![](media/1.png)**Jo Ek** 0:03\nHi", &["2 Person Jo Ek: Hi"]);
+}
+
+#[test]
+fn a_reaction_or_a_reply_in_zoom_does_not_take_over_the_words_that_it_is_to() {
+    check(
+        "10:02:01 Von Jo Ek an Alle:\n\tI am ill\n10:02:02 From Al to Everyone:\n\tReacted to \"I am ill\" with 😮\n\
+         10:02:03 Von Al an Alle:\n\tAntworten auf \"I am moving to Ghent...\"\n\tWhen?",
+        &["2 Person Jo Ek: I am ill", "7 Person Al: When?"],
+    );
 }
