@@ -159,6 +159,40 @@ async fn words_that_are_said_again_later_or_in_another_chat_are_no_retry() {
 }
 
 #[tokio::test]
+async fn a_new_chat_that_opens_like_an_earlier_one_is_no_retry_once_the_talk_has_gone_on() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    model.script(|_| "Ok".into());
+    let (teal, red) = ("My favourite colour is teal.", "My favourite colour is red.");
+    for words in [teal, red, teal, teal] {
+        say(&app, &[words]).await;
+    }
+    assert_eq!(stored(&app).await.matches(teal).count(), 2);
+    assert_eq!(app.user("u").facts("").await, ["User favorite color is teal."]);
+}
+
+#[tokio::test]
+async fn a_short_answer_is_stored_under_the_question_that_it_answers() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    let [vegan, smoker, rower] =
+        ["Are you a vegan, by any chance?", "Do you smoke, by any chance?", "Do you row, by any chance?"];
+    let exchange = async |said: &[&str], answer: &'static str| {
+        model.script(move |_| answer.into());
+        say(&app, said).await;
+    };
+    exchange(&["Hi"], vegan).await;
+    exchange(&["Hi"], smoker).await;
+    exchange(&["Hi", vegan, "yes"], smoker).await;
+    // The client keeps only the last turns.
+    exchange(&["yes", smoker, "yes"], rower).await;
+    exchange(&["yes", rower, "yes"], "Good").await;
+    let asked = [vegan, smoker, rower].map(|question| format!("Assistant: {question}\nUser: yes\n")).concat();
+    assert_holds(&stored(&app).await, &format!("{asked}Assistant: Good\n"));
+    assert_eq!(app.user("u").get("sessions").await["sessions"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn a_turn_that_was_not_to_be_stored_stays_out_when_the_chat_goes_on() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[ON]);

@@ -5,6 +5,7 @@ mod hearing;
 mod own_words;
 pub mod preferences;
 pub mod resent_chats;
+mod stored_chats;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

@@ -2,25 +2,21 @@
 //!
 //! Each of the person's turns is given an id from its own words, the words before it, and the day.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use chrono::{DateTime, Duration, Utc};
 use moka::sync::Cache;
 use serde_json::json;
 
-use crate::base::dates::parse_timestamp;
+use super::stored_chats::{DIGEST_CHARS, Fate, Heard, ID_START, Stored, TELLING_BYTES, answer_to};
 use crate::base::error::Result;
 use crate::base::ids::{ThreadId, UserId, digest};
 use crate::base::text;
 use crate::document::metadata::Metadata;
-use crate::document::session::Withdrawal;
 use crate::document::turn::{Message, Role};
-use crate::state::{IndexedSession, View};
+use crate::state::View;
 
-const ID_START: &str = "said-";
-const DIGEST_CHARS: usize = 12;
-/// Fewer words than this, such as "yes", may well be said twice in one chat.
-const TELLING_BYTES: usize = 24;
 /// After so long, the same last words are said anew, and are no retry.
 const RETRIED_WITHIN: Duration = Duration::hours(12);
 /// Of all users together. Each takes about 200 bytes.
@@ -31,22 +27,6 @@ pub struct Unheard {
     pub messages: Vec<Message>,
     /// For the answer to the last turn. `None` if that turn was erased or undone, so that no answer brings it back.
     pub answer_id: Option<String>,
-}
-
-/// A stored turn of such a chat.
-struct Heard<'a> {
-    id: &'a str,
-    thread: &'a ThreadId,
-    time: Option<DateTime<Utc>>,
-    fate: Fate,
-    metadata: &'a Metadata,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    Kept,
-    Undone,
-    Erased,
 }
 
 /// The own words of the person and the assistant, and what the caller says of them.
@@ -85,66 +65,84 @@ pub fn unheard(
     let agent =
         if metadata.is_empty() { String::new() } else { format!("-{}", short(&json!(metadata).to_string())) };
     let keys = keys(&chat);
-    let wanted: HashSet<&str> = keys.iter().flatten().map(|(own, _)| own.as_str()).collect();
-    let mut heard: HashMap<&str, Vec<Heard>> = HashMap::new();
-    for session in view.iter().flat_map(|view| view.sessions.values()) {
-        turns_of(session, &wanted)
-            .into_iter()
-            .for_each(|(own, turn)| heard.entry(own).or_default().push(turn));
-    }
-    let last = keys.iter().rposition(Option::is_some);
-    let (mut messages, mut answer_id, mut known_thread, mut follows_a_new_turn) =
-        (Vec::new(), None, None, false);
+    let stored = Stored::of(view, &keys.iter().flatten().map(|(own, _)| own.as_str()).collect());
+    let (first, last) = (keys.iter().position(Option::is_some), keys.iter().rposition(Option::is_some));
+    let (mut messages, mut answer_id, mut follows_a_new_turn) = (Vec::new(), None, false);
     let mut before: Option<&Heard> = None;
+    // The threads that the chat may be, the likeliest first.
+    let mut threads: Vec<&ThreadId> = Vec::new();
+    // The assistant's words that the first new turn answers.
+    let mut question: Option<Message> = None;
     for (at, (message, key)) in chat.into_iter().zip(&keys).enumerate() {
         let Some((own, placed)) = key else {
-            messages.extend(follows_a_new_turn.then(|| Message { id: answer_id.clone(), ..message }));
+            let answer = Message { id: answer_id.clone(), ..message };
+            if follows_a_new_turn {
+                messages.push(answer);
+            } else if messages.is_empty() {
+                question = Some(answer);
+            }
             continue;
         };
         let is_telling = message.content.len() >= TELLING_BYTES;
         let is_here =
             |turn: &Heard| *turn.metadata == metadata && thread.as_ref().is_none_or(|it| it == turn.thread);
+        // Nothing but its words ties a chat's first turn to one that is stored.
+        let may_be_a_new_chat = first == last && thread.is_none();
         let is_retry = |turn: &Heard| {
             let is_in_place = turn.id.starts_with(placed);
-            // Words that the chat has since gone on from are said anew, as in a change of mind and back.
+            // Words that the talk has since gone on from are said anew, as in a change of mind and back.
             let is_passed = before
-                .is_some_and(|it| it.id == turn.id || (it.thread == turn.thread && it.time > turn.time));
+                .is_some_and(|it| it.id == turn.id || (it.thread == turn.thread && it.time > turn.time))
+                || (may_be_a_new_chat && stored.has_gone_on_from(turn));
             let is_recent = turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
             match turn.fate {
                 Fate::Kept => is_here(turn) && is_recent && !is_passed && (is_telling || is_in_place),
-                Fate::Undone => is_here(turn) && is_in_place,
+                Fate::Undone => is_here(turn) && is_in_place && !may_be_a_new_chat,
                 Fate::Erased => {
                     thread.as_ref().is_none_or(|it| it == turn.thread) && (is_telling || is_in_place)
                 }
             }
         };
-        let is_this = |turn: &&Heard| Some(at) != last || is_retry(turn);
-        let all = heard.get(own.as_str()).into_iter().flatten().filter(is_this);
-        let known = all.max_by_key(|turn| (is_here(turn), turn.id.starts_with(placed), turn.time));
-        if known.is_none() && Some(at) != last && private.0.get(&(user.clone(), own.clone())).is_some() {
-            follows_a_new_turn = false;
+        let mut alike: Vec<&Heard> =
+            stored.saying(own).iter().filter(|turn| Some(at) != last || is_retry(turn)).collect();
+        alike.sort_by_key(|turn| Reverse((is_here(turn), turn.id.starts_with(placed), turn.time)));
+        let known = alike.first().copied();
+        let is_private =
+            known.is_none() && Some(at) != last && private.0.get(&(user.clone(), own.clone())).is_some();
+        question.take_if(|_| messages.is_empty() && (known.is_some() || is_private));
+        if is_private {
+            (follows_a_new_turn, answer_id) = (false, None);
             continue;
         }
-        let times_said = heard.get(own.as_str()).map_or(0, Vec::len);
-        let new_id = || format!("{placed}{agent}-{}{times_said}", now.format("%Y%m%d%P"));
+        let new_id = || format!("{placed}{agent}-{}{}", now.format("%Y%m%d%P"), stored.saying(own).len());
         let id = known.map_or_else(new_id, |turn| turn.id.to_owned());
-        answer_id = known
-            .is_none_or(|turn| turn.fate == Fate::Kept)
-            .then(|| format!("answer-{}", &id[ID_START.len()..]));
+        answer_id = known.is_none_or(|turn| turn.fate == Fate::Kept).then(|| answer_to(&id));
         before = known;
         follows_a_new_turn = known.is_none();
-        match known {
-            // A short turn may be another chat's, so it does not overrule what the turns before it have shown.
-            Some(turn) if is_telling || (known_thread.is_none() && turn.id.starts_with(placed)) => {
-                known_thread = Some(turn.thread.clone())
-            }
-            Some(_) => {}
-            None => messages.push(Message { id: Some(id), ..message }),
+        // A short turn may be another chat's, so it does not overrule what the turns before it have shown.
+        alike.retain(|turn| is_telling || (threads.is_empty() && turn.id.starts_with(placed)));
+        if !alike.is_empty() {
+            threads = alike.iter().map(|turn| turn.thread).collect();
+        } else if known.is_none() {
+            messages.push(Message { id: Some(id), ..message });
         }
     }
-    let opening = keys.iter().flatten().next().map_or("", |(own, _)| &own[ID_START.len()..]);
-    let thread =
-        thread.or(known_thread).map_or_else(|| ThreadId::new(format!("chat-{opening}{agent}")), Ok)?;
+    let opening = keys.iter().flatten().next().map_or("", |(own, _)| own);
+    let known_thread = || stored.thread_among(&threads, question.as_ref(), &metadata).cloned();
+    let thread = match thread.or_else(known_thread) {
+        Some(thread) => thread,
+        None => {
+            let again = Some(stored.saying(opening).len()).filter(|count| *count > 0);
+            let again = again.map(|count| format!("-again{count}")).unwrap_or_default();
+            ThreadId::new(format!("chat-{}{agent}{again}", opening.trim_start_matches(ID_START)))?
+        }
+    };
+    // After a regenerated answer or an edit, the thread ends in other words, and a "yes" would seem to answer those.
+    let is_missing =
+        |it: &Message| it.id.is_some() && !stored.ends_with(&thread, it) && stored.is_whole(&thread);
+    if let Some(question) = question.filter(|it| !messages.is_empty() && is_missing(it)) {
+        messages.insert(0, Message { id: None, ..question });
+    }
     Ok(Unheard { thread, messages, answer_id })
 }
 
@@ -152,33 +150,19 @@ pub fn unheard(
 fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
     let (mut before, mut counts) = (String::new(), HashMap::new());
     let mut key = |message: &Message| {
-        let own = format!("{ID_START}{}", short(&text::one_line(&message.content)));
+        let words = short(&text::one_line(&message.content));
+        if message.role != Role::User {
+            before.push_str(&words);
+            return None;
+        }
+        let own = format!("{ID_START}{words}");
         let count = counts.entry(own.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let place = short(&format!("{} {count}", std::mem::replace(&mut before, own.clone())));
-        (own.clone(), format!("{own}-{place}"))
+        let place = short(&format!("{} {count}", std::mem::replace(&mut before, words)));
+        Some((own.clone(), format!("{own}-{place}")))
     };
-    chat.iter().map(|message| (message.role == Role::User).then(|| key(message))).collect()
+    chat.iter().map(&mut key).collect()
 }
 
 fn short(words: &str) -> String {
     digest(words)[..DIGEST_CHARS].to_owned()
-}
-
-/// A forgotten session has only its ids left.
-fn turns_of<'a>(session: &'a IndexedSession, wanted: &HashSet<&str>) -> Vec<(&'a str, Heard<'a>)> {
-    let own_part = |id: &'a str| id.get(..ID_START.len() + DIGEST_CHARS).filter(|own| wanted.contains(own));
-    let Some(thread) = session.record.thread.as_ref().map(|thread| &thread.id) else { return Vec::new() };
-    let ids = session.record.message_ids().filter_map(|id| Some((own_part(id)?, id)));
-    let heard = |(own, id)| {
-        let stored = session.messages().find(|(_, other, _)| *other == Some(id));
-        let fate = match session.record.withdrawn {
-            _ if stored.is_some_and(|it| it.0.text.contains(text::BLANK)) => Fate::Erased,
-            Some(Withdrawal::Forgotten) => Fate::Erased,
-            Some(Withdrawal::Undone) => Fate::Undone,
-            None => Fate::Kept,
-        };
-        let time = stored.and_then(|(_, _, time)| parse_timestamp(time?));
-        (own, Heard { id, thread, time, fate, metadata: &session.record.metadata })
-    };
-    ids.map(heard).collect()
 }
