@@ -101,6 +101,7 @@ pub(crate) fn parse_date(text: &str) -> Result<NaiveDate, String> {
     found
         .or_else(|| digits_only(text))
         .or_else(|| DateTime::parse_from_rfc2822(text).ok().map(|time| time.date_naive()))
+        .or_else(|| NaiveDate::parse_from_str(text, "%c").ok())
         .or_else(|| FORMATS.iter().find_map(|format| NaiveDate::parse_from_str(&day, format).ok()))
         .filter(|date| (1000..=9999).contains(&date.year()))
         .ok_or_else(|| {
@@ -200,6 +201,7 @@ mod tests {
             "15.03.2024",
             "3/15/2024",
             "Fri, 15 Mar 2024 10:00:00 +0100",
+            "Fri Mar 15 10:00:00 2024",
             "1710500000",
             "1710500000000",
         ] {

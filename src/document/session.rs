@@ -2,7 +2,7 @@
 //!
 //! The outcome is a file of its own because it can be staged, while the other two never are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
@@ -473,8 +473,23 @@ impl Session {
                 let first = last_known
                     .map_or(0, |line| (line.turn + 1).min(lines.get(known).map_or(0, |next| next.turn)));
                 let spoken = messages.iter().filter(|message| !clean(&message.content).trim().is_empty());
-                let new = spoken.zip(&sent.turns).skip(first).filter(|(_, turn)| is_new_turn(turn));
-                Conversation::Messages(new.map(|(message, _)| message.clone()).collect())
+                // One with the same id and words is known wherever it stands, and under any name.
+                let had: HashSet<_> =
+                    self.messages().filter_map(|(turn, id, _)| Some((id?, turn.role, &turn.text))).collect();
+                let is_new = |(message, turn): &(&Message, &Turn)| {
+                    is_new_turn(turn)
+                        && message.id.as_deref().is_none_or(|id| !had.contains(&(id, turn.role, &turn.text)))
+                };
+                let new: Vec<Message> = spoken
+                    .zip(&sent.turns)
+                    .skip(first)
+                    .filter(is_new)
+                    .map(|(message, _)| message.clone())
+                    .collect();
+                if new.is_empty() && !self.transcript.is_empty() {
+                    return None;
+                }
+                Conversation::Messages(new)
             }
             (Conversation::Text(_), Some(last)) => {
                 let rest = sent.turns[last.turn..].iter().filter(|turn| is_new_turn(turn)).map(|turn| {

@@ -176,6 +176,46 @@ async fn mail_in_html_keeps_its_lines_and_its_quotations() {
         .for_each(|words| assert_holds(transcript, words));
 }
 
+#[test]
+fn a_files_own_date_is_read_in_other_spellings_or_pointed_out() {
+    let app = App::start(&[]);
+    for (name, text) in [
+        ("a.eml", "From: jo@example.org\nDate: Fri, 15 Mar 2024 10:00 EST\n\nHi"),
+        ("a.eml", "From: jo@example.org\nDate: Fri Mar 15 10:00:00 2024\n\nHi"),
+        ("a.md", "---\ncreated: 1710500000000\n---\nI row"),
+        ("a.md", "+++\ndate = \"2024-03-15T10:00:00Z\"\n+++\nI row"),
+    ] {
+        write(&app, name, text);
+        assert_eq!(
+            json_of(&app, &format!("ingest {name} --dry-run"))["sessions"][0]["date"],
+            "2024-03-15",
+            "{text}"
+        );
+    }
+    write(&app, "a.md", "---\ndate: last spring\n---\nI row");
+    assert_holds(&ok(&app, "ingest a.md --dry-run"), r#"its date "last spring" cannot be read"#);
+    write(&app, "tom.txt", "14/8/68 18:01 - Tom: Hi\n");
+    assert_holds(&run(&app, "ingest tom.txt --dry-run").1, "is dated 2068-08-14, which is still to come");
+}
+
+#[test]
+fn a_meeting_that_was_saved_as_markdown_is_no_note() {
+    let app = App::start(&[]);
+    let notes = "* A point\n".repeat(50);
+    write(
+        &app,
+        "sync.md",
+        format!(
+            "Mar 15, 2024\n## Sync\n{notes}### 00:00:00\n\n**Jo Ek:** Budget is done.\n**Raj Patel:** Hiring is next.\n"
+        ),
+    );
+    let session = json_of(&app, "ingest sync.md --dry-run")["sessions"][0].take();
+    assert_eq!(
+        [&session["date"], &session["speakers"]],
+        [&json!("2024-03-15"), &json!(["Jo Ek", "Other", "Raj Patel"])]
+    );
+}
+
 /// `FUZZ_ROUNDS=100000` makes the long run.
 #[test]
 fn any_mangled_file_is_read_or_named() {

@@ -134,7 +134,7 @@ async fn what_a_chat_does_not_settle_is_asked_for() {
         &printed,
         "could be 2025-04-03 or 2025-03-04, and no other date settles it; give --date-order",
     );
-    assert_holds(&run(&app, "ingest tom.txt --date-order mdy --me Ada").1, "the speakers are Tom");
+    assert_holds(&run(&app, "ingest tom.txt --date-order mdy --me Ada").1, r#"the speakers are "Tom""#);
     ok(&app, "ingest tom.txt --date-order mdy");
     assert_eq!(stored(&app).await, ["2025-03-04 Tom: I quit smoking today\n"]);
 }
@@ -285,4 +285,79 @@ async fn a_run_that_is_killed_is_finished_by_the_next_with_each_chat_distilled_o
     assert_eq!(model.calls().len(), 25);
     app.restart(&[]);
     assert_eq!(column(&app.user("ada").get("sessions").await["sessions"], "state"), ["distilled"; 30]);
+}
+
+#[tokio::test]
+async fn a_later_export_adds_only_what_is_new_though_names_have_changed() {
+    let app = App::start(&[]);
+    let line = |time, words| format!("[14/08/2025, 18:0{time}:00] {words}\n");
+    let mut chat = line(1, "Tom: I quit smoking today")
+        + &line(2, "Ada: I am proud of you")
+        + &line(3, "Tom: \u{200e}Missed call");
+    write(&app, "Tom.txt", &chat);
+    ok(&app, "ingest Tom.txt");
+    chat += &(line(4, "Tom: ok") + &line(5, "Ada: ok"));
+    write(&app, "Tom.txt", &chat);
+    ok(&app, "ingest Tom.txt");
+    write(&app, "Tom Lee 2.txt", chat.replace("Tom:", "Tom Lee:") + &line(6, "Tom Lee: ok"));
+    write(&app, "Jo.txt", line(2, "Ada: I am proud of you") + &line(3, "Jo: Why?"));
+    for _ in 0..2 {
+        ok(&app, "ingest Tom␣Lee␣2.txt Jo.txt");
+    }
+    let mut sessions = stored(&app).await;
+    sessions.sort();
+    assert_eq!(sessions.len(), 2);
+    assert_eq!(sessions[0], "2025-08-14 Ada: I am proud of you\nJo: Why?\n");
+    let spoken = Vec::from_iter(sessions[1].lines().filter(|line| !line.starts_with("System: ")));
+    assert_eq!(spoken[1..], ["Ada: I am proud of you", "Tom: ok", "Ada: ok", "Tom Lee: ok"]);
+}
+
+#[tokio::test]
+async fn an_edit_in_slack_adds_only_the_edited_message() {
+    let app = App::start(&[]);
+    for (channel, name, first) in [
+        ("general", "ines", "We move in May"),
+        ("general", "ines", "We move in June"),
+        ("all", "Ines Roe", "We move in June"),
+    ] {
+        let said =
+            [first, "The van is booked for the Friday", "Bring boxes"].into_iter().zip(1_709_287_200..);
+        let day = Value::from_iter(said.map(|(words, time)| json!({"type": "message", "user": "U1", "text": words, "ts": format!("{time}.000100")})));
+        let (users, day) = (json!([{"id": "U1", "name": name}]).to_string(), day.to_string());
+        let path = format!("{channel}/2024-03-01.json");
+        write(
+            &app,
+            "slack.zip",
+            zipped(&[("channels.json", b"[]"), (&path, day.as_bytes()), ("users.json", users.as_bytes())]),
+        );
+        ok(&app, "ingest slack.zip");
+    }
+    let expected = "2024-03-01 ines: We move in May\nines: The van is booked for the Friday\nines: Bring boxes\nines: We move in June\n";
+    assert_eq!(stored(&app).await, [expected]);
+}
+
+#[tokio::test]
+async fn a_file_that_was_sent_in_a_chat_is_not_the_users_note() {
+    let app = App::start(&[]);
+    let chat =
+        "14/08/2025, 18:01 - Tom: \u{200e}About me.txt (file attached)\n14/08/2025, 18:02 - Ada: Thanks\n";
+    write(
+        &app,
+        "Tom.zip",
+        zipped(&[("About me.txt", b"I have diabetes"), ("WhatsApp Chat with Tom.txt", chat.as_bytes())]),
+    );
+    assert_holds(&ok(&app, "ingest Tom.zip"), "1 upload(s)");
+    app.assert_nowhere("diabetes");
+}
+
+#[tokio::test]
+async fn gmails_labels_are_read_in_any_alphabet() {
+    let app = App::start(&[]);
+    let mail = |labels| {
+        format!(
+            "From x@example.org Wed Mar  6 09:00:00 2024\nX-Gmail-Labels: {labels}\nFrom: x@example.org\n\nHi\n\n"
+        )
+    };
+    write(&app, "all.mbox", mail("=?UTF-8?Q?Archiviert,Entw=C3=BCrfe?=") + &mail("Inbox"));
+    assert_holds(&ok(&app, "ingest all.mbox"), "1 mail(s) in spam");
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::reading::{Outcome, Reader};
 use super::sources::Source;
 use super::talk::{Naming, Talk};
+use crate::base::dates::is_too_far_ahead;
 use crate::base::ids::digest;
 use crate::document::frontmatter::Frontmatter;
 use crate::document::messages::scalar;
@@ -18,13 +19,19 @@ const DATE_KEYS: [&str; 7] =
 const PAGE_WIDTH: usize = 100_000;
 
 /// A Markdown note: the user's own words under its title, unless it was clipped from the web.
-pub fn note(reader: &Reader, source: &Source, words: &str) -> Outcome<Talk> {
+pub fn note(reader: &mut Reader, source: &Source, words: &str) -> Outcome<Talk> {
     let (frontmatter, body) = Frontmatter::split(words);
     let value =
         |key: &str| frontmatter.values().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|it| it.1);
     let mut date = None;
-    for written in DATE_KEYS.into_iter().filter_map(value).filter_map(scalar) {
-        date = date.or(reader.date_in(&written)?);
+    for written in
+        DATE_KEYS.into_iter().filter_map(|key| value(key).and_then(scalar).or_else(|| in_toml(words, key)))
+    {
+        if date.is_none() {
+            // A day that is still to come is what a note is about.
+            date =
+                reader.date_in_field(source, &written)?.filter(|day| !is_too_far_ahead(*day, reader.today));
+        }
     }
     let title = source.stem().unwrap_or_default();
     let properties: String =
@@ -36,6 +43,14 @@ pub fn note(reader: &Reader, source: &Source, words: &str) -> Outcome<Talk> {
         false => Message::new(Role::User, content),
     };
     Ok(Talk::new(&title, Naming::Document(source.key.clone()), vec![said]).on(date))
+}
+
+/// A value in frontmatter between `+++` lines, as Hugo and Zola write it.
+fn in_toml(note: &str, key: &str) -> Option<String> {
+    let (block, _) = note.strip_prefix("+++\n")?.split_once("\n+++")?;
+    let (_, value) =
+        block.lines().filter_map(|line| line.split_once('=')).find(|(name, _)| name.trim() == key)?;
+    Some(value.to_owned())
 }
 
 fn shown(value: &Value) -> String {

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use chrono::DateTime;
 use html2text::render::PlainDecorator;
 use mail_parser::mailbox::mbox::MessageIterator;
-use mail_parser::{Address, MessageParser, PartType};
+use mail_parser::{Address, HeaderForm, HeaderValue, MessageParser, PartType};
 
 use super::documents::text_of_html;
 use super::reading::{Outcome, Reader};
@@ -25,22 +25,34 @@ pub fn is_mailbox(start: &[u8]) -> bool {
         && text::pattern(r"^From \S+ +\w{3} \w{3} .*\d:\d\d.*\r?\n[\w-]+:").is_match(&opening)
 }
 
-/// An `.eml` file. It names its own encoding.
-pub fn single(source: &Source, bytes: &[u8]) -> Option<Talk> {
-    let is_old_mac = !bytes.contains(&b'\n');
-    let bytes: Vec<u8> =
-        bytes.iter().map(|&byte| if is_old_mac && byte == b'\r' { b'\n' } else { byte }).collect();
-    talk(&MessageParser::default().parse(&bytes)?, &source.stem()?, Naming::Shared)
-}
-
 impl Reader<'_> {
+    /// An `.eml` file. It names its own encoding.
+    pub fn single_mail(&mut self, source: &Source, bytes: &[u8]) -> Option<Talk> {
+        let is_old_mac = !bytes.contains(&b'\n');
+        let bytes: Vec<u8> =
+            bytes.iter().map(|&byte| if is_old_mac && byte == b'\r' { b'\n' } else { byte }).collect();
+        let mail = MessageParser::default().parse(&bytes)?;
+        Some(self.dated(source, &mail, talk(&mail, &source.stem()?, Naming::Shared)?))
+    }
+
+    /// By a `Date` that is not spelled as the standard has it.
+    fn dated(&mut self, source: &Source, mail: &mail_parser::Message, talk: Talk) -> Talk {
+        let Some(written) = mail.header_raw("Date").filter(|_| talk.date.is_none()) else { return talk };
+        let date = self.date_in_field(source, written).unwrap_or_else(|why| {
+            self.warn(&source.path, why);
+            None
+        });
+        talk.on(date)
+    }
+
     pub fn mailbox(&mut self, source: &Source, input: impl BufRead) -> Outcome {
         let (mut count, mut unwanted) = (0, 0);
         for entry in MessageIterator::new(input) {
             count += 1;
             let entry = entry.map_err(|cause| format!("cannot be read as a mailbox ({cause})"))?;
             let mail = MessageParser::default().parse(entry.contents()).unwrap_or_default();
-            let mut labels = mail.header_raw("X-Gmail-Labels").unwrap_or_default().split(',');
+            let labels = mail.header_as("X-Gmail-Labels", HeaderForm::Text);
+            let mut labels = labels.iter().filter_map(HeaderValue::as_text).flat_map(|all| all.split(','));
             if labels.any(|label| UNWANTED_LABELS.split_whitespace().any(|unwanted| unwanted == label.trim()))
             {
                 unwanted += 1;
@@ -59,6 +71,7 @@ impl Reader<'_> {
             talk.date = talk
                 .date
                 .or(delivered.and_then(|time| Some(DateTime::from_timestamp(time, 0)?.date_naive())));
+            let talk = self.dated(source, &mail, talk);
             self.add(source, talk)?;
         }
         if unwanted > 0 {

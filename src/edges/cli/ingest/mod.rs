@@ -11,6 +11,7 @@ mod mem0;
 pub mod pdf;
 mod preview;
 mod reading;
+mod sameness;
 mod slack;
 mod sources;
 mod spool;

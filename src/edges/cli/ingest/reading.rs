@@ -1,6 +1,6 @@
 //! Goes through the files, and hands each to the reader of its format.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -41,6 +41,8 @@ pub struct Reader<'a> {
     pub found: Found,
     pub today: NaiveDate,
     pub slack_names: slack::Names,
+    /// The files that the chats so far name as sent in them. Anyone may have written those.
+    pub attached: HashSet<PathBuf>,
     /// Whom the mem0 exports so far are about.
     pub mem0_user: Option<String>,
     date: Option<NaiveDate>,
@@ -59,6 +61,7 @@ impl<'a> Reader<'a> {
             found: Found { spool, facts: Vec::new(), remarks: Remarks::default() },
             today: Local::now().date_naive(),
             slack_names: slack::Names::default(),
+            attached: HashSet::new(),
             mem0_user: None,
             date: date.map_err(|why| Error::invalid("--date", why))?,
             titles: HashMap::new(),
@@ -94,7 +97,9 @@ impl<'a> Reader<'a> {
         if !asked.me.is_empty() && talks.iter().all(|talk| talk.user_name.is_none()) {
             let speakers: BTreeSet<&str> =
                 talks.iter().flat_map(|it| &it.speakers).map(String::as_str).collect();
-            let speakers = Vec::from_iter(speakers.into_iter().take(SPEAKERS_SHOWN)).join(", ");
+            let speakers =
+                Vec::from_iter(speakers.iter().take(SPEAKERS_SHOWN).map(|name| format!("\"{name}\"")))
+                    .join(", ");
             return Err(Error::invalid(
                 "--me",
                 format!("names nobody who speaks; the speakers are {speakers}"),
@@ -106,10 +111,14 @@ impl<'a> Reader<'a> {
     }
 
     fn listed(&mut self, root: &Path, listing: Listing) {
-        let Listing { mut container, wanted, unknown, beside_export, failures } = listing;
+        let Listing { mut container, wanted, unknown, mut beside_export, failures } = listing;
         self.found.remarks.errors.extend(failures);
         let progress = progress_bar("Reading", wanted.len());
         for source in progress.wrap_iter(wanted.iter()) {
+            if self.attached.contains(&source.path) {
+                beside_export += 1;
+                continue;
+            }
             let (talks, facts) = (self.found.spool.talks.len(), self.found.facts.len());
             let Err(why) = self.file(&mut container, source) else { continue };
             self.found.spool.talks.truncate(talks);
@@ -163,8 +172,8 @@ impl<'a> Reader<'a> {
             ))
         } else if bytes.starts_with(b"%PDF-") || (ending == "pdf" && !bytes.is_empty()) {
             self.add(source, documents::foreign(source, &pdf::text(&bytes)?)?)
-        } else if let Some(talk) =
-            Some(&bytes).filter(|_| ending == "eml").and_then(|it| mail::single(source, it))
+        } else if ending == "eml"
+            && let Some(talk) = self.single_mail(source, &bytes)
         {
             self.add(source, talk)
         } else {
@@ -182,6 +191,13 @@ impl<'a> Reader<'a> {
             talk = Talk { date: self.date, began: None, is_dated_by_messages: false, ..talk };
         } else if talk.date.is_none() {
             talk.date = self.date_in(&source.name())?.or(source.changed.map(|day| day.min(self.today)));
+        }
+        if let Some(day) = talk.date.filter(|day| is_too_far_ahead(*day, self.today)) {
+            self.fail(
+                &source.path,
+                format!("{} is dated {day}, which is still to come; give --date", talk.id),
+            );
+            return Ok(());
         }
         if let Naming::Document(key) = &talk.naming
             && self.titles.entry(talk.id.clone()).or_insert_with(|| key.clone()) != key
@@ -202,6 +218,22 @@ impl<'a> Reader<'a> {
         }
         let date = find_date(name, self.asked.date_order).map_err(unclear_date)?;
         Ok(date.filter(|date| !is_too_far_ahead(*date, self.today)))
+    }
+
+    /// The day that a file gives in a field for it. One that cannot be read is pointed out.
+    pub fn date_in_field(&mut self, source: &Source, written: &str) -> Outcome<Option<NaiveDate>> {
+        let found = find_date(written, self.asked.date_order).map_err(unclear_date);
+        let date = match self.date {
+            Some(given) => Some(given),
+            None => found?.or(dates::parse_date(written).ok()),
+        };
+        if date.is_none() && !written.trim().is_empty() {
+            self.warn(
+                &source.path,
+                format!("its date {:?} cannot be read, and was passed over", text::clip(written.trim(), 60)),
+            );
+        }
+        Ok(date)
     }
 
     pub fn warn(&mut self, path: &Path, why: impl std::fmt::Display) {

@@ -59,7 +59,7 @@ impl Names {
         let channel = if of_file.is_some() { source.folder_name() } else { stem };
         let talks = days.into_iter().map(|(day, mut messages)| {
             messages.sort_by(|a, b| a.timestamp.cmp(&b.timestamp));
-            Talk::new(&format!("{} {channel}", day.unwrap_or_default()), Naming::Shared, messages).on(day)
+            Talk::new(&format!("{} {channel}", day.unwrap_or_default()), Naming::Day, messages).on(day)
         });
         talks.collect()
     }

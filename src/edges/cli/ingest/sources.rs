@@ -181,8 +181,10 @@ impl Listing {
         let (beside, sources): (Vec<_>, Vec<_>) = sources.into_iter().partition(is_beside);
         let is_known = |source: &Source| ENDINGS.split(' ').any(|known| known == source.ending());
         let (mut wanted, unknown): (Vec<_>, Vec<_>) = sources.into_iter().partition(is_known);
-        // Slack's messages name people by the ids in this file.
-        wanted.sort_by_key(|source| !source.name().ends_with("users.json"));
+        // Slack's messages name people by the ids in the one, and the other tells which files were sent in it.
+        wanted.sort_by_cached_key(|source| {
+            !source.name().ends_with("users.json") && !source.name().contains("whatsapp")
+        });
         let unknown = unknown.into_iter().map(|source| source.path).collect();
         Self { container, wanted, unknown, beside_export: beside.len(), failures: Vec::new() }
     }

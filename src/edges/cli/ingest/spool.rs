@@ -67,7 +67,7 @@ impl Spool {
         let request = request.to_string();
         self.file.write_all(request.as_bytes())?;
         self.talks.push(Spooled {
-            opening: if talk.naming == Naming::Shared { talk.opening() } else { Vec::new() },
+            opening: if talk.naming.is_shared() { talk.opening() } else { Vec::new() },
             session_id: talk.id,
             date: talk.date,
             speakers,

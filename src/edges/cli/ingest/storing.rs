@@ -6,11 +6,11 @@ use axum::http::Method;
 use serde_json::{Value, json};
 
 use super::progress_bar;
+use super::sameness::{follow_renames, is_same, transcript};
 use super::spool::{Spool, Spooled};
-use super::talk::{Naming, comparable};
+use super::talk::comparable;
 use super::tally::{Stored, Tally};
 use crate::base::ids::digest;
-use crate::base::text;
 use crate::document::ledger::fact_key;
 use crate::edges::cli::{Result, about};
 use crate::edges::client::{Api, Call, Client, encoded, parsed};
@@ -61,7 +61,8 @@ fn is_for_another_agent(fact: &Value, known: &Value) -> bool {
     known["status"] == "current" && Metadata::union([&old, &new].into_iter()) != old
 }
 
-pub async fn archive(client: &Client, user: &UserId, spool: Spool, tally: &mut Tally) -> Result<()> {
+pub async fn archive(client: &Client, user: &UserId, mut spool: Spool, tally: &mut Tally) -> Result<()> {
+    follow_renames(client, user, &mut spool.talks).await?;
     let mut batch = Batch { client, user, spool: &spool, tally, waiting: Vec::new() };
     let progress = progress_bar("Storing", spool.talks.len());
     for talk in progress.wrap_iter(spool.talks.iter()) {
@@ -91,21 +92,14 @@ impl Batch<'_> {
             if self.waiting.iter().any(|(other, _)| *other == id) {
                 self.send().await?;
             }
-            if talk.naming != Naming::Shared
-                || self.transcript(&id).await?.is_none_or(|it| is_same(&it, &talk.opening))
+            if !talk.naming.is_shared()
+                || transcript(self.client, self.user, &id).await?.is_none_or(|it| is_same(&it, talk))
             {
                 return Ok(id);
             }
             tries += 1;
             let opening = format!("{}{tries}", talk.opening.first().map_or("", String::as_str));
             id = format!("{}-{}", talk.session_id, &digest(&opening)[..8]);
-        }
-    }
-
-    async fn transcript(&self, id: &str) -> Result<Option<String>> {
-        match self.client.ask(Call::to(self.user, Method::GET, &format!("sessions/{}", encoded(id)))).await {
-            Err(failure) if failure.is_unknown_user() || failure.code == "not_found" => Ok(None),
-            reply => Ok(reply?["session"]["transcript"].as_str().map(str::to_owned)),
         }
     }
 
@@ -133,14 +127,6 @@ impl Batch<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether the stored transcript is of a conversation that opens so, though one of them may have grown or changed.
-fn is_same(stored: &str, opening: &[String]) -> bool {
-    let folded = text::fold(&comparable(stored));
-    let shared = &opening[..opening.iter().take_while(|line| folded.contains(*line)).count()];
-    let has_grown = shared.last().is_some_and(|line| folded.ends_with(line));
-    shared.len() == opening.len() || has_grown || stored.contains(text::BLANK)
 }
 
 /// Has the pending sessions distilled, oldest first.

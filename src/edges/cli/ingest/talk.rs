@@ -21,8 +21,16 @@ pub enum Naming {
     Own,
     /// The id, such as a file's name, may be another conversation's too.
     Shared,
+    /// It is a day of a chat, as in `2024-03-01 general`. The chat's name may be another's too, and may change.
+    Day,
     /// It is a version of the document with this key.
     Document(String),
+}
+
+impl Naming {
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Shared | Self::Day)
+    }
 }
 
 pub struct Talk {

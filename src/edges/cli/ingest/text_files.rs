@@ -1,6 +1,6 @@
 //! Files of text. They are told apart by what they hold more than by their names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -28,6 +28,9 @@ static ANY_DATE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"\d\D{1,3}\d+\D{1,3}\d+\D{1,12}\d+\D\d\d"));
 static SPOKEN: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)\b(?:I|you|we|my|your|hi|hello|yes|thanks)\b|[?!？！]"));
+/// How a chat from Android names a file that was sent in it: `Tom: lease.txt (file attached)`.
+static ATTACHMENT: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?m): \p{Cf}*([^:/\n]+\.\w+)\p{Cf}* \([^()\n]+\)\s*$"));
 /// What a browser adds to the name of a second download.
 static COPY_NUMBER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r" ?\(\d+\)$"));
 
@@ -60,8 +63,9 @@ pub fn read(reader: &mut Reader, source: &Source, bytes: &[u8]) -> Outcome {
         Layout::Free if is_unread_chat(source, &words) => {
             Err("looks like a chat, but its dates and times are in no known layout".into())
         }
-        Layout::Free | Layout::Meeting(_) if is_markdown && !speakers.are_talking() => {
-            reader.add(source, documents::note(reader, source, &words)?)
+        _ if layout.may_be_a_note() && is_markdown && !speakers.are_talking() => {
+            let note = documents::note(reader, source, &words)?;
+            reader.add(source, note)
         }
         Layout::Free
             if source.stem().is_some() && reader.asked.session.is_none() && !speakers.are_talking() =>
@@ -139,6 +143,9 @@ impl Speakers {
 /// A session for each day.
 fn days_of_a_chat(reader: &mut Reader, source: &Source, name: &str, words: &str) -> Outcome {
     let messages = chat_log::messages(words, reader.asked.date_order, reader.today).map_err(unclear_date)?;
+    reader
+        .attached
+        .extend(ATTACHMENT.captures_iter(words).map(|found| source.path.with_file_name(&found[1])));
     if reader.asked.session.is_some() {
         return reader.add(source, Talk::new(name, Naming::Shared, messages).dated_by_messages(None));
     }
@@ -150,7 +157,18 @@ fn days_of_a_chat(reader: &mut Reader, source: &Source, name: &str, words: &str)
     messages.into_iter().for_each(|it| days.entry(it.day().unwrap_or(first_day)).or_default().push(it));
     // A day with only the program's notices has nothing to remember.
     days.retain(|_, messages| messages.iter().any(|message| message.role != Role::System));
-    days.into_iter().try_for_each(|(day, messages)| {
-        reader.add(source, Talk::new(&format!("{day} {name}"), Naming::Shared, messages).on(Some(day)))
+    days.into_iter().try_for_each(|(day, mut messages)| {
+        number(&mut messages);
+        reader.add(source, Talk::new(&format!("{day} {name}"), Naming::Day, messages).on(Some(day)))
     })
+}
+
+/// A message is known by its id and its words. Names and times differ between exports, so its id counts those words.
+fn number(messages: &mut [Message]) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for message in messages {
+        let count = counts.entry(message.content.clone()).or_default();
+        *count += 1;
+        message.id = Some(count.to_string());
+    }
 }
