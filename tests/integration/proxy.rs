@@ -193,6 +193,43 @@ async fn a_short_answer_is_stored_under_the_question_that_it_answers() {
 }
 
 #[tokio::test]
+async fn a_resent_chat_brings_back_no_answer_that_was_erased_or_not_to_be_stored() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    let (code, clinic) = ("Your locker code is zebrafish, by the way.", "The nearest clinic is Brookfields.");
+    model.script(move |_| code.into());
+    say(&app, &["Hi"]).await;
+    model.script(|_| "Ok".into());
+    for said in [&["Hi", code, "I am ill"][..], &["Bees?"], &["Hi"]] {
+        say(&app, said).await;
+    }
+    let user = app.user("u");
+    let first = user.get("sessions").await["sessions"][0]["session_id"].take();
+    user.post("forget", json!({"session_id": first})).await;
+    say(&app, &["Hi", "Another answer", "I am ill"]).await;
+    say(&app, &["Hi", code, "And my paddle?"]).await;
+    model.script(move |_| clinic.into());
+    app.send(request(&app, &chat(&["Bees?"])).header("x-diffmem-store", "false")).await;
+    model.script(|_| "Ok".into());
+    say(&app, &["Bees?", clinic, "Thanks"]).await;
+    ["zebrafish", "am ill", "brookfields"].iter().for_each(|words| app.assert_nowhere(words));
+}
+
+#[tokio::test]
+async fn an_answer_that_is_being_regenerated_is_not_recalled() {
+    let model = Model::start().await;
+    let app = App::with_model(&model, &[ON]);
+    model.script(|_| "Name your puppy Rex.".into());
+    for words in
+        ["What should I name my puppy?", "What should I name my puppy?", "Which puppy name did you suggest?"]
+    {
+        say(&app, &[words]).await;
+    }
+    assert_lacks(&model.calls()[1].prompt(), "Rex");
+    assert_holds(&model.calls()[2].prompt(), "Rex");
+}
+
+#[tokio::test]
 async fn a_turn_that_was_not_to_be_stored_stays_out_when_the_chat_goes_on() {
     let model = Model::start().await;
     let app = App::with_model(&model, &[ON]);

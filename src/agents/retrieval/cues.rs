@@ -36,6 +36,8 @@ pub struct Cues {
     pub people: BTreeSet<String>,
     /// The hashes of the turns that need no recalling.
     pub in_prompt: BTreeSet<u64>,
+    /// The one of them that is being answered. An earlier answer to it is one that the person did not want.
+    pub being_answered: Option<u64>,
     /// The folded text in which names are looked for.
     folded: String,
 }
@@ -61,6 +63,7 @@ impl Cues {
             texts: Vec::new(),
             people: BTreeSet::new(),
             in_prompt: BTreeSet::new(),
+            being_answered: None,
             folded,
         };
         if cues.intent != Intent::Search {

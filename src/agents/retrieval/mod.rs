@@ -182,6 +182,13 @@ impl Search {
         let mut cues = Cues::of(&question.conversation, &views, today, question.filter(&view).said);
         if question.is_in_prompt {
             cues.in_prompt = question.conversation.iter().map(|it| turn_hash(&it.own_words())).collect();
+            // Fewer words, such as "yes", are said in many chats.
+            let last = question
+                .conversation
+                .last()
+                .map(|it| it.own_words())
+                .filter(|words| words.split_whitespace().count() > 2);
+            cues.being_answered = last.map(|words| turn_hash(&words));
         }
         Self { view, shared, question, cues, by_meaning: Vec::new() }
     }

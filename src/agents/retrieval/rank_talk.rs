@@ -11,6 +11,7 @@ use super::pack::{Item, Scored};
 use super::pieces::passage_day;
 use crate::agents::meaning::Meaning;
 use crate::base::text;
+use crate::document::turn::Role;
 use crate::search::{Corpus, Matches};
 use crate::state::Talk;
 
@@ -103,8 +104,15 @@ pub fn rank<'a>(memories: &[Searched<'a>], cues: &Cues, most: usize) -> Vec<Scor
             candidates.extend(all);
             continue;
         }
-        let is_shown = |at: usize| {
-            filter.shows_passage(session, at) && !cues.in_prompt.contains(&session.passages()[at].turn_hash)
+        let mut follows_the_question = false;
+        let mut is_shown = |at: usize| {
+            let passage = &session.passages()[at];
+            if passage.role != Role::Assistant {
+                follows_the_question = Some(passage.turn_hash) == cues.being_answered;
+            }
+            !follows_the_question
+                && filter.shows_passage(session, at)
+                && !cues.in_prompt.contains(&passage.turn_hash)
         };
         candidates.extend(all.enumerate().filter(|(at, _)| is_shown(*at)).map(|(_, it)| it));
     }

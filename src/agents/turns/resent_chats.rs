@@ -47,7 +47,7 @@ impl Default for Private {
 
 impl Private {
     pub fn add(&self, user: &UserId, chat: &[Message]) {
-        for (own, _) in keys(chat).into_iter().flatten() {
+        for Key { own, .. } in keys(chat).into_iter().flatten() {
             self.0.insert((user.clone(), own), ());
         }
     }
@@ -65,7 +65,7 @@ pub fn unheard(
     let agent =
         if metadata.is_empty() { String::new() } else { format!("-{}", short(&json!(metadata).to_string())) };
     let keys = keys(&chat);
-    let stored = Stored::of(view, &keys.iter().flatten().map(|(own, _)| own.as_str()).collect());
+    let stored = Stored::of(view, &keys.iter().flatten().map(|key| key.own.as_str()).collect());
     let (first, last) = (keys.iter().position(Option::is_some), keys.iter().rposition(Option::is_some));
     let (mut messages, mut answer_id, mut follows_a_new_turn) = (Vec::new(), None, false);
     let mut before: Option<&Heard> = None;
@@ -74,7 +74,7 @@ pub fn unheard(
     // The assistant's words that the first new turn answers.
     let mut question: Option<Message> = None;
     for (at, (message, key)) in chat.into_iter().zip(&keys).enumerate() {
-        let Some((own, placed)) = key else {
+        let Some(Key { own, placed, asked }) = key else {
             let answer = Message { id: answer_id.clone(), ..message };
             if follows_a_new_turn {
                 messages.push(answer);
@@ -96,7 +96,9 @@ pub fn unheard(
                 || (may_be_a_new_chat && stored.has_gone_on_from(turn));
             let is_recent = turn.time.is_none_or(|time| now - time < RETRIED_WITHIN);
             match turn.fate {
-                Fate::Kept => is_here(turn) && is_recent && !is_passed && (is_telling || is_in_place),
+                Fate::Kept => {
+                    is_here(turn) && is_recent && !is_passed && (is_telling || turn.id.starts_with(asked))
+                }
                 Fate::Undone => is_here(turn) && is_in_place && !may_be_a_new_chat,
                 Fate::Erased => {
                     thread.as_ref().is_none_or(|it| it == turn.thread) && (is_telling || is_in_place)
@@ -105,7 +107,9 @@ pub fn unheard(
         };
         let mut alike: Vec<&Heard> =
             stored.saying(own).iter().filter(|turn| Some(at) != last || is_retry(turn)).collect();
-        alike.sort_by_key(|turn| Reverse((is_here(turn), turn.id.starts_with(placed), turn.time)));
+        alike.sort_by_key(|turn| {
+            Reverse((is_here(turn), turn.id.starts_with(asked), turn.id.starts_with(placed), turn.time))
+        });
         let known = alike.first().copied();
         let is_private =
             known.is_none() && Some(at) != last && private.0.get(&(user.clone(), own.clone())).is_some();
@@ -114,7 +118,7 @@ pub fn unheard(
             (follows_a_new_turn, answer_id) = (false, None);
             continue;
         }
-        let new_id = || format!("{placed}{agent}-{}{}", now.format("%Y%m%d%P"), stored.saying(own).len());
+        let new_id = || format!("{asked}{agent}-{}{}", now.format("%Y%m%d%P"), stored.saying(own).len());
         let id = known.map_or_else(new_id, |turn| turn.id.to_owned());
         answer_id = known.is_none_or(|turn| turn.fate == Fate::Kept).then(|| answer_to(&id));
         before = known;
@@ -127,7 +131,7 @@ pub fn unheard(
             messages.push(Message { id: Some(id), ..message });
         }
     }
-    let opening = keys.iter().flatten().next().map_or("", |(own, _)| own);
+    let opening = keys.iter().flatten().next().map_or("", |key| &key.own);
     let known_thread = || stored.thread_among(&threads, question.as_ref(), &metadata).cloned();
     let thread = match thread.or_else(known_thread) {
         Some(thread) => thread,
@@ -138,29 +142,38 @@ pub fn unheard(
         }
     };
     // After a regenerated answer or an edit, the thread ends in other words, and a "yes" would seem to answer those.
-    let is_missing =
-        |it: &Message| it.id.is_some() && !stored.ends_with(&thread, it) && stored.is_whole(&thread);
-    if let Some(question) = question.filter(|it| !messages.is_empty() && is_missing(it)) {
-        messages.insert(0, Message { id: None, ..question });
-    }
+    let question = question.filter(|it| !messages.is_empty() && !stored.ends_with(&thread, it));
+    messages.splice(..0, question.and_then(|it| stored.answer_like(&it, &metadata)));
     Ok(Unheard { thread, messages, answer_id })
 }
 
-/// For each of the person's turns, how its id starts: by its words, and by those with their place.
-fn keys(chat: &[Message]) -> Vec<Option<(String, String)>> {
-    let (mut before, mut counts) = (String::new(), HashMap::new());
-    let mut key = |message: &Message| {
-        let words = short(&text::one_line(&message.content));
+/// How the id of a person's turn starts. Each goes on from the one before.
+struct Key {
+    /// By its words.
+    own: String,
+    /// And by their turn before it, and how often the chat has had these words.
+    placed: String,
+    /// And by what the assistant said in between.
+    asked: String,
+}
+
+fn keys(chat: &[Message]) -> Vec<Option<Key>> {
+    let (mut before, mut answer, mut counts) = (String::new(), "", HashMap::new());
+    let mut keys = Vec::new();
+    for message in chat {
         if message.role != Role::User {
-            before.push_str(&words);
-            return None;
+            answer = &message.content;
+            keys.push(None);
+            continue;
         }
-        let own = format!("{ID_START}{words}");
+        let own = format!("{ID_START}{}", short(&text::one_line(&message.content)));
         let count = counts.entry(own.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let place = short(&format!("{} {count}", std::mem::replace(&mut before, words)));
-        Some((own.clone(), format!("{own}-{place}")))
-    };
-    chat.iter().map(&mut key).collect()
+        let placed =
+            format!("{own}-{}", short(&format!("{} {count}", std::mem::replace(&mut before, own.clone()))));
+        let asked = format!("{placed}-{}", short(&text::one_line(std::mem::take(&mut answer))));
+        keys.push(Some(Key { own, placed, asked }));
+    }
+    keys
 }
 
 fn short(words: &str) -> String {

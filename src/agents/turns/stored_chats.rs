@@ -10,10 +10,11 @@ use crate::base::ids::ThreadId;
 use crate::base::text;
 use crate::document::metadata::Metadata;
 use crate::document::session::{Session, Withdrawal};
-use crate::document::turn::{Message, Role};
+use crate::document::turn::{Message, Role, Turn};
 use crate::state::View;
 
 pub const ID_START: &str = "said-";
+const ANSWER_START: &str = "answer-";
 pub const DIGEST_CHARS: usize = 12;
 /// Fewer words than this, such as "yes", may well be said twice in one chat.
 pub const TELLING_BYTES: usize = 24;
@@ -92,22 +93,20 @@ impl<'a> Stored<'a> {
             .map(|thread| &thread.id)
     }
 
-    /// A client may have only a part of an answer, or add to it.
     pub fn ends_with(&self, thread: &ThreadId, answer: &Message) -> bool {
         let last = self.last_sessions.get(thread).and_then(|session| session.turns.last());
-        last.filter(|last| last.role == Role::Assistant).is_some_and(|last| {
-            let mut both = [&last.text, &answer.content].map(|words| text::one_line(words));
-            both.sort_by_key(String::len);
-            let [shorter, longer] = both;
-            shorter == longer || (shorter.len() >= TELLING_BYTES && longer.contains(&shorter))
-        })
+        last.is_some_and(|last| is_answer(last, answer))
     }
 
-    /// Whether nothing in the thread was undone or erased, so that no words of it need stay out.
-    pub fn is_whole(&self, thread: &ThreadId) -> bool {
-        let mut sessions = self.view.into_iter().flat_map(|view| sessions_of(view, Some(thread)));
-        sessions
-            .all(|session| session.record.withdrawn.is_none() && !session.transcript.contains(text::BLANK))
+    /// The agent's answer as it may be recalled. The client's copy may hold what was erased, or was never to be stored.
+    pub fn answer_like(&self, answer: &Message, metadata: &Metadata) -> Option<Message> {
+        let answered = answer.id.as_ref()?.strip_prefix(ANSWER_START)?.get(..DIGEST_CHARS)?;
+        let start = format!("{ANSWER_START}{answered}");
+        let sessions = self.view?.recallable_sessions().iter().filter(|it| it.record.metadata == *metadata);
+        let mut messages = sessions.rev().flat_map(|session| session.messages());
+        let (turn, ..) = messages
+            .find(|(turn, id, _)| id.is_some_and(|id| id.starts_with(&start)) && is_answer(turn, answer))?;
+        Some(Message::new(Role::Assistant, turn.text.clone()))
     }
 
     /// The last session of each of its threads.
@@ -132,5 +131,14 @@ impl<'a> Heard<'a> {
 }
 
 pub fn answer_to(id: &str) -> String {
-    format!("answer-{}", &id[ID_START.len()..])
+    format!("{ANSWER_START}{}", &id[ID_START.len()..])
+}
+
+/// A client may have only a part of an answer, or add to it.
+fn is_answer(stored: &Turn, answer: &Message) -> bool {
+    let mut both = [&stored.text, &answer.content].map(|words| text::one_line(words));
+    both.sort_by_key(String::len);
+    let [shorter, longer] = both;
+    stored.role == Role::Assistant
+        && (shorter == longer || (shorter.len() >= TELLING_BYTES && longer.contains(&shorter)))
 }
