@@ -275,10 +275,11 @@ impl Entity {
         let repeats = |other: &Provenance| {
             vouches(other) && other.session == provenance.session && other.date == provenance.date
         };
+        let expiry = fact.expiry_under(&provenance.metadata);
         // Another agent's filter finds the fact only by that agent's own telling.
         let has_new_terms = fact.own_tellings().all(|other| other.metadata != provenance.metadata)
-            || (provenance.expires_at.is_some() && provenance.expires_at != fact.expires_at())
-            || fact.expires_at().is_some_and(|expiry| {
+            || (provenance.expires_at.is_some() && provenance.expires_at != expiry)
+            || expiry.is_some_and(|expiry| {
                 provenance.expires_at.is_none() && provenance.time.best_known() >= Some(expiry)
             });
         if has_new_terms || (vouches(provenance) && !fact.provenances().any(repeats)) {

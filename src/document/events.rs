@@ -60,7 +60,7 @@ impl Ledger {
                     if is_own { (first.session.clone(), first.quotes.clone()) } else { (None, Vec::new()) };
                 let terms = Provenance {
                     metadata: metadata.clone(),
-                    expires_at: old.expires_at(),
+                    expires_at: old.expiry_under(metadata),
                     session,
                     quotes,
                     ..first.clone()

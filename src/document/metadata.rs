@@ -61,6 +61,11 @@ impl Metadata {
         self.0.iter().flat_map(|pairs| pairs.iter()).map(|(key, value)| (key.clone(), value.clone()))
     }
 
+    /// Whether both are one agent's, though perhaps of two runs or topics.
+    pub(crate) fn is_same_agent(&self, other: &Self) -> bool {
+        ["agent_id", "app_id"].iter().all(|key| self.get(key) == other.get(key))
+    }
+
     /// With the keys of `under` that it lacks.
     pub(crate) fn over(&self, under: &Self) -> Self {
         Self::of(under.pairs().chain(self.pairs()).collect())

@@ -310,3 +310,43 @@ async fn one_agents_expiry_does_not_end_what_another_holds() {
         assert_eq!(recall["text"].as_str().unwrap().contains("Is vegan"), is_recalled, "{agent}");
     }
 }
+
+#[tokio::test]
+async fn each_agent_moves_its_own_expiry() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let expiry = async || {
+        user.get("facts?agent_id=shop").await["facts"][0]["expires_at"].as_str().unwrap()[..4].to_owned()
+    };
+    for (agent, year, shops) in [
+        ("shop", "2997", "2997"),
+        ("doctor", "2999", "2997"),
+        ("shop", "2999", "2999"),
+        ("shop", "2998", "2998"),
+    ] {
+        user.post("facts", json!({"content": "Is vegan", "agent_id": agent, "run_id": year, "expires_at": format!("{year}-01-01")})).await;
+        assert_eq!(expiry().await, shops);
+    }
+    for change in [
+        json!({"content": "Is a vegan", "reason": "reworded", "agent_id": "shop", "run_id": "x"}),
+        json!({"content": "Is mostly vegan", "source": "manual"}),
+    ] {
+        let mut change: Value = change;
+        change["replaces"] = user.get("facts?agent_id=shop").await["facts"][0]["id"].take();
+        user.post("facts", change).await;
+        assert_eq!(expiry().await, "2998");
+    }
+}
+
+#[tokio::test]
+async fn an_agent_can_replace_a_fact_that_it_knows_only_in_earlier_words() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let id = user.post("facts", json!({"content": "Is busy", "agent_id": "shop"})).await["fact"]["id"].take();
+    let reworded = json!({"content": "Is busy with rehab", "replaces": id, "reason": "reworded", "source": "manual", "agent_id": "doctor"});
+    user.post("facts", reworded).await;
+    assert_eq!(user.facts("agent_id=shop").await, ["Is busy"]);
+    let reply = user.post("facts", json!({"content": "Is free", "replaces": id, "agent_id": "shop"})).await;
+    assert_lacks(&reply.to_string(), "rehab");
+    assert_eq!(user.facts("agent_id=shop").await, ["Is free"]);
+}

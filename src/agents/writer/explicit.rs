@@ -179,18 +179,20 @@ fn prepare(
     let mut provenance = provenance(draft, fact, fact.session_id.as_ref().or(completes), transcripts)?;
     let ontology = draft.ontology.clone();
     if let Some(id) = &fact.replaces {
-        let (entity, old) = draft.fact(id)?;
+        let (entity, mut old) = draft.fact(id)?;
+        // Another agent may have reworded it, and this one then knows it only by its old words.
+        let latest = entity.ledger.last_wording(old);
+        if latest.is_known_in_earlier_words(&provenance.metadata) {
+            old = latest;
+        }
         if fact.date.is_none() && provenance.session.is_none() {
             provenance.date = provenance.date.max(old.settled());
         }
         let action = Wording::new(&ontology, &entity.path).replacement(old, &content);
         let reason = fact.reason.unwrap_or(Reason::Changed);
-        if (reason == Reason::Reworded || fact.corrects_by_hand(completes)) && provenance.metadata.is_empty()
-        {
-            provenance.metadata = old.main_labels().clone();
-        }
         if fact.corrects_by_hand(completes) {
-            provenance.expires_at = old.expires_at();
+            provenance.metadata = old.main_labels().clone();
+            provenance.expires_at = old.expiry_under(old.main_labels());
         }
         provenance.heard = (reason == Reason::Withdrawn).then(|| draft.heard());
         return Ok((entity.path.clone(), Edit::new(action, provenance).because(reason)));

@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Provenance, Source};
+use super::Provenance;
 use crate::base::ids::FactId;
 use crate::document::metadata::Metadata;
 
@@ -172,6 +172,10 @@ impl Fact {
         self.provenances().filter(|told| !self.earlier_labels.contains(&told.metadata))
     }
 
+    pub fn is_known_in_earlier_words(&self, labels: &Metadata) -> bool {
+        self.earlier_labels.iter().any(|earlier| earlier.is_same_agent(labels))
+    }
+
     /// For a change that brings no labels of its own: those of its best evidence, if the words are theirs.
     pub fn main_labels(&self) -> &Metadata {
         let best = &self.provenance(None).metadata;
@@ -186,25 +190,38 @@ impl Fact {
         self.provenances().map(|provenance| provenance.date).min().flatten()
     }
 
-    /// When it has expired under every label. Under each, the last expiry given counts, unless it was said again after that.
+    /// When it has expired for every agent that stated it.
     pub fn expires_at(&self) -> Option<DateTime<Utc>> {
-        self.provenances().find(|told| told.expires_at.is_some())?;
+        last_of(&self.expiries())
+    }
+
+    /// When it expires for the agent that these labels name.
+    pub fn expiry_under(&self, labels: &Metadata) -> Option<DateTime<Utc>> {
+        let expiries = self.expiries();
+        expiries
+            .iter()
+            .find(|(agent, _)| agent.is_same_agent(labels))
+            .map_or_else(|| last_of(&expiries), |(_, expiry)| *expiry)
+    }
+
+    /// For each agent, the last expiry that it gave, unless it said the fact again after that had passed.
+    fn expiries(&self) -> Vec<Expiry<'_>> {
+        let mut expiries: Vec<Expiry> = Vec::new();
+        if self.provenances().all(|told| told.expires_at.is_none()) {
+            return expiries;
+        }
         let mut tellings: Vec<&Provenance> = self.provenances().collect();
         tellings.sort_by_key(|told| told.time.received);
-        let mut expiries: Vec<(&Metadata, Option<DateTime<Utc>>)> = Vec::new();
-        let last = |expiries: &[(_, Option<_>)]| {
-            expiries.iter().try_fold(None, |last, (_, it)| Some(last.max(Some((*it)?))))?
-        };
         for told in tellings {
-            let standing = match expiries.iter().position(|(labels, _)| **labels == told.metadata) {
+            let standing = match expiries.iter().position(|(agent, _)| agent.is_same_agent(&told.metadata)) {
                 Some(at) => expiries.swap_remove(at).1,
                 // A conversation cannot give an expiry, so it says nothing against one.
-                None => told.session.as_ref().and_then(|_| last(&expiries)),
+                None => told.session.as_ref().and_then(|_| last_of(&expiries)),
             };
             let standing = standing.filter(|expiry| told.time.best_known() < Some(*expiry));
             expiries.push((&told.metadata, told.expires_at.or(standing)));
         }
-        last(&expiries)
+        expiries
     }
 
     /// The last day on which a person stood by it.
@@ -319,9 +336,11 @@ impl Fact {
         let is_copy_of = |told: &Provenance, copy: &Provenance| {
             Provenance { op: told.op.clone(), ..copy.clone() } == *told
         };
-        let is_by_hand = rewording.metadata.is_empty() || rewording.source == Source::Manual;
-        let is_for_all = (is_by_hand && rewording.session.is_none())
-            || evidence.iter().any(|told| is_copy_of(told, rewording));
+        let is_nobodys = rewording.metadata.is_empty() && rewording.session.is_none();
+        if is_nobodys && self.first == *rewording {
+            self.first.metadata = old.main_labels().clone();
+        }
+        let is_for_all = is_nobodys || evidence.iter().any(|told| is_copy_of(told, rewording));
         let mut earlier = old.earlier_labels.clone();
         if !is_for_all {
             earlier = evidence.iter().map(|told| told.metadata.clone()).collect();
@@ -342,6 +361,13 @@ impl Fact {
         }
         self.confirmations.extend(evidence);
     }
+}
+
+type Expiry<'a> = (&'a Metadata, Option<DateTime<Utc>>);
+
+/// `None` if any of them never comes.
+fn last_of(expiries: &[Expiry]) -> Option<DateTime<Utc>> {
+    expiries.iter().try_fold(None, |last, (_, expiry)| Some(last.max(Some((*expiry)?))))?
 }
 
 fn is_by(date: Option<NaiveDate>, as_of: Option<NaiveDate>) -> bool {

@@ -28,7 +28,9 @@ impl Ledger {
             }
             fact.review.take_if(|review| review.against.as_ref().is_some_and(|other| !is_visible(other)));
             // Where it lives on in words that are another's, it lives on here in these.
-            for _ in &self.facts {
+            let is_said_again =
+                self.with_key(&fact.key).any(|twin| twin.is_current() && visible.contains(&twin.id));
+            for _ in self.facts.iter().take_while(|_| !is_said_again) {
                 let rewording = fact.end.as_ref().filter(|end| end.reason == Some(Reason::Reworded));
                 let unseen = rewording
                     .and_then(|end| self.get(end.by.as_ref()?))
