@@ -19,7 +19,7 @@ const HARNESS_TAGS: &str = "system system* environment* ide* localcommandstdout 
     goalcontext codexinternalcontext recommendedplugins agentskills agenttranscripts summarycontent activememoryplugin";
 /// The tags in which they put what the user typed.
 const USERS_TAGS: &str = "user userquery userrequest usermessage userinput userprompt userfeedback userresponse \
-    task feedback answer question query request prompt message input human commandargs aboutme me";
+    task feedback answer question query request prompt message input human commandargs aboutme me details";
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?>"));
 /// What harnesses add with no tag around it. Joined in one pattern, each match would search on for the others.
@@ -45,7 +45,7 @@ static TOOL_RESULT: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A block of code with a file's name above it, as editors attach one.
 static ATTACHED_FILE: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(?ms)^`{3,}[^\n`]*\w\.\p{L}\w*(?: \([\d-]+\))? *$.*?(?:^`{3,} *$|\z)"));
+    LazyLock::new(|| text::pattern(r"(?ms)^`{3,}[^\n`]*\w\.\p{L}\w*(?: \([\d-]+\))? *$.*?`{3,}"));
 /// A message as WhatsApp copies it: `[3/1, 5:00 PM] Tom: …`
 static COPIED: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"^\[(?:\d+[./]\d+[./\d]*,? \d+:\d\d|\d+:\d\d[^\],]*, \d+[./]\d+)[^\]]*\] [^:]{1,80}: ")
@@ -164,12 +164,17 @@ impl Turn {
         }
         let source = String::from_utf8_lossy(&source);
         let lines: Vec<&str> = source.split('\n').collect();
-        let mut quoted = Vec::new();
+        let (mut quoted, mut is_in_callout) = (Vec::new(), false);
         for (at, range) in line_ranges(&source).enumerate() {
+            let marked = lines[at].trim_start().strip_prefix('>').map(str::trim_start);
+            // Notes set their own words off with `> [!warning]`.
+            let is_callout =
+                |words: &str| words.starts_with("[!") && !words.to_lowercase().starts_with("[!quote");
+            is_in_callout = marked.is_some_and(|words| is_in_callout || is_callout(words));
             if mail::opens_earlier_mail(&lines, at) {
                 quoted.push(range.start..source.len());
                 break;
-            } else if lines[at].trim_start().starts_with('>') || COPIED.is_match(lines[at]) {
+            } else if (marked.is_some() && !is_in_callout) || COPIED.is_match(lines[at]) {
                 quoted.push(range);
             }
         }
@@ -249,7 +254,8 @@ fn letter(source: &str, is_speaker_named: bool) -> Option<Range<usize>> {
             Role::named(&first).is_none()
                 && !["diary", "claude", "gemini", "me", "future"].contains(&first.as_str())
         });
-        says_something(&source[..*start]) || (is_alone && is_addressed)
+        let is_diary = source[*start..].get(..10).is_some_and(|it| it.eq_ignore_ascii_case("dear diary"));
+        (says_something(&source[..*start]) && !is_diary) || (is_alone && is_addressed)
     };
     let mut saluted =
         SALUTATION.captures_iter(source).filter_map(|found| Some(found.name("letter")?.start()));
@@ -319,6 +325,7 @@ mod tests {
             "Here is the email from my boss:",
         );
         check("```docs/cv.md\nI am a vegan.\n```\nSum it up", quoted, "Sum it up");
+        check("```main.py\nx = 1```\nI am a vegan", quoted, "I am a vegan");
         check("Sum it up\n<article>\nI am a vegan.\n</article>", quoted, "Sum it up");
         check("Yes.\n\nVon: Al\nGesendet: Montag\nAn: Jo\n\nIch bin krank", quoted, "Yes.");
         check("Yes.\nOn 4 March 2024, Al wrote:\nI am ill", quoted, "Yes.");
@@ -348,6 +355,10 @@ mod tests {
     fn a_persons_own_words_stay_theirs() {
         for said in [
             "Event: Dinner\nWhen: 3 May 2025 19:00\nWhere: Lupo\nWith: Tom",
+            "Meet on 3 May 2025 at 14:00 with Tom <tom@example.org>, with this agenda:\nI am vegan",
+            "Book this.\n\nGuest: Ada (ada@example.org)\nWhen: 3 May 2025 19:00\nWhere: Lupo\n\nI am vegan",
+            "Health\n> [!warning]\n> I am allergic\n<details>\nTo nuts\n</details>",
+            "Monday\nDear diary,\nI moved to Ely.\nLove,\nAda",
             "My query:\n```sql\nselect a.b\n```",
             "Hi Claude,\nI moved to Ely.\nThanks,\nAda",
             "Dear diary,\nI moved to Ely.\nLove,\nAda",

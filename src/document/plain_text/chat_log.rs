@@ -1,8 +1,9 @@
 //! A chat with a date, a time and a speaker before each message, as WhatsApp exports it on any phone.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use chrono::{NaiveDate, NaiveTime};
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use regex::Regex;
 
 use super::{Label, Turns, is_direction_mark};
@@ -127,11 +128,13 @@ pub(super) fn read(lines: &[&str], turns: &mut Turns) {
 
 /// The log's messages, each with its time. With no `order`, that of day and month is settled from all of its dates.
 pub fn messages(source: &str, order: Option<DateOrder>, today: NaiveDate) -> Result<Vec<Message>, String> {
-    let lines: Vec<(&str, Option<Header>)> = source.lines().map(|line| (line, Header::of(line))).collect();
+    let mut lines: Vec<(&str, Option<Header>)> =
+        source.lines().map(|line| (line, Header::of(line))).collect();
     let mut dates: Vec<(usize, &str)> =
         (1..).zip(&lines).filter_map(|(number, (_, header))| Some((number, header.as_ref()?.date))).collect();
     dates.dedup_by_key(|(_, date)| *date);
     let order = settle(&dates, order, today)?;
+    unmark_pasted(&mut lines, order);
     let mut messages = vec![Message::new(Role::Other, "")];
     for (line, header) in lines {
         let Some(header) = header else {
@@ -149,6 +152,30 @@ pub fn messages(source: &str, order: Option<DateOrder>, today: NaiveDate) -> Res
     }
     messages.retain(|message| !message.content.is_empty());
     Ok(messages)
+}
+
+/// Lines that were pasted from another chat have headers too. They go back in time, and their speakers say nothing else.
+fn unmark_pasted(lines: &mut [(&str, Option<Header>)], order: DateOrder) {
+    let (mut latest, mut members, mut early, mut pasted) = (None, HashSet::new(), Vec::new(), Vec::new());
+    for (at, header) in lines.iter().enumerate().filter_map(|(at, (_, header))| Some((at, header.as_ref()?)))
+    {
+        let Some((day, name)) =
+            order.read(header.date).zip(header.speaker.as_ref().and_then(|it| it.name.clone()))
+        else {
+            continue;
+        };
+        let time = day.and_time(header.time.unwrap_or_default());
+        // Clocks are put back, and messages arrive late.
+        if latest > Some(time + TimeDelta::hours(1)) {
+            early.push((at, name));
+        } else {
+            // After a paste, the chat goes on where it was.
+            pasted.append(&mut early);
+            members.insert(name);
+            latest = Some(time);
+        }
+    }
+    pasted.into_iter().filter(|(_, name)| !members.contains(name)).for_each(|(at, _)| lines[at].1 = None);
 }
 
 /// The one order in which all of the dates exist, none is still to come, and they follow each other.

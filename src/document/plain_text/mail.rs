@@ -34,10 +34,11 @@ static ATTRIBUTION: LazyLock<Regex> = LazyLock::new(|| {
 /// A header in any language.
 static LABELLED: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^[\s*\p{Cf}]*\p{L}[\p{L}\p{M} ./-]{0,24}[:：]"));
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"[<\[(]\s*[^\s<>@]+@[^\s<>@]+\s*[>\])]"));
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?:<|\[mailto:)\s*[^\s<>@]+@[^\s<>@]+\s*[>\]]"));
 /// A year, and then a time of day.
 static MOMENT: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(?:\d{4}|\d[./]\d\d?[./]\d\d).*\d[:.]\d\d"));
+    LazyLock::new(|| text::pattern(r"(?:(?:^|\D)(?:19|20)\d\d\D|\d[./]\d\d?[./]\d\d).*\d[:.]\d\d"));
 
 /// The header's name, folded, and its value.
 fn header(line: &str) -> Option<(String, &str)> {
@@ -87,16 +88,19 @@ pub(super) fn date<'a>(lines: &[&'a str]) -> Option<&'a str> {
     dated.map(|(_, value)| value).filter(|_| is_first)
 }
 
+/// Whether the line is the `From:` of a mail, and not of a ticket, which has `To:` and `Date:` too.
+pub fn is_surely_mail(lines: &[&str], at: usize) -> bool {
+    sender(lines, at).is_some() && {
+        let block = block(lines, at);
+        has(&block, SENT) || has(&block, SUBJECT) || lines[at].contains('@')
+    }
+}
+
 /// Whether this line and all that follow it are an earlier mail.
 pub fn opens_earlier_mail(lines: &[&str], at: usize) -> bool {
     let line = lines[at].trim();
-    // A ticket has `From:`, `To:` and `Date:` too.
-    let is_mails_block = || {
-        let block = block(lines, at);
-        has(&block, SENT) || has(&block, SUBJECT) || line.contains('@')
-    };
     RULE.is_match(line)
-        || (sender(lines, at).is_some() && is_mails_block())
+        || is_surely_mail(lines, at)
         || is_foreign_block(lines, at)
         || is_attribution(lines, at)
 }
@@ -109,7 +113,8 @@ fn is_foreign_block(lines: &[&str], at: usize) -> bool {
     let Some(above) = at.checked_sub(1).map(|above| lines[above]) else { return false };
     let is_set_off = above.trim_matches(['_', ' ']).is_empty();
     if ADDRESS.is_match(from) {
-        (is_set_off || above.starts_with("--")) && block.iter().any(|line| MOMENT.is_match(line))
+        ((is_set_off && (is_header(lines[0]) || block.len() > 3)) || above.starts_with("--"))
+            && block.iter().any(|line| MOMENT.is_match(line))
     } else {
         // Outside a mail, it could as well be an appointment.
         is_set_off && is_header(lines[0]) && block.len() > 3 && MOMENT.is_match(second)
@@ -124,7 +129,8 @@ fn is_attribution(lines: &[&str], at: usize) -> bool {
     let Some(last) = (at..at + 2).find(ends_one).filter(|_| is_dated()) else { return false };
     let words = lines[at..=last].join(" ");
     let says_who = (last == at && ATTRIBUTION.is_match(words.trim()))
-        || (MOMENT.is_match(lines[at])
+        || (at > 0
+            && MOMENT.is_match(lines[at])
             && (last == at || !MOMENT.is_match(lines[last]))
             && ADDRESS.is_match(&words));
     says_who
@@ -140,7 +146,9 @@ pub(super) fn read(lines: &[&str], turns: &mut Turns) {
     for (at, line) in lines.iter().enumerate() {
         is_below_rule |=
             RULE.is_match(line.trim()) || (line.len() > 20 && line.trim().chars().all(|c| c == '_'));
-        match sender(lines, at) {
+        match sender(lines, at)
+            .filter(|_| turns.found.iter().all(|turn| turn.name.is_none()) || is_surely_mail(lines, at))
+        {
             // Outlook writes `Sent:` only above a mail that it quotes or prints.
             Some(_) if has_words && (is_below_rule || has(&block(lines, at), SENT)) => {
                 is_below_rule = false;

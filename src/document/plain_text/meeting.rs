@@ -9,6 +9,8 @@ use super::{Label, MAX_DISPLAY_NAME_CHARS, OPENING_LINES, Turns, UNKNOWN_SPEAKER
 use crate::base::text;
 use crate::document::turn::Role;
 
+const NAME_PARTICLES: &str = "al bin da de del der di dos el la le ten ter van von";
+
 static NAME_AND_TIME: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
         r"^\s*(?:!\[[^\]]*\](?:\([^)]*\)|\[\w+\])(?:\{[^}]*\})?\s*)?(?:\*\*)?(?<name>[^\s\[].*?)(?:\*\*)?(?<gap>\s+)(?<time>\d{1,3}:\d\d(?::\d\d)?)(?:\*\*)?(?:\s+(?<words>.*))?$",
@@ -24,12 +26,12 @@ static ZOOM_CHAT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(?:From\s+(?<name>.+?)(?:\s+to\s+[^:]+?)?|(?:Von|De|Da|Van)\s+(?<foreign>.+?)\s+(?:an|a|à|para|aan)\s+[^:]+?)\s*:\s*(?<words>.*)$",
     )
 });
-/// Zoom's line for a reaction or a reply. It repeats another's words, and cuts long ones short.
-static ZOOM_ECHO: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(
-        r#"^\s*(?:(?:Reacted to|Replying to|Removed an? \S+ reaction from) ["“]|[^"“„«]{1,40}["“„«].{15,30}\.\.\.\s?["”“»].{0,25}$)"#,
-    )
-});
+/// Zoom's line for a reaction or a reply, which repeats another's words.
+static ZOOM_ECHO: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"^\s*(?:Reacted to|Replying to|Removed an? \S+ reaction from) ["“]"#));
+/// In other languages it is known by the start of an earlier message, cut short.
+static CUT_QUOTE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r#"^[^"“„«]{1,40}["“„«](.{15,30})\.\.\.\s?["”“»]"#));
 static SPELLED_TIME: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
         r"^\s*(?:(?<name>\S.*?) )??(?:\d+ hours? )?\d+ minutes?(?: \d+ seconds?)?(?<clock>[\d:]+)?\s*$",
@@ -106,9 +108,11 @@ fn is_no_timetable(lines: &[&str]) -> bool {
             name.contains(' ') && name.split(' ').all(|word| !word.starts_with(char::is_lowercase));
         let is_wide = &found["gap"] != " ";
         let is_at_start = found["time"].trim_start_matches('0').starts_with(':');
-        let is_within_an_hour = found["time"].matches(':').count() == 1;
+        let is_early = found["time"]
+            .split_once(':')
+            .is_some_and(|(minutes, rest)| rest.len() == 2 && minutes.parse().is_ok_and(|it: u32| it < 6));
         has_words |= found.name("words").is_some_and(|words| !words.is_empty());
-        is_meeting |= names.is_empty() && (is_at_start || (is_wide && is_full_name && is_within_an_hour));
+        is_meeting |= names.is_empty() && (is_at_start || (is_wide && is_full_name && is_early));
         is_meeting |= !names.insert(name) && (is_wide || is_full_name);
     }
     is_meeting && has_words
@@ -127,8 +131,10 @@ fn is_no_diary(lines: &[&str]) -> bool {
     let are_speakers = headed.all(|(at, found)| {
         let words: Vec<&str> = found["name"].split_whitespace().collect();
         has_full_name |= words.len() > 1;
-        let next = lines[at + 1..].iter().find(|line| is_speech(line));
-        words.last().is_some_and(|word| !word.starts_with(char::is_lowercase)) && next.is_some()
+        let is_of_a_name = |word: &&str| {
+            !word.starts_with(char::is_lowercase) || NAME_PARTICLES.split(' ').any(|it| it == *word)
+        };
+        words.iter().all(is_of_a_name) && lines[at + 1..].iter().any(|line| is_speech(line))
     });
     are_speakers && has_full_name
 }
@@ -199,12 +205,20 @@ fn preamble<'a, 'b>(lines: &'a [&'b str], style: Style) -> &'a [&'b str] {
     &lines[..start.unwrap_or_default()]
 }
 
-pub fn read(lines: &[&str], style: Style, turns: &mut Turns) {
+pub(super) fn read(lines: &[&str], style: Style, turns: &mut Turns) {
     let start = preamble(lines, style).len();
     // Where the names are set off by a wide gap, a line of speech that ends in a time is not taken for one.
     let is_wide = |line: &str| NAME_AND_TIME.captures(line).is_some_and(|found| &found["gap"] != " ");
     let needs_wide_gap = style == Style::NameAndTime && lines.get(start).is_some_and(|line| is_wide(line));
-    let is_echo = |words: &str| style == Style::TimeFirst && ZOOM_ECHO.is_match(words);
+    let mut openings: HashSet<String> = HashSet::new();
+    let mut is_echo = |words: &str| {
+        let opening = |words: &str| words.trim().chars().take(15).collect::<String>();
+        style == Style::TimeFirst && {
+            openings.insert(opening(words));
+            ZOOM_ECHO.is_match(words)
+                || CUT_QUOTE.captures(words).is_some_and(|it| openings.contains(&opening(&it[1])))
+        }
+    };
     let skipped = if style == Style::SpelledTime { name_plates(lines) } else { HashSet::new() };
     turns.start(&Label { role: Role::Other, name: None });
     for (at, line) in lines.iter().enumerate().filter(|(at, line)| is_speech(line) && !skipped.contains(at)) {

@@ -6,11 +6,11 @@ pub mod chat_log;
 mod cues;
 mod dialogue;
 pub mod mail;
-mod meeting;
+pub mod meeting;
 
 use chrono::NaiveDate;
 
-use self::dialogue::is_chat_label;
+pub use self::dialogue::is_chat_label;
 use super::frontmatter::Frontmatter;
 use super::turn::{Role, Turn};
 use crate::base::dates::{DateOrder, find_date};
@@ -38,11 +38,6 @@ pub enum Layout {
 }
 
 impl Layout {
-    /// Whether a note could look so too.
-    pub fn may_be_a_note(self) -> bool {
-        matches!(self, Self::Free | Self::Meeting(meeting::Style::NameAndTime | meeting::Style::TimeFirst))
-    }
-
     pub fn of(source: &str) -> Self {
         Self::of_lines(&source.lines().collect::<Vec<_>>())
     }

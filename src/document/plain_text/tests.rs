@@ -105,6 +105,8 @@ fn diaries_and_notes_are_no_chats_meetings_or_mail() {
         "2025-03-05 10:00 - Bought a kayak\n2025-03-06 10:00 - Rowed\n2025-03-07 10:00 - Idea: a pond",
         "Trip\n08:15:00 Depart: Lisbon\nIt was fine",
         "[10:02] Went rowing\nIt was fine\n[12:00] Lunch\nSoup",
+        "[09:00] Call with Tom\nI quit\n[12:30] Lunch at Lupo\nSoup",
+        "Team Sync  9:30\nI promised a draft",
         "Porto Half  1:52:10\nIt was hot",
         "---\nfrom: Lisbon\nto: Porto\n---\nIt was fine",
     ] {
@@ -132,8 +134,18 @@ fn what_was_copied_out_of_teams_or_saved_by_webex_keeps_its_speakers() {
 #[test]
 fn a_reaction_or_a_reply_in_zoom_does_not_take_over_the_words_that_it_is_to() {
     check(
-        "10:02:01 Von Jo Ek an Alle:\n\tI am ill\n10:02:02 From Al to Everyone:\n\tReacted to \"I am ill\" with 😮\n\
+        "10:02:01 Von Jo Ek an Alle:\n\tI am moving to Ghent in May\n10:02:02 From Al to Everyone:\n\tReacted to \"I am ill\" with 😮\n\
          10:02:03 Von Al an Alle:\n\tAntworten auf \"I am moving to Ghent...\"\n\tWhen?",
-        &["2 Person Jo Ek: I am ill", "7 Person Al: When?"],
+        &["2 Person Jo Ek: I am moving to Ghent in May", "7 Person Al: When?"],
+    );
+    let own = "My doctor said \"you need to stop running...\" so I quit";
+    check(&format!("10:02:01 From Jo to Everyone:\n{own}"), &[&format!("2 Person Jo: {own}")]);
+}
+
+#[test]
+fn a_ticket_in_a_mail_is_no_second_mail() {
+    check(
+        "From: Jo\nSubject: Trip\n\nFrom: London\nTo: Lisbon\nI fly",
+        &["2 Person Jo: Subject: Trip From: London To: Lisbon I fly"],
     );
 }
