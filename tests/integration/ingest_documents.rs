@@ -199,6 +199,29 @@ fn a_files_own_date_is_read_in_other_spellings_or_pointed_out() {
 }
 
 #[test]
+fn a_markdown_file_is_the_users_note_unless_its_labels_talk() {
+    let app = App::start(&[]);
+    for (text, count) in [
+        ("User: ada\nHost: attic\nSystem: Debian 12\nModel: HP Microserver\n\nI back it up on Sundays.", 1),
+        ("Doctor: Dr Ek\nAssistant: Pat\n\nI go monthly.", 1),
+        ("Make: Volvo\nYear: 2012\n\nI bought it from my uncle.", 1),
+        ("Squat: 3x5 at 80\nBench: 3x5 at 60\nSquat: 3x5 at 85\nBench: 3x5 at 62\nI hurt my shoulder.", 1),
+        ("From: London\nTo: Lisbon\nDate: 20 August 2025\n\nI need a wheelchair.", 1),
+        ("2025-08-02 09:10 - Weight: 96kg\n2025-08-03 09:10 - Knee: sore\nI felt it on the stairs.", 1),
+        ("Q: Why us?\nA: I like your boats.", 1),
+        ("User: write a poem\nAssistant: Roses are red\n# One\n# Two", 2),
+        ("Jo: I moved.\nAda: Did you?", 2),
+    ] {
+        write(&app, "note.md", text);
+        let speakers = json_of(&app, "ingest note.md --dry-run")["sessions"][0]["speakers"].take();
+        assert!(
+            speakers.as_array().unwrap().len() == count && (count > 1 || speakers[0] == "User"),
+            "{text}: {speakers}"
+        );
+    }
+}
+
+#[test]
 fn a_meeting_that_was_saved_as_markdown_is_no_note() {
     let app = App::start(&[]);
     let notes = "* A point\n".repeat(50);

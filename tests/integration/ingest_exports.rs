@@ -146,7 +146,7 @@ async fn slack_gives_a_session_for_each_channel_and_day_with_peoples_names() {
     let day = json!([
         {"type": "message", "subtype": "channel_join", "user": "U2", "text": "<@U2> has joined", "ts": "1709287100.000100"},
         {"type": "message", "user": "U1", "text": "<@U2> R&amp;D moves to <https://example.org/g|Ghent>", "ts": "1709287200.000200"},
-        {"type": "message", "subtype": "bot_message", "bot_id": "B1", "username": "Deploy", "text": "I am done", "ts": "1709287300.000300"},
+        {"type": "message", "subtype": "bot_message", "bot_id": "B1", "username": "Deploy", "text": "I am done", "attachments": [{"is_share": true, "text": "I quit"}], "ts": "1709287300.000300"},
     ]);
     let (users, day) = (users.to_string(), day.to_string());
     let files = [
@@ -156,7 +156,7 @@ async fn slack_gives_a_session_for_each_channel_and_day_with_peoples_names() {
     ];
     write(&app, "slack.zip", zipped(&files));
     assert_eq!(json_of(&app, "ingest slack.zip")["sessions"][0]["session_id"], "2024-03-01 general");
-    let expected = "2024-03-01 Ines Roe: @raj R&D moves to Ghent (https://example.org/g)\nAssistant (Deploy): I am done\n";
+    let expected = "2024-03-01 Ines Roe: @raj R&D moves to Ghent (https://example.org/g)\nAssistant (Deploy): I am done\n> I quit\n";
     assert_eq!(stored(&app).await, [expected]);
 }
 
@@ -321,8 +321,8 @@ async fn an_edit_in_slack_adds_only_the_edited_message() {
         ("all", "Ines Roe", "We move in June"),
     ] {
         let said =
-            [first, "The van is booked for the Friday", "Bring boxes"].into_iter().zip(1_709_287_200..);
-        let day = Value::from_iter(said.map(|(words, time)| json!({"type": "message", "user": "U1", "text": words, "ts": format!("{time}.000100")})));
+            [first, "The van is booked for the Friday", "Bring boxes along"].into_iter().zip(1_709_287_200..);
+        let day = Value::from_iter(said.map(|(words, time)| json!({"type": "message", "user": if words == "Bring boxes along" { "U2" } else { "U1" }, "text": words, "ts": format!("{time}.000100")})));
         let (users, day) = (json!([{"id": "U1", "name": name}]).to_string(), day.to_string());
         let path = format!("{channel}/2024-03-01.json");
         write(
@@ -332,7 +332,7 @@ async fn an_edit_in_slack_adds_only_the_edited_message() {
         );
         ok(&app, "ingest slack.zip");
     }
-    let expected = "2024-03-01 ines: We move in May\nines: The van is booked for the Friday\nines: Bring boxes\nines: We move in June\n";
+    let expected = "2024-03-01 ines: We move in May\nines: The van is booked for the Friday\nU2: Bring boxes along\nines: We move in June\n";
     assert_eq!(stored(&app).await, [expected]);
 }
 
@@ -360,4 +360,38 @@ async fn gmails_labels_are_read_in_any_alphabet() {
     };
     write(&app, "all.mbox", mail("=?UTF-8?Q?Archiviert,Entw=C3=BCrfe?=") + &mail("Inbox"));
     assert_holds(&ok(&app, "ingest all.mbox"), "1 mail(s) in spam");
+}
+
+#[tokio::test]
+async fn one_invitation_does_not_make_two_chats_one_and_a_yes_is_not_an_earlier_yes() {
+    let app = App::start(&[]);
+    let line = |time, words| format!("14/08/2025, 18:0{time} - {words}\n");
+    let invitation = line(1, "Ada: Come to my party on Friday\nBring a friend along\nThere will be cake");
+    for (name, chat) in [
+        ("Tom", invitation.clone() + &line(2, "Tom: Yes") + &line(3, "Ada: And bring your guitar")),
+        ("Eva", invitation + &line(2, "Eva: Yes")),
+        ("Tom", line(3, "Ada: And bring your guitar") + &line(4, "Tom: Yes")),
+    ] {
+        write(&app, &format!("{name}.txt"), chat);
+        ok(&app, &format!("ingest {name}.txt"));
+    }
+    let sessions = stored(&app).await;
+    assert_eq!(sessions.len(), 2);
+    ["Eva: Yes\n", "guitar\nTom: Yes\n"]
+        .iter()
+        .for_each(|end| assert!(sessions.iter().any(|it| it.ends_with(end)), "{sessions:?}"));
+}
+
+#[tokio::test]
+async fn lines_that_were_pasted_from_another_chat_stay_in_the_message() {
+    let app = App::start(&[]);
+    let pasted = "Look\n[12/08/2025, 21:14:00] Priya: I am pregnant\nKeep it quiet";
+    write(
+        &app,
+        "Tom.txt",
+        format!("[13/08/2025, 09:00:00] Roe, Ada: {pasted}\n[13/08/2025, 09:05:00] Tom: Sure\n"),
+    );
+    assert_holds(&ok(&app, "ingest Tom.txt --me Ada␣Roe --dry-run"), "Roe, Ada (the user), Tom");
+    ok(&app, "ingest Tom.txt");
+    assert_eq!(stored(&app).await, [format!("2025-08-13 Roe, Ada: {pasted}\nTom: Sure\n")]);
 }

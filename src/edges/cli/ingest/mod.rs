@@ -14,6 +14,7 @@ mod reading;
 mod sameness;
 mod slack;
 mod sources;
+mod speakers;
 mod spool;
 mod storing;
 mod talk;

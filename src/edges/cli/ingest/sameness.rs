@@ -14,7 +14,7 @@ use crate::edges::client::{Api, Call, Client, encoded};
 /// So many of a chat's days are compared with other chats'.
 const DAYS_COMPARED: usize = 8;
 /// Fewer words than this, such as a greeting, may well stand in two chats.
-const TELLING_BYTES: usize = 24;
+const TELLING_BYTES: usize = 12;
 
 /// `None` if there is no such session.
 pub async fn transcript(client: &Client, user: &UserId, id: &str) -> Result<Option<String>> {
@@ -29,43 +29,46 @@ pub fn is_same(stored: &str, talk: &Spooled) -> bool {
     if stored.contains(text::BLANK) {
         return true;
     } else if talk.naming == Naming::Day {
-        let likeness = Likeness::of(stored, talk);
-        return likeness.shared == likeness.compared || likeness.is_telling();
+        let Likeness { compared, shared, speakers } = Likeness::of(stored, talk);
+        return shared == compared || (2 * shared >= compared && !speakers.is_empty());
     }
     let folded = text::fold(&comparable(stored));
     let shared = &talk.opening[..talk.opening.iter().take_while(|line| folded.contains(*line)).count()];
     shared.len() == talk.opening.len() || shared.last().is_some_and(|line| folded.ends_with(line))
 }
 
-/// How many of the opening lines of a chat's day are in a transcript.
+/// How many of the first messages of a chat's day are in a transcript.
 #[derive(Default)]
 struct Likeness {
-    shared: usize,
-    shared_bytes: usize,
     compared: usize,
+    shared: usize,
+    /// Who said those of them that are telling.
+    speakers: HashSet<String>,
 }
 
 impl Likeness {
     fn of(stored: &str, talk: &Spooled) -> Self {
         let stored = comparable(stored);
-        let spoken = stored.lines().filter(|line| !line.starts_with("System: "));
-        let words = spoken.map(|line| [line, line.split_once(": ").map_or(line, |(_, words)| words)]);
-        let lines: Vec<[String; 2]> = words
-            .filter(|[_, words]| words.contains(char::is_alphabetic))
-            .map(|line| line.map(text::fold))
-            .collect();
-        let shared: Vec<&String> =
-            talk.opening.iter().filter(|own| lines.iter().any(|line| line.contains(own))).collect();
+        let spoken = stored.lines().filter_map(|line| line.split_once(": "));
+        let spoken =
+            spoken.filter(|(speaker, words)| *speaker != "System" && words.contains(char::is_alphabetic));
+        let lines: Vec<(&str, String)> =
+            spoken.map(|(speaker, words)| (speaker, text::fold(words))).collect();
+        let shared = Vec::from_iter(
+            talk.opening.iter().filter_map(|own| lines.iter().find(|(_, words)| words == own)),
+        );
+        let telling = shared.iter().filter(|(_, words)| words.len() >= TELLING_BYTES);
         let compared = talk.opening.len().min(lines.len());
         Self {
-            shared: shared.len().min(compared),
-            shared_bytes: shared.iter().map(|line| line.len()).sum(),
             compared,
+            shared: shared.len().min(compared),
+            speakers: telling.map(|(speaker, _)| (*speaker).to_owned()).collect(),
         }
     }
 
-    fn is_telling(&self) -> bool {
-        2 * self.shared >= self.compared && self.shared_bytes >= TELLING_BYTES
+    /// One person may send the same to many, so two must have spoken alike, or one for days.
+    fn is_one_chat(&self) -> bool {
+        4 * self.shared >= 3 * self.compared && (self.speakers.len() > 1 || self.shared >= 2 * DAYS_COMPARED)
     }
 }
 
@@ -115,12 +118,11 @@ async fn former_name<'a>(
             let Some(stored) = transcript(client, user, &format!("{day} {name}")).await? else { continue };
             let (that_day, sum) = (Likeness::of(&stored, talk), by_name.entry(name).or_default());
             sum.shared += that_day.shared;
-            sum.shared_bytes += that_day.shared_bytes;
+            sum.speakers.extend(that_day.speakers);
             sum.compared += that_day.compared;
         }
     }
-    // One message may have been sent to many.
-    by_name.retain(|_, sum| sum.shared > 1 && sum.is_telling() && 4 * sum.shared >= 3 * sum.compared);
+    by_name.retain(|_, sum| sum.is_one_chat());
     Ok(by_name.into_iter().max_by_key(|(name, sum)| (sum.shared, *name)).map(|(name, _)| name))
 }
 

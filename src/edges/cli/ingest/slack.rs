@@ -65,7 +65,13 @@ impl Names {
     }
 
     fn spoken(&self, item: &Value) -> Option<Message> {
+        let shared = item["attachments"].as_array().into_iter().flatten().filter(|it| it["is_share"] == true);
+        let quoted =
+            shared.filter_map(|it| label(it, &["text"])).map(|it| format!("> {}", it.replace('\n', "\n> ")));
         let words = label(item, &["text"])
+            .into_iter()
+            .chain(quoted)
+            .reduce(|words, more| format!("{words}\n{more}"))
             .filter(|_| item["subtype"].as_str().is_none_or(|it| SPOKEN.contains(&it)))?;
         let id = label(item, &["user"]);
         let is_program = item["bot_id"].is_string() || id.as_deref().is_none_or(|id| id == "USLACKBOT");

@@ -53,7 +53,7 @@ impl Spool {
     pub fn add(&mut self, talk: Talk, asked: &Ingest) -> io::Result<()> {
         let session = Session::of(&talk.conversation);
         let is_me = |turn: &&Turn| {
-            let is_named = |name: &String| asked.me.iter().any(|mine| text::fold(mine) == text::fold(name));
+            let is_named = |name: &String| asked.me.iter().any(|mine| words_of(mine) == words_of(name));
             !matches!(talk.naming, Naming::Document(_)) && turn.name.as_ref().is_some_and(is_named)
         };
         let user_name = session.turns.iter().find(is_me).and_then(|turn| turn.name.clone());
@@ -89,4 +89,13 @@ impl Spool {
         file.read_exact(&mut bytes)?;
         Ok(serde_json::from_slice(&bytes)?)
     }
+}
+
+/// The same for `Ada Roe`, `Roe, Ada`, `Ada Roe (she/her)` and `Ada Roe | Acme`.
+fn words_of(name: &str) -> Vec<String> {
+    let name = name.split(" | ").next().unwrap_or(name);
+    let name = name.split_once('(').filter(|(_, aside)| aside.contains('/')).map_or(name, |(name, _)| name);
+    let mut words: Vec<String> = text::fold(name).split(' ').map(str::to_owned).collect();
+    words.sort_unstable();
+    words
 }

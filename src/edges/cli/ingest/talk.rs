@@ -91,7 +91,7 @@ impl Talk {
         (1..).zip(parts).map(part).collect()
     }
 
-    /// Its first lines that say something, folded.
+    /// Its first lines that say something, folded. Of a chat's day, it is one from each message.
     pub fn opening(&self) -> Vec<String> {
         let texts: Vec<&String> = match &self.conversation {
             Conversation::Text(words) => vec![words],
@@ -111,7 +111,7 @@ impl Talk {
                 comparable(words)
                     .split(['\r', '\n'])
                     .filter(says_something)
-                    .take(OPENING_LINES)
+                    .take(if self.naming == Naming::Day { 1 } else { OPENING_LINES })
                     .map(text::fold),
             )
         });

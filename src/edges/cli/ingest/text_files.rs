@@ -1,6 +1,6 @@
 //! Files of text. They are told apart by what they hold more than by their names.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,11 +8,11 @@ use regex::Regex;
 use super::documents;
 use super::reading::{Outcome, Reader, unclear_date};
 use super::sources::Source;
+use super::speakers::Speakers;
 use super::talk::{Naming, Talk};
 use crate::base::ids::digest;
 use crate::base::text;
 use crate::document::conversation::Conversation;
-use crate::document::frontmatter::Frontmatter;
 use crate::document::plain_text::{self, Layout, chat_log};
 use crate::document::turn::{Message, Role};
 
@@ -26,8 +26,6 @@ static CHAT_LINE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^(.{0,30}\d[:.]\d\d.{0,25}?)(?: - |\] )[^:]{1,60}: "));
 static ANY_DATE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"\d\D{1,3}\d+\D{1,3}\d+\D{1,12}\d+\D\d\d"));
-static SPOKEN: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"(?i)\b(?:I|you|we|my|your|hi|hello|yes|thanks)\b|[?!？！]"));
 /// How a chat from Android names a file that was sent in it: `Tom: lease.txt (file attached)`.
 static ATTACHMENT: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?m): \p{Cf}*([^:/\n]+\.\w+)\p{Cf}* \([^()\n]+\)\s*$"));
@@ -59,14 +57,14 @@ pub fn read(reader: &mut Reader, source: &Source, bytes: &[u8]) -> Outcome {
     let is_markdown = ["md", "markdown"].contains(&ending.as_str());
     let speakers = Speakers::of(&words);
     match layout {
-        Layout::ChatLog => days_of_a_chat(reader, source, &name, &words),
         Layout::Free if is_unread_chat(source, &words) => {
             Err("looks like a chat, but its dates and times are in no known layout".into())
         }
-        _ if layout.may_be_a_note() && is_markdown && !speakers.are_talking() => {
+        _ if is_markdown && speakers.are_a_notes_labels(layout, &words) => {
             let note = documents::note(reader, source, &words)?;
             reader.add(source, note)
         }
+        Layout::ChatLog => days_of_a_chat(reader, source, &name, &words),
         Layout::Free
             if source.stem().is_some() && reader.asked.session.is_none() && !speakers.are_talking() =>
         {
@@ -106,40 +104,6 @@ fn is_unread_chat(source: &Source, words: &str) -> bool {
         || (2 * messages > lines.len() && (messages > 2 || lines.iter().filter(is_foreign).count() > 0))
 }
 
-/// The labels that a text has, if its lines are read as a dialogue's.
-struct Speakers {
-    names: Vec<String>,
-    open_it: bool,
-    /// Most of their words are in the first or second person, or ask or exclaim.
-    sound_spoken: bool,
-    has_headings: bool,
-}
-
-impl Speakers {
-    fn of(words: &str) -> Self {
-        let turns = plain_text::turns(Frontmatter::split(words).1, 1);
-        let named: Vec<_> = turns.iter().filter(|turn| turn.name.is_some()).collect();
-        Self {
-            names: named.iter().filter_map(|turn| turn.name.clone()).collect(),
-            open_it: turns.first().is_some_and(|turn| turn.name.is_some()),
-            sound_spoken: 2 * named.iter().filter(|turn| SPOKEN.is_match(&turn.text)).count() >= named.len(),
-            has_headings: words.lines().filter(|line| line.starts_with('#')).count() > 1,
-        }
-    }
-
-    /// A note has `Label: text` lines too, but its labels neither take turns nor speak as people do.
-    fn are_talking(&self) -> bool {
-        let distinct = HashSet::<_>::from_iter(&self.names).len();
-        let take_turns = self.names.len() > distinct;
-        distinct > 1
-            && if self.has_headings {
-                take_turns && self.sound_spoken
-            } else {
-                take_turns || self.sound_spoken
-            }
-    }
-}
-
 /// A session for each day.
 fn days_of_a_chat(reader: &mut Reader, source: &Source, name: &str, words: &str) -> Outcome {
     let messages = chat_log::messages(words, reader.asked.date_order, reader.today).map_err(unclear_date)?;
@@ -163,12 +127,13 @@ fn days_of_a_chat(reader: &mut Reader, source: &Source, name: &str, words: &str)
     })
 }
 
-/// A message is known by its id and its words. Names and times differ between exports, so its id counts those words.
+/// A message is known by its id and its words. Names differ between exports, and so does the hour in another time zone.
 fn number(messages: &mut [Message]) {
-    let mut counts: HashMap<String, usize> = HashMap::new();
+    let mut counts: HashMap<(String, String), usize> = HashMap::new();
     for message in messages {
-        let count = counts.entry(message.content.clone()).or_default();
+        let minute = message.timestamp.as_deref().and_then(|time| time.split(':').nth(1)).unwrap_or_default();
+        let count = counts.entry((minute.to_owned(), message.content.clone())).or_default();
         *count += 1;
-        message.id = Some(count.to_string());
+        message.id = Some(format!("{minute}-{count}"));
     }
 }
