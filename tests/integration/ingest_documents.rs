@@ -203,7 +203,7 @@ fn a_markdown_file_is_the_users_note_unless_its_labels_talk() {
     let app = App::start(&[]);
     for (text, count) in [
         ("User: ada\nHost: attic\nSystem: Debian 12\nModel: HP Microserver\n\nI back it up on Sundays.", 1),
-        ("Doctor: Dr Ek\nAssistant: Pat\n\nI go monthly.", 1),
+        ("Doctor: Dr Ek in Ely\nAssistant: Pat\n\nI go monthly.", 1),
         ("Make: Volvo\nYear: 2012\n\nI bought it from my uncle.", 1),
         ("Squat: 3x5 at 80\nBench: 3x5 at 60\nSquat: 3x5 at 85\nBench: 3x5 at 62\nI hurt my shoulder.", 1),
         ("From: London\nTo: Lisbon\nDate: 20 August 2025\n\nI need a wheelchair.", 1),

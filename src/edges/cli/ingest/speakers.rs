@@ -15,6 +15,8 @@ static SPOKEN: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?i)\b(?:I|you|we|my|your|hi|hello|yes|thanks)\b|[?!？！]"));
 /// A value has few words, or figures among them.
 const SENTENCE_WORDS: usize = 3;
+/// More named lines than this, with sentences after them, are a chat in some language.
+const FEW_LABELS: usize = 3;
 
 /// The labels that a text has, if its lines are read as a dialogue's.
 pub struct Speakers {
@@ -24,6 +26,7 @@ pub struct Speakers {
     pub sound_spoken: bool,
     /// Most labels, roles too, have a value after them, as in `Squat: 80 kg`.
     have_values: bool,
+    has_user_label: bool,
     has_headings: bool,
 }
 
@@ -43,6 +46,7 @@ impl Speakers {
                 >= named.len(),
             have_values: 3 * labelled.iter().filter(|turn| is_value(first_line(turn))).count()
                 > 2 * labelled.len(),
+            has_user_label: labelled.iter().any(|turn| turn.name.is_none() && turn.role == Role::User),
             has_headings: words.lines().filter(|line| line.starts_with('#')).count() > 1,
         }
     }
@@ -64,7 +68,12 @@ impl Speakers {
         match layout {
             Layout::Free => !self.are_talking() || self.names.iter().all(|name| name == "Q" || name == "A"),
             Layout::Meeting(Style::TimeFirst | Style::TimeThenName) => !self.are_talking(),
-            Layout::Chat | Layout::ChatLog => self.have_values,
+            Layout::Chat | Layout::ChatLog => {
+                self.have_values
+                    || (!self.has_user_label
+                        && (1..=FEW_LABELS).contains(&self.names.len())
+                        && !self.sound_spoken)
+            }
             Layout::Mail => {
                 let lines: Vec<&str> = words.lines().collect();
                 !(0..lines.len()).any(|at| mail::is_surely_mail(&lines, at))
