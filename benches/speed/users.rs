@@ -17,9 +17,7 @@ pub async fn run(mut app: App) {
     app.get("/health").await;
     tokio::time::sleep(Duration::from_secs(3)).await;
     let [all, own] = ["VmRSS", "RssAnon"].map(|field| mebibytes(app.process_id(), field));
-    println!(
-        "| Resident when idle | {all:.1} MiB, of which {own:.1} is not the program's file | | under 25 |"
-    );
+    println!("| Resident when idle | {all:.1} MiB, of which {own:.1} is not the program's file | | |");
 
     let first = arrive(&app, 0..SAMPLE, 1).await;
     let crowd = arrive(&app, SAMPLE..USERS - SAMPLE, CALLERS).await;

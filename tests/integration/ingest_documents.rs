@@ -239,7 +239,7 @@ fn a_meeting_that_was_saved_as_markdown_is_no_note() {
     );
 }
 
-/// `FUZZ_ROUNDS=100000` makes the long run.
+/// `FUZZ_ROUNDS=30000` makes the long run.
 #[test]
 fn any_mangled_file_is_read_or_named() {
     let samples = [
