@@ -183,7 +183,7 @@ fn a_files_own_date_is_read_in_other_spellings_or_pointed_out() {
         ("a.eml", "From: jo@example.org\nDate: Fri, 15 Mar 2024 10:00 EST\n\nHi"),
         ("a.eml", "From: jo@example.org\nDate: Fri Mar 15 10:00:00 2024\n\nHi"),
         ("a.md", "---\ncreated: 1710500000000\n---\nI row"),
-        ("a.md", "+++\ndate = \"2024-03-15T10:00:00Z\"\n+++\nI row"),
+        ("a.md", "+++ \ndate = \"2024-03-15T10:00:00Z\"\n+++\nI row"),
     ] {
         write(&app, name, text);
         assert_eq!(

@@ -34,7 +34,7 @@ static CUT_QUOTE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"^[^"“„«]{1,40}["“„«](.{15,30})\.\.\.\s?["”“»]"#));
 static SPELLED_TIME: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r"^\s*(?:(?<name>\S.*?) )??(?:\d+ hours? )?\d+ minutes?(?: \d+ seconds?)?(?<clock>[\d:]+)?\s*$",
+        r"^\s*(?:(?<name>\S.*?)\s)??(?:\d+\shours?\s)?\d+\sminutes?(?:\s\d+\sseconds?)?(?<clock>[\d:]+)?\s*$",
     )
 });
 static TIME_THEN_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -120,7 +120,7 @@ fn is_no_timetable(lines: &[&str]) -> bool {
 
 /// `0 minutes 3 seconds0:03`, which Teams puts below a name, and above that name once more.
 fn is_spelled_clock(line: &str) -> bool {
-    line.contains(" minute") && SPELLED_TIME.captures(line).is_some_and(|found| found.name("clock").is_some())
+    line.contains("minute") && SPELLED_TIME.captures(line).is_some_and(|found| found.name("clock").is_some())
 }
 
 /// `[10:02] Went rowing` has the shape of a speaker's line. But speakers have names, and words below them.
@@ -176,7 +176,7 @@ fn speaker(line: &str, style: Style) -> Option<(Label, &str)> {
         Style::SpelledTime => {
             let name = SPELLED_TIME.captures(line)?.name("name")?.as_str();
             // "It takes 5 minutes" is speech.
-            (!name.split(' ').next_back()?.starts_with(char::is_lowercase) || line.contains(" second"))
+            (!name.split_whitespace().next_back()?.starts_with(char::is_lowercase) || line.contains("second"))
                 .then_some((name, ""))?
         }
         Style::TimeThenName => (TIME_THEN_NAME.captures(line)?.name("name")?.as_str(), ""),

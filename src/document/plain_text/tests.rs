@@ -117,7 +117,7 @@ fn diaries_and_notes_are_no_chats_meetings_or_mail() {
 #[test]
 fn what_was_copied_out_of_teams_or_saved_by_webex_keeps_its_speakers() {
     check(
-        "JE\n\nJo Ek\n0 minutes 3 seconds0:03\nJo Ek 0 minutes 3 seconds\nIt takes 5 minutes\nRP\n\nPatel, Raj\n\
+        "JE\n\nJo Ek\n0 minutes 3 seconds0:03\nJo Ek\u{a0}0 minutes 3 seconds\nIt takes 5 minutes\nRP\n\nPatel, Raj\n\
          1 hour 2 minutes1:02:00\nPatel, Raj 1 hour 2 minutes\nI row",
         &["6 Person Jo Ek: It takes 5 minutes", "12 Person Patel, Raj: I row"],
     );

@@ -47,7 +47,7 @@ pub fn note(reader: &mut Reader, source: &Source, words: &str) -> Outcome<Talk> 
 
 /// A value in frontmatter between `+++` lines, as Hugo and Zola write it.
 fn in_toml(note: &str, key: &str) -> Option<String> {
-    let (block, _) = note.strip_prefix("+++\n")?.split_once("\n+++")?;
+    let (block, _) = note.strip_prefix("+++")?.split_once("\n+++")?;
     let (_, value) =
         block.lines().filter_map(|line| line.split_once('=')).find(|(name, _)| name.trim() == key)?;
     Some(value.to_owned())
