@@ -195,7 +195,7 @@ fn a_files_own_date_is_read_in_other_spellings_or_pointed_out() {
     write(&app, "a.md", "---\ndate: last spring\n---\nI row");
     assert_holds(&ok(&app, "ingest a.md --dry-run"), r#"its date "last spring" cannot be read"#);
     write(&app, "tom.txt", "14/8/68 18:01 - Tom: Hi\n");
-    assert_holds(&run(&app, "ingest tom.txt --dry-run").1, "is dated 2068-08-14, which is still to come");
+    assert_holds(&run(&app, "ingest tom.txt --dry-run").1, "2068-08-14 is more than 2 days after today");
 }
 
 #[test]

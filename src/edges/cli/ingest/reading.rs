@@ -192,11 +192,8 @@ impl<'a> Reader<'a> {
         } else if talk.date.is_none() {
             talk.date = self.date_in(&source.name())?.or(source.changed.map(|day| day.min(self.today)));
         }
-        if let Some(day) = talk.date.filter(|day| is_too_far_ahead(*day, self.today)) {
-            self.fail(
-                &source.path,
-                format!("{} is dated {day}, which is still to come; give --date", talk.id),
-            );
+        if let Some(Err(why)) = talk.date.map(|day| dates::check_not_ahead("date", day, self.today)) {
+            self.fail(&source.path, format!("{}: {why}", talk.id));
             return Ok(());
         }
         if let Naming::Document(key) = &talk.naming
