@@ -63,11 +63,15 @@ pub fn read(lines: &[&str], turns: &mut Turns) {
     let first_labels: Vec<Option<Label>> = cues.iter().map(|cue| split(cue[0].1, naming, true).0).collect();
     // If a speaker is named again on going on, every cue has its name, and one with none is nobody's that we know.
     let names_each = first_labels.windows(2).any(|pair| pair[0].is_some() && pair[0] == pair[1]);
+    let first_timing = lines.iter().position(|line| is_timing(line)).unwrap_or_default();
     let (mut speaker, mut ended_sentence) = (None, false);
     for cue in cues {
+        // Subtitles may be anyone's. Only what stands above them is the sender's.
+        let opens_recording = speaker.is_none() && cue[0].0 > first_timing;
         // Zoom gives no name where it knows none.
-        let is_nobodys =
-            (names_each && naming != Naming::InBrackets) || (naming == Naming::BeforeColon && ended_sentence);
+        let is_nobodys = opens_recording
+            || (names_each && naming != Naming::InBrackets)
+            || (naming == Naming::BeforeColon && ended_sentence);
         for (number, (at, line)) in cue.into_iter().enumerate() {
             let (label, words) = match named_by_id(at) {
                 Some(label) => (Some(label), plain(line)),

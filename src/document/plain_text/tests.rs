@@ -92,6 +92,21 @@ fn words_with_no_name_do_not_go_to_the_speaker_before() {
 }
 
 #[test]
+fn subtitles_that_name_nobody_are_not_the_users() {
+    let srt = "1\n00:00:01,000 --> 00:00:02,000\nI keep bees\n\n2\n00:00:02,000 --> 00:00:03,000\nin Ghent.";
+    check(srt, &["3 Person Unknown speaker: I keep bees in Ghent."]);
+    check(
+        &format!("I heard this today.\n\n{srt}"),
+        &["1 Person User: I heard this today.", "5 Person Unknown speaker: I keep bees in Ghent."],
+    );
+    check("0:00:01.000,0:00:02.000\nI keep bees", &["2 Person Unknown speaker: I keep bees"]);
+    check(
+        "WEBVTT\n\n00:01.000 --> 00:02.000\nI keep bees.\n\n00:02.000 --> 00:03.000\n<v Jo>Do you?",
+        &["4 Person Unknown speaker: I keep bees.", "7 Person Jo: Do you?"],
+    );
+}
+
+#[test]
 fn a_timed_chat_keeps_its_roles_and_its_words() {
     check(
         "[2025-03-04 10:00] Human: node.js (latest)\n[2025-03-04 10:01] AI: <script src=x>\n[2025-03-04 10:02] Ai: <Media omitted>",
