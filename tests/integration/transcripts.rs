@@ -50,6 +50,40 @@ async fn a_meetings_speakers_are_believed_whatever_their_names_look_like() {
 }
 
 #[tokio::test]
+async fn a_later_send_may_say_which_speaker_is_the_user() {
+    let app = App::start(&[]);
+    let cue = |second, words| format!("00:0{second}.000 --> 00:0{second}.900\n{words}\n\n");
+    let (memo, escaped, toms) = (cue(1, "I row."), cue(1, "<v Jos&#233;>I row."), cue(1, "<v Tom>Any news?"));
+    let grown = format!("{toms}{}", cue(2, "<v Ada>I row."));
+    let sends = [(&memo, &memo, "Unknown speaker"), (&escaped, &escaped, "José"), (&toms, &grown, "Ada")];
+    for (number, (first, second, name)) in sends.into_iter().enumerate() {
+        let user = app.known_user(&format!("u{number}")).await;
+        user.session("m", "2024-03-01", first).await;
+        user.post(
+            "process-and-commit",
+            json!({"session_id": "m", "memory_input": second, "user_name": name}),
+        )
+        .await;
+        assert_eq!(said_by(&user, "m", "I row").await, "User user", "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_later_send_does_not_bring_back_the_users_erased_name() {
+    let app = App::start(&[]);
+    let user = app.known_user("u").await;
+    let call = "00:01.000 --> 00:02.000\n<v Quillfeather>I row on Sundays.\n";
+    user.session("m", "2024-03-01", call).await;
+    user.post("forget", json!({"text": "Quillfeather"})).await;
+    user.post(
+        "process-and-commit",
+        json!({"session_id": "m", "memory_input": call, "user_name": "Quillfeather"}),
+    )
+    .await;
+    app.assert_nowhere("quillfeather");
+}
+
+#[tokio::test]
 async fn text_that_gives_its_own_days_is_dated_by_them_or_asks() {
     let app = App::start(&[]);
     let user = app.known_user("u").await;

@@ -110,9 +110,11 @@ fn archive(draft: &mut Draft, mut record: Record, conversation: &Conversation, m
     session.record.document = record.document.or(session.record.document);
     session.record.is_dated_by_messages |= record.is_dated_by_messages;
     // A name that was erased from the session stays so.
-    let is_named_anew =
-        |name: &String| session.record.user_name.is_none() && session.transcript.contains(name);
-    if record.user_name.as_ref().is_some_and(is_named_anew) {
+    let speaks = |name: &String| {
+        let extended = session.extended(conversation);
+        extended.as_ref().unwrap_or(&session).turns.iter().any(|turn| turn.name.as_ref() == Some(name))
+    };
+    if session.record.user_name.is_none() && record.user_name.as_ref().is_some_and(speaks) {
         session.record.user_name = record.user_name;
         draft.describe(Operation::Transcript, format!("Transcript {}", session.id()));
         draft.belongs_to(&session.record);
